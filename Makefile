@@ -1,0 +1,77 @@
+# make          builds build/bin/leaktrail and build/lib/libleaktrail.so
+# make test     runs the tests; TESTS passes arguments to pytest
+# make lint     checks format, lint and types
+# make install  honours PREFIX and DESTDIR
+
+VERSION := 0.1.0
+PREFIX ?= /usr/local
+BUILD ?= build
+PYTHON ?= /usr/bin/python3
+CFLAGS ?= -O2 -g
+
+# A family of hooks is built if its header is found.
+has_header = $(shell $(CC) $(CPPFLAGS) -E -include $(1) -x c /dev/null >/dev/null 2>&1 && echo $(2))
+FAMILIES ?= $(call has_header,infiniband/verbs.h,verbs) $(call has_header,ucp/api/ucp.h,ucx)
+FAMILIES := $(strip $(FAMILIES))
+LEFT_OUT := $(patsubst %,interpose/hooks/%.c,$(filter-out $(FAMILIES),verbs ucx))
+
+COMMON_FLAGS := -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Wmissing-prototypes $(if $(WERROR),-Werror)
+# Hooks must have glibc's plain names, and the compiler must not turn one hook into a call to another.
+LIBRARY_FLAGS := $(COMMON_FLAGS) -Iinterpose -fPIC -fvisibility=hidden -fasynchronous-unwind-tables \
+	-U_FORTIFY_SOURCE -U_FILE_OFFSET_BITS -fno-builtin-malloc -fno-delete-null-pointer-checks \
+	-fno-strict-aliasing $(patsubst %,-DLT_WITH_%,$(shell echo $(FAMILIES) | tr a-z A-Z))
+COMMAND_FLAGS := $(COMMON_FLAGS) -Ireport -I. -DLT_VERSION='"$(VERSION)"' -DLT_FAMILIES='"$(strip libc $(FAMILIES))"'
+# libstdc++ is there for its demangler.
+COMMAND_LIBS := -ldw -lelf -ljansson -l:libstdc++.so.6
+
+LIBRARY_SOURCES := $(filter-out $(LEFT_OUT),$(wildcard interpose/*/*.c))
+COMMAND_SOURCES := $(wildcard report/*.c report/*/*.c)
+LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/obj/%.o)
+COMMAND_OBJECTS := $(COMMAND_SOURCES:%.c=$(BUILD)/obj/%.o)
+ADAPTER := $(patsubst tools/%,share/leaktrail/%,$(wildcard tools/python/_leaktrail/*.py))
+DATA := $(ADAPTER) include/leaktrail.h
+PROGRAMS := bin/leaktrail lib/libleaktrail.so
+
+.PHONY: all test lint format install clean FORCE
+all: $(addprefix $(BUILD)/,$(PROGRAMS) $(DATA))
+
+# Changes when the compiler, the flags or the families do.
+SETTINGS := $(subst ',,$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(LIBRARY_FLAGS) $(COMMAND_FLAGS))
+$(BUILD)/obj/settings: FORCE
+	@mkdir -p $(@D)
+	@echo '$(SETTINGS)' | cmp -s - $@ || echo '$(SETTINGS)' >$@
+
+$(BUILD)/obj/interpose/%.o: interpose/%.c $(BUILD)/obj/settings
+	@mkdir -p $(@D)
+	$(CC) $(CPPFLAGS) $(CFLAGS) $(LIBRARY_FLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/obj/report/%.o: report/%.c $(BUILD)/obj/settings
+	@mkdir -p $(@D)
+	$(CC) $(CPPFLAGS) $(CFLAGS) $(COMMAND_FLAGS) -MMD -MP -c $< -o $@
+
+# Lazy binding would run the loader on the small stacks of fibres and signal handlers.
+$(BUILD)/lib/libleaktrail.so: $(LIBRARY_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,libleaktrail.so -Wl,-z,now,-z,defs,-z,nodelete $^ -o $@
+
+$(BUILD)/bin/leaktrail: $(COMMAND_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(COMMAND_LIBS) -o $@
+
+$(BUILD)/share/leaktrail/%: tools/%
+	install -D -m 644 $< $@
+
+$(BUILD)/include/%: interpose/%
+	install -D -m 644 $< $@
+
+install: all
+	for file in $(PROGRAMS); do install -D -m 755 $(BUILD)/$$file "$(DESTDIR)$(PREFIX)/$$file" || exit; done
+	for file in $(DATA); do install -D -m 644 $(BUILD)/$$file "$(DESTDIR)$(PREFIX)/$$file" || exit; done
+
+test: all
+	LEAKTRAIL_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -c tests/pytest.ini $(or $(TESTS),tests)
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(LIBRARY_OBJECTS:.o=.d) $(COMMAND_OBJECTS:.o=.d)

@@ -1,0 +1,71 @@
+/* A fixed stock of entry points, each standing for one pair of a hook and a real function. Two copies of a
+ * library, or two providers' tables, thus keep their own real functions, and no code is generated. */
+#include "bind/hook.h"
+#include "core/image.h"
+#include "core/ledger.h"
+
+static struct binding {
+    const struct lt_hook *hook;
+    lt_function *real;
+} bindings[512];
+
+#define PARAMETERS                                                                                           \
+    uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f, uintptr_t g, uintptr_t h
+
+/* A function with fewer arguments ignores the rest, which are whatever its caller left in their places. */
+__attribute__((noinline)) static uintptr_t enter(PARAMETERS, unsigned number)
+{
+    struct lt_call call = {.arguments = {a, b, c, d, e, f, g, h}};
+
+    return lt_dispatch(bindings[number].hook, bindings[number].real, &call);
+}
+
+/* clang-format off */
+#define EIGHT(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7)
+#define SIXTY_FOUR(X, n) EIGHT(X, n##0) EIGHT(X, n##1) EIGHT(X, n##2) EIGHT(X, n##3) \
+                         EIGHT(X, n##4) EIGHT(X, n##5) EIGHT(X, n##6) EIGHT(X, n##7)
+#define EACH_OCTAL(X) SIXTY_FOUR(X, 00) SIXTY_FOUR(X, 01) SIXTY_FOUR(X, 02) SIXTY_FOUR(X, 03) \
+                      SIXTY_FOUR(X, 04) SIXTY_FOUR(X, 05) SIXTY_FOUR(X, 06) SIXTY_FOUR(X, 07)
+#define DEFINE(n) static uintptr_t thunk##n(PARAMETERS) { return enter(a, b, c, d, e, f, g, h, n); }
+#define LIST(n) thunk##n,
+
+EACH_OCTAL(DEFINE)
+static lt_function *const thunks[LT_COUNT(bindings)] = {EACH_OCTAL(LIST)};
+/* clang-format on */
+
+bool lt_is_hooked(const void *function)
+{
+    return lt_object_at((uintptr_t)function) == lt_own_object();
+}
+
+void *lt_hooked(const struct lt_hook *hook, void *real)
+{
+    size_t chosen = LT_COUNT(bindings);
+
+    if (!real || lt_is_hooked(real))
+        return real;
+    lt_lock();
+    for (size_t i = LT_COUNT(bindings); i-- > 0;) {
+        if (bindings[i].hook == hook && bindings[i].real == real) {
+            chosen = i;
+            break;
+        }
+        if (!bindings[i].hook)
+            chosen = i;
+    }
+    if (chosen < LT_COUNT(bindings))
+        bindings[chosen] = (struct binding){hook, real};
+    else
+        lt_ledger_trouble(LT_TROUBLE_BINDING, ENOSPC, hook->name);
+    lt_unlock();
+    return chosen < LT_COUNT(bindings) ? thunks[chosen] : real;
+}
+
+void lt_hooks_prune(void)
+{
+    lt_lock();
+    for (size_t i = 0; i < LT_COUNT(bindings); i++)
+        if (bindings[i].hook && !lt_object_at((uintptr_t)bindings[i].real))
+            bindings[i].hook = NULL;
+    lt_unlock();
+}

@@ -1,0 +1,89 @@
+#include "core/guard.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "scan/stop.h"
+
+static bool never;
+static pid_t own_pid;
+static lt_mutex mutex;
+
+_Thread_local struct lt_thread lt_self;
+volatile bool *lt_recording = &never;
+
+bool lt_guard_start(void)
+{
+    if (lt_recording == &never) {
+        bool *page = lt_map(lt_page_size(), -1, 0);
+
+        if (!page)
+            return false;
+        syscall(SYS_madvise, page, lt_page_size(), MADV_WIPEONFORK);
+        lt_recording = page;
+    }
+    own_pid = (pid_t)syscall(SYS_getpid);
+    lt_self.id = 0;
+    lt_self.sharing = LT_SHARED_NEVER;
+    *lt_recording = true;
+    return true;
+}
+
+bool lt_in_borrowed_memory(void)
+{
+    if (syscall(SYS_getpid) != own_pid)
+        return true;
+    if (lt_self.sharing == LT_SHARED_BRIEFLY)
+        lt_self.sharing = LT_SHARED_NEVER;
+    return false;
+}
+
+uint32_t lt_self_id(void)
+{
+    if (!lt_self.id)
+        lt_self.id = lt_thread_id();
+    return lt_self.id;
+}
+
+/* The block's record cannot be dropped just now, so its address must not be reused just now. */
+void lt_defer_free(void *block)
+{
+    lt_self.deferred[lt_self.deferred_count++] = block;
+    lt_self.pending = true;
+}
+
+void lt_catch_up(void)
+{
+    int saved_errno = errno;
+
+    lt_self.pending = false;
+    while (lt_self.deferred_count > 0) {
+        void *block = lt_self.deferred[lt_self.deferred_count - 1];
+
+        lt_self.deferred[--lt_self.deferred_count] = NULL;
+        free(block);
+    }
+    if (lt_self.asked_to_stop) {
+        lt_self.asked_to_stop = false;
+        lt_stop_self();
+    }
+    errno = saved_errno;
+}
+
+void lt_lock(void)
+{
+    if (lt_self.lock_depth++ == 0)
+        lt_mutex_lock(&mutex);
+}
+
+void lt_unlock(void)
+{
+    if (--lt_self.lock_depth == 0)
+        lt_mutex_unlock(&mutex);
+}
+
+void lt_lock_after_fork(void)
+{
+    lt_self.lock_depth = 0;
+    mutex = 0;
+}

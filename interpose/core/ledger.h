@@ -1,0 +1,33 @@
+/* The process's ledger file, mapped in chunks that never move. Changes need lt_lock(). */
+#ifndef LT_LEDGER_H
+#define LT_LEDGER_H
+
+#include "core/guard.h"
+
+extern struct lt_header *lt_ledger;
+
+/* Starts a new ledger, in a forked child too. Returns false if nothing can be recorded. */
+bool lt_ledger_create(uint32_t flags, int32_t parent_pid);
+/* In a forked child that will not record: lets interrupted code go on writing, to no effect. */
+void lt_ledger_disown(void);
+
+/* Copies a record, whose head is filled in here, to the end of the ledger. Returns its place, and through
+ * `ref` its reference. If there is no room, recording stops and the place is a scratch area. */
+void *lt_ledger_append(enum lt_record_type type, const void *record, size_t size, lt_ref *ref);
+/* The same for a record that is a head and an array. */
+lt_ref lt_ledger_append_array(enum lt_record_type type, const void *items, size_t size);
+
+/* Equal strings are stored once. These take the lock themselves. */
+lt_ref lt_ledger_string(const char *text);
+/* Faster, for a string constant. */
+lt_ref lt_ledger_constant(const char *text);
+
+/* Notes that the ledger is incomplete. Only the first trouble is kept. */
+void lt_ledger_trouble(enum lt_trouble trouble, int error, const char *text);
+/* The same, and stops recording. */
+void lt_ledger_give_up(enum lt_trouble trouble, int error, const char *text);
+
+/* Ends recording. With `quiet`, no other thread can be writing, and the ledger gets a checksum. */
+void lt_ledger_seal(enum lt_end end, int status, bool quiet);
+
+#endif

@@ -1,0 +1,115 @@
+#include "core/options.h"
+
+#include <sys/random.h>
+
+#include "core/sys.h"
+#include "core/text.h"
+
+struct lt_options lt_options;
+
+/* Not getenv(): shells define their own, which does not work before main. */
+static char **entry_for(const char *assignment)
+{
+    size_t length = strcspn(assignment, "=");
+    char **entry = environ;
+
+    while (*entry && !(strncmp(*entry, assignment, length) == 0 && (*entry)[length] == '='))
+        entry++;
+    return entry;
+}
+
+static const char *variable(const char *name)
+{
+    const char *entry = *entry_for(name);
+
+    return entry && entry[strlen(name) + 1] ? entry + strlen(name) + 1 : NULL;
+}
+
+/* putenv(), without the heap. */
+static void export(char *assignment)
+{
+    char **entry = entry_for(assignment), **copy;
+    size_t count = (size_t)(entry - environ);
+
+    if (*entry) {
+        *entry = assignment;
+    } else if ((copy = lt_map((count + 2) * sizeof *copy, -1, 0))) {
+        memcpy(copy, environ, count * sizeof *copy);
+        copy[count] = assignment;
+        environ = copy;
+    }
+}
+
+uint64_t lt_random(void)
+{
+    uint64_t value = 0;
+
+    syscall(SYS_getrandom, &value, sizeof value, GRND_NONBLOCK);
+    return lt_mix(lt_mix(value, lt_now()), lt_thread_id());
+}
+
+/* A descendant may start in another directory, so a relative name is made absolute for it too. */
+static bool read_directory(const char *given)
+{
+    static char assignment[sizeof "LEAKTRAIL_DIR=" + sizeof lt_options.directory];
+    struct lt_text text = lt_text_in(lt_options.directory, sizeof lt_options.directory);
+
+    if (*given != '/') {
+        if (syscall(SYS_getcwd, lt_options.directory, sizeof lt_options.directory) < 0)
+            return false;
+        text.at += strlen(text.at);
+        lt_text_add(&text, "/");
+    }
+    lt_text_add(&text, given);
+    if (text.at == text.last)
+        return false;
+    if (*given != '/') {
+        text = lt_text_in(assignment, sizeof assignment);
+        lt_text_add(&text, "LEAKTRAIL_DIR=");
+        lt_text_add(&text, lt_options.directory);
+        export(assignment);
+    }
+    return true;
+}
+
+static void read_run(const char *given)
+{
+    static char assignment[sizeof "LEAKTRAIL_RUN=" + 16];
+    struct lt_text text = lt_text_in(assignment, sizeof assignment);
+    const char *rest = given;
+
+    if (given) {
+        lt_options.run = lt_parse_number(&rest, 16);
+        if (*rest || rest - given != 16)
+            lt_options.run = lt_hash(0, given, strlen(given));
+        return;
+    }
+    lt_options.run = lt_random();
+    lt_options.made_run = true;
+    lt_text_hex(&text, "LEAKTRAIL_RUN=", lt_options.run, 16);
+    export(assignment);
+}
+
+bool lt_options_read(void)
+{
+    const char *value = variable("LEAKTRAIL_DIR");
+    struct lt_text test = lt_text_in(lt_options.test, sizeof lt_options.test);
+
+    if (!value || !read_directory(value))
+        return false;
+    read_run(variable("LEAKTRAIL_RUN"));
+    if ((value = variable("LEAKTRAIL_TEST")))
+        lt_text_add(&test, value);
+    value = variable("LEAKTRAIL_KINDS");
+    if (lt_kinds_parse(&lt_options.kinds, value ? value : "*"))
+        lt_options.invalid = *entry_for("LEAKTRAIL_KINDS");
+    if ((value = variable("LEAKTRAIL_UNWIND"))) {
+        if (strcmp(value, "libunwind") == 0)
+            lt_options.unwinder = LT_UNWIND_LIBUNWIND;
+        else if (strcmp(value, "check") == 0)
+            lt_options.unwinder = LT_UNWIND_CHECK;
+        else if (strcmp(value, "rules") != 0)
+            lt_options.invalid = *entry_for("LEAKTRAIL_UNWIND");
+    }
+    return true;
+}

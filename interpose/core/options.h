@@ -1,0 +1,31 @@
+/* The LEAKTRAIL_ variables, read once at start-up. */
+#ifndef LT_OPTIONS_H
+#define LT_OPTIONS_H
+
+#include <limits.h>
+
+#include "format.h"
+
+enum lt_unwinder {
+    LT_UNWIND_RULES,
+    LT_UNWIND_LIBUNWIND,
+    LT_UNWIND_CHECK, /* both, and any difference spoils the dump */
+};
+
+struct lt_options {
+    char directory[PATH_MAX - 128]; /* absolute */
+    char test[LT_MAX_STRING + 1];
+    struct lt_kind_set kinds;
+    uint64_t run;
+    bool made_run;
+    enum lt_unwinder unwinder;
+    const char *invalid; /* the variable that makes no sense, if there is one */
+};
+
+extern struct lt_options lt_options;
+
+/* Returns false if LEAKTRAIL_DIR is not set. Adds what descendants need to the environment. */
+bool lt_options_read(void);
+uint64_t lt_random(void);
+
+#endif

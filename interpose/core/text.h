@@ -1,0 +1,26 @@
+/* Builds short strings without stdio. Text that does not fit is cut, and always ends with a zero. */
+#ifndef LT_TEXT_H
+#define LT_TEXT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct sockaddr;
+
+struct lt_text {
+    char *at, *last;
+};
+
+struct lt_text lt_text_in(char *buffer, size_t size);
+void lt_text_add(struct lt_text *text, const char *string);
+/* Like lt_text_add(), but what does not fit is taken from the middle. */
+void lt_text_path(struct lt_text *text, const char *path);
+/* Each adds `before`, then the value. */
+void lt_text_number(struct lt_text *text, const char *before, uint64_t number);
+void lt_text_hex(struct lt_text *text, const char *before, uint64_t number, int min_digits);
+void lt_text_address(struct lt_text *text, const char *before, const struct sockaddr *address, size_t size);
+
+/* Reads digits in base 10 or 16 and moves past them. */
+uint64_t lt_parse_number(const char **text, unsigned base);
+
+#endif

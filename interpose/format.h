@@ -1,0 +1,369 @@
+/* The ledger's layout, and the few conventions that the library and the command must agree on.
+ * docs/formats.md describes the same for readers of dumps.
+ *
+ * A ledger is a header followed by records, in the machine's byte order. Records are appended and never
+ * move. Each becomes visible by one store to `used`; a reused handle record by one store to its `state`. */
+#ifndef LT_FORMAT_H
+#define LT_FORMAT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define LT_MAGIC "LKTRAIL\n"
+#define LT_SUFFIX ".ltdump"
+#define LT_FORMAT_VERSION 1
+#define LT_MAX_LEDGER (UINT64_C(2) << 30)
+#define LT_MAX_STRING 4095
+#define LT_MAX_FRAMES 32
+#define LT_MAX_PARENTS 6
+
+enum lt_kind {
+#define LT_KIND(constant, name, family) LT_##constant,
+#include "kinds.def"
+#undef LT_KIND
+    LT_KIND_COUNT
+};
+
+enum lt_family {
+    LT_FAMILY_LIBC,
+    LT_FAMILY_VERBS,
+    LT_FAMILY_UCX,
+};
+
+struct lt_kind_set {
+    uint64_t bits[4];
+};
+
+/* A record's offset in the file, divided by 8. Zero refers to nothing. */
+typedef uint32_t lt_ref;
+
+enum lt_process_flag {
+    LT_FORKED = 1,   /* a copy of its parent, not a new program */
+    LT_FIRST = 2,    /* made the run's id */
+    LT_LAUNCHER = 4, /* `leaktrail run` itself, which records only the command's start and wait status */
+};
+
+enum lt_end {
+    LT_END_NONE, /* still running, or killed */
+    LT_END_EXIT,
+    LT_END_QUICK, /* _exit or quick_exit */
+    LT_END_EXEC,
+};
+
+/* Why the ledger does not tell the whole truth. */
+enum lt_trouble {
+    LT_TROUBLE_NONE,
+    LT_TROUBLE_GROWTH,
+    LT_TROUBLE_FULL,
+    LT_TROUBLE_MEMORY,
+    LT_TROUBLE_UNMAPPABLE,
+    LT_TROUBLE_OPTION,
+    LT_TROUBLE_BINDING,
+    LT_TROUBLE_ADAPTER,
+    LT_TROUBLE_SCAN,
+    LT_TROUBLE_UNWIND,
+    LT_TROUBLE_COUNT
+};
+
+enum lt_scan {
+    LT_SCAN_NONE,
+    LT_SCAN_DONE,
+    LT_SCAN_NO_HEAP, /* mappings were scanned, but the program's allocator bypasses the hooks */
+};
+
+struct lt_header {
+    char magic[8];
+    uint32_t version;
+    uint32_t size; /* of this header */
+    uint64_t used; /* bytes that hold the header and whole records */
+    uint64_t checksum;
+    uint64_t run;
+    uint64_t started, ended; /* CLOCK_MONOTONIC nanoseconds, like every other time here */
+    uint64_t wall_clock;     /* CLOCK_REALTIME at `started` */
+    struct lt_kind_set kinds;
+    int32_t pid, parent_pid;
+    uint32_t flags;
+    uint32_t end;
+    int32_t status;
+    uint32_t scan;
+    uint32_t trouble;
+    int32_t trouble_errno;
+    lt_ref program, test;
+    char host[72];
+    char trouble_text[160];
+};
+
+enum lt_record_type {
+    LT_PADDING = 1,
+    LT_STRING,
+    LT_MODULE,
+    LT_PYTHON_FRAME,
+    LT_STACK,
+    LT_SCOPE,
+    LT_TALLY,
+    LT_HANDLE,
+    LT_EVENT,
+    LT_HEAP_TOTAL,
+    LT_SPAWN,
+    LT_RECORD_TYPES
+};
+
+struct lt_record {
+    uint32_t type;
+    uint32_t size; /* in bytes, this head included; a multiple of 8 */
+};
+
+struct lt_string_record {
+    struct lt_record head;
+    char text[]; /* any bytes, ended by a zero */
+};
+
+enum lt_module_flag {
+    LT_MODULE_PROGRAM = 1,
+    LT_MODULE_INTERPRETER = 2,
+};
+
+struct lt_module_record {
+    struct lt_record head;
+    uint64_t bias, start, end;
+    lt_ref path;
+    uint16_t number; /* what frames call it; counts from 1, in file order */
+    uint8_t flags;
+    uint8_t build_id_size;
+    uint8_t build_id[32];
+};
+
+struct lt_python_frame_record {
+    struct lt_record head;
+    lt_ref file, function; /* the qualified name */
+    uint32_t line, unused;
+};
+
+/* A frame is a 16-bit tag above a 48-bit value. The tag is a module's number, with a return address;
+ * zero, with an address outside every module; or one of these. */
+enum lt_frame_tag {
+    LT_FRAME_HOOK = 0xfffe,   /* the frames before this one ran inside a hooked call */
+    LT_FRAME_PYTHON = 0xffff, /* the value refers to a Python frame record */
+};
+#define LT_FRAME(tag, value) ((uint64_t)(tag) << 48 | (value))
+#define LT_FRAME_TAG(frame) ((unsigned)((frame) >> 48))
+#define LT_FRAME_VALUE(frame) ((frame) & ((UINT64_C(1) << 48) - 1))
+
+struct lt_stack_record {
+    struct lt_record head;
+    uint64_t frames[]; /* innermost first */
+};
+
+enum lt_scope_type {
+    LT_TEST,
+    LT_FIXTURE,
+};
+
+enum lt_outcome {
+    LT_OUTCOME_UNKNOWN,
+    LT_PASSED,
+    LT_FAILED,
+    LT_SKIPPED,
+    LT_XFAILED,
+    LT_OUTCOMES
+};
+
+struct lt_scope_record {
+    struct lt_record head;
+    uint64_t began, teardown, ended; /* zero until it happens */
+    lt_ref name;
+    uint32_t thread;
+    uint8_t type, outcome;
+    uint8_t collecting; /* the adapter is running Python's garbage collector */
+    uint8_t unused[5];
+};
+
+/* How many handles of one kind a scope acquired, released ones included. */
+struct lt_tally_record {
+    struct lt_record head;
+    uint64_t count;
+    lt_ref scope;
+    uint32_t kind;
+};
+
+struct lt_moment {
+    uint64_t time;
+    lt_ref stack, scope;
+    uint32_t thread;
+    lt_ref call; /* the function's name */
+};
+
+enum lt_handle_state {
+    LT_UNUSED,
+    LT_LIVE,
+    LT_RELEASED, /* kept because it outlived its scope, or an event refers to it */
+};
+
+enum lt_handle_flag {
+    LT_OUTLIVED = 1,  /* was live when its scope ended; `detail` is from that moment */
+    LT_MEMORY = 2,    /* a private anonymous mapping */
+    LT_REACHABLE = 4, /* memory that the scan reached */
+    LT_INDIRECT = 8,  /* memory that only leaked memory points to */
+    LT_IN_EVENT = 16,
+};
+
+struct lt_handle_record {
+    struct lt_record head;
+    uint32_t state;
+    uint16_t kind, flags;
+    uint64_t serial; /* unique in the process; the pieces of a split mapping share one */
+    uint64_t id;     /* number or address */
+    uint64_t bytes;
+    uint64_t thread_started;
+    uint64_t parents[LT_MAX_PARENTS]; /* serials */
+    struct lt_moment acquired, released;
+    lt_ref owner; /* the stack of the tracked call inside which it was acquired */
+    char detail[180];
+};
+
+enum lt_event_type {
+    LT_PARENT_RELEASED, /* `other` is the parent */
+    LT_RELEASE_FAILED,
+    LT_EVENT_TYPES
+};
+
+struct lt_event_record {
+    struct lt_record head;
+    uint64_t subject, other; /* serials */
+    struct lt_moment moment;
+    uint32_t type;
+    int32_t error; /* an errno, or the library's own negative status */
+};
+
+struct lt_amount {
+    uint64_t count, bytes;
+};
+
+/* The live heap blocks of one stack, scope and owner. The exit scan fills in the last three amounts. */
+struct lt_heap_total_record {
+    struct lt_record head;
+    lt_ref stack, scope, owner, call;
+    struct lt_amount live;
+    struct lt_amount reachable;
+    struct lt_amount lost;
+    struct lt_amount behind; /* memory from any site that only `lost` points to */
+};
+
+enum lt_spawn_type {
+    LT_SPAWN_NONE, /* an exec that failed */
+    LT_SPAWN_FORK,
+    LT_SPAWN_PROGRAM, /* exec or posix_spawn */
+    LT_SPAWN_SHELL,   /* system or popen, which do not tell the pid */
+    LT_SPAWN_TYPES
+};
+
+struct lt_spawn_record {
+    struct lt_record head;
+    uint64_t time;
+    uint32_t type;
+    int32_t pid;
+    lt_ref scope, program;
+};
+
+static inline uint64_t lt_mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ hash >> 29;
+}
+
+static inline uint64_t lt_hash(uint64_t hash, const void *data, size_t size)
+{
+    const char *bytes = data;
+    uint64_t word;
+
+    hash = lt_mix(hash + 1, size);
+    for (; size >= 8; size -= 8, bytes += 8) {
+        memcpy(&word, bytes, 8);
+        hash = lt_mix(hash, word);
+    }
+    for (word = 0; size > 0; size--)
+        word = word << 8 | (unsigned char)bytes[size - 1];
+    return lt_mix(hash, word);
+}
+
+static inline uint64_t lt_checksum_header(const struct lt_header *header)
+{
+    struct lt_header copy = *header;
+
+    copy.checksum = 0;
+    return lt_hash(0, &copy, sizeof copy);
+}
+
+/* Other threads update `live` without a lock up to the last instant, so it is left out. */
+static inline uint64_t lt_checksum_record(uint64_t sum, const struct lt_record *record)
+{
+    size_t live = offsetof(struct lt_heap_total_record, live), rest = live + sizeof(struct lt_amount);
+
+    if (record->type != LT_HEAP_TOTAL)
+        return lt_hash(sum, record, record->size);
+    return lt_hash(lt_hash(sum, record, live), (const char *)record + rest, record->size - rest);
+}
+
+static inline const char *lt_kind_name(unsigned kind)
+{
+    static const char *const names[] = {
+#define LT_KIND(constant, name, family) name,
+#include "kinds.def"
+#undef LT_KIND
+    };
+    return names[kind];
+}
+
+static inline enum lt_family lt_kind_family(unsigned kind)
+{
+    static const uint8_t families[] = {
+#define LT_KIND(constant, name, family) LT_FAMILY_##family,
+#include "kinds.def"
+#undef LT_KIND
+    };
+    return (enum lt_family)families[kind];
+}
+
+static inline bool lt_kind_in(const struct lt_kind_set *set, unsigned kind)
+{
+    return set->bits[kind / 64] >> kind % 64 & 1;
+}
+
+/* Sets or clears the kinds that a name, or a prefix and `*`, stands for. Returns false if there are none. */
+static inline bool lt_kinds_change(struct lt_kind_set *set, const char *pattern, size_t size, bool on)
+{
+    bool prefix = size > 0 && pattern[size - 1] == '*', found = false;
+
+    size -= prefix;
+    for (unsigned kind = 0; kind < LT_KIND_COUNT; kind++) {
+        uint64_t bit = UINT64_C(1) << kind % 64, *word = &set->bits[kind / 64];
+
+        if (strncmp(lt_kind_name(kind), pattern, size) != 0 || (!prefix && lt_kind_name(kind)[size]))
+            continue;
+        *word = on ? *word | bit : *word & ~bit;
+        found = true;
+    }
+    return found;
+}
+
+/* Reads a list such as "fd,ibv_*" or "-heap". Returns NULL, or the place of the first word that names no
+ * kind. A list that leaves nothing selected is wrong as a whole. */
+static inline const char *lt_kinds_parse(struct lt_kind_set *set, const char *list)
+{
+    const struct lt_kind_set none = {{0}};
+
+    *set = none;
+    if (list[strspn(list, ", ")] == '-')
+        lt_kinds_change(set, "*", 1, true);
+    for (const char *word = list; *(word += strspn(word, ", ")); word += strcspn(word, ", ")) {
+        bool drop = *word == '-';
+
+        if (!lt_kinds_change(set, word + drop, strcspn(word, ", ") - drop, !drop))
+            return word;
+    }
+    return memcmp(set, &none, sizeof none) ? NULL : list;
+}
+
+#endif

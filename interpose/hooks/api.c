@@ -1,0 +1,151 @@
+#include "hooks/api.h"
+
+#include "core/ledger.h"
+#include "core/pool.h"
+#include "track/descriptors.h"
+#include "track/mappings.h"
+
+enum boundary {
+    NO_BOUNDARY,
+    BOUNDARY /* descriptors that no hook saw are charged before the scope changes */
+};
+
+static bool enter(enum boundary boundary)
+{
+    if (!lt_enter())
+        return false;
+    if (boundary)
+        lt_fds_reconcile();
+    lt_lock();
+    return true;
+}
+
+static void leave(void)
+{
+    lt_unlock();
+    lt_leave();
+}
+
+/* Returns NULL, having left again, if there is no such scope. */
+static struct lt_scope *enter_scope(uint64_t id, enum boundary boundary)
+{
+    struct lt_scope *scope;
+
+    if (!enter(boundary))
+        return NULL;
+    if (!(scope = lt_scope_by_id(id)))
+        leave();
+    return scope;
+}
+
+static void end_scope(struct lt_scope *scope, enum lt_outcome outcome)
+{
+    lt_mappings_reconcile(scope);
+    while (scope->handles) {
+        if (scope->handles->record->kind == LT_FD)
+            lt_fd_describe(scope->handles->record);
+        lt_handle_outlive(scope->handles);
+    }
+    lt_scope_end(scope, outcome);
+}
+
+uint64_t leaktrail_scope_begin(const char *name, int is_fixture)
+{
+    const struct lt_scope *scope;
+    uint64_t id;
+
+    if (!enter(BOUNDARY))
+        return 0;
+    scope = lt_scope_begin(name && *name ? name : "(unnamed)", is_fixture ? LT_FIXTURE : LT_TEST);
+    id = scope ? scope->id : 0;
+    leave();
+    return id;
+}
+
+void leaktrail_test_begin(const char *name)
+{
+    leaktrail_scope_begin(name, 0);
+}
+
+void leaktrail_test_end(void)
+{
+    struct lt_scope *scope;
+
+    if (!enter(BOUNDARY))
+        return;
+    if ((scope = lt_scope_innermost_test()))
+        end_scope(scope, LT_OUTCOME_UNKNOWN);
+    leave();
+}
+
+void leaktrail_scope_suspend(uint64_t id)
+{
+    struct lt_scope *scope = enter_scope(id, BOUNDARY);
+
+    if (scope) {
+        lt_scope_set_entered(scope, false);
+        leave();
+    }
+}
+
+void leaktrail_scope_teardown(uint64_t id)
+{
+    struct lt_scope *scope = enter_scope(id, BOUNDARY);
+
+    if (scope) {
+        if (!scope->record->teardown)
+            scope->record->teardown = lt_now();
+        lt_scope_set_entered(scope, true);
+        leave();
+    }
+}
+
+int leaktrail_scope_held(uint64_t id)
+{
+    struct lt_scope *scope = enter_scope(id, BOUNDARY);
+    const struct lt_handle *handle;
+    int count = 0;
+
+    if (!scope)
+        return 0;
+    DL_FOREACH(scope->handles, handle)
+        count += !(handle->record->flags & LT_MEMORY);
+    leave();
+    return count;
+}
+
+void leaktrail_scope_collecting(uint64_t id, int collecting)
+{
+    struct lt_scope *scope = enter_scope(id, NO_BOUNDARY);
+
+    if (scope) {
+        scope->record->collecting = collecting != 0;
+        leave();
+    }
+}
+
+void leaktrail_scope_end(uint64_t id, int outcome)
+{
+    struct lt_scope *scope = enter_scope(id, BOUNDARY);
+
+    if (scope) {
+        end_scope(scope, outcome > 0 && outcome < LT_OUTCOMES ? outcome : LT_OUTCOME_UNKNOWN);
+        leave();
+    }
+}
+
+int leaktrail_other_threads(void)
+{
+    int saved_errno = errno, others = lt_other_threads();
+
+    errno = saved_errno;
+    return others;
+}
+
+void leaktrail_adapter_failed(const char *reason)
+{
+    if (enter(NO_BOUNDARY)) {
+        lt_ledger_trouble(LT_TROUBLE_ADAPTER, 0, reason);
+        leave();
+    }
+}

@@ -1,0 +1,95 @@
+/* Closing and duplicating descriptors, and pipes. */
+#include <fcntl.h>
+#include <limits.h>
+#include <mqueue.h>
+#include <stdarg.h>
+
+#include "core/libc.h"
+#include "track/descriptors.h"
+
+/* Linux releases the number even when close reports an error. */
+LT_EXPORT int close(int fd)
+{
+    lt_fd_closing(fd, "close");
+    return REAL(close)(fd);
+}
+
+LT_EXPORT int mq_close(mqd_t queue)
+{
+    lt_fd_closing(queue, "mq_close");
+    return REAL(mq_close)(queue);
+}
+
+LT_EXPORT int close_range(unsigned first, unsigned last, int flags)
+{
+    uint64_t epoch = lt_fd_epoch();
+    int result = REAL(close_range)(first, last, flags);
+
+    if (result == 0 && !(flags & CLOSE_RANGE_CLOEXEC))
+        lt_fd_range_closed(first, last, epoch, "close_range");
+    return result;
+}
+
+LT_EXPORT void closefrom(int first)
+{
+    uint64_t epoch = lt_fd_epoch();
+
+    REAL(closefrom)(first);
+    lt_fd_range_closed(first < 0 ? 0 : (unsigned)first, UINT_MAX, epoch, "closefrom");
+}
+
+LT_EXPORT int dup(int fd)
+{
+    return lt_fd_duplicated(REAL(dup)(fd), "dup", fd, false);
+}
+
+LT_EXPORT int dup2(int fd, int target)
+{
+    return lt_fd_duplicated(REAL(dup2)(fd, target), "dup2", fd, true);
+}
+
+LT_EXPORT int dup3(int fd, int target, int flags)
+{
+    return lt_fd_duplicated(REAL(dup3)(fd, target, flags), "dup3", fd, true);
+}
+
+/* Every command's argument fits in a pointer, which is how glibc itself passes it on. */
+static int control(__typeof__(fcntl) *real, int fd, int command, va_list rest)
+{
+    int result = real(fd, command, va_arg(rest, void *));
+
+    return command == F_DUPFD || command == F_DUPFD_CLOEXEC ? lt_fd_duplicated(result, "fcntl", fd, false)
+                                                            : result;
+}
+
+LT_EXPORT int fcntl(int fd, int command, ...)
+{
+    va_list rest;
+    int result;
+
+    va_start(rest, command);
+    result = control(REAL(fcntl), fd, command, rest);
+    va_end(rest);
+    return result;
+}
+
+LT_EXPORT int fcntl64(int fd, int command, ...)
+{
+    va_list rest;
+    int result;
+
+    va_start(rest, command);
+    result = control(REAL(fcntl64), fd, command, rest);
+    va_end(rest);
+    return result;
+}
+
+LT_EXPORT int pipe(int fds[2])
+{
+    return lt_fd_pair_opened(REAL(pipe)(fds), fds, "pipe", "pipe");
+}
+
+LT_EXPORT int pipe2(int fds[2], int flags)
+{
+    return lt_fd_pair_opened(REAL(pipe2)(fds, flags), fds, "pipe2", "pipe");
+}

@@ -1,0 +1,113 @@
+/* The malloc family. C++'s operator new and glibc's own allocations come through here too. */
+#include <malloc.h>
+#include <stdlib.h>
+
+#include "core/guard.h"
+#include "core/libc.h"
+#include "track/heap.h"
+
+static inline bool enter(void)
+{
+    return lt_heap_tracked && lt_enter_memory();
+}
+
+static inline void *allocated(bool entered, void *block, size_t size, const char *call)
+{
+    if (entered) {
+        lt_keep_errno();
+        if (block)
+            lt_heap_allocated(block, size, call);
+        lt_leave();
+    }
+    return block;
+}
+
+LT_EXPORT void *malloc(size_t size)
+{
+    bool entered = enter();
+
+    return allocated(entered, REAL(malloc)(size), size, "malloc");
+}
+
+LT_EXPORT void *calloc(size_t count, size_t size)
+{
+    bool entered = enter();
+
+    return allocated(entered, REAL(calloc)(count, size), count * size, "calloc");
+}
+
+LT_EXPORT void *memalign(size_t alignment, size_t size)
+{
+    bool entered = enter();
+
+    return allocated(entered, REAL(memalign)(alignment, size), size, "memalign");
+}
+
+LT_EXPORT void *aligned_alloc(size_t alignment, size_t size)
+{
+    bool entered = enter();
+
+    return allocated(entered, REAL(aligned_alloc)(alignment, size), size, "aligned_alloc");
+}
+
+LT_EXPORT void *valloc(size_t size)
+{
+    bool entered = enter();
+
+    return allocated(entered, REAL(valloc)(size), size, "valloc");
+}
+
+LT_EXPORT void *pvalloc(size_t size)
+{
+    bool entered = enter();
+
+    return allocated(entered, REAL(pvalloc)(size), lt_round_to_pages(size), "pvalloc");
+}
+
+LT_EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
+{
+    bool entered = enter();
+    int error = REAL(posix_memalign)(block, alignment, size);
+
+    allocated(entered, error ? NULL : *block, size, "posix_memalign");
+    return error;
+}
+
+/* glibc's reallocarray calls this. */
+LT_EXPORT void *realloc(void *old, size_t size)
+{
+    struct lt_block record;
+    void *block;
+    bool known;
+
+    if (!enter())
+        return REAL(realloc)(old, size);
+    known = old && lt_heap_freeing(old, &record);
+    errno = lt_self.saved_errno;
+    block = REAL(realloc)(old, size);
+    lt_keep_errno();
+    if (block)
+        lt_heap_allocated(block, size, "realloc");
+    else if (known && size)
+        lt_heap_restore(record);
+    lt_leave();
+    return block;
+}
+
+LT_EXPORT void free(void *block)
+{
+    struct lt_block record;
+
+    if (block && enter()) {
+        lt_heap_freeing(block, &record);
+        errno = lt_self.saved_errno;
+        REAL(free)(block);
+        lt_keep_errno();
+        lt_leave();
+    } else if (block && lt_heap_tracked && lt_self.busy &&
+               lt_self.deferred_count < LT_COUNT(lt_self.deferred)) {
+        lt_defer_free(block);
+    } else {
+        REAL(free)(block);
+    }
+}

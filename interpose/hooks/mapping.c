@@ -1,0 +1,45 @@
+#include <stdarg.h>
+#include <sys/mman.h>
+
+#include "core/libc.h"
+#include "track/mappings.h"
+
+LT_EXPORT void *mmap(void *hint, size_t size, int protection, int flags, int fd, off_t offset)
+{
+    void *address = REAL(mmap)(hint, size, protection, flags, fd, offset);
+
+    lt_mapped(address, size, flags, fd, "mmap");
+    return address;
+}
+
+LT_EXPORT void *mmap64(void *hint, size_t size, int protection, int flags, int fd, off64_t offset)
+{
+    void *address = REAL(mmap64)(hint, size, protection, flags, fd, offset);
+
+    lt_mapped(address, size, flags, fd, "mmap");
+    return address;
+}
+
+LT_EXPORT int munmap(void *address, size_t size)
+{
+    uint64_t epoch = lt_mapping_epoch();
+    int result = REAL(munmap)(address, size);
+
+    if (result == 0)
+        lt_unmapped(address, size, epoch, "munmap");
+    return result;
+}
+
+LT_EXPORT void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
+{
+    uint64_t epoch = lt_mapping_epoch();
+    void *address;
+    va_list rest;
+
+    va_start(rest, flags);
+    address = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(rest, void *) : NULL;
+    va_end(rest);
+    address = REAL(mremap)(old, old_size, size, flags, address);
+    lt_remapped(old, flags & MREMAP_DONTUNMAP ? 0 : old_size, address, size, epoch);
+    return address;
+}

@@ -1,0 +1,125 @@
+/* Starting threads and processes, and ending without exit(). */
+#include <pty.h>
+#include <sched.h>
+#include <spawn.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "core/arch.h"
+#include "core/libc.h"
+#include "track/descriptors.h"
+#include "track/process.h"
+#include "track/threads.h"
+
+LT_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*function)(void *),
+                             void *argument)
+{
+    struct lt_thread_start *start = lt_thread_prepare(function, argument, attributes);
+    int error;
+
+    if (!start)
+        return REAL(pthread_create)(thread, attributes, function, argument);
+    if ((error = REAL(pthread_create)(thread, attributes, lt_thread_main, start)))
+        lt_thread_abandon(start);
+    return error;
+}
+
+LT_EXPORT pid_t fork(void)
+{
+    struct lt_spawn_record spawn = lt_spawn_begin(LT_SPAWN_FORK, NULL);
+    pid_t pid = REAL(fork)();
+
+    if (pid > 0)
+        lt_spawn_done(spawn, pid);
+    return pid;
+}
+
+LT_EXPORT pid_t forkpty(int *master, char *name, const struct termios *modes, const struct winsize *size)
+{
+    struct lt_spawn_record spawn = lt_spawn_begin(LT_SPAWN_FORK, NULL);
+    pid_t pid = REAL(forkpty)(master, name, modes, size);
+
+    if (pid > 0) {
+        lt_spawn_done(spawn, pid);
+        lt_fd_opened(*master, "forkpty", NULL);
+    }
+    return pid;
+}
+
+/* The child runs on this thread's memory, and what it closes is not ours. */
+void *lt_before_vfork(void);
+
+__attribute__((used)) void *lt_before_vfork(void)
+{
+    if (!lt_self.sharing)
+        lt_self.sharing = LT_SHARED_BRIEFLY;
+    return REAL(vfork);
+}
+
+LT_FRAMELESS_HOOK(vfork, lt_before_vfork);
+
+LT_EXPORT int clone(int (*function)(void *), void *stack, int flags, void *argument, ...)
+{
+    struct lt_spawn_record spawn = {0};
+    void *parent_tid, *tls, *child_tid;
+    va_list rest;
+    int pid;
+
+    va_start(rest, argument);
+    parent_tid = va_arg(rest, void *);
+    tls = va_arg(rest, void *);
+    child_tid = va_arg(rest, void *);
+    va_end(rest);
+    if (flags & CLONE_VM)
+        lt_self.sharing = LT_SHARED_FOR_GOOD;
+    else
+        spawn = lt_spawn_begin(LT_SPAWN_FORK, NULL);
+    if ((pid = REAL(clone)(function, stack, flags, argument, parent_tid, tls, child_tid)) > 0)
+        lt_spawn_done(spawn, pid);
+    return pid;
+}
+
+static int spawn_program(__typeof__(posix_spawn) *real, pid_t *pid, const char *program,
+                         const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
+                         char *const arguments[], char *const environment[])
+{
+    struct lt_spawn_record spawn = lt_spawn_begin(LT_SPAWN_PROGRAM, program);
+    pid_t unwanted, *child = pid ? pid : &unwanted;
+    int error = real(child, program, actions, attributes, arguments, environment);
+
+    if (!error)
+        lt_spawn_done(spawn, *child);
+    return error;
+}
+
+LT_EXPORT int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
+                          const posix_spawnattr_t *attributes, char *const arguments[],
+                          char *const environment[])
+{
+    return spawn_program(REAL(posix_spawn), pid, path, actions, attributes, arguments, environment);
+}
+
+LT_EXPORT int posix_spawnp(pid_t *pid, const char *name, const posix_spawn_file_actions_t *actions,
+                           const posix_spawnattr_t *attributes, char *const arguments[],
+                           char *const environment[])
+{
+    return spawn_program(REAL(posix_spawnp), pid, name, actions, attributes, arguments, environment);
+}
+
+LT_EXPORT int system(const char *command)
+{
+    lt_spawn_done(lt_spawn_begin(LT_SPAWN_SHELL, "/bin/sh"), 0);
+    return REAL(system)(command);
+}
+
+LT_EXPORT void _exit(int status)
+{
+    lt_process_quit(status);
+    REAL(_exit)(status);
+    __builtin_unreachable();
+}
+
+LT_EXPORT void _Exit(int status)
+{
+    _exit(status);
+}

@@ -1,0 +1,61 @@
+#include <sys/socket.h>
+
+#include "core/libc.h"
+#include "track/descriptors.h"
+
+#ifndef SCM_PIDFD
+#define SCM_PIDFD 4 /* Linux 6.5 */
+#endif
+
+LT_EXPORT int socket(int domain, int type, int protocol)
+{
+    return lt_fd_opened(REAL(socket)(domain, type, protocol), "socket", "socket");
+}
+
+LT_EXPORT int socketpair(int domain, int type, int protocol, int fds[2])
+{
+    return lt_fd_pair_opened(REAL(socketpair)(domain, type, protocol, fds), fds, "socketpair", "socket");
+}
+
+LT_EXPORT int accept(int fd, __SOCKADDR_ARG address, socklen_t *size)
+{
+    return lt_fd_opened(REAL(accept)(fd, address, size), "accept", "socket");
+}
+
+LT_EXPORT int accept4(int fd, __SOCKADDR_ARG address, socklen_t *size, int flags)
+{
+    return lt_fd_opened(REAL(accept4)(fd, address, size, flags), "accept4", "socket");
+}
+
+static void received(struct msghdr *message, const char *call)
+{
+    for (struct cmsghdr *part = CMSG_FIRSTHDR(message); part; part = CMSG_NXTHDR(message, part)) {
+        if (part->cmsg_level != SOL_SOCKET || (part->cmsg_type != SCM_RIGHTS && part->cmsg_type != SCM_PIDFD))
+            continue;
+        for (size_t at = 0; CMSG_LEN(at + sizeof(int)) <= part->cmsg_len; at += sizeof(int)) {
+            int fd;
+
+            memcpy(&fd, CMSG_DATA(part) + at, sizeof fd);
+            lt_fd_opened(fd, call, NULL);
+        }
+    }
+}
+
+LT_EXPORT ssize_t recvmsg(int fd, struct msghdr *message, int flags)
+{
+    ssize_t size = REAL(recvmsg)(fd, message, flags);
+
+    if (size >= 0)
+        received(message, "recvmsg");
+    return size;
+}
+
+LT_EXPORT int recvmmsg(int fd, struct mmsghdr *messages, unsigned capacity, int flags,
+                       struct timespec *timeout)
+{
+    int count = REAL(recvmmsg)(fd, messages, capacity, flags, timeout);
+
+    for (int i = 0; i < count; i++)
+        received(&messages[i].msg_hdr, "recvmmsg");
+    return count;
+}

@@ -1,0 +1,176 @@
+/* Streams and directories. glibc opens and closes their descriptors without passing through any other hook.
+ * What it allocates for one is inner to the descriptor, so a leaked FILE or DIR is one finding. */
+#include <dirent.h>
+#include <mntent.h>
+#include <stdio.h>
+
+#include "core/libc.h"
+#include "stack/stack.h"
+#include "track/descriptors.h"
+#include "track/owner.h"
+#include "track/process.h"
+
+struct opening {
+    struct lt_origin origin;
+    struct lt_owner outer;
+};
+
+/* `fd` is the descriptor that the stream is made from, or -1 if the call opens its own. */
+static void begin(struct opening *opening, const char *call, int fd)
+{
+    opening->origin = (struct lt_origin){call, 0};
+    if (lt_enter()) {
+        if (fd < 0 || !(opening->origin.stack = lt_fd_stack(fd)))
+            opening->origin.stack = lt_stack_merged();
+        lt_leave();
+    }
+    lt_owner_push(&opening->outer, 0, opening->origin.stack);
+}
+
+/* Not fileno(), which sets errno for a stream in memory. Such a stream has a negative number. */
+static int descriptor_of(const FILE *stream)
+{
+    return stream ? stream->_fileno : -1;
+}
+
+static FILE *opened(struct opening *opening, FILE *stream, const char *path)
+{
+    lt_owner_pop(&opening->outer);
+    lt_fd_opened_at(descriptor_of(stream), opening->origin, path);
+    return stream;
+}
+
+static FILE *open_stream(__typeof__(fopen) *real, const char *call, const char *path, const char *mode)
+{
+    struct opening opening;
+
+    begin(&opening, call, -1);
+    return opened(&opening, real(path, mode), path);
+}
+
+LT_EXPORT FILE *fopen(const char *path, const char *mode)
+{
+    return open_stream(REAL(fopen), "fopen", path, mode);
+}
+
+LT_EXPORT FILE *fopen64(const char *path, const char *mode)
+{
+    return open_stream(REAL(fopen64), "fopen", path, mode);
+}
+
+LT_EXPORT FILE *setmntent(const char *path, const char *mode)
+{
+    return open_stream(REAL(setmntent), "setmntent", path, mode);
+}
+
+LT_EXPORT FILE *popen(const char *command, const char *mode)
+{
+    struct lt_spawn_record spawn = lt_spawn_begin(LT_SPAWN_SHELL, "/bin/sh");
+    struct opening opening;
+    FILE *stream;
+
+    begin(&opening, "popen", -1);
+    if ((stream = opened(&opening, REAL(popen)(command, mode), "pipe")))
+        lt_spawn_done(spawn, 0);
+    return stream;
+}
+
+static FILE *reopen(__typeof__(freopen) *real, const char *path, const char *mode, FILE *stream)
+{
+    struct opening opening;
+
+    lt_fd_closing(descriptor_of(stream), "freopen");
+    begin(&opening, "freopen", -1);
+    return opened(&opening, real(path, mode, stream), path);
+}
+
+LT_EXPORT FILE *freopen(const char *path, const char *mode, FILE *stream)
+{
+    return reopen(REAL(freopen), path, mode, stream);
+}
+
+LT_EXPORT FILE *freopen64(const char *path, const char *mode, FILE *stream)
+{
+    return reopen(REAL(freopen64), path, mode, stream);
+}
+
+static FILE *open_temporary(__typeof__(tmpfile) *real)
+{
+    struct opening opening;
+
+    begin(&opening, "tmpfile", -1);
+    return opened(&opening, real(), NULL);
+}
+
+LT_EXPORT FILE *tmpfile(void)
+{
+    return open_temporary(REAL(tmpfile));
+}
+
+LT_EXPORT FILE *tmpfile64(void)
+{
+    return open_temporary(REAL(tmpfile64));
+}
+
+LT_EXPORT FILE *fdopen(int fd, const char *mode)
+{
+    struct opening opening;
+    FILE *stream;
+
+    begin(&opening, "fdopen", fd);
+    stream = REAL(fdopen)(fd, mode);
+    lt_owner_pop(&opening.outer);
+    return stream;
+}
+
+LT_EXPORT int fclose(FILE *stream)
+{
+    lt_fd_closing(descriptor_of(stream), "fclose");
+    return REAL(fclose)(stream);
+}
+
+LT_EXPORT int pclose(FILE *stream)
+{
+    lt_fd_closing(descriptor_of(stream), "pclose");
+    return REAL(pclose)(stream);
+}
+
+LT_EXPORT int endmntent(FILE *stream)
+{
+    lt_fd_closing(descriptor_of(stream), "endmntent");
+    return REAL(endmntent)(stream);
+}
+
+LT_EXPORT DIR *opendir(const char *path)
+{
+    struct opening opening;
+    DIR *directory;
+
+    begin(&opening, "opendir", -1);
+    directory = REAL(opendir)(path);
+    lt_owner_pop(&opening.outer);
+    if (directory)
+        lt_fd_opened_at(dirfd(directory), opening.origin, path);
+    return directory;
+}
+
+LT_EXPORT DIR *fdopendir(int fd)
+{
+    struct opening opening;
+    DIR *directory;
+
+    begin(&opening, "fdopendir", fd);
+    directory = REAL(fdopendir)(fd);
+    lt_owner_pop(&opening.outer);
+    return directory;
+}
+
+/* glibc answers a null pointer with EINVAL, though its header tells the compiler that there is none. */
+LT_EXPORT int closedir(DIR *directory)
+{
+    DIR *volatile checked = directory;
+
+    if (checked)
+        lt_fd_closing(dirfd(directory), "closedir");
+    return REAL(closedir)(directory);
+}

@@ -1,0 +1,48 @@
+/* Marks test boundaries in C and C++ programs.
+ *
+ *     leaktrail_test_begin("parser.empty_input");
+ *     ...
+ *     leaktrail_test_end();
+ *
+ * There is nothing to link. Without libleaktrail.so preloaded, the calls do nothing. */
+#ifndef LEAKTRAIL_H
+#define LEAKTRAIL_H
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stddef.h>
+#include <string.h>
+
+/* Not a weak reference: the linker turns those into zero in a program that is not position-independent. */
+static inline void leaktrail_look_up_(const char *name, void *function_pointer)
+{
+    int saved_errno = errno;
+    void *address = dlsym(NULL, name); /* RTLD_DEFAULT, which strict modes do not define */
+
+    if (!address)
+        (void)dlerror();
+    memcpy(function_pointer, &address, sizeof address);
+    errno = saved_errno;
+}
+
+/* Begins a test. The name is copied. Tests nest, and threads may each run their own. */
+static inline void leaktrail_test_begin(const char *name)
+{
+    void (*begin)(const char *);
+
+    leaktrail_look_up_("leaktrail_test_begin", &begin);
+    if (begin)
+        begin(name);
+}
+
+/* Ends the innermost test that this thread began or, if it began none, the process's innermost test. */
+static inline void leaktrail_test_end(void)
+{
+    void (*end)(void);
+
+    leaktrail_look_up_("leaktrail_test_end", &end);
+    if (end)
+        end();
+}
+
+#endif

@@ -1,0 +1,33 @@
+/* CPython, where the program is one: its frames, and loading the test-runner adapter into it.
+ * Nothing here needs Python's headers or library at build time. */
+#ifndef LT_PYTHON_H
+#define LT_PYTHON_H
+
+#include "core/image.h"
+#include "format.h"
+
+/* Called for each object that is loaded, and after any is unloaded. */
+void lt_python_notice(const struct link_map *map);
+void lt_python_check_still_loaded(void);
+bool lt_python_is_interpreter(const struct link_map *map);
+/* One of the interpreter's symbols, or NULL. */
+void *lt_python_symbol(const char *name);
+
+struct lt_python_cursor {
+    const char *frame;  /* NULL at the end */
+    uintptr_t position; /* an address in the native frame that is running it */
+};
+
+/* Finds no frame if this thread is not in Python, or the version's layout is unknown. */
+void lt_python_first_frame(struct lt_python_cursor *cursor);
+/* Stores the current frame in the ledger, and moves to its caller. Needs lt_lock(). */
+lt_ref lt_python_take_frame(struct lt_python_cursor *cursor);
+/* Some address in the interpreter's code. */
+uintptr_t lt_python_code_address(void);
+void lt_python_frames_bind(void);
+void lt_python_after_fork(void);
+
+/* Called for each file that the program opens. The import of a test runner brings in the adapter. */
+void lt_python_opened(const char *path);
+
+#endif

@@ -1,0 +1,280 @@
+#include <fcntl.h>
+
+#include "core/pool.h"
+#include "scan/nodes.h"
+#include "scan/scan.h"
+#include "track/heap.h"
+
+/* A node that is none of these is behind a lost one, whose index plus FIRST_LEADER is its mark. */
+enum mark {
+    UNSEEN,
+    REACHABLE,
+    LOST,
+    FIRST_LEADER
+};
+
+enum {
+    SPARSE_SIZE = 256 * 1024, /* from this size on, pages that were never touched are skipped */
+    CHUNK_HEADER = 16,
+};
+
+static struct lt_nodes nodes;
+static struct lt_range bounds;
+static struct lt_maps maps;
+static uint32_t *marks, *pending;
+static size_t pending_count;
+static uint32_t colour;
+static int pagemap;
+
+static struct lt_mapping *mapping_of(size_t node)
+{
+    uint32_t site = nodes.items[node].site;
+
+    return site & LT_NODE_MAPPING ? nodes.mappings[site & ~LT_NODE_MAPPING] : NULL;
+}
+
+/* Returns nodes.count if there is none. A block of size zero still has its address. */
+static size_t node_at(uintptr_t address)
+{
+    size_t after = lt_within(bounds, address) ? lt_nodes_after(&nodes, address) : 0;
+    uint64_t offset = after ? address - nodes.items[after - 1].address : 0;
+
+    return after && (offset == 0 || offset < nodes.items[after - 1].size) ? after - 1 : nodes.count;
+}
+
+bool lt_is_scanned_memory(uintptr_t address)
+{
+    return node_at(address) < nodes.count;
+}
+
+static void visit(size_t node)
+{
+    if (marks[node] == UNSEEN)
+        pending[pending_count++] = (uint32_t)node;
+    /* An earlier leader that this one points to is no leader after all. */
+    if (marks[node] == UNSEEN || (marks[node] == LOST && colour != node + FIRST_LEADER))
+        marks[node] = colour;
+}
+
+/* A pointer to one piece of a reservation is how a program finds the others. */
+static void visit_other_pieces(size_t node)
+{
+    uint64_t reservation = mapping_of(node)->reservation;
+
+    for (size_t at = node + 1; at < nodes.count && mapping_of(at) && marks[at] == UNSEEN; at++) {
+        if (mapping_of(at)->reservation != reservation)
+            break;
+        visit(at);
+    }
+    for (size_t at = node; at-- > 0 && mapping_of(at) && marks[at] == UNSEEN;) {
+        if (mapping_of(at)->reservation != reservation)
+            break;
+        visit(at);
+    }
+}
+
+/* A chunk's header overlaps the last 8 bytes of the block before it. */
+static bool is_next_chunk(size_t node, uintptr_t address)
+{
+    uint64_t offset = address - nodes.items[node].address;
+
+    return !mapping_of(node) && offset && offset % CHUNK_HEADER == 0 && nodes.items[node].size - offset <= 8;
+}
+
+static void mark_words(uintptr_t start, uintptr_t end, bool from_allocator)
+{
+    for (uintptr_t at = (start + 7) & ~(uintptr_t)7; at + 8 <= end; at += 8) {
+        uintptr_t word = *(const volatile uintptr_t *)at;
+        size_t node = node_at(word);
+
+        if (node < nodes.count && !(from_allocator && is_next_chunk(node, word)))
+            visit(node);
+    }
+}
+
+/* Reading a huge reservation would take hours, and the page tables for it would take gigabytes. */
+static void mark_used_pages(uintptr_t start, uintptr_t end)
+{
+    static uint64_t entries[2048];
+    const uint64_t present_or_swapped = UINT64_C(3) << 62;
+    size_t page = lt_page_size();
+
+    while (start < end) {
+        long size = syscall(SYS_pread64, pagemap, entries, sizeof entries, start / page * sizeof *entries);
+
+        if (size < (long)sizeof *entries)
+            break;
+        for (size_t i = 0; i < (size_t)size / sizeof *entries && start < end; i++) {
+            uintptr_t next = (start | (page - 1)) + 1;
+
+            if (entries[i] & present_or_swapped)
+                mark_words(start, next < end ? next : end, false);
+            start = next;
+        }
+    }
+    mark_words(start, end, false);
+}
+
+enum reading {
+    ANY_MEMORY,
+    ANONYMOUS_ONLY, /* reading a device's registers can change it */
+    ALLOCATOR_STATE,
+};
+
+static void mark_range(uintptr_t start, uintptr_t end, enum reading reading)
+{
+    const struct lt_area *area;
+
+    for (; start < end && (area = lt_maps_from(&maps, start)) && area->range.start < end;
+         start = area->range.end) {
+        uintptr_t from = start > area->range.start ? start : area->range.start;
+        uintptr_t to = end < area->range.end ? end : area->range.end;
+
+        if (!area->readable || (reading == ANONYMOUS_ONLY && !area->anonymous))
+            continue;
+        if (area->anonymous && to - from >= SPARSE_SIZE)
+            mark_used_pages(from, to);
+        else
+            mark_words(from, to, reading == ALLOCATOR_STATE);
+    }
+}
+
+void lt_mark_from(const void *start, size_t size)
+{
+    mark_range((uintptr_t)start, (uintptr_t)start + size, ANY_MEMORY);
+}
+
+void lt_mark_from_allocator(const void *start, size_t size)
+{
+    mark_range((uintptr_t)start, (uintptr_t)start + size, ALLOCATOR_STATE);
+}
+
+static void follow_pending(void)
+{
+    while (pending_count) {
+        size_t node = pending[--pending_count];
+        uintptr_t start = nodes.items[node].address;
+
+        if (mapping_of(node))
+            visit_other_pieces(node);
+        mark_range(start, start + nodes.items[node].size, mapping_of(node) ? ANONYMOUS_ONLY : ANY_MEMORY);
+    }
+}
+
+static bool is_judged(size_t node)
+{
+    const struct lt_mapping *mapping = mapping_of(node);
+
+    return mapping ? mapping->handle.record && mapping->handle.record->flags & LT_MEMORY
+                   : lt_heap_total(nodes.items[node].site) != NULL;
+}
+
+/* In a cycle any block could lead. Going by site keeps the choice the same from run to run. */
+static bool find_leaders(void)
+{
+    struct lt_block *order;
+    size_t count = 0;
+
+    for (size_t node = 0; node < nodes.count; node++)
+        count += marks[node] == UNSEEN;
+    if (!(order = lt_alloc((count + 1) * sizeof *order)))
+        return false;
+    count = 0;
+    for (size_t node = 0; node < nodes.count; node++)
+        if (marks[node] == UNSEEN)
+            order[count++] = (struct lt_block){.address = nodes.items[node].site, .site = (uint32_t)node};
+    lt_nodes_sort(order, count);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t node = order[i].site;
+
+        if (marks[node] != UNSEEN)
+            continue;
+        marks[node] = LOST;
+        colour = node + FIRST_LEADER;
+        pending[pending_count++] = node;
+        follow_pending();
+    }
+    return true;
+}
+
+static size_t leader_of(size_t node)
+{
+    size_t leader = node;
+
+    while (marks[leader] >= FIRST_LEADER)
+        leader = marks[leader] - FIRST_LEADER;
+    for (size_t next; marks[node] >= FIRST_LEADER; node = next) {
+        next = marks[node] - FIRST_LEADER;
+        marks[node] = (uint32_t)leader + FIRST_LEADER;
+    }
+    return leader;
+}
+
+static void add(struct lt_amount *amount, size_t node)
+{
+    amount->count++;
+    amount->bytes += nodes.items[node].size;
+}
+
+static void write_result(size_t node)
+{
+    size_t leader = leader_of(node);
+    const struct lt_mapping *mapping = mapping_of(node), *leading_mapping = mapping_of(leader);
+    struct lt_heap_total_record *total = leading_mapping ? NULL : lt_heap_total(nodes.items[leader].site);
+
+    if (total)
+        add(leader != node ? &total->behind : marks[node] == LOST ? &total->lost : &total->reachable, node);
+    if (!mapping)
+        return;
+    if (marks[node] == REACHABLE)
+        mapping->handle.record->flags |= LT_REACHABLE;
+    else if (!leading_mapping || leading_mapping->reservation != mapping->reservation)
+        mapping->handle.record->flags |= LT_INDIRECT;
+}
+
+static bool mark_all(void)
+{
+    bool done;
+
+    pagemap = lt_open("/proc/thread-self/pagemap", O_RDONLY); /* without it, every page is read */
+    colour = REACHABLE;
+    for (size_t node = 0; node < nodes.count; node++)
+        if (!is_judged(node))
+            visit(node);
+    lt_mark_roots(&maps);
+    follow_pending();
+    done = find_leaders();
+    if (pagemap >= 0)
+        lt_close(pagemap);
+    return done;
+}
+
+static bool scan(void)
+{
+    const struct lt_block *last;
+
+    if (!lt_nodes_collect(&nodes))
+        return false;
+    if (!nodes.count)
+        return true;
+    last = &nodes.items[nodes.count - 1];
+    bounds = (struct lt_range){nodes.items[0].address, last->address + (uint64_t)last->size + 1};
+    marks = lt_alloc(nodes.count * sizeof *marks);
+    pending = lt_alloc(nodes.count * sizeof *pending);
+    if (!marks || !pending || !lt_maps_read(&maps) || !mark_all())
+        return false;
+    for (size_t node = 0; node < nodes.count; node++)
+        if (is_judged(node))
+            write_result(node);
+    return true;
+}
+
+bool lt_scan(void)
+{
+    bool done;
+
+    lt_blocks_lock();
+    done = scan();
+    lt_blocks_unlock();
+    return done;
+}

@@ -1,0 +1,24 @@
+/* The pieces of memory that the scan judges, in address order. */
+#ifndef LT_NODES_H
+#define LT_NODES_H
+
+#include "track/blocks.h"
+#include "track/mappings.h"
+
+/* A node's `site` with this bit is an index into `mappings`. */
+#define LT_NODE_MAPPING UINT32_C(0x80000000)
+
+struct lt_nodes {
+    struct lt_block *items;
+    size_t count;
+    struct lt_mapping **mappings;
+};
+
+/* Needs lt_lock() and lt_blocks_lock(). The memory is left for the process's end to release. */
+bool lt_nodes_collect(struct lt_nodes *nodes);
+/* Sorts by address. */
+void lt_nodes_sort(struct lt_block *items, size_t count);
+/* The index of the first node that starts after the address. */
+size_t lt_nodes_after(const struct lt_nodes *nodes, uintptr_t address);
+
+#endif

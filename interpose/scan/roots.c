@@ -1,0 +1,156 @@
+/* What the scan starts from. Our own tables, the allocator's state, freed blocks and dead stack are not
+ * among it. */
+#include <stdlib.h>
+
+#include "core/guard.h"
+#include "core/image.h"
+#include "core/libc.h"
+#include "scan/scan.h"
+#include "scan/stop.h"
+#include "stack/cfi.h"
+#include "track/heap.h"
+#include "track/mappings.h"
+#include "track/threads.h"
+
+static void mark_span(uintptr_t start, uintptr_t end)
+{
+    if (start < end)
+        lt_mark_from((const void *)start, end - start);
+}
+
+static void mark_globals(const struct link_map *glibc)
+{
+    struct lt_image image;
+
+    for (const struct link_map *map = lt_first_object(); map; map = map->l_next) {
+        if (map == lt_own_object() || !lt_image_of(map, &image))
+            continue;
+        for (size_t i = 0; i < image.segment_count; i++) {
+            const Elf64_Phdr *segment = &image.segments[i];
+
+            if (segment->p_type == PT_LOAD && segment->p_flags & PF_W)
+                (map == glibc ? lt_mark_from_allocator
+                              : lt_mark_from)((void *)(map->l_addr + segment->p_vaddr), segment->p_memsz);
+        }
+    }
+}
+
+/* The array may be our own copy, in which setenv() has replaced entries. */
+static void mark_environment(void)
+{
+    size_t count = 0;
+
+    while (environ && environ[count])
+        count++;
+    lt_mark_from((const void *)environ, count * sizeof *environ);
+}
+
+/* Static thread-locals, and the descriptor that holds pthread keys' values. Libraries that were loaded later
+ * have theirs in the loader's allocations. glibc gives these sizes to debuggers and sanitizers. */
+static void mark_thread_locals(const struct link_map *glibc, uintptr_t thread_pointer)
+{
+    void (*static_size)(size_t *, size_t *) = lt_symbol_from(lt_first_object(), "_dl_get_tls_static_info");
+    const uint32_t *descriptor_size = lt_symbol_from(glibc, "_thread_db_sizeof_pthread");
+    uintptr_t end = thread_pointer + (descriptor_size ? *descriptor_size : lt_page_size());
+    size_t size = 16 * lt_page_size(), alignment;
+
+    if (static_size)
+        static_size(&size, &alignment);
+    mark_span(end - size, end);
+}
+
+static void mark_stack(const struct lt_maps *maps, uintptr_t sp, struct lt_range stack)
+{
+    const struct lt_area *area = lt_maps_from(maps, sp);
+
+    if (lt_within(stack, sp)) {
+        mark_span(sp, stack.end);
+        return;
+    }
+    /* A fibre, a signal stack, or a thread that did not start through our hook. */
+    mark_span(stack.start, stack.end);
+    if (lt_is_scanned_memory(sp))
+        lt_mark_from(&sp, sizeof sp);
+    else if (area && lt_within(area->range, sp))
+        mark_span(sp, area->range.end);
+}
+
+static bool step_out(struct lt_registers *registers)
+{
+    const struct lt_registers inner = *registers;
+    struct lt_cfi_row row;
+
+    if (!lt_cfi_find(inner.value[LT_RA] - 1, &row) || (row.cfa != LT_CFA_SP && row.cfa != LT_CFA_BP))
+        return false;
+    registers->sp = (row.cfa == LT_CFA_SP ? inner.sp : inner.value[LT_BP]) + (uintptr_t)row.cfa_offset;
+    for (int i = 0; i < LT_REGISTERS; i++)
+        if (row.saved[i] == LT_SAVE_AT_CFA)
+            registers->value[i] = *(const uintptr_t *)(registers->sp + (uintptr_t)row.offset[i]);
+    return row.saved[LT_RA] == LT_SAVE_AT_CFA;
+}
+
+/* exit()'s frames lie over dead stack, whose stale pointers would hide leaks. So this thread's roots begin
+ * with the caller of exit(), and the registers that it had. */
+__attribute__((noinline)) static void mark_exiting_thread(const struct lt_maps *maps,
+                                                          const struct link_map *glibc)
+{
+    const Elf64_Sym *symbol = lt_find_symbol(glibc, "exit");
+    struct lt_range exit_code = {glibc->l_addr + symbol->st_value,
+                                 glibc->l_addr + symbol->st_value + symbol->st_size};
+    struct lt_registers here = {0}, caller;
+    bool found = false;
+
+    lt_registers_here(&here);
+    caller = here;
+    for (int depth = 0; depth < 16 && !found; depth++) {
+        bool in_exit = lt_within(exit_code, caller.value[LT_RA] - 1);
+
+        if (!step_out(&caller))
+            break;
+        found = in_exit;
+    }
+    if (!found)
+        caller = here;
+    lt_mark_from(&caller, sizeof caller);
+    mark_stack(maps, caller.sp, lt_self.stack);
+}
+
+/* With heap blocks unknown, any of the allocator's memory may hold the pointer to a mapping. */
+static void mark_untracked_memory(const struct lt_maps *maps)
+{
+    for (const struct lt_area *area = maps->areas; area < maps->areas + maps->count; area++) {
+        uintptr_t at = area->range.start;
+
+        if (!area->anonymous || !area->writable || lt_within(lt_own_memory(), at) ||
+            lt_within(area->range, (uintptr_t)__builtin_frame_address(0)))
+            continue;
+        while (at < area->range.end) {
+            const struct lt_mapping *tracked = lt_mapping_from(at);
+            bool inside = tracked && tracked->range.start < area->range.end;
+
+            mark_span(at, inside ? tracked->range.start : area->range.end);
+            at = inside ? tracked->range.end : area->range.end;
+        }
+    }
+}
+
+void lt_mark_roots(const struct lt_maps *maps)
+{
+    const struct link_map *glibc = lt_object_at((uintptr_t)LT_LIBC(exit));
+
+    mark_globals(glibc);
+    mark_environment();
+    mark_exiting_thread(maps, glibc);
+    mark_thread_locals(glibc, lt_thread_pointer());
+    lt_threads_starting(lt_mark_from);
+    for (const struct lt_stopped *thread = lt_stopped_threads(); thread; thread = thread->next) {
+        if (thread->sp)
+            mark_stack(maps, thread->sp - LT_RED_ZONE, thread->stack);
+        if (thread->context) {
+            lt_context_registers(thread->context, lt_mark_from);
+            mark_thread_locals(glibc, thread->thread_pointer);
+        }
+    }
+    if (!lt_heap_tracked)
+        mark_untracked_memory(maps);
+}

@@ -1,0 +1,21 @@
+/* The reachability scan at exit: a conservative mark over heap blocks and anonymous mappings. */
+#ifndef LT_SCAN_H
+#define LT_SCAN_H
+
+#include "scan/maps.h"
+
+/* Call with the other threads stopped and lt_lock() held. Writes its results into the ledger's records. */
+bool lt_scan(void);
+
+/* Between mark.c and roots.c: */
+
+/* Marks whatever the words in this range point to. */
+void lt_mark_from(const void *start, size_t size);
+/* The same for glibc's globals, where the allocator keeps pointers to chunk headers. */
+void lt_mark_from_allocator(const void *start, size_t size);
+/* Whether the address lies in a heap block or an anonymous mapping. */
+bool lt_is_scanned_memory(uintptr_t address);
+
+void lt_mark_roots(const struct lt_maps *maps);
+
+#endif

@@ -1,0 +1,241 @@
+/* The signal is the one that glibc reserves for setuid() in threaded programs. A program cannot block,
+ * handle or wait for it through glibc, so it reaches threads that block "all" signals and disturbs no handler
+ * of theirs. glibc's own uses are passed on. */
+#include "scan/stop.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+
+#include "core/arch.h"
+#include "core/guard.h"
+#include "core/pool.h"
+#include "core/text.h"
+
+enum {
+    STOP_SIGNAL = 33,
+    PATIENCE_MS = 10000,
+    PARKED_MS = 5000,
+    PF_IO_WORKER = 0x10,
+};
+
+enum state {
+    ASKED,
+    ANSWERING,
+    SETTLED
+};
+
+struct kernel_sigaction {
+    void (*handler)(int, siginfo_t *, void *);
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
+static struct kernel_sigaction glibc_action;
+static struct lt_stopped *_Atomic threads;
+static atomic_uint resumed;
+static int process_id;
+
+static struct lt_stopped *find(int id)
+{
+    struct lt_stopped *thread = threads;
+
+    while (thread && thread->id != id)
+        thread = thread->next;
+    return thread;
+}
+
+static void ask(struct lt_stopped *thread)
+{
+    siginfo_t info = {.si_signo = STOP_SIGNAL, .si_code = SI_QUEUE};
+
+    info.si_pid = process_id;
+    info.si_value.sival_ptr = thread;
+    syscall(SYS_rt_tgsigqueueinfo, process_id, thread->id, STOP_SIGNAL, &info);
+}
+
+void lt_stop_self(void)
+{
+    struct lt_stopped *thread = find((int)lt_thread_id());
+
+    if (thread)
+        ask(thread);
+}
+
+static void answer(struct lt_stopped *thread, const ucontext_t *context)
+{
+    unsigned asked = ASKED;
+
+    if (atomic_compare_exchange_strong(&thread->state, &asked, ANSWERING)) {
+        thread->context = context;
+        thread->sp = lt_context_sp(context);
+        thread->thread_pointer = lt_thread_pointer();
+        thread->stack = lt_self.stack;
+        thread->state = SETTLED;
+        lt_futex_wake(&thread->state, 1);
+    }
+    while (!resumed)
+        lt_futex_wait(&resumed, 0, 1000 * LT_MILLISECOND);
+    /* The program must not see an EINTR of our making. To it, the thread is still blocked when it ends. */
+    if (lt_context_interrupted_call(context))
+        lt_sleep(PARKED_MS * LT_MILLISECOND);
+}
+
+static void on_signal(int number, siginfo_t *info, void *context)
+{
+    int saved_errno = errno;
+
+    if (info->si_code != SI_QUEUE || info->si_pid != process_id)
+        glibc_action.handler(number, info, context);
+    else if (lt_self.busy)
+        lt_self.pending = lt_self.asked_to_stop = true;
+    else
+        answer(info->si_value.sival_ptr, context);
+    errno = saved_errno;
+}
+
+/* Fails if glibc has started no thread, so that any there are come from raw system calls. */
+static bool take_signal(void)
+{
+    struct kernel_sigaction action;
+
+    if (syscall(SYS_rt_sigaction, STOP_SIGNAL, NULL, &glibc_action, sizeof action.mask) != 0 ||
+        !(glibc_action.flags & SA_SIGINFO))
+        return false;
+    action = glibc_action;
+    action.handler = on_signal;
+    action.mask = UINT64_MAX;
+    return syscall(SYS_rt_sigaction, STOP_SIGNAL, &action, NULL, sizeof action.mask) == 0;
+}
+
+static char report[2048];
+
+static int read_report(int fd, void *unused)
+{
+    long size = syscall(SYS_read, fd, report, sizeof report - 1);
+
+    (void)unused;
+    report[size < 0 ? 0 : size] = '\0';
+    return size > 0 ? 0 : ESRCH;
+}
+
+static int read_task_file(int id, const char *name)
+{
+    char path[64];
+    struct lt_text text = lt_text_in(path, sizeof path);
+
+    lt_text_number(&text, "/proc/", (uint64_t)process_id);
+    lt_text_number(&text, "/task/", (uint64_t)id);
+    lt_text_add(&text, name);
+    return lt_with_file(path, O_RDONLY, read_report, NULL);
+}
+
+/* Counts from the state, the first field after the name. */
+static uint64_t stat_field(const char *at, int index)
+{
+    while (index-- > 0 && (at = strchr(at, ' ')))
+        at++;
+    return at ? lt_parse_number(&at, 10) : 0;
+}
+
+/* Whether a silent thread needs no answer: it has ended, runs no code of the program's, or sleeps with the
+ * signal blocked, as glibc's AIO workers do. The last kind leaves its stack pointer. */
+static bool excused(struct lt_stopped *thread, uintptr_t *sp)
+{
+    int error = read_task_file(thread->id, "/stat");
+    const char *at = strrchr(report, ')');
+
+    if (error || !at)
+        return error == ENOENT || error == ESRCH;
+    if (at[2] == 'Z' || at[2] == 'X' || stat_field(at + 2, 6) & PF_IO_WORKER)
+        return true;
+    if (at[2] != 'S' || read_task_file(thread->id, "/status") || !(at = strstr(report, "SigBlk:\t")))
+        return false;
+    at += strlen("SigBlk:\t");
+    if (!(lt_parse_number(&at, 16) >> (STOP_SIGNAL - 1) & 1) || read_task_file(thread->id, "/syscall"))
+        return false;
+    /* number, six arguments, sp, pc */
+    at = report;
+    for (int i = 0; i < 7 && (at = strstr(at, " 0x")); i++)
+        at += strlen(" 0x");
+    if (at)
+        *sp = lt_parse_number(&at, 16);
+    return at != NULL;
+}
+
+static bool wait_for(struct lt_stopped *thread, uint64_t deadline)
+{
+    unsigned state;
+
+    while ((state = thread->state) != SETTLED) {
+        uintptr_t sp = 0;
+
+        lt_futex_wait(&thread->state, state, 5 * LT_MILLISECOND);
+        state = ASKED;
+        if (thread->state == ASKED && excused(thread, &sp) &&
+            atomic_compare_exchange_strong(&thread->state, &state, SETTLED))
+            thread->sp = sp;
+        else if (lt_now() > deadline)
+            return false;
+    }
+    return true;
+}
+
+static void add_thread(int directory, int id, void *own_id)
+{
+    struct lt_stopped *thread;
+
+    (void)directory;
+    if (id == *(const int *)own_id || find(id) || !(thread = lt_alloc(sizeof *thread)))
+        return;
+    thread->id = id;
+    thread->next = threads;
+    threads = thread;
+}
+
+static int add_threads(int directory, void *own_id)
+{
+    return lt_list_numbers(directory, add_thread, own_id) ? 0 : EIO;
+}
+
+bool lt_stop_others(void)
+{
+    uint64_t deadline = lt_now() + PATIENCE_MS * LT_MILLISECOND;
+    int own_id = (int)lt_thread_id(), error;
+    char path[32];
+    struct lt_text text = lt_text_in(path, sizeof path);
+    bool signalling;
+
+    if (!lt_other_threads())
+        return true;
+    process_id = (int)syscall(SYS_getpid);
+    signalling = take_signal();
+    lt_text_number(&text, "/proc/", (uint64_t)process_id);
+    lt_text_add(&text, "/task");
+    /* A thread may start another before it stops. */
+    for (struct lt_stopped *done = NULL;; done = threads) {
+        lt_lock();
+        error = lt_with_file(path, O_RDONLY | O_DIRECTORY, add_threads, &own_id);
+        lt_unlock();
+        if (error || threads == done)
+            return !error;
+        for (struct lt_stopped *thread = threads; signalling && thread != done; thread = thread->next)
+            ask(thread);
+        for (struct lt_stopped *thread = threads; thread != done; thread = thread->next)
+            if (!wait_for(thread, deadline))
+                return false;
+    }
+}
+
+const struct lt_stopped *lt_stopped_threads(void)
+{
+    return threads;
+}
+
+void lt_resume_others(void)
+{
+    resumed = 1;
+    if (threads)
+        lt_futex_wake(&resumed, INT_MAX);
+}

@@ -1,0 +1,120 @@
+#include "stack/stack.h"
+
+#include "core/index.h"
+#include "core/ledger.h"
+#include "core/options.h"
+#include "core/pool.h"
+#include "core/text.h"
+#include "python/python.h"
+#include "stack/modules.h"
+#include "stack/trace.h"
+
+static struct lt_index stacks;
+
+/* Where code has no unwind tables both can only guess, so the comparison ends there. */
+__attribute__((noinline)) static void check(const struct lt_trace *trace)
+{
+    struct lt_trace reference = {.hidden_tag = trace->hidden_tag};
+    char message[100];
+    struct lt_text text = lt_text_in(message, sizeof message);
+
+    lt_libunwind_walk(&reference);
+    for (unsigned i = 0; i < trace->count || i < reference.count; i++) {
+        uint64_t ours = i < trace->count ? trace->frames[i] : 0, theirs = reference.frames[i];
+
+        if (ours != theirs) {
+            lt_text_number(&text, "frame ", i);
+            lt_text_hex(&text, " is ", ours, 16);
+            lt_text_hex(&text, " and libunwind has ", theirs, 16);
+            lt_text_hex(&text, ", after ", i ? reference.frames[i - 1] : 0, 16);
+            lt_ledger_trouble(LT_TROUBLE_UNWIND, 0, message);
+        }
+        if (ours != theirs || LT_FRAME_TAG(ours) == 0)
+            return;
+    }
+}
+
+static inline void unwind(struct lt_trace *trace, unsigned hidden_tag, uintptr_t *positions)
+{
+    trace->hidden_tag = hidden_tag;
+    trace->count = 0;
+    trace->in_signal_handler = false;
+    trace->positions = positions;
+    if (lt_options.unwinder == LT_UNWIND_LIBUNWIND) {
+        lt_libunwind_walk(trace);
+        return;
+    }
+    lt_walk(trace);
+    if (lt_options.unwinder == LT_UNWIND_CHECK)
+        check(trace);
+}
+
+/* A stack is known by its 64-bit hash. */
+static struct lt_stack *intern(const uint64_t *frames, unsigned count)
+{
+    uint64_t key = lt_hash(0, frames, count * sizeof *frames) | 1;
+    struct lt_stack *stack = (struct lt_stack *)lt_index_get(&stacks, key);
+
+    if (stack)
+        return stack;
+    lt_lock();
+    if (!(stack = (struct lt_stack *)lt_index_get(&stacks, key)) && (stack = lt_alloc(sizeof *stack))) {
+        stack->ref = lt_ledger_append_array(LT_STACK, frames, count * sizeof *frames);
+        stack->caller = count ? LT_FRAME_VALUE(frames[0]) : 0;
+        lt_index_put(&stacks, key, (uintptr_t)stack);
+    }
+    lt_unlock();
+    return stack;
+}
+
+struct lt_stack *lt_stack_native(void)
+{
+    struct lt_trace trace;
+
+    unwind(&trace, UINT_MAX, NULL);
+    return intern(trace.frames, trace.count);
+}
+
+/* Each run of Python frames is anchored in the native frame that evaluates it, so both lists are ordered by
+ * stack position. */
+static struct lt_stack *with_python_frames(struct lt_python_cursor *python)
+{
+    uintptr_t positions[LT_MAX_FRAMES];
+    uint64_t merged[LT_MAX_FRAMES];
+    unsigned count = 0, native = 0;
+    struct lt_trace trace;
+
+    unwind(&trace, lt_module_tag(lt_python_code_address()), positions);
+    /* A signal may have caught the interpreter between two stores. */
+    if (trace.in_signal_handler)
+        return lt_stack_native();
+    /* The lock keeps a finalizing interpreter from unmapping the frames, since munmap waits for it. */
+    lt_lock();
+    lt_python_first_frame(python);
+    while (count < LT_MAX_FRAMES && (python->frame || native < trace.count)) {
+        if (python->frame && (native == trace.count || python->position < positions[native]))
+            merged[count++] = LT_FRAME(LT_FRAME_PYTHON, lt_python_take_frame(python));
+        else
+            merged[count++] = trace.frames[native++];
+    }
+    lt_unlock();
+    return intern(merged, count);
+}
+
+lt_ref lt_stack_merged(void)
+{
+    struct lt_python_cursor python;
+    struct lt_stack *stack;
+
+    lt_python_first_frame(&python);
+    stack = python.frame ? with_python_frames(&python) : lt_stack_native();
+    return stack ? stack->ref : 0;
+}
+
+void lt_stacks_after_fork(void)
+{
+    lt_index_abandon(&stacks);
+    lt_modules_after_fork();
+    lt_walk_after_fork();
+    lt_python_after_fork();
+}

@@ -1,0 +1,34 @@
+/* The descriptor table. The first group is for hooks, and does its own lt_enter(). */
+#ifndef LT_DESCRIPTORS_H
+#define LT_DESCRIPTORS_H
+
+#include "track/handle.h"
+
+/* Each returns `fd`, and records nothing if it is negative. `target` may be NULL. */
+int lt_fd_opened(int fd, const char *call, const char *target);
+int lt_fd_opened_at(int fd, struct lt_origin origin, const char *target);
+/* `replaces` says that the call closes whatever had the number, as dup2 does. */
+int lt_fd_duplicated(int fd, const char *call, int original, bool replaces);
+/* Returns `status`, and records both ends if it is zero. */
+int lt_fd_pair_opened(int status, const int fds[2], const char *call, const char *target);
+
+/* Call before the real release, after which another thread may get the same number. */
+void lt_fd_closing(int fd, const char *call);
+/* For a release that may be refused: call after it, with lt_fd_epoch() from before it. */
+void lt_fd_range_closed(unsigned first, unsigned last, uint64_t epoch, const char *call);
+uint64_t lt_fd_epoch(void);
+
+/* The rest run inside lt_enter(). */
+
+/* Where a descriptor was acquired, or zero. */
+lt_ref lt_fd_stack(int fd);
+/* Starts afresh, with whatever is open now as inherited. */
+void lt_fds_inherit(void);
+/* Compares the table with the kernel's. Call without lt_lock(): it may sleep. */
+void lt_fds_reconcile(void);
+/* Replaces a record's detail with the descriptor's present target and state. */
+void lt_fd_describe(struct lt_handle_record *record);
+/* The same for all that have not been described at a scope's end. Needs lt_lock(). */
+void lt_fds_describe(void);
+
+#endif

@@ -1,0 +1,120 @@
+#include "track/handle.h"
+
+#include "core/ledger.h"
+#include "core/pool.h"
+#include "stack/stack.h"
+#include "track/owner.h"
+
+static struct lt_handle_record **spare;
+static size_t spare_count, spare_capacity;
+static uint64_t last_serial;
+
+static struct lt_handle_record *unused_record(void)
+{
+    static const struct lt_handle_record blank;
+
+    return spare_count ? spare[--spare_count] : lt_ledger_append(LT_HANDLE, &blank, sizeof blank, NULL);
+}
+
+static void join(struct lt_handle *handle, struct lt_scope *scope)
+{
+    handle->scope = scope;
+    if (scope)
+        DL_APPEND(scope->handles, handle);
+}
+
+static void leave_scope(struct lt_handle *handle)
+{
+    if (handle->scope)
+        DL_DELETE(handle->scope->handles, handle);
+    handle->scope = NULL;
+}
+
+struct lt_moment lt_moment_now(const char *call)
+{
+    return (struct lt_moment){lt_now(), call ? lt_stack_merged() : 0, lt_scope_ref(), lt_self_id(),
+                              lt_ledger_constant(call)};
+}
+
+struct lt_handle_record *lt_handle_begin(struct lt_handle *handle, enum lt_kind kind, uint64_t id,
+                                         struct lt_origin origin)
+{
+    struct lt_scope *scope = lt_scope_current();
+    struct lt_handle_record *record = handle->record = unused_record();
+
+    memset(&record->kind, 0, sizeof *record - offsetof(struct lt_handle_record, kind));
+    record->kind = kind;
+    record->serial = ++last_serial;
+    record->id = id;
+    record->thread_started = lt_self.started;
+    record->acquired =
+        (struct lt_moment){lt_now(), origin.stack, scope->ref, lt_self_id(), lt_ledger_constant(origin.call)};
+    record->owner = lt_owner();
+    join(handle, scope);
+    lt_scope_count(scope, kind);
+    return record;
+}
+
+struct lt_handle_record *lt_handle_begin_piece(struct lt_handle *handle, const struct lt_handle_record *model)
+{
+    struct lt_handle_record *record = handle->record = unused_record();
+
+    memmove(&record->kind, &model->kind, sizeof *record - offsetof(struct lt_handle_record, kind));
+    join(handle, lt_scope_by_ref(record->acquired.scope));
+    return record;
+}
+
+void lt_handle_publish(struct lt_handle *handle)
+{
+    __atomic_store_n(&handle->record->state, LT_LIVE, __ATOMIC_RELEASE);
+}
+
+struct lt_text lt_handle_detail(struct lt_handle_record *record)
+{
+    return lt_text_in(record->detail, sizeof record->detail);
+}
+
+void lt_handle_discard(struct lt_handle *handle)
+{
+    struct lt_handle_record **larger = lt_grow(spare, &spare_capacity, spare_count + 1, sizeof(void *));
+
+    __atomic_store_n(&handle->record->state, LT_UNUSED, __ATOMIC_RELEASE);
+    if (larger) {
+        spare = larger;
+        spare[spare_count++] = handle->record;
+    }
+    leave_scope(handle);
+    handle->record = NULL;
+}
+
+void lt_handle_release(struct lt_handle *handle, const char *call)
+{
+    struct lt_handle_record *record = handle->record;
+
+    if (!(record->flags & (LT_OUTLIVED | LT_IN_EVENT))) {
+        lt_handle_discard(handle);
+        return;
+    }
+    if (!record->released.time)
+        record->released = lt_moment_now(call);
+    __atomic_store_n(&record->state, LT_RELEASED, __ATOMIC_RELEASE);
+    leave_scope(handle);
+    handle->record = NULL;
+}
+
+void lt_handle_outlive(struct lt_handle *handle)
+{
+    if (!(handle->record->flags & LT_MEMORY))
+        handle->record->flags |= LT_OUTLIVED;
+    leave_scope(handle);
+}
+
+uint64_t lt_last_serial(void)
+{
+    return last_serial;
+}
+
+void lt_handles_after_fork(void)
+{
+    spare_count = 0;
+}

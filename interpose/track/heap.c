@@ -1,0 +1,155 @@
+#include "track/heap.h"
+
+#include "core/image.h"
+#include "core/ledger.h"
+#include "core/options.h"
+#include "core/pool.h"
+#include "stack/stack.h"
+#include "track/owner.h"
+#include "track/scope.h"
+
+enum {
+    LOADER_SITE = 0,
+    PAGE_BITS = 12, /* sites are found by number through a two-level table */
+    PAGES = 1 << 14,
+};
+
+struct site_key {
+    lt_ref stack, scope, owner;
+};
+
+struct lt_heap_site {
+    struct site_key key;
+    uint32_t number;
+    struct lt_heap_total_record *total;
+    struct lt_heap_site *earlier; /* the one that its stack used before it */
+    UT_hash_handle hh;
+};
+
+static struct lt_heap_site *sites;
+static struct lt_heap_total_record **totals[PAGES];
+static uint32_t first_own_site = LOADER_SITE + 1, next_site = LOADER_SITE + 1;
+static struct lt_range loader;
+
+bool lt_heap_tracked;
+
+void lt_heap_start(void)
+{
+    const struct link_map *map = lt_object_at(_r_debug.r_brk);
+    struct lt_image image;
+
+    if (map && lt_image_of(map, &image))
+        loader = image.range;
+    for (map = lt_first_object(); map && !lt_find_symbol(map, "malloc");)
+        map = map->l_next;
+    lt_heap_tracked = map == lt_own_object() && lt_kind_in(&lt_options.kinds, LT_HEAP);
+}
+
+struct lt_heap_total_record *lt_heap_total(uint32_t site)
+{
+    return site < first_own_site ? NULL : totals[site >> PAGE_BITS][site % (1 << PAGE_BITS)];
+}
+
+static struct lt_heap_site *new_site(const char *call)
+{
+    struct lt_heap_total_record blank = {.call = lt_ledger_constant(call)};
+    struct lt_heap_total_record ***page = &totals[next_site >> PAGE_BITS];
+    struct lt_heap_site *site;
+
+    if (page == totals + PAGES) {
+        lt_ledger_give_up(LT_TROUBLE_FULL, 0, NULL);
+        return NULL;
+    }
+    if ((!*page && !(*page = lt_alloc(sizeof(void *) << PAGE_BITS))) || !(site = lt_alloc(sizeof *site)))
+        return NULL;
+    site->number = next_site++;
+    site->total = lt_ledger_append(LT_HEAP_TOTAL, &blank, sizeof blank, NULL);
+    (*page)[site->number % (1 << PAGE_BITS)] = site->total;
+    return site;
+}
+
+static bool is_spent(const struct lt_heap_site *site)
+{
+    return site && !__atomic_load_n(&site->total->live.count, __ATOMIC_RELAXED) &&
+           !lt_scope_by_ref(site->key.scope);
+}
+
+/* A site whose blocks are gone and whose scope has ended is reused, or the ledger would grow as stacks times
+ * tests. It stays with its stack, so a thread that races with this gets at worst the neighbouring test. */
+static struct lt_heap_site *find_site(struct lt_stack *stack, struct site_key key, const char *call)
+{
+    struct lt_heap_site *site, *last = stack->heap_site;
+
+    HASH_FIND(hh, sites, &key, sizeof key, site);
+    if (!site) {
+        site = is_spent(last) ? last : last && is_spent(last->earlier) ? last->earlier : NULL;
+        if (site)
+            HASH_DEL(sites, site);
+        else if (!(site = new_site(call)))
+            return NULL;
+        site->key = key;
+        site->total->scope = key.scope;
+        site->total->owner = key.owner;
+        site->total->stack = key.stack;
+        HASH_ADD(hh, sites, key, sizeof key, site);
+    }
+    if (site != last)
+        site->earlier = last;
+    return stack->heap_site = site;
+}
+
+static void count(struct lt_block block, uint64_t sign)
+{
+    struct lt_heap_total_record *total = lt_heap_total(block.site);
+
+    if (total) {
+        __atomic_fetch_add(&total->live.count, sign, __ATOMIC_RELAXED);
+        __atomic_fetch_add(&total->live.bytes, sign * (uint64_t)block.size, __ATOMIC_RELAXED);
+    }
+}
+
+void lt_heap_restore(struct lt_block block)
+{
+    struct lt_block stale;
+
+    count(block, 1);
+    if (lt_block_insert(block, &stale))
+        count(stale, UINT64_MAX);
+}
+
+void lt_heap_allocated(void *address, size_t size, const char *call)
+{
+    struct lt_stack *stack = lt_stack_native();
+    struct lt_block block = {(uintptr_t)address, size, LOADER_SITE};
+
+    if (!stack)
+        return;
+    if (!lt_within(loader, stack->caller)) {
+        struct site_key key = {stack->ref, lt_scope_ref(), lt_owner()};
+        struct lt_heap_site *site = stack->heap_site;
+
+        if (!site || site->key.scope != key.scope || site->key.owner != key.owner) {
+            lt_lock();
+            site = find_site(stack, key, call);
+            lt_unlock();
+        }
+        if (!site)
+            return;
+        block.site = site->number;
+    }
+    lt_heap_restore(block);
+}
+
+bool lt_heap_freeing(void *address, struct lt_block *block)
+{
+    if (!lt_block_remove((uintptr_t)address, block))
+        return false;
+    count(*block, UINT64_MAX);
+    return true;
+}
+
+void lt_heap_after_fork(void)
+{
+    sites = NULL;
+    first_own_site = next_site;
+}

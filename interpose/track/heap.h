@@ -1,0 +1,24 @@
+/* Charges heap blocks to sites: one for each stack, scope and owner, with its totals in the ledger.
+ * Everything here runs inside lt_enter_memory(). */
+#ifndef LT_HEAP_H
+#define LT_HEAP_H
+
+#include "format.h"
+#include "track/blocks.h"
+
+/* False when heap blocks are not selected, or the program's allocator comes before us. */
+extern bool lt_heap_tracked;
+
+void lt_heap_start(void);
+void lt_heap_allocated(void *address, size_t size, const char *call);
+/* Call before the real release. Returns false for a block that is not in the table. */
+bool lt_heap_freeing(void *address, struct lt_block *block);
+/* Undoes that, when realloc fails. */
+void lt_heap_restore(struct lt_block block);
+
+/* NULL for a block that this process does not answer for: the loader's, or one inherited through fork. */
+struct lt_heap_total_record *lt_heap_total(uint32_t site);
+
+void lt_heap_after_fork(void);
+
+#endif

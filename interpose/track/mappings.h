@@ -1,0 +1,32 @@
+/* Mappings, as ranges. A release is recorded after the real call, and spares whatever has been recorded since
+ * the `epoch` taken before it: another thread may have been given the same addresses. */
+#ifndef LT_MAPPINGS_H
+#define LT_MAPPINGS_H
+
+#include "track/handle.h"
+
+struct lt_mapping {
+    struct lt_handle handle; /* has no record if this process does not answer for it */
+    struct lt_range range;
+    uint64_t epoch;
+    uint64_t reservation; /* shared by the pieces of one mapping, and what was mapped over parts of it */
+    bool anonymous;
+    struct lt_mapping *left, *right;
+};
+
+/* For hooks; these do their own lt_enter_memory(). */
+uint64_t lt_mapping_epoch(void);
+void lt_mapped(void *address, size_t size, int flags, int fd, const char *call);
+void lt_unmapped(void *address, size_t size, uint64_t epoch, const char *call);
+/* With `old_size` zero, the old range stays mapped. */
+void lt_remapped(void *old_address, size_t old_size, void *address, size_t size, uint64_t epoch);
+
+/* The rest need lt_lock(). */
+
+/* The first mapping that ends after the address, or NULL. */
+struct lt_mapping *lt_mapping_from(uintptr_t address);
+/* Forgets what was unmapped behind the hooks' back: among the scope's mappings, or with NULL among all. */
+void lt_mappings_reconcile(const struct lt_scope *scope);
+void lt_mappings_after_fork(void);
+
+#endif

@@ -1,0 +1,101 @@
+#include "track/threads.h"
+
+#include <sys/auxv.h>
+#include <sys/resource.h>
+
+#include "core/arch.h"
+#include "core/pool.h"
+#include "track/owner.h"
+
+#define LARGEST_MAIN_STACK (UINT64_C(1) << 30)
+
+struct lt_thread_start {
+    void *(*function)(void *);
+    void *argument;
+    size_t stack_size;
+    uint64_t time;
+    lt_ref owner;
+    struct lt_thread_start *prev, *next;
+};
+
+static struct lt_thread_start *starting;
+
+/* The kernel puts the program's name at the very top of the stack, and keeps the room below free. */
+void lt_main_thread_start(void)
+{
+    uintptr_t top = getauxval(AT_EXECFN), here = (uintptr_t)__builtin_frame_address(0);
+    struct rlimit limit;
+
+    if (syscall(SYS_prlimit64, 0, RLIMIT_STACK, NULL, &limit) != 0)
+        return;
+    if (limit.rlim_cur > LARGEST_MAIN_STACK)
+        limit.rlim_cur = LARGEST_MAIN_STACK;
+    if (here < top && top - here < limit.rlim_cur)
+        lt_self.stack = (struct lt_range){top - limit.rlim_cur, top & ~(uintptr_t)7};
+}
+
+static size_t stack_size(const pthread_attr_t *attributes)
+{
+    pthread_attr_t defaults;
+    size_t size = 0;
+
+    if (!attributes && pthread_attr_init(&defaults) == 0)
+        attributes = &defaults;
+    if (attributes)
+        pthread_attr_getstacksize(attributes, &size);
+    return size;
+}
+
+struct lt_thread_start *lt_thread_prepare(void *(*function)(void *), void *argument,
+                                          const pthread_attr_t *attributes)
+{
+    struct lt_thread_start *start;
+
+    if (!lt_enter())
+        return NULL;
+    lt_lock();
+    if ((start = lt_alloc(sizeof *start))) {
+        *start =
+            (struct lt_thread_start){function, argument, stack_size(attributes), lt_now(), lt_owner(), 0, 0};
+        DL_APPEND(starting, start);
+    }
+    lt_unlock();
+    lt_leave();
+    return start;
+}
+
+void lt_thread_abandon(struct lt_thread_start *start)
+{
+    if (!lt_enter())
+        return;
+    lt_lock();
+    DL_DELETE(starting, start);
+    lt_free(start, sizeof *start);
+    lt_unlock();
+    lt_leave();
+}
+
+void *lt_thread_main(void *start)
+{
+    const struct lt_thread_start *request = start;
+    void *(*function)(void *) = request->function;
+    void *argument = request->argument;
+    /* The thread's descriptor lies at the top of its stack block and is under a page long. Asking glibc for
+     * the exact bounds would allocate. */
+    uintptr_t top = lt_thread_pointer();
+
+    if (request->stack_size > 2 * lt_page_size())
+        lt_self.stack = (struct lt_range){top + 2 * lt_page_size() - request->stack_size, top};
+    lt_self.started = request->time;
+    lt_self.owner.stack = request->owner;
+    lt_thread_abandon(start);
+    return function(argument);
+}
+
+void lt_threads_starting(void (*visit)(const void *, size_t))
+{
+    const struct lt_thread_start *start;
+
+    DL_FOREACH(starting, start)
+        visit((const void *)&start->argument, sizeof start->argument);
+}

@@ -1,0 +1,22 @@
+/* What a new thread needs to know about itself: when it began, where its stack is, and whose it is. */
+#ifndef LT_THREADS_H
+#define LT_THREADS_H
+
+#include <pthread.h>
+
+#include "core/guard.h"
+
+struct lt_thread_start;
+
+void lt_main_thread_start(void);
+
+/* Returns the argument for lt_thread_main(), or NULL if the thread should start as the program asked. */
+struct lt_thread_start *lt_thread_prepare(void *(*function)(void *), void *argument,
+                                          const pthread_attr_t *attributes);
+void lt_thread_abandon(struct lt_thread_start *start);
+void *lt_thread_main(void *start);
+
+/* Passes the argument of each thread that has not received it yet. Needs lt_lock(). */
+void lt_threads_starting(void (*visit)(const void *, size_t));
+
+#endif

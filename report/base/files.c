@@ -1,0 +1,167 @@
+#include "base/files.h"
+
+#include <errno.h>
+#include <iconv.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+struct content {
+    char *bytes; /* followed by a zero */
+    size_t size;
+};
+
+/* Pipes are read too, so the size is not always known beforehand. */
+static const char *read_all(FILE *file, struct content *content)
+{
+    const size_t limit = (size_t)MAX_TEXT_FILE_MB << 20;
+    struct stat status;
+    size_t expected = fstat(fileno(file), &status) == 0 ? (size_t)status.st_size : 0;
+
+    for (size_t capacity = expected + 4096; expected <= limit && content->size <= limit; capacity *= 2) {
+        char *larger = allocate(capacity + 1);
+
+        content->bytes = memcpy(larger, content->bytes, content->size);
+        content->size += fread(larger + content->size, 1, capacity - content->size, file);
+        if (content->size < capacity && content->size <= limit)
+            return ferror(file) ? strerror(errno) : NULL;
+    }
+    return format("it is larger than the limit of %d MB", MAX_TEXT_FILE_MB);
+}
+
+/* Windows PowerShell saves redirected output as UTF-16. */
+static const char *decode(struct content *content)
+{
+    if (starts_with(content->bytes, "\xff\xfe") || starts_with(content->bytes, "\xfe\xff")) {
+        iconv_t converter = iconv_open("UTF-8", "UTF-16");
+        size_t room = content->size * 2;
+        char *text = allocate(room + 1), *end = text;
+
+        if (converter != (iconv_t)-1) {
+            iconv(converter, &content->bytes, &content->size, &end, &room);
+            iconv_close(converter);
+        }
+        if (content->size)
+            return "it is not valid UTF-16; save it as UTF-8";
+        *content = (struct content){text, (size_t)(end - text)};
+    }
+    return memchr(content->bytes, 0, content->size) ? "it is not a text file" : NULL;
+}
+
+/* A byte-order mark can start any line, in files that were joined. A no-break space comes from pasting. */
+static size_t blank_at(const char *text)
+{
+    if (*text == ' ' || *text == '\t' || *text == '\f' || *text == '\x1a')
+        return 1;
+    return starts_with(text, "\xef\xbb\xbf") ? 3 : starts_with(text, "\xc2\xa0") ? 2 : 0;
+}
+
+static char *trim(char *text)
+{
+    char *end;
+
+    while (blank_at(text))
+        text += blank_at(text);
+    end = text;
+    for (char *at = text; *at;) {
+        if (blank_at(at))
+            at += blank_at(at);
+        else
+            end = ++at;
+    }
+    *end = '\0';
+    return text;
+}
+
+static bool is_conflict_marker(const char *text)
+{
+    return starts_with(text, "<<<<<<<") || starts_with(text, "=======") || starts_with(text, ">>>>>>>") ||
+           starts_with(text, "|||||||");
+}
+
+const char *read_lines(const char *path, struct list *lines)
+{
+    struct content content = {"", 0};
+    FILE *file = fopen(path, "re");
+    const char *error = file ? read_all(file, &content) : strerror(errno);
+    size_t number = 1;
+
+    if (file)
+        fclose(file);
+    if (error || (error = decode(&content)))
+        return format("%s: %s", path, error);
+    for (char *text = content.bytes, *next; *text; text = next, number++) {
+        size_t length = strcspn(text, "\r\n");
+        struct line *line;
+
+        next = text + length + (starts_with(text + length, "\r\n") ? 2 : text[length] != '\0');
+        text[length] = '\0';
+        if (length > (size_t)MAX_LINE_KB << 10)
+            return format("%s:%zu: the line is longer than the limit of %d KB", path, number, MAX_LINE_KB);
+        if (!*(text = trim(text)))
+            continue;
+        if (is_conflict_marker(text))
+            return format("%s:%zu: this is a merge conflict marker", path, number);
+        line = NEW(struct line);
+        *line = (struct line){text, number};
+        list_add(lines, line);
+    }
+    return NULL;
+}
+
+static const char *write_and_close(FILE *file, const struct list *texts, bool durable)
+{
+    const char *text, *error = NULL;
+
+    if (!file)
+        return strerror(errno);
+    FOR_EACH(text, *texts)
+        fprintf(file, "%s\n", text);
+    if (fflush(file) != 0 || ferror(file) || (durable && fsync(fileno(file)) != 0))
+        error = strerror(errno);
+    return fclose(file) != 0 && !error ? strerror(errno) : error;
+}
+
+const char *replace_file(const char *path, const struct list *texts)
+{
+    char resolved[PATH_MAX], *draft;
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    mode_t mask = umask(0);
+    const char *error;
+    int fd;
+
+    umask(mask);
+    if (exists && !S_ISREG(status.st_mode))
+        return write_and_close(fopen(path, "we"), texts, false);
+    if (exists && realpath(path, resolved))
+        path = resolved;
+    draft = format("%s.XXXXXX", path);
+    if ((fd = mkstemp(draft)) < 0)
+        return strerror(errno);
+    fchmod(fd, exists ? status.st_mode & 0777 : 0666 & ~mask);
+    if (!(error = write_and_close(fdopen(fd, "w"), texts, true)) && rename(draft, path) != 0)
+        error = strerror(errno);
+    if (error)
+        unlink(draft);
+    return error;
+}
+
+const char *make_directories(const char *path)
+{
+    char *prefix = format("%s/", path);
+    struct stat status;
+
+    for (char *slash = prefix; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        if (mkdir(prefix, 0777) != 0 && errno != EEXIST)
+            return strerror(errno);
+        *slash = '/';
+    }
+    return stat(prefix, &status) == 0 ? NULL : strerror(errno);
+}

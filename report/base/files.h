@@ -1,0 +1,26 @@
+/* Files that people edit. Errors are returned as text, and NULL means success. */
+#ifndef FILES_H
+#define FILES_H
+
+#include "base/memory.h"
+
+enum {
+    MAX_TEXT_FILE_MB = 256,
+    MAX_LINE_KB = 256
+};
+
+struct line {
+    char *text; /* without the space around it */
+    size_t number;
+};
+
+/* Gives the lines that are not blank, whatever ends them, from UTF-8 or UTF-16. An error starts with the
+ * path, and the line if there is one. */
+const char *read_lines(const char *path, struct list *lines);
+
+/* Writes the texts as lines. A reader sees the old file or the new one, never a part. */
+const char *replace_file(const char *path, const struct list *texts);
+
+const char *make_directories(const char *path);
+
+#endif

@@ -1,0 +1,160 @@
+#include "base/text.h"
+
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+
+char *format(const char *pattern, ...)
+{
+    va_list arguments;
+    size_t size;
+    char *text;
+
+    va_start(arguments, pattern);
+    size = (size_t)vsnprintf(NULL, 0, pattern, arguments) + 1;
+    va_end(arguments);
+    text = allocate(size);
+    va_start(arguments, pattern);
+    vsnprintf(text, size, pattern, arguments);
+    va_end(arguments);
+    return text;
+}
+
+char *copy_text(const char *text, size_t length)
+{
+    return memcpy(allocate(length + 1), text, length);
+}
+
+char *join(const struct list *texts, size_t count, const char *separator)
+{
+    size_t size = 1;
+    char *joined, *end;
+
+    for (size_t i = 0; i < count; i++)
+        size += strlen(texts->items[i]) + strlen(separator);
+    joined = end = allocate(size);
+    for (size_t i = 0; i < count; i++)
+        end = stpcpy(stpcpy(end, i ? separator : ""), texts->items[i]);
+    return joined;
+}
+
+/* Returns the length of the UTF-8 character at `bytes`, or zero if it is not one. */
+static size_t decode(const unsigned char *bytes, uint32_t *point)
+{
+    static const uint32_t lowest[] = {0, 0, 0x80, 0x800, 0x10000};
+    size_t length = *bytes < 0x80   ? 1
+                    : *bytes < 0xc0 ? 0
+                    : *bytes < 0xe0 ? 2
+                    : *bytes < 0xf0 ? 3
+                    : *bytes < 0xf8 ? 4
+                                    : 0;
+
+    *point = length == 1 ? *bytes : *bytes & 0x7fU >> length;
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        *point = *point << 6 | (bytes[i] & 0x3fU);
+    }
+    return *point < lowest[length] || *point > 0x10ffff || (*point >= 0xd800 && *point <= 0xdfff) ? 0
+                                                                                                  : length;
+}
+
+/* The last two ranges reorder the text around them. */
+static bool is_control(uint32_t point)
+{
+    return point < 0x20 || (point >= 0x7f && point <= 0x9f) || (point >= 0x2028 && point <= 0x202e) ||
+           (point >= 0x2066 && point <= 0x2069);
+}
+
+static size_t plain_length(const char *text, bool controls_too)
+{
+    uint32_t point;
+    size_t length = 0, step;
+
+    while (text[length] && (step = decode((const unsigned char *)text + length, &point)) &&
+           !(controls_too && is_control(point)))
+        length += step;
+    return length;
+}
+
+static const char *escape(const char *text, bool controls_too)
+{
+    char *escaped, *end;
+
+    if (!text[plain_length(text, controls_too)])
+        return text;
+    escaped = end = allocate(strlen(text) * 4 + 1);
+    while (*text) {
+        size_t length = plain_length(text, controls_too);
+
+        end = mempcpy(end, text, length);
+        text += length;
+        if (*text)
+            end += snprintf(end, 5, "\\x%02x", (unsigned char)*text++);
+    }
+    return escaped;
+}
+
+const char *intern(const char *text)
+{
+    static struct map texts;
+    void **place;
+
+    if (!text)
+        return NULL;
+    text = escape(text, false);
+    place = map_place(&texts, text, strlen(text));
+    if (!*place)
+        *place = copy_text(text, strlen(text));
+    return *place;
+}
+
+const char *printable(const char *text)
+{
+    return escape(text, true);
+}
+
+const char *shell_word(const char *text)
+{
+    static const char safe[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%";
+    char *word, *end;
+
+    if (*text && !text[strspn(text, safe)])
+        return text;
+    word = end = allocate(strlen(text) * 4 + 3);
+    *end++ = '\'';
+    for (; *text; text++)
+        end = *text == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, text, 1);
+    *end = '\'';
+    return word;
+}
+
+bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool ends_with(const char *text, const char *suffix)
+{
+    size_t length = strlen(text), wanted = strlen(suffix);
+
+    return length >= wanted && strcmp(text + length - wanted, suffix) == 0;
+}
+
+const char *base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash ? slash + 1 : path;
+}
+
+int compare_texts(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) : (a != NULL) - (b != NULL);
+}
+
+const char *counted(unsigned long long count, const char *noun)
+{
+    return format("%llu %s%s", count, noun, count == 1 ? "" : ends_with(noun, "s") ? "es" : "s");
+}

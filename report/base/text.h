@@ -1,0 +1,26 @@
+#ifndef TEXT_H
+#define TEXT_H
+
+#include "base/memory.h"
+
+__attribute__((format(printf, 1, 2), returns_nonnull)) char *format(const char *pattern, ...);
+__attribute__((returns_nonnull)) char *copy_text(const char *text, size_t length);
+char *join(const struct list *texts, size_t count, const char *separator);
+
+/* The one copy of a text, as valid UTF-8 with other bytes written \xNN. Such copies compare by pointer.
+ * NULL stays NULL. */
+const char *intern(const char *text);
+/* Safe to print on a terminal: control characters are written \xNN too. */
+const char *printable(const char *text);
+/* One word for a POSIX shell. */
+const char *shell_word(const char *text);
+
+bool starts_with(const char *text, const char *prefix);
+bool ends_with(const char *text, const char *suffix);
+const char *base_name(const char *path);
+/* strcmp(), with NULL first. */
+int compare_texts(const char *a, const char *b);
+/* "1 test", "2 tests" */
+const char *counted(unsigned long long count, const char *noun);
+
+#endif

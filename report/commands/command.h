@@ -1,0 +1,43 @@
+/* The commands, and the arguments and steps that they share. */
+#ifndef COMMAND_H
+#define COMMAND_H
+
+#include "judge/judge.h"
+#include "launch.h"
+#include "render/render.h"
+
+enum command_id {
+    RUN = 1,
+    REPORT = 2,
+    BASELINE = 4,
+    DIFF = 8
+};
+
+struct arguments {
+    struct launch launch;
+    struct policy policy;
+    struct view view;
+    struct list suppression_files, problem_lists;
+    const char *output;
+    void (*render)(FILE *, const struct result *, const struct view *);
+};
+
+struct command {
+    enum command_id id;
+    const char *name, *summary, *usage, *description, *statuses;
+    int failure_status; /* for bad arguments, and for could not judge */
+    int (*run)(struct arguments *arguments);
+};
+
+extern const struct command run_command, report_command, baseline_command, diff_command;
+
+/* Exits after --help, and after a message about bad arguments. */
+void parse_arguments(const struct command *command, int argc, char **argv, struct arguments *arguments);
+
+/* Reads the suppression files and the baseline that the arguments name. Returns false, with obstacles. */
+bool read_inputs(struct arguments *arguments, struct list *entries, struct result *result);
+/* Loads and judges the dumps, and compares with `entries` if there is a baseline. */
+void judge_paths(const struct arguments *arguments, const char *prefix, const struct list *entries,
+                 struct result *result);
+
+#endif

@@ -1,0 +1,214 @@
+/* One table gives each option's parser and its help. */
+#include <getopt.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "commands/command.h"
+
+enum option_id {
+    OUTPUT_DIRECTORY,
+    OUTPUT_FILE,
+    TEST,
+    KINDS,
+    NO_GC,
+    BASELINE_FILE,
+    FORMAT,
+    ALL,
+    SUPPRESSIONS,
+    FAIL_ON,
+    STRICT,
+    HELP,
+    OPTIONS,
+    FIRST_CODE = 256
+};
+
+#define EVERY (RUN | REPORT | BASELINE | DIFF)
+
+static const struct option_row {
+    const char *name;
+    char letter;
+    unsigned commands;
+    const char *value, *help;
+} rows[OPTIONS] = {
+    [OUTPUT_DIRECTORY] = {"output", 'o', RUN, "DIR",
+                          "Keep the dumps in DIR, which is made if it is missing (LEAKTRAIL_DIR).\n"
+                          "Without it they go to a temporary one, removed if the run is clean."},
+    [OUTPUT_FILE] = {"output", 'o', BASELINE, "FILE", "The baseline to write."},
+    [TEST] = {"test", 0, RUN, "NAME", "Name the test that the command is (LEAKTRAIL_TEST)."},
+    [KINDS] = {"kinds", 0, RUN, "LIST",
+               "Judge only some kinds, as in fd,ibv_*, or drop one, as in\n"
+               "--kinds=-heap (LEAKTRAIL_KINDS). `leaktrail --version` lists them."},
+    [NO_GC] = {"no-gc", 0, RUN, NULL, "Do not collect Python's garbage after a test (LEAKTRAIL_NO_GC=1)."},
+    [BASELINE_FILE] = {"baseline", 0, RUN | DIFF, "FILE",
+                       "Fail only on findings that are new or have grown since FILE."},
+    [FORMAT] = {"format", 0, RUN | REPORT | DIFF, "FORMAT", "text (the default) or json."},
+    [ALL] = {"all", 0, RUN | REPORT | DIFF, NULL, "In text, show every finding and note, with whole stacks."},
+    [SUPPRESSIONS] = {"suppressions", 0, EVERY, "FILE",
+                      "Hide findings that match a line of FILE: leak:PATTERN for the heap,\n"
+                      "or KIND:PATTERN. A pattern matches part of a function, file or module\n"
+                      "in the stack, and may use * ^ $. May be given more than once."},
+    [FAIL_ON] = {"fail-on", 0, EVERY, "PROBLEMS",
+                 "What fails, as a list. retained and unwatched add to the default\n"
+                 "set, and -late-release takes from it. Naming any problem that fails\n"
+                 "by default, as in leak,crash, makes the list the whole set."},
+    [STRICT] = {"strict", 0, EVERY, NULL, "Notes fail too."},
+    [HELP] = {"help", 'h', EVERY, NULL, "Show this help."},
+};
+
+_Noreturn static void refuse(const struct command *command, const char *message)
+{
+    fprintf(stderr, "leaktrail %s: %s\nUsage: %s\nSee `leaktrail %s --help`.\n", command->name,
+            printable(message), command->usage, command->name);
+    exit(command->failure_status);
+}
+
+_Noreturn static void show_help(const struct command *command)
+{
+    printf("Usage: %s\n\n%s\n\nOptions:\n", command->usage, command->description);
+    for (const struct option_row *row = rows; row < rows + OPTIONS; row++) {
+        const char *label = format("%s--%s %s", row->letter ? format("-%c, ", row->letter) : "", row->name,
+                                   row->value ? row->value : "");
+
+        for (const char *text = row->help; row->commands & command->id && *text; label = "") {
+            size_t length = strcspn(text, "\n");
+
+            printf("  %-21s%.*s\n", label, (int)length, text);
+            text += length + (text[length] != '\0');
+        }
+    }
+    printf("\nExit status: %s\n", command->statuses);
+    exit(0);
+}
+
+static const char *parse_problems(const char *list, struct policy *policy)
+{
+    unsigned added = 0, dropped = 0;
+    char *words = format("%s", list);
+
+    for (const char *word; (word = strsep(&words, ", "));) {
+        enum problem problem = problem_named(word + (*word == '-'));
+        struct list names = {(void **)problem_names, PROBLEMS, PROBLEMS};
+
+        if (strcmp(word, "unwatched") == 0)
+            policy->fail_on_unwatched = true;
+        else if (problem != PROBLEMS)
+            *(*word == '-' ? &dropped : &added) |= 1U << problem;
+        else if (*word)
+            return format("'%s' is no problem; choose from %s and unwatched", word,
+                          join(&names, PROBLEMS, ", "));
+    }
+    policy->failing = ((added & DEFAULT_FAILING ? 0 : DEFAULT_FAILING) | added) & ~dropped;
+    return NULL;
+}
+
+static const char *check_kinds(const char *list)
+{
+    struct lt_kind_set kinds;
+    const char *word = lt_kinds_parse(&kinds, list);
+
+    if (!word)
+        return NULL;
+    return format("'%s' selects no kind at '%.*s'; the kinds are %s", list, (int)strcspn(word, ", "), word,
+                  kind_names());
+}
+
+static const char *apply(enum option_id id, const char *value, struct arguments *arguments)
+{
+    if (rows[id].value && !*value)
+        return format("--%s needs a value", rows[id].name);
+    if (id >= SUPPRESSIONS)
+        list_add(&arguments->view.options,
+                 rows[id].value ? format("--%s=%s", rows[id].name, value) : format("--%s", rows[id].name));
+    switch (id) {
+    case OUTPUT_DIRECTORY:
+    case OUTPUT_FILE:
+        arguments->output = value;
+        break;
+    case TEST:
+        arguments->launch.test = value;
+        return strlen(value) > LT_MAX_STRING ? format("a test's name is limited to %d bytes", LT_MAX_STRING)
+                                             : NULL;
+    case KINDS:
+        arguments->launch.kinds = value;
+        return check_kinds(value);
+    case NO_GC:
+        arguments->launch.no_gc = true;
+        break;
+    case BASELINE_FILE:
+        arguments->view.baseline = value;
+        break;
+    case FORMAT:
+        arguments->render = strcmp(value, "text") == 0   ? render_text
+                            : strcmp(value, "json") == 0 ? render_json
+                                                         : NULL;
+        return arguments->render ? NULL : format("'%s' is no format; choose text or json", value);
+    case ALL:
+        arguments->view.all = true;
+        break;
+    case SUPPRESSIONS:
+        list_add(&arguments->suppression_files, value);
+        break;
+    case FAIL_ON:
+        list_add(&arguments->problem_lists, value);
+        return parse_problems(join(&arguments->problem_lists, arguments->problem_lists.count, ","),
+                              &arguments->policy);
+    default:
+        arguments->policy.strict = true;
+    }
+    return NULL;
+}
+
+static const char *take_operands(const struct command *command, char **operands, struct arguments *arguments)
+{
+    if (command->id == RUN) {
+        arguments->launch.command = operands;
+        return *operands ? NULL : "no command to run";
+    }
+    while (*operands)
+        list_add(&arguments->view.paths, *operands++);
+    if (!arguments->view.paths.count)
+        return "name a dump or a directory of dumps";
+    if (command->id == DIFF && !arguments->view.baseline)
+        return "--baseline FILE is missing";
+    return command->id == BASELINE && !arguments->output ? "-o FILE is missing" : NULL;
+}
+
+static enum option_id option_for(const struct command *command, int code)
+{
+    enum option_id id = 0;
+
+    while (id < OPTIONS &&
+           !(rows[id].commands & command->id && (code == rows[id].letter || code == FIRST_CODE + (int)id)))
+        id++;
+    return id;
+}
+
+void parse_arguments(const struct command *command, int argc, char **argv, struct arguments *arguments)
+{
+    struct option options[OPTIONS + 1] = {{0}}, *next = options;
+    const char *error = NULL;
+    int code;
+
+    *arguments = (struct arguments){.policy.failing = DEFAULT_FAILING, .render = render_text};
+    for (int id = 0; id < OPTIONS; id++)
+        if (rows[id].commands & command->id)
+            *next++ = (struct option){rows[id].name, rows[id].value != NULL, NULL, FIRST_CODE + id};
+    /* The options of the command to run are not ours, even without "--". */
+    while (!error &&
+           (code = getopt_long(argc, argv, command->id == RUN ? "+:ho:" : ":ho:", options, NULL)) != -1) {
+        enum option_id id = option_for(command, code);
+
+        if (id == HELP)
+            show_help(command);
+        else if (code == ':')
+            error = format("%s needs a value", argv[optind - 1]);
+        else if (code == '?' && (!optopt || optopt >= FIRST_CODE))
+            error = format("unknown option %s", argv[optind - 1]);
+        else if (id == OPTIONS)
+            error = format("unknown option -%c", code == '?' ? optopt : code);
+        else
+            error = apply(id, optarg, arguments);
+    }
+    if (error || (error = take_operands(command, argv + optind, arguments)))
+        refuse(command, error);
+}

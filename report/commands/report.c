@@ -1,0 +1,41 @@
+#include "commands/command.h"
+
+#define STATUSES "0 for clean, 1 for findings that fail, 2 for could not judge."
+#define PATHS "A PATH is a dump or a directory of dumps, from `leaktrail run -o` or LEAKTRAIL_DIR."
+
+static int report(struct arguments *arguments)
+{
+    struct result result = {0};
+    struct list entries = {0};
+
+    read_inputs(arguments, &entries, &result);
+    judge_paths(arguments, NULL, &entries, &result);
+    arguments->render(stdout, &result, &arguments->view);
+    return (int)verdict_of(&result);
+}
+
+const struct command report_command = {
+    .id = REPORT,
+    .name = "report",
+    .summary = "List the findings in dumps",
+    .usage = "leaktrail report [OPTION]... PATH...",
+    .description = "Lists which test leaked what, and where it was acquired.\n" PATHS "\n"
+                   "Several runs are merged: each finding has its highest count, and how often it was seen.",
+    .statuses = STATUSES,
+    .failure_status = UNJUDGED,
+    .run = report,
+};
+
+const struct command diff_command = {
+    .id = DIFF,
+    .name = "diff",
+    .summary = "Compare the findings in dumps with a baseline",
+    .usage = "leaktrail diff [OPTION]... PATH... --baseline FILE",
+    .description =
+        "Compares findings with a baseline from `leaktrail baseline`, which it never changes.\n" PATHS "\n"
+        "Findings that are new or have grown fail. Those that are known or fixed pass, as does\n"
+        "one-time initialisation that has moved to another test.",
+    .statuses = STATUSES,
+    .failure_status = UNJUDGED,
+    .run = report,
+};

@@ -1,0 +1,49 @@
+#include <stdlib.h>
+
+#include "commands/command.h"
+
+enum {
+    STATUS_FINDINGS = 23,
+    STATUS_UNJUDGED = 125
+};
+
+static int run(struct arguments *arguments)
+{
+    static const int statuses[] = {[CLEAN] = 0, [FINDINGS] = STATUS_FINDINGS, [UNJUDGED] = STATUS_UNJUDGED};
+    const char *directory = arguments->output ? arguments->output : getenv("LEAKTRAIL_DIR");
+    struct launch *command = &arguments->launch;
+    struct result result = {0};
+    struct list entries = {0};
+
+    command->directory = directory = directory && *directory ? directory : NULL;
+    /* A bad baseline does not stop the tests: their own results still count, and their dumps can make one. */
+    read_inputs(arguments, &entries, &result);
+    if (launch(command, &result)) {
+        list_add(&arguments->view.paths, directory ? directory : command->directory);
+        judge_paths(arguments, command->file_prefix, &entries, &result);
+    }
+    if (!directory && (verdict_of(&result) == CLEAN || !result.processes)) {
+        remove_dumps(command);
+        arguments->view.paths.count = 0;
+    }
+    arguments->render(stderr, &result, &arguments->view);
+    return command->status ? command->status : statuses[verdict_of(&result)];
+}
+
+const struct command run_command = {
+    .id = RUN,
+    .name = "run",
+    .summary = "Run a command, and judge what it leaks",
+    .usage = "leaktrail run [OPTION]... -- COMMAND [ARGUMENT]...",
+    .description =
+        "Runs COMMAND and its descendants with libleaktrail.so preloaded, then prints a report on\n"
+        "standard error. pytest and unittest suites are judged test by test as they are, and so are\n"
+        "programs that call leaktrail.h. Any other command is one test.\n\n"
+        "  leaktrail run -o dumps -- pytest\n"
+        "  leaktrail baseline dumps -o leaktrail-baseline.jsonl\n"
+        "  leaktrail run --baseline leaktrail-baseline.jsonl -- pytest",
+    .statuses = "the command's own if that is not 0. Otherwise 0 for clean,\n"
+                "23 for findings that fail, and 125 for could not judge.",
+    .failure_status = STATUS_UNJUDGED,
+    .run = run,
+};

@@ -1,0 +1,150 @@
+#include "judge/baseline.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "judge/diff.h"
+#include "judge/site.h"
+
+enum {
+    VERSION = 1
+};
+
+static const char *parse_count(const json_t *count, struct entry *entry)
+{
+    if (json_is_string(count) && strcmp(json_string_value(count), "any") == 0)
+        entry->count = ANY_COUNT;
+    else if (json_is_integer(count) && json_integer_value(count) >= 0)
+        entry->count = (uint64_t)json_integer_value(count);
+    else
+        return "\"count\" must be a whole number without quotes, or \"any\"";
+    return NULL;
+}
+
+static const char *parse_frames(const json_t *frames, struct entry *entry)
+{
+    struct list names = {0};
+    const json_t *name;
+    size_t index;
+
+    json_array_foreach(frames, index, name)
+        if (json_is_string(name))
+            list_add(&names, intern(json_string_value(name)));
+    if (!names.count || names.count > SITE_NAMES || names.count != json_array_size(frames))
+        return format("\"frames\" must be a list of 1 to %d names", SITE_NAMES);
+    entry->site = site_from_names(names, 0);
+    return NULL;
+}
+
+/* Other keys are allowed, so that people can leave a note. */
+static const char *parse_entry(json_t *object, struct entry *entry)
+{
+    const json_t *version = json_object_get(object, "version");
+    json_t *test, *frames, *count;
+    const char *problem, *kind, *error;
+    json_error_t json_error;
+
+    if (version && (!json_is_integer(version) || json_integer_value(version) != VERSION))
+        return format("this leaktrail reads baselines of version %d only", VERSION);
+    if (json_unpack_ex(object, &json_error, 0, "{s:o, s:s, s:s, s:o, s:o}", "test", &test, "problem",
+                       &problem, "kind", &kind, "frames", &frames, "count", &count) != 0)
+        return format("this is no baseline entry: %s", json_error.text);
+    if (!json_is_string(test) && !json_is_null(test))
+        return "\"test\" must be a string or null";
+    if ((entry->problem = problem_named(problem)) == PROBLEMS)
+        return format("'%s' is no problem that leaktrail knows", problem);
+    if (kind_named(kind) == LT_KIND_COUNT)
+        return format("'%s' is no kind; the kinds are %s", kind, kind_names());
+    entry->kind = intern(kind);
+    entry->test = intern(json_string_value(test));
+    return (error = parse_frames(frames, entry)) ? error : parse_count(count, entry);
+}
+
+/* A merge may leave the same finding twice, perhaps with different counts. */
+static void add_entry(struct list *entries, struct map *known, struct entry *entry)
+{
+    const uintptr_t key[] = {entry->problem, (uintptr_t)entry->kind, (uintptr_t)entry->test,
+                             (uintptr_t)entry->site->text};
+    void **place = map_place(known, key, sizeof key);
+    struct entry *first = *place;
+
+    if (!first)
+        list_add(entries, *place = entry);
+    else if (entry->count > first->count)
+        first->count = entry->count;
+}
+
+const char *read_baseline(const char *path, struct list *entries)
+{
+    struct list lines = {0};
+    const char *error = read_lines(path, &lines);
+    const struct line *line;
+    struct map known = {0};
+
+    if (error)
+        return error;
+    FOR_EACH(line, lines) {
+        struct entry *entry = NEW(struct entry);
+        json_error_t json_error;
+        json_t *object;
+
+        if (*line->text == '#' || starts_with(line->text, "//"))
+            continue;
+        object = json_loads(line->text, JSON_REJECT_DUPLICATES, &json_error);
+        error = object ? parse_entry(object, entry) : format("this is not valid JSON: %s", json_error.text);
+        json_decref(object);
+        if (error)
+            return format("%s:%zu: %s", path, line->number, error);
+        add_entry(entries, &known, entry);
+    }
+    return NULL;
+}
+
+/* The count comes after all that identifies the finding, so changing it does not move the line. */
+static const char *line_for(const struct entry *entry)
+{
+    json_t *frames = json_array(), *object;
+    const char *name, *line;
+    char *text;
+
+    FOR_EACH(name, entry->site->names)
+        json_array_append_new(frames, json_string(name));
+    object =
+        json_pack("{s:s?, s:s, s:s, s:o, s:o, s:i}", "test", entry->test, "problem",
+                  problem_names[entry->problem], "kind", entry->kind, "frames", frames, "count",
+                  entry->count == ANY_COUNT ? json_string("any") : json_integer((json_int_t)entry->count),
+                  "version", VERSION);
+    text = json_dumps(object, 0);
+    line = intern(text);
+    free(text);
+    json_decref(object);
+    return line;
+}
+
+static int by_text(const void *a, const void *b)
+{
+    return strcmp(a, b);
+}
+
+const char *write_baseline(const char *path, struct result *result, const struct list *old, size_t *count)
+{
+    struct list kept = {0}, lines = {0};
+    const struct finding *finding;
+    const struct entry *entry;
+
+    FOR_EACH(entry, *old)
+        if (entry->count == ANY_COUNT)
+            list_add(&kept, entry);
+    match_in_place(&result->findings, &kept);
+    FOR_EACH(entry, kept)
+        list_add(&lines, line_for(entry));
+    FOR_EACH(finding, result->findings)
+        if (finding->fails && finding->accepted < finding->count)
+            list_add(&lines, line_for(&(struct entry){finding->problem, finding->kind, finding->test,
+                                                      finding->site, .count = finding->count}));
+    list_sort(&lines, by_text);
+    *count = lines.count;
+    return replace_file(path, &lines);
+}

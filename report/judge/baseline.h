@@ -1,0 +1,25 @@
+/* The findings that a project has accepted, as sorted JSON Lines. Errors are returned as text. */
+#ifndef BASELINE_H
+#define BASELINE_H
+
+#include "result.h"
+
+#define ANY_COUNT UINT64_MAX
+
+struct entry {
+    enum problem problem;
+    const char *kind, *test;
+    const struct site *site;
+    uint64_t count;
+    /* For the comparison: */
+    uint64_t used;
+    bool exact; /* some finding has this very site */
+};
+
+const char *read_baseline(const char *path, struct list *entries);
+
+/* Writes the findings that fail, and keeps those of the `old` entries whose count is "any". Gives the number
+ * of lines. */
+const char *write_baseline(const char *path, struct result *result, const struct list *old, size_t *count);
+
+#endif

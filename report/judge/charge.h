@@ -1,0 +1,31 @@
+/* Decides which of one process's resources are problems, and who is charged. docs/judging.md has the rules.
+ */
+#ifndef CHARGE_H
+#define CHARGE_H
+
+#include "judge/collect.h"
+
+/* One process while it is being judged. */
+struct account {
+    struct collector *collector;
+    const struct process *process;
+    const struct dump *dump;
+    const char *excuse; /* why its findings are only notes, if they are */
+    bool is_bystander;  /* a system program or a launcher */
+};
+
+void charge_handles(const struct account *account);
+void charge_heap(const struct account *account);
+
+const struct list *account_stack(const struct account *account, lt_ref stack, lt_ref call);
+/* The test of a scope, or of the process for zero. */
+const char *account_test(const struct account *account, lt_ref scope);
+/* Whether memory that is still reachable is worth a note. */
+bool notes_retained_memory(const struct account *account, lt_ref scope);
+
+/* Completes a finding from where it was acquired, and collects it unless a suppression hides it. `detail`
+ * must be the target alone, and `suffix` follows it. */
+void submit(const struct account *account, struct finding *finding, enum lt_kind kind,
+            const struct lt_moment *acquired, const char *suffix);
+
+#endif

@@ -1,0 +1,68 @@
+#include "judge/collect.h"
+
+#include "base/text.h"
+
+enum {
+    MAX_RELATED = 6
+};
+
+void add_related(struct finding *finding, const char *role, const char *test, const struct list *stack)
+{
+    struct related *related = NEW(struct related);
+
+    *related = (struct related){intern(role), test, stack};
+    list_add(&finding->related, related);
+}
+
+static bool same_lines(const struct list *a, const struct list *b)
+{
+    for (size_t i = 0; i < a->count && i < b->count; i++) {
+        const struct frame *x = a->items[i], *y = b->items[i];
+
+        if (x->origin == PROJECT && (x->file != y->file || x->line != y->line))
+            return false;
+    }
+    return true;
+}
+
+/* A site has no line numbers, so a finding that has grown must show each line that it covers. */
+static void add_other_line(struct finding *finding, const struct finding *seen)
+{
+    const char *role = intern("also acquired");
+    const struct related *related;
+
+    if (finding->related.count >= MAX_RELATED || same_lines(finding->stack, seen->stack))
+        return;
+    FOR_EACH(related, finding->related)
+        if (related->role == role && same_lines(related->stack, seen->stack))
+            return;
+    add_related(finding, role, finding->test, seen->stack);
+}
+
+void collect(struct collector *collector, const struct finding *seen, const struct attempt *attempt)
+{
+    const struct policy *policy = collector->policy;
+    bool fails = policy->strict || (policy->failing & 1U << seen->problem && !seen->excuse);
+    const uintptr_t key[] = {seen->problem, (uintptr_t)seen->kind, (uintptr_t)attempt->test,
+                             (uintptr_t)seen->site->text, fails};
+    struct finding *finding = map_object(&collector->groups, key, sizeof key, sizeof *finding);
+    const void *const pair[] = {finding, attempt};
+    struct lt_amount *sum = map_object(&collector->sums, pair, sizeof pair, sizeof *sum);
+
+    if (!finding->site) {
+        *finding = *seen;
+        finding->test = attempt->test->name;
+        finding->test_runs = attempt->test->runs;
+        finding->fails = fails;
+        list_add(&collector->result->findings, finding);
+    }
+    add_other_line(finding, seen);
+    /* Counts add up within one run of a test. Over repeated runs the highest stands. */
+    finding->runs += !sum->count && !sum->bytes;
+    sum->count += seen->count;
+    sum->bytes += seen->bytes;
+    if (sum->count > finding->count)
+        finding->count = sum->count;
+    if (sum->bytes > finding->bytes)
+        finding->bytes = sum->bytes;
+}

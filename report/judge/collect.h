@@ -1,0 +1,19 @@
+/* Merges what the processes show into findings: one for each problem, kind, test and site. */
+#ifndef COLLECT_H
+#define COLLECT_H
+
+#include "judge/judge.h"
+#include "judge/lineage.h"
+
+struct collector {
+    const struct policy *policy;
+    struct result *result;
+    struct map groups, sums;
+};
+
+/* `seen` has a problem, kind, site, stack, count and what else is known. It is copied if it is the first. */
+void collect(struct collector *collector, const struct finding *seen, const struct attempt *attempt);
+
+void add_related(struct finding *finding, const char *role, const char *test, const struct list *stack);
+
+#endif

@@ -1,0 +1,179 @@
+#include "judge/completeness.h"
+
+#include <fcntl.h>
+#include <gelf.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+static const struct remark troubles[LT_TROUBLE_COUNT] = {
+    [LT_TROUBLE_GROWTH] =
+        {"lost records, because its dump could not grow",
+         "Give the dump directory room, keep it writable for the whole run, and check `ulimit -f`."},
+    [LT_TROUBLE_FULL] = {"lost records, because its dump reached the limit of 2 GB",
+                         "Split the suite over several processes, or drop a kind, as in --kinds=-heap."},
+    [LT_TROUBLE_MEMORY] = {"lost records, because leaktrail ran out of memory",
+                           "Raise the memory limit (`ulimit -v`), or use --kinds=-heap."},
+    [LT_TROUBLE_UNMAPPABLE] =
+        {"recorded nothing, because its dump could not be mapped",
+         "Put the dump directory on a file system that allows shared mappings, such as a local one."},
+    [LT_TROUBLE_OPTION] = {"was given an invalid setting", "See `leaktrail run --help` for the values."},
+    [LT_TROUBLE_BINDING] =
+        {"used a library that leaktrail could not hook",
+         "Build the program without -pg and the library without -nostartfiles, or preload the "
+         "library after libleaktrail.so."},
+    [LT_TROUBLE_ADAPTER] =
+        {"could not tell its Python tests apart, because the adapter failed",
+         "Keep share/leaktrail beside the library's directory, as `make` and `make install` lay "
+         "it out, and use Python 3.8 or later with ctypes."},
+    [LT_TROUBLE_SCAN] =
+        {"could not have its memory scanned",
+         "Make sure that /proc is mounted, or judge handles alone with --kinds=-heap,-mapping."},
+    [LT_TROUBLE_UNWIND] = {"failed the check against libunwind",
+                           "Report this as a bug, and meanwhile set LEAKTRAIL_UNWIND=libunwind."},
+};
+
+static int ending_signal(const struct process *process)
+{
+    const struct lt_header *launcher = process->launcher;
+    bool known = launcher && launcher->end != LT_END_NONE && process->dump->header->end == LT_END_NONE;
+
+    return known && WIFSIGNALED(launcher->status) ? WTERMSIG(launcher->status) : 0;
+}
+
+int crash_signal(const struct process *process)
+{
+    int number = ending_signal(process);
+
+    return number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE ||
+                   number == SIGABRT || number == SIGTRAP || number == SIGSYS
+               ? number
+               : 0;
+}
+
+static const char *subject(const struct process *process)
+{
+    return format("%s (pid %d)", process->program, process->dump->header->pid);
+}
+
+static const char *during(const struct process *process)
+{
+    const struct lt_scope_record *scope;
+    const char *name = NULL;
+
+    FOR_EACH(scope, process->dump->records[LT_SCOPE])
+        if (!scope->ended && scope->type == LT_TEST)
+            name = dump_string(process->dump, scope->name);
+    return name ? format(" during %s", name) : "";
+}
+
+static void check_process(const struct process *process, struct result *result)
+{
+    const struct lt_header *header = process->dump->header;
+    int signal_number = ending_signal(process);
+
+    if (header->trouble) {
+        add_remark(&result->obstacles,
+                   format("%s %s%s%s%s%s", subject(process), troubles[header->trouble].cause,
+                          *header->trouble_text ? ": " : "", header->trouble_text,
+                          header->trouble_errno ? ": " : "",
+                          header->trouble_errno ? strerror(header->trouble_errno) : ""),
+                   troubles[header->trouble].remedy);
+    } else if (!is_test_process(process) || crash_signal(process)) {
+        return;
+    } else if (header->end == LT_END_NONE) {
+        add_remark(
+            &result->obstacles,
+            signal_number
+                ? format("the test process %s was killed by signal %d (%s)%s", subject(process),
+                         signal_number, strsignal(signal_number), during(process))
+                : format("the test process %s did not reach its exit%s: it was killed, it crashed, or "
+                         "it is still running",
+                         subject(process), during(process)),
+            "Find what ended it, such as a time limit or the out-of-memory killer, and run it to its end.");
+    } else if (header->scan == LT_SCAN_NO_HEAP) {
+        add_remark(
+            &result->warnings,
+            format("the heap of %s was not watched: it has its own malloc, or another is preloaded first",
+                   subject(process)),
+            "Put libleaktrail.so first in LD_PRELOAD, or build the tests with a shared allocator.");
+    } else if (header->scan == LT_SCAN_NONE && header->end != LT_END_EXEC &&
+               lt_kind_in(&header->kinds, LT_HEAP) && !process->dump->records[LT_SPAWN].count) {
+        add_remark(&result->warnings,
+                   format("the memory of %s was not scanned: it ended by _exit", subject(process)),
+                   "Return from main or call exit() to have memory judged too.");
+    }
+}
+
+/* Why the loader ignores a preload for this file, if the file says. */
+static const char *why_closed(const char *program)
+{
+    const char *reason = NULL;
+    struct stat status;
+    size_t count = 0;
+    Elf *elf;
+    int fd;
+
+    if (!program || stat(program, &status) != 0 || !S_ISREG(status.st_mode))
+        return NULL;
+    if (status.st_mode & (S_ISUID | S_ISGID))
+        return "is setuid or setgid";
+    if (elf_version(EV_CURRENT) == EV_NONE || (fd = open(program, O_RDONLY | O_CLOEXEC)) < 0)
+        return NULL;
+    if ((elf = elf_begin(fd, ELF_C_READ, NULL)) && elf_kind(elf) == ELF_K_ELF &&
+        elf_getphdrnum(elf, &count) == 0)
+        reason = "is statically linked";
+    for (size_t i = 0; i < count; i++) {
+        GElf_Phdr segment;
+
+        if (gelf_getphdr(elf, (int)i, &segment) && segment.p_type == PT_INTERP)
+            reason = gelf_getclass(elf) == ELFCLASS64 ? NULL : "is a 32-bit program";
+    }
+    elf_end(elf);
+    close(fd);
+    return reason;
+}
+
+static void report_missing(const struct missing *missing, struct result *result)
+{
+    const char *reason = why_closed(missing->program),
+               *name = missing->program ? missing->program : "a forked child";
+    const char *test = missing->attempt ? missing->attempt->test->name : NULL;
+    const char *remedy =
+        reason ? "Use a dynamically linked 64-bit build without setuid or setgid bits."
+               : "It must be dynamically linked, keep LD_PRELOAD and the LEAKTRAIL_ variables, and be "
+                 "able to write to the dump directory.";
+
+    if (missing->is_whole_test)
+        add_remark(&result->obstacles,
+                   reason ? format("the preload could not enter the command: %s %s", name, reason)
+                          : format("the command %s left no dump", name),
+                   remedy);
+    else
+        add_remark(&result->unwatched,
+                   format("%s, started by %s%s%s, %s", name, base_name(missing->parent->program),
+                          test ? " in " : "", test ? test : "", reason ? reason : "left no dump"),
+                   remedy);
+}
+
+void check_completeness(const struct lineage *lineage, bool fail_on_unwatched, struct result *result)
+{
+    const struct process *process;
+    const struct missing *missing;
+    const struct remark *remark;
+
+    FOR_EACH(process, lineage->processes)
+        check_process(process, result);
+    FOR_EACH(missing, lineage->missing)
+        report_missing(missing, result);
+    if (!lineage->processes.count && !result->obstacles.count)
+        add_remark(&result->obstacles, "no process left a dump",
+                   "Record with `leaktrail run -o DIR -- COMMAND`.");
+    if (fail_on_unwatched)
+        FOR_EACH(remark, result->unwatched)
+            add_remark(&result->obstacles, format("a descendant was unwatched: %s", remark->cause),
+                       remark->remedy);
+}

@@ -1,0 +1,163 @@
+#include "judge/diff.h"
+
+#include "base/text.h"
+#include "judge/baseline.h"
+#include "judge/site.h"
+
+static struct list *list_at(struct map *map, enum problem problem, const char *kind, const char *test,
+                            const char *site)
+{
+    const uintptr_t key[] = {problem, (uintptr_t)kind, (uintptr_t)test, (uintptr_t)site};
+
+    return map_object(map, key, sizeof key, sizeof(struct list));
+}
+
+static uint64_t spare(const struct entry *entry)
+{
+    /* "any" covers one finding, however large. It must not also cover a second that is only alike. */
+    return entry->count == ANY_COUNT && entry->used ? 0 : entry->count - entry->used;
+}
+
+static void accept(struct finding *finding, struct entry *entry)
+{
+    uint64_t wanted = finding->count - finding->accepted,
+             taken = wanted < spare(entry) ? wanted : spare(entry);
+
+    finding->accepted += taken;
+    entry->used += taken;
+}
+
+/* Findings come with the failing ones first, so a note never uses up what they need. */
+void match_in_place(const struct list *findings, const struct list *entries)
+{
+    struct map by_site = {0}, by_test = {0};
+    struct finding *finding;
+    struct entry *entry;
+
+    FOR_EACH(entry, *entries) {
+        list_add(list_at(&by_site, entry->problem, entry->kind, entry->test, entry->site->text), entry);
+        list_add(list_at(&by_test, entry->problem, entry->kind, entry->test, NULL), entry);
+    }
+    FOR_EACH(finding, *findings) {
+        struct list same =
+            *list_at(&by_site, finding->problem, finding->kind, finding->test, finding->site->text);
+
+        FOR_EACH(entry, same) {
+            entry->exact = true;
+            accept(finding, entry);
+        }
+    }
+    FOR_EACH(finding, *findings) {
+        struct list near = *list_at(&by_test, finding->problem, finding->kind, finding->test, NULL);
+
+        if (finding->accepted < finding->count)
+            FOR_EACH(entry, near)
+                if (!entry->exact && sites_alike(entry->site, finding->site))
+                    accept(finding, entry);
+    }
+}
+
+static const char *prefix_of(const struct site *site, size_t length)
+{
+    return intern(join(&site->names, length, " < "));
+}
+
+/* The entries that share an acquiring function. */
+struct acquirer {
+    struct list entries;
+    bool in_several_tests, still_in_place;
+};
+
+static struct acquirer *acquirer_at(struct map *map, enum problem problem, const char *kind,
+                                    const char *prefix)
+{
+    const uintptr_t key[] = {problem, (uintptr_t)kind, (uintptr_t)prefix};
+
+    return map_object(map, key, sizeof key, sizeof(struct acquirer));
+}
+
+static void try_moving(struct finding *finding, const struct acquirer *acquirer)
+{
+    const struct entry *first = acquirer->entries.count ? acquirer->entries.items[0] : NULL;
+    struct entry *entry;
+    uint64_t room = 0;
+
+    if (!first || first->test == finding->test || acquirer->in_several_tests || acquirer->still_in_place)
+        return;
+    FOR_EACH(entry, acquirer->entries)
+        room = room + spare(entry) < room ? ANY_COUNT : room + spare(entry);
+    if (room < finding->count)
+        return;
+    FOR_EACH(entry, acquirer->entries)
+        accept(finding, entry);
+    finding->status = MOVED;
+    finding->moved_from = first->test;
+}
+
+/* One-time initialisation lands on whichever test comes first. */
+static void match_moved(const struct list *findings, const struct list *entries)
+{
+    struct map acquirers = {0};
+    struct finding *finding;
+    const struct entry *entry;
+
+    FOR_EACH(entry, *entries) {
+        for (size_t length = 1; length <= entry->site->names.count; length++) {
+            struct acquirer *acquirer =
+                acquirer_at(&acquirers, entry->problem, entry->kind, prefix_of(entry->site, length));
+
+            list_add(&acquirer->entries, entry);
+            acquirer->in_several_tests |=
+                entry->test != ((const struct entry *)acquirer->entries.items[0])->test;
+            acquirer->still_in_place |= entry->used > 0;
+        }
+    }
+    FOR_EACH(finding, *findings)
+        if (!finding->accepted)
+            try_moving(finding, acquirer_at(&acquirers, finding->problem, finding->kind,
+                                            prefix_of(finding->site, finding->site->acquirer)));
+}
+
+static void add_fixed(struct result *result, const struct list *entries)
+{
+    static const struct list no_stack;
+    const struct entry *entry;
+    const struct test *test;
+    struct map ran = {0};
+
+    FOR_EACH(test, result->tests)
+        if (!test->only_skipped)
+            *map_place(&ran, &test->name, sizeof test->name) = (void *)test;
+    FOR_EACH(entry, *entries) {
+        struct finding *fixed;
+
+        if (entry->used || entry->exact || !map_get(&ran, &entry->test, sizeof entry->test) ||
+            !lt_kind_in(&result->kinds, kind_named(entry->kind)))
+            continue;
+        fixed = NEW(struct finding);
+        *fixed = (struct finding){
+            entry->problem, entry->kind, entry->test,    "in the baseline, and not seen in this run",
+            entry->site,    &no_stack,   .status = FIXED};
+        list_add(&result->findings, fixed);
+    }
+}
+
+void compare_with_baseline(struct result *result, const struct list *entries)
+{
+    struct finding *finding;
+
+    match_in_place(&result->findings, entries);
+    match_moved(&result->findings, entries);
+    FOR_EACH(finding, result->findings) {
+        if (finding->status != MOVED)
+            finding->status = finding->accepted == finding->count ? KNOWN
+                              : finding->accepted                 ? GROWN
+                                                                  : STATUS_NEW;
+        finding->fails &= finding->accepted < finding->count;
+    }
+    /* What was not judged may still be there. */
+    if (!result->obstacles.count)
+        add_fixed(result, entries);
+    result->compared = true;
+    sort_findings(result);
+}

@@ -1,0 +1,20 @@
+/* What a library acquires for itself inside a tracked call gives no finding of its own. It is folded under
+ * the resource that the program asked for. */
+#ifndef INNER_H
+#define INNER_H
+
+#include "load/dump.h"
+
+/* Checks a record's claim to have an owner against its stack. */
+bool is_inner(const struct dump *dump, lt_ref owner, lt_ref stack);
+
+struct folded {
+    uint64_t descriptors, objects, bytes;
+};
+
+/* Sums the inner resources that are still live, by their owner's stack and their scope. */
+struct map fold_inner(const struct dump *dump);
+/* Describes them for one handle, as a clause for its detail, or gives an empty text. */
+const char *folded_text(const struct map *folded, const struct lt_handle_record *handle);
+
+#endif

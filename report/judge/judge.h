@@ -1,0 +1,18 @@
+/* From dumps to findings. */
+#ifndef JUDGE_H
+#define JUDGE_H
+
+#include "result.h"
+
+struct policy {
+    unsigned failing; /* a bit for each problem */
+    bool strict;      /* notes fail too */
+    bool fail_on_unwatched;
+    struct list suppressions;
+};
+
+#define DEFAULT_FAILING ((1U << RETAINED) - 1)
+
+void judge(struct list *dumps, const struct policy *policy, struct result *result);
+
+#endif

@@ -1,0 +1,148 @@
+#include "judge/site.h"
+
+#include <ctype.h>
+
+#include "base/text.h"
+#include "symbols/names.h"
+#include "symbols/origin.h"
+
+enum {
+    MAX_MISSING = 3
+};
+
+const struct site *site_from_names(struct list names, size_t acquirer)
+{
+    struct site *site = NEW(struct site);
+
+    *site = (struct site){names, acquirer ? acquirer : names.count, intern(join(&names, names.count, " < "))};
+    return site;
+}
+
+/* The type of a descriptor's target, without what changes from run to run. */
+static const char *target_type(const char *target)
+{
+    const char *socket = strstr(target, "socket");
+    size_t length = strlen(target);
+
+    if (starts_with(target, "/memfd:"))
+        return "memfd";
+    if (starts_with(target, "/dev/") && !starts_with(target, "/dev/shm/")) {
+        while (isdigit((unsigned char)target[length - 1]) || target[length - 1] == '/')
+            length--;
+        return copy_text(target, length);
+    }
+    if (*target == '/')
+        return "file";
+    if (starts_with(target, "anon_inode:")) {
+        target += strlen("anon_inode:");
+        target += *target == '[';
+        return copy_text(target, strcspn(target, "]"));
+    }
+    if (socket)
+        return copy_text(target, (size_t)(socket - target) + strlen("socket"));
+    return *target ? copy_text(target, strcspn(target, ":")) : "unknown";
+}
+
+static const char *module_or(const char *name, const struct frame *frame)
+{
+    return name ? name : module_stem(frame->module ? frame->module : "unknown");
+}
+
+/* Whether the frame's caller is in the same installed library, whose inner workings an update may change. */
+static bool is_internal(const struct frame *frame, const struct frame *caller)
+{
+    return frame->origin == SYSTEM && caller && caller->origin == SYSTEM && caller->python == frame->python &&
+           caller->module == frame->module && !starts_tests(caller);
+}
+
+struct builder {
+    struct list names;
+    size_t acquirer;
+};
+
+/* Recursion, and functions that the compiler split, repeat a name. */
+static void add_name(struct builder *site, const char *name, bool of_project)
+{
+    if (!site->names.count || site->names.items[site->names.count - 1] != name)
+        list_add(&site->names, name);
+    if (of_project && !site->acquirer)
+        site->acquirer = site->names.count;
+}
+
+static void add_frames(struct builder *site, const struct list *stack, bool has_python)
+{
+    const char *python = intern("python");
+    const struct frame *frame;
+
+    FOR_EACH(frame, *stack) {
+        const struct frame *caller = frame_at + 1 < stack->count ? stack->items[frame_at + 1] : NULL;
+        bool begun = site->names.count > 0;
+
+        if (site->names.count == SITE_NAMES || (begun && starts_tests(frame)))
+            return;
+        if (frame->origin == INTERPRETER && !has_python) {
+            /* Beyond here lie only the interpreter's frames, which tell nothing about the Python code. */
+            if (begun && site->names.items[site->names.count - 1] != python)
+                return;
+            add_name(site, python, false);
+        } else if (frame->origin == PROJECT || (frame->origin == RUNNER && !begun)) {
+            add_name(site, module_or(frame->name, frame), frame->origin == PROJECT);
+        } else if (frame->origin == SYSTEM && !is_internal(frame, caller)) {
+            bool from_header = frame->module && !is_system_path(frame->module);
+
+            add_name(site, module_or(frame->python || from_header ? frame->name : frame->exported, frame),
+                     false);
+        }
+    }
+}
+
+static const struct site *site_of_stack(const struct list *stack)
+{
+    struct builder site = {0};
+    const struct frame *frame;
+    bool has_python = false;
+
+    FOR_EACH(frame, *stack)
+        has_python |= frame->python;
+    add_frames(&site, stack, has_python);
+    if (!site.names.count)
+        add_name(&site, module_or(NULL, stack->items[0]), false);
+    return site_from_names(site.names, site.acquirer);
+}
+
+const struct site *site_of(const struct list *stack, const char *target)
+{
+    static struct map known;
+    struct list names = {0};
+    void **place;
+
+    if (!stack->count) {
+        list_add(&names, intern(format("[%s]", target_type(target))));
+        return site_from_names(names, 1);
+    }
+    place = map_place(&known, &stack, sizeof(void *));
+    if (!*place)
+        *place = (void *)site_of_stack(stack);
+    return *place;
+}
+
+static bool lacks_few_of(const struct list *fewer, const struct list *more)
+{
+    size_t matched = 0, missing = 0;
+
+    for (size_t i = 0; i < more->count; i++) {
+        if (matched < fewer->count && fewer->items[matched] == more->items[i])
+            matched++;
+        else
+            missing++;
+    }
+    /* A full site was cut short, so the other may reach callers that it does not show. */
+    return matched > 0 && missing <= MAX_MISSING &&
+           (matched == fewer->count || (more->count == SITE_NAMES && fewer->count - matched <= missing &&
+                                        fewer->items[matched - 1] == more->items[more->count - 1]));
+}
+
+bool sites_alike(const struct site *a, const struct site *b)
+{
+    return lacks_few_of(&a->names, &b->names) || lacks_few_of(&b->names, &a->names);
+}

@@ -1,0 +1,15 @@
+/* A site names where a resource was acquired, in a way that survives rebuilds and library updates. */
+#ifndef SITE_H
+#define SITE_H
+
+#include "result.h"
+
+/* `target` describes the resource. It makes the site when there is no stack. */
+const struct site *site_of(const struct list *stack, const char *target);
+/* `names` are interned. */
+const struct site *site_from_names(struct list names, size_t acquirer);
+
+/* Whether one is the other less a few frames, as tail calls would leave it. */
+bool sites_alike(const struct site *a, const struct site *b);
+
+#endif

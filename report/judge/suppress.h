@@ -1,0 +1,14 @@
+/* Rules that hide findings: the user's files, and built-in ones for caches that system libraries keep. */
+#ifndef SUPPRESS_H
+#define SUPPRESS_H
+
+#include "result.h"
+
+/* Adds a file's rules to the list. Returns NULL, or an error with the file and line. */
+const char *read_suppressions(const char *path, struct list *rules);
+
+/* Whether a rule hides the finding, which is then counted in the result. `call` may be NULL. */
+bool suppress(const struct list *rules, const struct finding *finding, enum lt_kind kind, const char *call,
+              struct result *result);
+
+#endif

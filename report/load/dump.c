@@ -1,0 +1,202 @@
+#include "load/dump.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+
+static const size_t sizes[LT_RECORD_TYPES] = {
+    [LT_MODULE] = sizeof(struct lt_module_record),
+    [LT_PYTHON_FRAME] = sizeof(struct lt_python_frame_record),
+    [LT_SCOPE] = sizeof(struct lt_scope_record),
+    [LT_TALLY] = sizeof(struct lt_tally_record),
+    [LT_HANDLE] = sizeof(struct lt_handle_record),
+    [LT_EVENT] = sizeof(struct lt_event_record),
+    [LT_HEAP_TOTAL] = sizeof(struct lt_heap_total_record),
+    [LT_SPAWN] = sizeof(struct lt_spawn_record),
+};
+
+const void *dump_record(const struct dump *dump, lt_ref ref)
+{
+    return ref ? (const char *)dump->header + (uint64_t)ref * 8 : NULL;
+}
+
+lt_ref dump_ref(const struct dump *dump, const void *record)
+{
+    return (lt_ref)(((const char *)record - (const char *)dump->header) / 8);
+}
+
+const char *dump_string(const struct dump *dump, lt_ref ref)
+{
+    const struct lt_string_record *string = dump_record(dump, ref);
+
+    return string ? string->text : NULL;
+}
+
+const struct lt_module_record *dump_module(const struct dump *dump, uint64_t frame)
+{
+    size_t number = LT_FRAME_TAG(frame);
+
+    return number && number < LT_FRAME_HOOK ? dump->records[LT_MODULE].items[number - 1] : NULL;
+}
+
+size_t dump_frames(const struct dump *dump, lt_ref stack, const uint64_t **frames)
+{
+    const struct lt_stack_record *record = dump_record(dump, stack);
+
+    *frames = record ? record->frames : NULL;
+    return record ? (record->head.size - sizeof *record) / sizeof **frames : 0;
+}
+
+const char *dump_check_header(const struct lt_header *header, uint64_t file_size)
+{
+    if (file_size == 0)
+        return "it is empty";
+    if (memcmp(header->magic, LT_MAGIC, file_size < 8 ? file_size : 8) != 0)
+        return "it is not a leaktrail dump";
+    if (file_size >= offsetof(struct lt_header, size) && header->version > LT_FORMAT_VERSION)
+        return format("it has format version %" PRIu32 ", and this leaktrail reads up to version %d",
+                      header->version, LT_FORMAT_VERSION);
+    if (file_size < sizeof *header)
+        return "it is truncated inside its header";
+    if (header->version != LT_FORMAT_VERSION || header->size != sizeof *header ||
+        header->used < sizeof *header || header->used % 8 || header->used > LT_MAX_LEDGER ||
+        header->end > LT_END_EXEC || header->scan > LT_SCAN_NO_HEAP || header->trouble >= LT_TROUBLE_COUNT ||
+        !memchr(header->host, 0, sizeof header->host) ||
+        !memchr(header->trouble_text, 0, sizeof header->trouble_text))
+        return "its header is damaged";
+    if (file_size < header->used)
+        return format("it is truncated: %" PRIu64 " of its %" PRIu64 " bytes are there", file_size,
+                      header->used);
+    return NULL;
+}
+
+static bool is_record(const struct dump *dump, uint64_t ref, enum lt_record_type type)
+{
+    const struct list *records = &dump->records[type];
+    size_t low = 0, high = records->count;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (dump_ref(dump, records->items[middle]) < ref)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < records->count && dump_ref(dump, records->items[low]) == ref;
+}
+
+/* A live process may have pointed a field at a record that it added after we read its header. */
+static bool optional(const struct dump *dump, lt_ref *ref, enum lt_record_type type)
+{
+    if (dump->header->end == LT_END_NONE && (uint64_t)*ref * 8 >= dump->header->used)
+        *ref = 0;
+    return !*ref || is_record(dump, *ref, type);
+}
+
+static bool valid_moment(const struct dump *dump, struct lt_moment *moment)
+{
+    return optional(dump, &moment->stack, LT_STACK) && optional(dump, &moment->scope, LT_SCOPE) &&
+           optional(dump, &moment->call, LT_STRING);
+}
+
+static bool valid_stack(const struct dump *dump, const void *record)
+{
+    const uint64_t *frames;
+    size_t count = dump_frames(dump, dump_ref(dump, record), &frames);
+
+    for (size_t i = 0; i < count; i++) {
+        unsigned tag = LT_FRAME_TAG(frames[i]);
+
+        if (tag == LT_FRAME_PYTHON ? !is_record(dump, LT_FRAME_VALUE(frames[i]), LT_PYTHON_FRAME)
+                                   : tag != LT_FRAME_HOOK && tag > dump->records[LT_MODULE].count)
+            return false;
+    }
+    return count <= LT_MAX_FRAMES;
+}
+
+static bool valid_handle(const struct dump *dump, struct lt_handle_record *handle)
+{
+    handle->detail[sizeof handle->detail - 1] = '\0';
+    return handle->state == LT_UNUSED ||
+           (handle->state <= LT_RELEASED && handle->kind < LT_KIND_COUNT &&
+            valid_moment(dump, &handle->acquired) && valid_moment(dump, &handle->released) &&
+            optional(dump, &handle->owner, LT_STACK));
+}
+
+static bool valid_record(const struct dump *dump, struct lt_record *head, size_t number)
+{
+    union {
+        struct lt_record *head;
+        struct lt_module_record *module;
+        struct lt_python_frame_record *frame;
+        struct lt_scope_record *scope;
+        struct lt_tally_record *tally;
+        struct lt_handle_record *handle;
+        struct lt_event_record *event;
+        struct lt_heap_total_record *total;
+        struct lt_spawn_record *spawn;
+    } as = {head};
+
+    switch (head->type) {
+    case LT_STRING:
+        return memchr(head + 1, 0, head->size - sizeof *head) &&
+               head->size <= sizeof *head + LT_MAX_STRING + 1;
+    case LT_MODULE:
+        return as.module->number == number && as.module->build_id_size <= sizeof as.module->build_id &&
+               is_record(dump, as.module->path, LT_STRING);
+    case LT_PYTHON_FRAME:
+        return is_record(dump, as.frame->file, LT_STRING) && is_record(dump, as.frame->function, LT_STRING);
+    case LT_STACK:
+        return valid_stack(dump, head);
+    case LT_SCOPE:
+        return is_record(dump, as.scope->name, LT_STRING) && as.scope->type <= LT_FIXTURE &&
+               as.scope->outcome < LT_OUTCOMES;
+    case LT_TALLY:
+        return as.tally->kind < LT_KIND_COUNT && optional(dump, &as.tally->scope, LT_SCOPE);
+    case LT_HANDLE:
+        return valid_handle(dump, as.handle);
+    case LT_EVENT:
+        return as.event->type < LT_EVENT_TYPES && valid_moment(dump, &as.event->moment);
+    case LT_HEAP_TOTAL:
+        return optional(dump, &as.total->stack, LT_STACK) && optional(dump, &as.total->scope, LT_SCOPE) &&
+               optional(dump, &as.total->owner, LT_STACK) && optional(dump, &as.total->call, LT_STRING);
+    case LT_SPAWN:
+        return as.spawn->type < LT_SPAWN_TYPES && optional(dump, &as.spawn->scope, LT_SCOPE) &&
+               optional(dump, &as.spawn->program, LT_STRING);
+    default:
+        return true;
+    }
+}
+
+static const char *damaged_at(uint64_t offset)
+{
+    return format("it is damaged at byte %" PRIu64, offset);
+}
+
+const char *dump_parse(struct dump *dump, char *bytes)
+{
+    struct lt_header *header = (struct lt_header *)bytes;
+    uint64_t sum = lt_checksum_header(header);
+    struct lt_record *record;
+
+    dump->header = header;
+    for (uint64_t at = header->size; at < header->used; at += record->size) {
+        record = (struct lt_record *)(bytes + at);
+        if (record->type < LT_PADDING || record->type >= LT_RECORD_TYPES || record->size < sizeof *record ||
+            record->size % 8 || record->size > header->used - at ||
+            (sizes[record->type] && record->size != sizes[record->type]))
+            return damaged_at(at);
+        sum = lt_checksum_record(sum, record);
+        list_add(&dump->records[record->type], record);
+    }
+    if (header->checksum && header->checksum != (sum | 1))
+        return "it is damaged: its checksum does not match";
+    if (!optional(dump, &header->program, LT_STRING) || !optional(dump, &header->test, LT_STRING))
+        return "its header is damaged";
+    for (size_t type = 0; type < LT_RECORD_TYPES; type++)
+        FOR_EACH(record, dump->records[type])
+            if (!valid_record(dump, record, record_at + 1))
+                return damaged_at((uint64_t)dump_ref(dump, record) * 8);
+    return NULL;
+}

@@ -1,0 +1,28 @@
+/* One dump in memory. Parsing checks every size and reference, so the rest of the command can trust them. */
+#ifndef DUMP_H
+#define DUMP_H
+
+#include "base/memory.h"
+#include "interpose/format.h"
+
+struct dump {
+    const char *path;
+    const struct lt_header *header;
+    struct list records[LT_RECORD_TYPES]; /* by type, in file order */
+};
+
+/* Each returns NULL, or what is wrong with the file. */
+const char *dump_check_header(const struct lt_header *header, uint64_t file_size);
+/* `bytes` is 8-aligned, holds a header that has passed the check above, and stays in use. */
+const char *dump_parse(struct dump *dump, char *bytes);
+
+/* NULL for a reference of zero. */
+const void *dump_record(const struct dump *dump, lt_ref ref);
+lt_ref dump_ref(const struct dump *dump, const void *record);
+const char *dump_string(const struct dump *dump, lt_ref ref);
+/* The module that a frame lies in, or NULL. */
+const struct lt_module_record *dump_module(const struct dump *dump, uint64_t frame);
+/* Returns the number of frames. */
+size_t dump_frames(const struct dump *dump, lt_ref stack, const uint64_t **frames);
+
+#endif

@@ -1,0 +1,148 @@
+#include "load/load.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "load/dump.h"
+
+enum {
+    MAX_DEPTH = 16
+};
+
+struct loader {
+    struct list dumps;
+    struct map seen;
+    size_t files;
+    const char *prefix;
+    struct result *result;
+};
+
+static const char *read_exactly(int fd, char *bytes, size_t size, size_t offset)
+{
+    while (offset < size) {
+        ssize_t got = pread(fd, bytes + offset, size - offset, (off_t)offset);
+
+        if (got <= 0)
+            return got ? strerror(errno) : "it shrank while it was being read";
+        offset += (size_t)got;
+    }
+    return NULL;
+}
+
+static const char *read_dump(int fd, struct dump *dump)
+{
+    struct lt_header header = {0};
+    struct stat status;
+    const char *error;
+    char *bytes;
+
+    /* The size is taken second, since a live ledger grows before its header says so. */
+    if (pread(fd, &header, sizeof header, 0) < 0 || fstat(fd, &status) != 0)
+        return strerror(errno);
+    if ((error = dump_check_header(&header, (uint64_t)status.st_size)))
+        return error;
+    bytes = memcpy(allocate(header.used), &header, sizeof header);
+    error = read_exactly(fd, bytes, header.used, sizeof header);
+    return error ? error : dump_parse(dump, bytes);
+}
+
+/* The same dump may be named twice, or have been copied. */
+static bool is_new(struct loader *loader, const struct lt_header *header)
+{
+    const uint64_t key[] = {header->run, header->started, header->wall_clock, (uint64_t)header->pid,
+                            header->flags};
+    void **place = map_place(&loader->seen, key, sizeof key);
+
+    return !*place && (*place = loader);
+}
+
+static void load_file(struct loader *loader, const char *path, const struct stat *status)
+{
+    struct dump *dump = NEW(struct dump);
+    int fd = S_ISREG(status->st_mode) ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    const char *error = fd >= 0                    ? read_dump(fd, dump)
+                        : S_ISREG(status->st_mode) ? strerror(errno)
+                                                   : "it is not a regular file";
+
+    if (fd >= 0)
+        close(fd);
+    dump->path = path;
+    loader->files++;
+    if (error)
+        add_remark(&loader->result->obstacles, format("cannot read the dump %s: %s", path, error),
+                   strstr(error, "format version") ? "Use the leaktrail that recorded it, or a newer one."
+                   : fd < 0 ? "Name a dump or a directory of dumps, and run as the user who recorded them."
+                            : "Record the run again into an empty directory, or copy the whole file again.");
+    else if (is_new(loader, dump->header))
+        list_add(&loader->dumps, dump);
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(a, b);
+}
+
+static void cannot_open(struct loader *loader, const char *path)
+{
+    add_remark(&loader->result->obstacles, format("cannot open %s: %s", path, strerror(errno)),
+               "Name the directory given to `leaktrail run -o` or LEAKTRAIL_DIR, or a dump in it.");
+}
+
+/* Subdirectories are read too: CI systems unpack each job's artifact into one. */
+static void load_directory(struct loader *loader, const char *path, int depth)
+{
+    DIR *directory = opendir(path);
+    struct list names = {0};
+    const struct dirent *entry;
+    const char *name;
+
+    if (!directory) {
+        cannot_open(loader, path);
+        return;
+    }
+    while ((entry = readdir(directory)))
+        if (entry->d_name[0] != '.' && starts_with(entry->d_name, loader->prefix))
+            list_add(&names, format("%s%s%s", path, ends_with(path, "/") ? "" : "/", entry->d_name));
+    closedir(directory);
+    list_sort(&names, by_name);
+    FOR_EACH(name, names) {
+        struct stat status;
+
+        if (!ends_with(name, LT_SUFFIX)) {
+            if (depth < MAX_DEPTH && lstat(name, &status) == 0 && S_ISDIR(status.st_mode))
+                load_directory(loader, name, depth + 1);
+        } else if (stat(name, &status) == 0) {
+            load_file(loader, name, &status);
+        } else {
+            cannot_open(loader, name);
+        }
+    }
+}
+
+struct list load_dumps(const struct list *paths, const char *prefix, struct result *result)
+{
+    struct loader loader = {.prefix = prefix ? prefix : "", .result = result};
+    const char *path;
+
+    FOR_EACH(path, *paths) {
+        size_t before = loader.files + result->obstacles.count;
+        struct stat status;
+
+        if (stat(path, &status) != 0)
+            cannot_open(&loader, path);
+        else if (S_ISDIR(status.st_mode))
+            load_directory(&loader, path, 0);
+        else
+            load_file(&loader, path, &status);
+        if (loader.files + result->obstacles.count == before)
+            add_remark(
+                &result->obstacles, format("there are no dumps in %s", path),
+                "Record with `leaktrail run -o DIR -- COMMAND`. With LD_PRELOAD, check that LEAKTRAIL_DIR "
+                "is set and writable, and that the command is neither static nor setuid.");
+    }
+    return loader.dumps;
+}

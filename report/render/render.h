@@ -1,0 +1,19 @@
+/* One function for each format. They print the result and decide nothing. */
+#ifndef RENDER_H
+#define RENDER_H
+
+#include <stdio.h>
+
+#include "result.h"
+
+struct view {
+    bool all;             /* every finding and frame, however long that is */
+    struct list paths;    /* of the dumps, for the commands that the text suggests */
+    const char *baseline; /* or NULL */
+    struct list options;  /* the judging options to repeat in those commands */
+};
+
+void render_text(FILE *out, const struct result *result, const struct view *view);
+void render_json(FILE *out, const struct result *result, const struct view *view);
+
+#endif

@@ -1,0 +1,95 @@
+#include "result.h"
+
+#include "base/text.h"
+
+const char *const problem_names[PROBLEMS] = {
+    [LEAK] = "leak",
+    [LATE_RELEASE] = "late-release",
+    [OUTLIVED_PARENT] = "outlived-parent",
+    [FAILED_RELEASE] = "failed-release",
+    [DOUBLE_RELEASE] = "double-release",
+    [INVALID_RELEASE] = "invalid-release",
+    [CLOSED_UNDER_OWNER] = "closed-under-owner",
+    [CRASH] = "crash",
+    [HANG] = "hang",
+    [RETAINED] = "retained",
+    [EXEC_INHERITED] = "exec-inherited",
+    [FAILED_ACQUIRE] = "failed-acquire",
+};
+
+const char *status_name(enum status status)
+{
+    static const char *const names[] = {NULL, "new", "grown", "known", "moved", "fixed"};
+
+    return names[status];
+}
+
+const char *outcome_name(enum lt_outcome outcome)
+{
+    static const char *const names[LT_OUTCOMES] = {NULL, "passed", "failed", "skipped", "xfailed"};
+
+    return names[outcome];
+}
+
+enum problem problem_named(const char *name)
+{
+    enum problem problem = 0;
+
+    while (problem < PROBLEMS && strcmp(problem_names[problem], name) != 0)
+        problem++;
+    return problem;
+}
+
+enum lt_kind kind_named(const char *name)
+{
+    enum lt_kind kind = 0;
+
+    while (kind < LT_KIND_COUNT && strcmp(lt_kind_name(kind), name) != 0)
+        kind++;
+    return kind;
+}
+
+const char *kind_names(void)
+{
+    struct list names = {0};
+
+    for (unsigned kind = 0; kind < LT_KIND_COUNT; kind++)
+        list_add(&names, lt_kind_name(kind));
+    return join(&names, names.count, ", ");
+}
+
+void add_remark(struct list *remarks, const char *cause, const char *remedy)
+{
+    struct remark *remark = NEW(struct remark);
+
+    *remark = (struct remark){intern(cause), intern(remedy)};
+    list_add(remarks, remark);
+}
+
+enum verdict verdict_of(const struct result *result)
+{
+    const struct finding *finding;
+
+    if (result->obstacles.count)
+        return UNJUDGED;
+    FOR_EACH(finding, result->findings)
+        if (finding->fails)
+            return FINDINGS;
+    return CLEAN;
+}
+
+static int compare_findings(const void *left, const void *right)
+{
+    const struct finding *a = left, *b = right;
+    int order = b->fails - a->fails;
+
+    order = order ? order : compare_texts(a->test, b->test);
+    order = order ? order : (int)a->problem - (int)b->problem;
+    order = order ? order : strcmp(a->kind, b->kind);
+    return order ? order : strcmp(a->site->text, b->site->text);
+}
+
+void sort_findings(struct result *result)
+{
+    list_sort(&result->findings, compare_findings);
+}

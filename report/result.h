@@ -1,0 +1,133 @@
+/* What judging produces and every format renders. Names in it are interned, so they compare by pointer. */
+#ifndef RESULT_H
+#define RESULT_H
+
+#include "base/memory.h"
+#include "interpose/format.h"
+
+enum verdict {
+    CLEAN,
+    FINDINGS,
+    UNJUDGED
+};
+
+enum problem {
+    LEAK,
+    LATE_RELEASE,
+    OUTLIVED_PARENT,
+    FAILED_RELEASE,
+    DOUBLE_RELEASE,
+    INVALID_RELEASE,
+    CLOSED_UNDER_OWNER,
+    CRASH,
+    HANG,
+    /* From here on they are notes by default. */
+    RETAINED,
+    EXEC_INHERITED,
+    FAILED_ACQUIRE,
+    PROBLEMS
+};
+
+enum status {
+    NOT_COMPARED,
+    STATUS_NEW,
+    GROWN,
+    KNOWN,
+    MOVED,
+    FIXED
+};
+
+/* Whose code a frame is. */
+enum origin {
+    PROJECT,
+    SYSTEM,      /* an installed library or program, or Python's standard library */
+    RUNTIME,     /* the C and C++ runtimes, their headers included */
+    INTERPRETER, /* Python's own native code */
+    RUNNER,      /* the test framework */
+};
+
+struct frame {
+    const char *function, *file, *module; /* each may be NULL */
+    const char *name;                     /* qualified, without parameters or clone suffixes; or NULL */
+    const char *exported;                 /* the dynamic symbol that the address lies in, or NULL */
+    uint64_t offset;                      /* in the module */
+    unsigned line;
+    enum origin origin;
+    bool python;
+};
+
+enum {
+    SITE_NAMES = 8
+};
+
+struct site {
+    struct list names; /* innermost first */
+    size_t acquirer;   /* how many of them it takes to reach the project's code */
+    const char *text;
+};
+
+struct related {
+    const char *role, *test;
+    const struct list *stack;
+};
+
+struct finding {
+    enum problem problem;
+    const char *kind, *test, *detail;
+    const struct site *site;
+    const struct list *stack; /* of frames */
+    struct list related;
+    uint64_t count, bytes;
+    bool fails;
+    const char *excuse; /* why a problem that usually fails is only a note here */
+    const char *program;
+    int pid;
+    enum lt_outcome outcome;
+    size_t runs, test_runs; /* it was seen in so many of so many runs of its test */
+    enum status status;
+    uint64_t accepted; /* by the baseline */
+    const char *moved_from;
+};
+
+struct test {
+    const char *name; /* NULL for what is outside every named test */
+    bool is_fixture;
+    bool only_skipped;
+    enum lt_outcome outcome;
+    size_t runs;
+    uint64_t acquired[LT_KIND_COUNT];
+};
+
+/* Something that stands in the way of a verdict, or that limits it. */
+struct remark {
+    const char *cause, *remedy;
+};
+
+struct hidden {
+    const char *rule, *reason; /* the reason is NULL for the user's own rules */
+    uint64_t count;
+};
+
+struct result {
+    struct list findings, tests, hidden;
+    struct list obstacles; /* remarks; any one means that the run could not be judged */
+    struct list unwatched, warnings;
+    struct lt_kind_set kinds; /* recorded by some process */
+    size_t processes, runs;
+    bool compared;
+};
+
+extern const char *const problem_names[PROBLEMS];
+const char *status_name(enum status status);
+const char *outcome_name(enum lt_outcome outcome);
+/* Returns PROBLEMS, or LT_KIND_COUNT, for an unknown name. */
+enum problem problem_named(const char *name);
+enum lt_kind kind_named(const char *name);
+const char *kind_names(void);
+
+void add_remark(struct list *remarks, const char *cause, const char *remedy);
+enum verdict verdict_of(const struct result *result);
+/* Those that fail first, then by test, problem, kind and site. */
+void sort_findings(struct result *result);
+
+#endif

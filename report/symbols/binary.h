@@ -1,0 +1,24 @@
+/* An ELF file on this machine. Addresses are the file's own, without the load bias. */
+#ifndef BINARY_H
+#define BINARY_H
+
+#include "interpose/format.h"
+#include "symbols/ranges.h"
+
+struct binary {
+    const char *path;
+    const char *error; /* why it cannot be used, if so */
+    struct ranges symbols, exported;
+    struct map address_by_symbol;
+    struct debug_info *debug; /* NULL if there is none */
+    struct map frames;        /* symbolize.c's cache */
+    bool warned;
+};
+
+/* Each file is opened once. One whose build id is not the recorded one has an `error`, and no symbols. */
+struct binary *binary_open(const char *path, const struct lt_module_record *module, bool with_debug_info);
+
+/* Where a global function starts, or zero. */
+uint64_t binary_address_of(const struct binary *binary, const char *symbol);
+
+#endif

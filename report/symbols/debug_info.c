@@ -1,0 +1,199 @@
+#include "symbols/debug_info.h"
+
+#include <dwarf.h>
+
+#include "base/text.h"
+#include "result.h"
+#include "symbols/names.h"
+#include "symbols/ranges.h"
+
+enum {
+    MAX_NESTING = 256
+};
+
+struct unit {
+    Dwarf_Die die;
+    bool indexed;
+    struct ranges functions;
+};
+
+struct debug_info {
+    struct ranges units;
+    struct map prefixes; /* from a function's entry to the namespaces and classes around it */
+};
+
+static void add_ranges(struct ranges *table, Dwarf_Die *die, const void *value)
+{
+    Dwarf_Addr base, start, end;
+
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+        ranges_add(table, start, end, 0, value);
+}
+
+struct debug_info *debug_info_open(Dwarf *dwarf)
+{
+    struct debug_info *info = NEW(struct debug_info);
+    Dwarf_Die die, split;
+    uint8_t type;
+
+    for (Dwarf_CU *at = NULL; dwarf_get_units(dwarf, at, &at, NULL, &type, &die, &split) == 0;) {
+        struct unit *unit = NEW(struct unit);
+
+        unit->die = type == DW_UT_skeleton && split.addr ? split : die;
+        add_ranges(&info->units, &die, unit);
+    }
+    return info;
+}
+
+static const char *prefix_within(Dwarf_Die *die, int tag, const char *prefix)
+{
+    const char *name = dwarf_diename(die);
+
+    if (!name)
+        name = tag == DW_TAG_namespace ? "(anonymous namespace)" : "{lambda}";
+    return format("%s%s::", prefix, name);
+}
+
+static void index_children(struct debug_info *info, struct unit *unit, Dwarf_Die *parent, const char *prefix,
+                           int depth)
+{
+    Dwarf_Die die;
+
+    for (int end = depth > MAX_NESTING || dwarf_child(parent, &die); !end;
+         end = dwarf_siblingof(&die, &die)) {
+        int tag = dwarf_tag(&die);
+
+        if (tag == DW_TAG_subprogram) {
+            if (*prefix && !dwarf_hasattr(&die, DW_AT_linkage_name))
+                *map_place(&info->prefixes, &die.addr, sizeof die.addr) = (void *)prefix;
+            if (dwarf_hasattr(&die, DW_AT_low_pc) || dwarf_hasattr(&die, DW_AT_ranges))
+                add_ranges(&unit->functions, &die, memcpy(NEW(Dwarf_Die), &die, sizeof die));
+        }
+        if (!dwarf_haschildren(&die))
+            continue;
+        if (tag == DW_TAG_namespace || tag == DW_TAG_class_type || tag == DW_TAG_structure_type ||
+            tag == DW_TAG_union_type)
+            index_children(info, unit, &die, prefix_within(&die, tag, prefix), depth + 1);
+        else if (tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block || tag == DW_TAG_module)
+            index_children(info, unit, &die, prefix, depth + 1);
+    }
+}
+
+static struct unit *unit_at(struct debug_info *info, uint64_t address)
+{
+    struct unit *unit = ranges_find(&info->units, address);
+
+    if (unit && !unit->indexed) {
+        unit->indexed = true;
+        index_children(info, unit, &unit->die, "", 0);
+    }
+    return unit;
+}
+
+Dwarf_Die *debug_function_at(struct debug_info *info, uint64_t address)
+{
+    struct unit *unit = unit_at(info, address);
+
+    return unit ? ranges_find(&unit->functions, address) : NULL;
+}
+
+const char *debug_symbol(Dwarf_Die *function)
+{
+    Dwarf_Attribute attribute;
+
+    if (dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute) ||
+        dwarf_attr_integrate(function, DW_AT_MIPS_linkage_name, &attribute))
+        return dwarf_formstring(&attribute);
+    return dwarf_diename(function);
+}
+
+/* gcc gives a function with internal linkage no mangled name, so its scopes are found from its declaration.
+ */
+static const char *function_name(const struct debug_info *info, Dwarf_Die die)
+{
+    const char *symbol = debug_symbol(&die), *prefix = NULL;
+    Dwarf_Attribute link;
+
+    if (!symbol || starts_with(symbol, "_Z"))
+        return symbol ? readable_name(symbol) : NULL;
+    for (int hops = 0; hops < 8; hops++) {
+        const char *found = map_get(&info->prefixes, &die.addr, sizeof die.addr);
+
+        prefix = found ? found : prefix;
+        if (!(dwarf_attr(&die, DW_AT_abstract_origin, &link) ||
+              dwarf_attr(&die, DW_AT_specification, &link)) ||
+            !dwarf_formref_die(&link, &die))
+            break;
+    }
+    return prefix ? intern(format("%s%s", prefix, symbol)) : readable_name(symbol);
+}
+
+static const char *source_path(Dwarf_Die *unit, const char *file)
+{
+    Dwarf_Attribute attribute;
+    const char *directory = dwarf_formstring(dwarf_attr_integrate(unit, DW_AT_comp_dir, &attribute));
+
+    if (!file || *file == '/' || !directory || *directory != '/')
+        return intern(file);
+    return intern(format("%s/%s", directory, starts_with(file, "./") ? file + 2 : file));
+}
+
+static unsigned number_of(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word value = 0;
+
+    dwarf_formudata(dwarf_attr(die, name, &attribute), &value);
+    return (unsigned)value;
+}
+
+/* Adds the inlined calls under `parent` that have the address, outermost first. */
+static bool find_inlined(Dwarf_Die *parent, uint64_t address, struct list *chain, int depth)
+{
+    Dwarf_Die die;
+
+    for (int end = depth > MAX_NESTING || dwarf_child(parent, &die); !end;
+         end = dwarf_siblingof(&die, &die)) {
+        int tag = dwarf_tag(&die);
+
+        if (tag == DW_TAG_inlined_subroutine && dwarf_haspc(&die, address) == 1) {
+            list_add(chain, memcpy(NEW(Dwarf_Die), &die, sizeof die));
+            find_inlined(&die, address, chain, depth + 1);
+            return true;
+        }
+        if (tag == DW_TAG_lexical_block && find_inlined(&die, address, chain, depth + 1))
+            return true;
+    }
+    return false;
+}
+
+void debug_frames_at(struct debug_info *info, uint64_t address, struct list *frames)
+{
+    struct unit *unit = unit_at(info, address);
+    Dwarf_Die *function = debug_function_at(info, address);
+    Dwarf_Line *row = unit ? dwarf_getsrc_die(&unit->die, address) : NULL;
+    const char *file = row ? dwarf_linesrc(row, NULL, NULL) : NULL;
+    struct list chain = {0};
+    Dwarf_Files *files;
+    int line = 0;
+
+    if (!unit || !function)
+        return;
+    if (row)
+        dwarf_lineno(row, &line);
+    if (dwarf_getsrcfiles(&unit->die, &files, NULL) != 0)
+        files = NULL;
+    list_add(&chain, function);
+    find_inlined(function, address, &chain, 0);
+    for (size_t i = chain.count; i-- > 0;) {
+        Dwarf_Die *die = chain.items[i];
+        struct frame *frame = NEW(struct frame);
+
+        frame->function = function_name(info, *die);
+        frame->file = source_path(&unit->die, file);
+        frame->line = (unsigned)line;
+        list_add(frames, frame);
+        file = files ? dwarf_filesrc(files, number_of(die, DW_AT_call_file), NULL, NULL) : NULL;
+        line = (int)number_of(die, DW_AT_call_line);
+    }
+}

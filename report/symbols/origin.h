@@ -1,0 +1,20 @@
+/* Tells the project's code from the system's, the runtimes' and the test runner's, by path and name. */
+#ifndef ORIGIN_H
+#define ORIGIN_H
+
+#include "load/dump.h"
+#include "result.h"
+
+bool is_system_path(const char *path);
+/* libibverbs and its providers, and UCX's libraries, wherever they are installed. */
+bool is_fabric_library(const char *path);
+
+enum origin module_origin(const struct dump *dump, const struct lt_module_record *module);
+/* Refines a module's origin by the frame's name and source file. */
+enum origin native_origin(enum origin of_module, const struct frame *frame);
+enum origin python_origin(const char *file);
+
+/* Whether a site ends here: this frame and its callers only start tests or threads. */
+bool starts_tests(const struct frame *frame);
+
+#endif

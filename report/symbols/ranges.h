@@ -1,0 +1,18 @@
+/* A table from address ranges to anything. */
+#ifndef RANGES_H
+#define RANGES_H
+
+#include <stdint.h>
+
+#include "base/memory.h"
+
+struct ranges {
+    struct list spans;
+    bool sorted;
+};
+
+/* Of ranges with the same start, the one with the highest `rank` is found. */
+void ranges_add(struct ranges *ranges, uint64_t start, uint64_t end, int rank, const void *value);
+void *ranges_find(struct ranges *ranges, uint64_t address);
+
+#endif

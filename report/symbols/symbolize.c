@@ -1,0 +1,128 @@
+#include "symbols/symbolize.h"
+
+#include "base/text.h"
+#include "symbols/debug_info.h"
+#include "symbols/names.h"
+#include "symbols/origin.h"
+#include "symbols/tail_calls.h"
+
+struct module {
+    struct binary *binary;
+    enum origin origin;
+};
+
+static const struct module *open_module(const struct dump *dump, const struct lt_module_record *record,
+                                        struct list *warnings)
+{
+    static struct map modules;
+    struct module *module = map_object(&modules, &record, sizeof(void *), sizeof *module);
+    struct binary *binary = module->binary;
+
+    if (binary)
+        return module;
+    module->origin = module_origin(dump, record);
+    /* Every stack has frames in libc, and unpacking its DWARF would take longer than the rest of a report. */
+    binary = module->binary = binary_open(dump_string(dump, record->path), record, module->origin != RUNTIME);
+    if (binary->error && !binary->warned && strchr(binary->path, '/'))
+        add_remark(warnings, format("frames in %s have no names: %s", binary->path, binary->error),
+                   "Judge the dumps before the binaries are rebuilt or removed, or record the run again.");
+    binary->warned = true;
+    return module;
+}
+
+static const struct list *frames_at(const struct module *module, uint64_t address)
+{
+    struct binary *binary = module->binary;
+    struct list *frames = map_object(&binary->frames, &address, sizeof address, sizeof *frames);
+    const char *symbol, *exported;
+    struct frame *frame;
+
+    if (frames->count)
+        return frames;
+    if (binary->debug)
+        debug_frames_at(binary->debug, address, frames);
+    if (!frames->count)
+        list_add(frames, NEW(struct frame));
+    symbol = ranges_find(&binary->symbols, address);
+    exported = ranges_find(&binary->exported, address);
+    FOR_EACH(frame, *frames) {
+        if (!frame->function && symbol)
+            frame->function = readable_name(symbol);
+        frame->name = frame->function ? plain_name(frame->function) : NULL;
+        frame->exported = exported ? plain_name(readable_name(exported)) : NULL;
+        frame->module = binary->path;
+        frame->offset = address;
+        frame->origin = native_origin(module->origin, frame);
+    }
+    return frames;
+}
+
+static struct frame *python_frame(const struct dump *dump, uint64_t raw)
+{
+    static struct map known;
+    const struct lt_python_frame_record *record = dump_record(dump, (lt_ref)LT_FRAME_VALUE(raw));
+    struct frame *frame = map_object(&known, &record, sizeof(void *), sizeof *frame);
+    const char *dot;
+
+    if (frame->python)
+        return frame;
+    frame->python = true;
+    frame->name = intern(dump_string(dump, record->function));
+    frame->function = (dot = strrchr(frame->name, '.')) ? intern(dot + 1) : frame->name;
+    frame->file = intern(dump_string(dump, record->file));
+    frame->line = record->line;
+    frame->origin = python_origin(frame->file);
+    return frame;
+}
+
+static void add_all(struct list *stack, const struct list *frames)
+{
+    const struct frame *frame;
+
+    FOR_EACH(frame, *frames)
+        list_add(stack, frame);
+}
+
+/* Adds the frames that a native return address stands for, after those of the calls that it made. */
+static void add_native(struct list *stack, const struct module *module, uint64_t return_address,
+                       const char *call)
+{
+    const struct frame *inner = stack->count ? stack->items[stack->count - 1] : NULL;
+    struct callee callee = {0, call};
+    uint64_t jumps[MAX_TAIL_CALLS];
+
+    if (inner && inner->module == module->binary->path)
+        callee = (struct callee){inner->offset, inner->name};
+    else if (inner)
+        callee.name = inner->exported;
+    for (size_t i = find_tail_calls(module->binary, return_address, callee, jumps); i-- > 0;)
+        add_all(stack, frames_at(module, jumps[i]));
+    add_all(stack, frames_at(module, return_address - 1));
+}
+
+const struct list *symbolize(const struct dump *dump, lt_ref stack, lt_ref call, struct list *warnings)
+{
+    static struct map stacks;
+    const void *record = dump_record(dump, stack);
+    struct list *frames = map_object(&stacks, &record, sizeof record, sizeof *frames);
+    const uint64_t *raw;
+    size_t count = frames->count ? 0 : dump_frames(dump, stack, &raw);
+
+    for (size_t i = 0; i < count; i++) {
+        const struct lt_module_record *module = dump_module(dump, raw[i]);
+
+        if (module) {
+            add_native(frames, open_module(dump, module, warnings), LT_FRAME_VALUE(raw[i]) - module->bias,
+                       dump_string(dump, call));
+        } else if (LT_FRAME_TAG(raw[i]) == LT_FRAME_PYTHON) {
+            list_add(frames, python_frame(dump, raw[i]));
+        } else if (LT_FRAME_TAG(raw[i]) != LT_FRAME_HOOK) {
+            struct frame *generated = NEW(struct frame);
+
+            generated->offset = raw[i];
+            generated->origin = RUNTIME;
+            list_add(frames, generated);
+        }
+    }
+    return frames;
+}

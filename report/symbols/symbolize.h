@@ -1,0 +1,11 @@
+#ifndef SYMBOLIZE_H
+#define SYMBOLIZE_H
+
+#include "load/dump.h"
+#include "result.h"
+
+/* The frames of a moment's stack, innermost first, with inlined and tail calls put back and without our own.
+ * `call` is the hooked function, or zero. A binary that cannot be used adds a warning, once. */
+const struct list *symbolize(const struct dump *dump, lt_ref stack, lt_ref call, struct list *warnings);
+
+#endif

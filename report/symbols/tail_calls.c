@@ -1,0 +1,131 @@
+#include "symbols/tail_calls.h"
+
+#include <dwarf.h>
+
+#include "symbols/debug_info.h"
+#include "symbols/names.h"
+
+enum {
+    MAX_NESTING = 256,
+    MAX_VISITS = 256
+};
+
+struct call_site {
+    uint64_t address;   /* inside the instruction */
+    const char *target; /* a symbol, or NULL for a call through a pointer */
+    uint64_t target_address;
+    bool is_jump;
+};
+
+struct search {
+    struct binary *binary;
+    struct callee callee;
+    uint64_t path[MAX_TAIL_CALLS], found[MAX_TAIL_CALLS];
+    size_t found_length, ways, visits;
+};
+
+static bool address_of(Dwarf_Die *die, unsigned name, Dwarf_Addr *address)
+{
+    Dwarf_Attribute attribute;
+
+    return dwarf_formaddr(dwarf_attr(die, name, &attribute), address) == 0;
+}
+
+static struct call_site *read_call_site(const struct binary *binary, Dwarf_Die *die)
+{
+    struct call_site *site = NEW(struct call_site);
+    Dwarf_Addr address = 0, base, end;
+    Dwarf_Attribute link;
+    Dwarf_Die target;
+
+    if (address_of(die, DW_AT_call_return_pc, &address) || address_of(die, DW_AT_low_pc, &address))
+        address--;
+    else
+        address_of(die, DW_AT_call_pc, &address);
+    site->address = address;
+    site->is_jump = dwarf_hasattr(die, DW_AT_call_tail_call) || dwarf_hasattr(die, DW_AT_GNU_tail_call);
+    if ((dwarf_attr(die, DW_AT_call_origin, &link) || dwarf_attr(die, DW_AT_abstract_origin, &link)) &&
+        dwarf_formref_die(&link, &target) && (site->target = debug_symbol(&target)))
+        site->target_address = dwarf_ranges(&target, 0, &base, &address, &end) > 0
+                                   ? address
+                                   : binary_address_of(binary, site->target);
+    return site;
+}
+
+static void collect(const struct binary *binary, Dwarf_Die *parent, struct list *sites, int depth)
+{
+    Dwarf_Die die;
+
+    for (int end = depth > MAX_NESTING || dwarf_child(parent, &die); !end;
+         end = dwarf_siblingof(&die, &die)) {
+        int tag = dwarf_tag(&die);
+
+        if (tag == DW_TAG_call_site || tag == DW_TAG_GNU_call_site)
+            list_add(sites, read_call_site(binary, &die));
+        else if (tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine)
+            collect(binary, &die, sites, depth + 1);
+    }
+}
+
+/* The calls that the function at the address makes. */
+static struct list call_sites(struct binary *binary, uint64_t address)
+{
+    static struct map known;
+    Dwarf_Die *function = debug_function_at(binary->debug, address);
+    void **place = map_place(&known, &function, sizeof(void *));
+
+    if (!*place) {
+        *place = NEW(struct list);
+        if (function)
+            collect(binary, function, *place, 0);
+    }
+    return *(struct list *)*place;
+}
+
+/* A hooked function goes by several names, such as open, open64 and __open_2. */
+static bool reaches_callee(const struct search *search, const struct call_site *site)
+{
+    struct callee callee = search->callee;
+
+    if (!site->target || !callee.address != !site->target_address)
+        return false;
+    if (!callee.address)
+        return callee.name && strstr(plain_name(readable_name(site->target)), callee.name);
+    return debug_function_at(search->binary->debug, site->target_address) ==
+               debug_function_at(search->binary->debug, callee.address) ||
+           plain_name(readable_name(site->target)) == callee.name;
+}
+
+static void follow(struct search *search, const struct call_site *from, size_t length)
+{
+    struct list sites = call_sites(search->binary, from->target_address);
+    const struct call_site *site;
+
+    FOR_EACH(site, sites) {
+        if (!site->is_jump || search->visits++ > MAX_VISITS)
+            continue;
+        search->path[length] = site->address;
+        if (reaches_callee(search, site)) {
+            memcpy(search->found, search->path, sizeof search->path);
+            search->found_length = length + 1;
+            search->ways++;
+        } else if (site->target_address && length + 1 < MAX_TAIL_CALLS) {
+            follow(search, site, length + 1);
+        }
+    }
+}
+
+size_t find_tail_calls(struct binary *binary, uint64_t return_address, struct callee callee,
+                       uint64_t jumps[MAX_TAIL_CALLS])
+{
+    struct search search = {.binary = binary, .callee = callee};
+    struct list sites = binary->debug ? call_sites(binary, return_address - 1) : (struct list){0};
+    const struct call_site *site;
+
+    FOR_EACH(site, sites)
+        if (site->address == return_address - 1 && !site->is_jump && site->target_address &&
+            !reaches_callee(&search, site))
+            follow(&search, site, 0);
+    memcpy(jumps, search.found, sizeof search.found);
+    return search.ways == 1 && search.visits <= MAX_VISITS ? search.found_length : 0;
+}
