@@ -32,7 +32,7 @@ ADAPTER := $(patsubst tools/%,share/leaktrail/%,$(wildcard tools/python/_leaktra
 DATA := $(ADAPTER) include/leaktrail.h
 PROGRAMS := bin/leaktrail lib/libleaktrail.so
 
-.PHONY: all test lint format install clean FORCE
+.PHONY: all test lint install clean FORCE
 all: $(addprefix $(BUILD)/,$(PROGRAMS) $(DATA))
 
 # Changes when the compiler, the flags or the families do.
@@ -70,6 +70,12 @@ install: all
 
 test: all
 	LEAKTRAIL_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -c tests/pytest.ini $(or $(TESTS),tests)
+
+lint: export LIBRARY_FLAGS := $(LIBRARY_FLAGS)
+lint: export COMMAND_FLAGS := $(COMMON_FLAGS) -Ireport -I. -DLT_VERSION="" -DLT_FAMILIES=""
+lint:
+	tools/lint
+	$(MAKE) -j2 CC=clang WERROR=1 BUILD=$(BUILD)/clang
 
 clean:
 	rm -rf $(BUILD)

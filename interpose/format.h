@@ -207,6 +207,7 @@ enum lt_handle_flag {
     LT_REACHABLE = 4, /* memory that the scan reached */
     LT_INDIRECT = 8,  /* memory that only leaked memory points to */
     LT_IN_EVENT = 16,
+    LT_CROWDED = 32, /* no hook saw it, and other threads were running when it was found */
 };
 
 struct lt_handle_record {

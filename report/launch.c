@@ -5,12 +5,14 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -22,7 +24,8 @@
 enum {
     CANNOT_EXECUTE = 126,
     NOT_FOUND = 127,
-    SIGNALLED = 128
+    SIGNALLED = 128,
+    STRAGGLER_MS = 1000
 };
 
 /* A ledger of our own, through which later commands know what was started and how it ended. */
@@ -226,6 +229,39 @@ static int wait_for(pid_t pid, const struct signals *signals)
     return status;
 }
 
+static struct list dumps_of(const struct launch *run)
+{
+    DIR *directory = run->file_prefix ? opendir(run->directory) : NULL;
+    const struct dirent *entry;
+    struct list names = {0};
+
+    while (directory && (entry = readdir(directory)))
+        if (starts_with(entry->d_name, run->file_prefix))
+            list_add(&names, format("%s", entry->d_name));
+    if (directory)
+        closedir(directory);
+    return names;
+}
+
+/* Helpers often end just after the command, and a dump is only judged whole once its process has. */
+static void wait_for_stragglers(const struct launch *run)
+{
+    uint64_t deadline = nanoseconds(CLOCK_MONOTONIC) / 1000000 + STRAGGLER_MS;
+    struct list dumps = dumps_of(run);
+    const char *name;
+
+    FOR_EACH(name, dumps) {
+        long pid = strtol(name + strlen(run->file_prefix), NULL, 10);
+        struct pollfd process = {(int)syscall(SYS_pidfd_open, pid, 0), POLLIN, 0};
+        uint64_t now = nanoseconds(CLOCK_MONOTONIC) / 1000000;
+
+        if (process.fd < 0)
+            continue;
+        poll(&process, 1, now < deadline ? (int)(deadline - now) : 0);
+        close(process.fd);
+    }
+}
+
 static bool run_command(struct launch *run, int fd, struct journal *journal, struct result *result)
 {
     struct signals signals;
@@ -244,6 +280,7 @@ static bool run_command(struct launch *run, int fd, struct journal *journal, str
     journal->header.end = LT_END_EXIT;
     journal->header.status = status;
     write_journal(fd, journal);
+    wait_for_stragglers(run);
     run->status = WIFSIGNALED(status) ? SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
     return true;
 }
@@ -276,14 +313,11 @@ bool launch(struct launch *run, struct result *result)
 
 void remove_dumps(const struct launch *run)
 {
-    DIR *directory = run->file_prefix ? opendir(run->directory) : NULL;
-    const struct dirent *entry;
+    struct list dumps = dumps_of(run);
+    const char *name;
 
-    if (!directory)
-        return;
-    while ((entry = readdir(directory)))
-        if (starts_with(entry->d_name, run->file_prefix))
-            unlinkat(dirfd(directory), entry->d_name, 0);
-    closedir(directory);
-    rmdir(run->directory);
+    FOR_EACH(name, dumps)
+        unlink(format("%s/%s", run->directory, name));
+    if (run->file_prefix)
+        rmdir(run->directory);
 }

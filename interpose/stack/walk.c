@@ -60,6 +60,8 @@ __attribute__((noinline)) static union rule learn(uintptr_t ip)
 
     if (lt_cfi_find(ip - 1, &row))
         rule = rule_from_row(&row);
+    else if (lt_cfi_find(ip, &row))
+        rule.step = STEP_END; /* no call returns to a function's first byte: makecontext put it there */
     rule.tag = (uint16_t)lt_module_tag(ip - 1);
     if (rule.tag) {
         lt_lock();

@@ -9,7 +9,8 @@
 
 enum {
     BLOCK = 64,
-    SIGHTINGS = 8, /* how often a stranger must be seen, a millisecond apart, while other threads run */
+    SIGHTINGS = 64, /* how often a stranger must be seen while other threads run */
+    SIGHTING_PAUSE_NS = 50000,
     BLIND_SEARCH = 1024,
 };
 
@@ -253,15 +254,16 @@ void lt_fds_inherit(void)
 void lt_fds_reconcile(void)
 {
     struct descriptor *descriptor;
-    bool strangers;
+    bool strangers, crowded;
 
     lt_lock();
     verify(false);
     notice_unknown(STRANGER);
     strangers = verify(true);
-    for (int seen = 1; strangers && seen < SIGHTINGS && lt_other_threads(); seen++) {
+    crowded = strangers && lt_other_threads();
+    for (int seen = 1; strangers && crowded && seen < SIGHTINGS; seen++) {
         lt_unlock();
-        lt_sleep(LT_MILLISECOND);
+        lt_sleep(SIGHTING_PAUSE_NS);
         lt_lock();
         strangers = verify(true);
     }
@@ -269,6 +271,7 @@ void lt_fds_reconcile(void)
         if (descriptor->presence != STRANGER)
             continue;
         lt_fd_describe(lt_handle_begin(&descriptor->handle, LT_FD, fd, (struct lt_origin){0}));
+        descriptor->handle.record->flags = crowded ? LT_CROWDED : 0;
         lt_handle_publish(&descriptor->handle);
         descriptor->presence = HELD;
     }

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "judge/charge.h"
 #include "judge/inner.h"
+#include "symbols/origin.h"
 
 struct handles {
     const struct account *account;
@@ -88,11 +89,19 @@ static bool released_by_active_fixture(const struct handles *handles, const stru
     return false;
 }
 
+/* On a busy machine, a thread can be stalled for a whole comparison in the middle of one of glibc's brief opens. */
+static bool was_briefly_open(const struct lt_handle_record *handle)
+{
+    return handle->flags & LT_CROWDED && !handle->released.call &&
+           (is_system_path(handle->detail) || starts_with(handle->detail, "/etc/") ||
+            starts_with(handle->detail, "/proc/") || starts_with(handle->detail, "/sys/"));
+}
+
 static bool is_late(const struct handles *handles, const struct lt_handle_record *handle)
 {
     const struct lt_scope_record *scope = dump_record(handles->dump, handle->acquired.scope);
 
-    if (!scope || !(handle->flags & LT_OUTLIVED))
+    if (!scope || !(handle->flags & LT_OUTLIVED) || was_briefly_open(handle))
         return false;
     /* A thread from before the test keeps its own time. */
     if (handle->acquired.thread != scope->thread && handle->thread_started < scope->began)

@@ -20,12 +20,12 @@ struct rule {
 
 static struct built_in {
     enum lt_kind kind;
-    unsigned problems;
+    unsigned problems, depth;
     const char *place, *function;
     struct hidden hidden;
 } built_ins[] = {
-#define BUILT_IN(kind, problems, place, function, reason)                                                    \
-    {kind, problems, place, function, {NULL, reason, 0}},
+#define BUILT_IN(kind, problems, depth, place, function, reason)                                                    \
+    {kind, problems, depth, place, function, {NULL, reason, 0}},
 #include "judge/builtin.def"
 #undef BUILT_IN
 };
@@ -116,7 +116,7 @@ static bool built_in_matches(const struct built_in *rule, const struct finding *
     if (!rule->function)
         return !finding->stack->count && matches(rule->place, finding->detail);
     FOR_EACH(frame, *finding->stack) {
-        if (frame->origin == PROJECT)
+        if (frame->origin == PROJECT || frame_at == rule->depth)
             break;
         if (matches(rule->place, frame->python ? frame->file : frame->module) &&
             (matches(rule->function, frame->name) || matches(rule->function, frame->exported)))

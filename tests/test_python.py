@@ -1,0 +1,282 @@
+"""The Python runners, and Python frames."""
+
+import os
+import pathlib
+import shutil
+import sysconfig
+
+import pytest
+
+from harness import (
+    BUILD,
+    PYTEST,
+    PYTHON,
+    ROOT,
+    TESTS,
+    build_text,
+    check_expectations,
+    execute,
+    judge,
+    leaktrail,
+    line_in,
+    line_of,
+    need,
+    need_program,
+    preloaded,
+    record,
+)
+
+SUITES = TESTS / "suites"
+INCLUDE = pathlib.Path(sysconfig.get_path("include"))
+ONE_LEAK = """
+import os, unittest
+class T(unittest.TestCase):
+    def test_clean(self): pass
+    def test_leak(self): os.dup(0)
+"""
+
+
+def copy(source):
+    return pathlib.Path(shutil.copy(source, ".")).resolve()
+
+
+def write(name, text):
+    path = pathlib.Path(name).resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+def outcome_line(process):
+    return process.stdout.splitlines()[-1].rsplit(" in ", 1)[0]
+
+
+@pytest.mark.parametrize("runner", [PYTEST, ["pytest", "-q"]], ids=["python -m pytest", "pytest"])
+def test_pytest_rules(runner):
+    need_program(runner[0])
+    source = copy(SUITES / "pytest_rules.py")
+    report = record(*runner, source.name)
+    assert outcome_line(report.process) == outcome_line(execute(*runner, source.name))
+    assert report.process.returncode == 1
+    check_expectations(report, source)
+    outcomes = {name: report.tests[f"pytest_rules.py::test_{name}"]["outcome"] for name in ("leaks", "fails", "xfails", "skips")}
+    assert outcomes == {"leaks": "passed", "fails": "failed", "xfails": "xfailed", "skips": "skipped"}
+    assert report.tests["pytest_rules.py::module_wide [module fixture]"]["fixture"]
+
+
+FLAT_SUITE = """
+import unittest, unittest_rules
+suite = unittest.TestSuite(t for s in unittest.defaultTestLoader.loadTestsFromModule(unittest_rules) for t in s)
+result = suite.run(unittest.TestResult())
+"""
+
+
+@pytest.mark.parametrize(
+    "runner",
+    [["-m", "unittest", "unittest_rules"], ["-I", "-S", "-m", "unittest", "discover", "-p", "*rules.py"], ["-c", FLAT_SUITE]],
+    ids=["by name", "isolated discovery", "flat suite"],
+)
+def test_unittest_rules(runner):
+    source = copy(SUITES / "unittest_rules.py")
+    check_expectations(record(PYTHON, *runner), source)
+
+
+@pytest.mark.parametrize("call", ["T(name)(result)", "T(name).run(result)", "T(name).run()"])
+def test_a_runner_without_a_suite(call):
+    script = f"{ONE_LEAK}\nresult = unittest.TestResult()\nfor name in 'test_leak', 'test_clean': {call}"
+    assert record(PYTHON, write("runner.py", script)).brief() == [("leak", "fd", "__main__.T.test_leak", 1)]
+
+
+def test_pytest_names_unittest_cases_its_own_way():
+    report = record(*PYTEST, write("test_a.py", ONE_LEAK).name)
+    assert report.brief() == [("leak", "fd", "test_a.py::T::test_leak", 1)]
+    assert not any(name and name.startswith("test_a.T") for name in report.tests)
+
+
+def test_the_bare_preload_tells_python_tests_apart():
+    write("test_a.py", ONE_LEAK)
+    assert preloaded(PYTHON, "-m", "unittest").returncode == 0
+    assert judge("report", "dumps").brief() == [("leak", "fd", "test_a.T.test_leak", 1)]
+
+
+def test_a_launcher_may_set_its_own_pythonpath_and_sitecustomize_keeps_working():
+    write("site/sitecustomize.py", "import builtins; builtins.customized = True")
+    write("test_a.py", ONE_LEAK + "\nassert customized\n")
+    report = record("sh", "-c", f"PYTHONPATH=site {PYTHON} -m unittest; exit $?")
+    assert (report.process.returncode, report.brief()) == (23, [("leak", "fd", "test_a.T.test_leak", 1)])
+
+
+def test_the_interpreter_looks_the_same_to_a_suite():
+    script = "import sys, unittest, pytest; print(sys.path, [type(f) for f in sys.meta_path], sys.flags)"
+    assert record(PYTHON, "-c", script).process.stdout == execute(PYTHON, "-c", script).stdout
+
+
+def test_no_gc_leaves_garbage_alone():
+    write("test_a.py", "def test_garbage():\n    cycle = [open('/dev/null')]\n    cycle.append(cycle)\n")
+    record(*PYTEST).assert_clean()
+    assert record(*PYTEST, run_options=["--no-gc"]).brief() == [("late-release", "fd", "test_a.py::test_garbage", 1)]
+
+
+@pytest.mark.parametrize("when, blamed", [("cycle.append(cycle)", True), ("cycle.clear()", False)])
+def test_a_crash_says_whether_leaktrail_started_the_collection(when, blamed):
+    bomb = "import os\nclass Bomb:\n    def __del__(self): os.abort()\n"
+    write("test_a.py", f"{bomb}def test_bomb():\n    cycle = [open('/dev/null'), Bomb()]\n    {when}\n")
+    report = record(*PYTEST)
+    (crash,) = report.failing
+    assert (report.process.returncode, crash["problem"], crash["test"]) == (134, "crash", "test_a.py::test_bomb")
+    assert ("leaktrail started" in crash["detail"]) == blamed
+
+
+def test_a_correct_suite_is_clean():
+    source = copy(SUITES / "pytest_correct.py")
+    report = record(*PYTEST, source.name)
+    report.assert_clean()
+    assert outcome_line(report.process) == outcome_line(execute(*PYTEST, source.name))
+    assert all(rule["built_in"] and rule["reason"] for rule in report.data["suppressed"])
+
+
+EXTENSION = """
+NOINLINE int leak_in_c(void) { return ok(dup(0)); }
+void calls_back(void (*callback)(void)) { callback(); use(NULL); }
+void loses_memory(void) { use(malloc(77)); }
+"""
+MIXED = """import ctypes
+library = ctypes.CDLL("./library.so")  # which releases the GIL for each call
+class Größe:
+    def inner(self):
+        library.leak_in_c()
+def outer():
+    library.calls_back(ctypes.CFUNCTYPE(None)(Größe().inner))
+def test_mixed():
+    outer()
+def test_memory():
+    library.loses_memory()
+"""
+
+
+@pytest.fixture
+def mixed():
+    build_text(EXTENSION, "-shared", "-fPIC", name="library.c", output="library.so")
+    return write("test_漢字.py", MIXED)
+
+
+def test_python_frames_are_merged_with_native_ones(mixed):
+    report = record(*PYTEST, mixed.name, env={"LEAKTRAIL_UNWIND": "check"})
+    assert report.data["unjudged"] == []
+    memory, handle = sorted(report.failing, key=lambda finding: finding["test"])
+    own = [(f["function"], f["line"]) for f in handle["stack"] if (f["file"] or "").startswith(str(mixed.parent))]
+    assert own == [("leak_in_c", 3), ("inner", 5), ("calls_back", 4), ("outer", 7), ("test_mixed", 9)]
+    assert line_in(handle["stack"], mixed) == 5
+    assert not any("/bin/python" in frame["module"] for frame in handle["stack"])
+    assert handle["site"] == "leak_in_c < Größe.inner < calls_back < outer < test_mixed"
+    assert (memory["test"], memory["bytes"], memory["site"]) == ("test_漢字.py::test_memory", 77, "loses_memory")
+
+
+def test_suppressions_match_python_frames(mixed):
+    record(*PYTEST, mixed.name)
+    for pattern in "^outer$", "Größe.inner", "test_漢字.py":
+        report = judge("report", "dumps", "--suppressions", write("rules", f"fd:{pattern}"))
+        assert [finding["kind"] for finding in report.failing] == ["heap"]
+
+
+def test_python_frames_on_threads_that_outlive_the_interpreter():
+    script = write(
+        "script.py",
+        "import os, threading, time\n"
+        "def busy():\n"
+        "    while True: os.close(os.open(os.devnull, 0))\n"
+        "for _ in range(4): threading.Thread(target=busy, daemon=True).start()\n"
+        "time.sleep(0.02)\n",
+    )
+    assert [preloaded(PYTHON, script).returncode for _ in range(20)] == [0] * 20
+
+
+def test_an_unknown_version_falls_back_to_native_frames():
+    """A copy of the interpreter that calls itself 3.99."""
+    binary = bytearray(pathlib.Path(PYTHON).read_bytes())
+    symbols = execute("nm", "-D", PYTHON).stdout.splitlines()
+    address = next(int(line.split()[0], 16) for line in symbols if line.endswith(" Py_Version"))
+    segments = [line.split() for line in execute("readelf", "-lW", PYTHON).stdout.splitlines() if " LOAD " in line]
+    offset, start = max((int(s[1], 16), int(s[2], 16)) for s in segments if int(s[2], 16) <= address)
+    assert binary[address - start + offset + 2] == 11
+    binary[address - start + offset + 2] = 99
+    pathlib.Path("python").write_bytes(binary)
+    os.chmod("python", 0o755)
+    write("test_a.py", ONE_LEAK)
+    (finding,) = record("./python", "-m", "unittest").failing
+    assert (finding["test"], finding["site"]) == ("test_a.T.test_leak", "python")
+    assert finding["stack"][0]["module"] == os.path.abspath("python")
+
+
+def test_the_layout_agrees_with_pythons_headers():
+    need((INCLUDE / "Python.h").exists(), "Python's headers are missing")
+    fields = {
+        "THREAD_CFRAME": "PyThreadState, cframe",
+        "CFRAME_CURRENT": "_PyCFrame, current_frame",
+        "CFRAME_PREVIOUS": "_PyCFrame, previous",
+        "FRAME_CODE": "_PyInterpreterFrame, f_code",
+        "FRAME_PREVIOUS": "_PyInterpreterFrame, previous",
+        "FRAME_INSTRUCTION": "_PyInterpreterFrame, prev_instr",
+        "FRAME_IS_ENTRY": "_PyInterpreterFrame, is_entry",
+        "CODE_FILENAME": "PyCodeObject, co_filename",
+        "CODE_QUALNAME": "PyCodeObject, co_qualname",
+        "CODE_INSTRUCTIONS": "PyCodeObject, co_code_adaptive",
+        "STRING_LENGTH": "PyASCIIObject, length",
+        "STRING_STATE": "PyASCIIObject, state",
+    }
+    program = build_text(
+        '#define Py_BUILD_CORE\n#include <Python.h>\n#include <internal/pycore_frame.h>\n#include "interpose/python/layout.h"\n'
+        "int main(void) {\n"
+        + "".join(f"CHECK(LT_PY_{name} == offsetof({field}));\n" for name, field in fields.items())
+        + "PyASCIIObject s = {.state = {.kind = 2, .compact = 1, .ascii = 1}};\n"
+        "CHECK(*(char *)&s.state == (2 << LT_PY_WIDTH_SHIFT | LT_PY_IS_COMPACT | LT_PY_IS_ASCII));\n"
+        "CHECK(LT_PY_ASCII_DATA == sizeof s && LT_PY_COMPACT_DATA == sizeof(PyCompactUnicodeObject));\n"
+        "CHECK(LT_PY_VERSION == PY_VERSION_HEX >> 16); }",
+        f"-I{INCLUDE}",
+    )
+    done = execute(program)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_a_missing_adapter_cannot_be_judged():
+    for part in "bin", "lib":
+        shutil.copytree(BUILD / part, f"alone/{part}")
+    write("test_a.py", ONE_LEAK.replace("os.dup(0)", "pass"))
+    done = execute("alone/bin/leaktrail", "run", "--", PYTHON, "-m", "unittest")
+    assert done.returncode == 125
+    assert "adapter failed" in done.stderr and "Keep share/leaktrail" in done.stderr
+
+
+class TestCountingBlamesTheWrongTest:
+    """tools/examples/shared_gpu_memory.py"""
+
+    @pytest.fixture
+    def source(self):
+        return copy(ROOT / "tools/examples/shared_gpu_memory.py")
+
+    def test_counting_fails_the_innocent_test_and_misses_the_leaks(self, source):
+        errors = [line for line in execute(*PYTEST, source.name).stdout.splitlines() if line.startswith(("ERROR", "FAILED"))]
+        assert [line.split()[1] for line in errors] == [f"{source.name}::test_innocent"]
+
+    def test_identity_names_the_tests_at_fault(self, source):
+        report = record(*PYTEST, source.name)
+        found = {finding["test"].split("::")[1]: finding for finding in report.failing}
+        assert report.process.returncode == 23 and len(found) == len(report.failing)
+        assert {test: (f["problem"], f["count"]) for test, f in found.items()} == {
+            "test_first_use": ("leak", 2),
+            "test_hands_a_buffer_on": ("late-release", 1),
+            "test_leak_hidden_by_a_close": ("leak", 1),
+            "test_child_gets_a_buffer": ("leak", 1),
+        }
+        assert found["test_hands_a_buffer_on"]["related"][0]["test"].endswith("test_leak_hidden_by_a_close")
+        assert "memfd:gpu-export" in found["test_leak_hidden_by_a_close"]["detail"]
+        assert line_in(found["test_child_gets_a_buffer"]["stack"], source) == line_of(source, "recv_fds")
+
+    def test_first_use_passes_a_baseline_in_any_order(self, source):
+        tests = [f"{source.name}::test_{name}" for name in ("first_use", "leaves_garbage", "at_the_limit")]
+        record(*PYTEST, *tests)
+        assert leaktrail("baseline", "dumps", "-o", "baseline").returncode == 0
+        for order in tests[::-1], tests[1:], tests[1::-1]:
+            assert record(*PYTEST, *order, run_options=["--baseline", "baseline"]).process.returncode == 0
+            (moved,) = [f for f in judge("diff", "dumps", "--baseline", "baseline").findings if f["kind"] == "fd" and f["test"]]
+            assert (moved["status"], moved["test"], moved["moved_from"]) == ("moved", order[0], tests[0])

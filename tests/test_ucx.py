@@ -1,0 +1,118 @@
+"""UCX on the real library, over TCP on loopback, and the routes by which a library can be reached."""
+
+import os
+import shutil
+
+import pytest
+
+from harness import PYTEST, TESTS, build, build_text, execute, line_in, line_of, need_family, record
+
+ENDPOINTS = TESTS / "fabric/endpoints.c"
+CREATION = "ucp_ep_create("
+
+
+@pytest.fixture(autouse=True)
+def over_loopback(monkeypatch):
+    need_family("ucx")
+    monkeypatch.setenv("UCX_TLS", "tcp")
+    monkeypatch.setenv("UCX_NET_DEVICES", "lo")
+
+
+def endpoints(mode, *flags, **options):
+    return record(build(ENDPOINTS, "-lucp", *flags), mode, **options)
+
+
+@pytest.mark.parametrize("hook_mode", ["bistro", "reloc"])
+def test_correct_use_is_clean_and_each_endpoint_counts_once(hook_mode):
+    report = endpoints("nothing", env={"UCX_MEM_MMAP_HOOK_MODE": hook_mode, "LEAKTRAIL_UNWIND": "check"})
+    report.assert_clean()
+    assert report.tests["correct"]["acquired"]["ucp_ep"] == 3
+
+
+@pytest.mark.parametrize("binding", ["-Wl,-z,lazy", "-Wl,-z,now", "-fno-plt", "-no-pie"])
+def test_a_leaked_endpoint_is_one_finding_with_its_line(binding):
+    report = endpoints("endpoint", binding)
+    (finding,) = [finding for finding in report.findings if finding["test"]]
+    assert report.brief() == [("outlived-parent", "ucp_ep", "forgets", 1)]
+    assert line_in(finding["stack"], ENDPOINTS) == line_of(ENDPOINTS, CREATION)
+    assert line_in(finding["related"][0]["stack"], ENDPOINTS) == line_of(ENDPOINTS, "ucp_worker_destroy(sender)")
+
+
+def test_sockets_and_memory_are_folded_under_what_the_program_asked_for():
+    report = endpoints("everything")
+    assert report.brief() == [
+        ("leak", "ucp_context", None, 1),
+        ("leak", "ucp_ep", "forgets", 1),
+        ("leak", "ucp_worker", None, 2),
+    ]
+    assert all("inside it: " in finding["detail"] for finding in report.failing)
+
+
+def test_what_a_callback_acquires_is_its_own_finding():
+    report = endpoints("callback")
+    assert report.brief() == [("leak", "fd", "calls back", 1)]
+    assert line_in(report.failing[0]["stack"], ENDPOINTS) == line_of(ENDPOINTS, "in the callback")
+
+
+def test_a_refused_close_leaves_the_endpoint_open():
+    assert ("failed-release", "ucp_ep", "forces", 1) in endpoints("refused").brief()
+
+
+def test_dropping_a_kind_does_not_unfold_it():
+    endpoints("everything", run_options=["--kinds=-ucp_*"]).assert_clean()
+
+
+def test_fabric_objects_fail_in_a_forked_child_that_ends_by_exit():
+    program = build_text(
+        """
+        #include <ucp/api/ucp.h>
+        int main(void)
+        {
+            ucp_params_t features = {.field_mask = UCP_PARAM_FIELD_FEATURES, .features = UCP_FEATURE_TAG};
+            ucp_context_h context;
+            pid_t child = fork();
+            if (child == 0)
+                _exit(ucp_init(&features, NULL, &context) != UCS_OK || NULL_FD() < 0);
+            return exit_status(child);
+        }
+        """,
+        "-lucp",
+    )
+    assert record(program).brief() == [("leak", "ucp_context", None, 1)]
+
+
+def test_from_python():
+    source = TESTS / "fabric/ucx_suite.py"
+    report = record(*PYTEST, shutil.copy(source, "."))
+    assert report.brief() == [("outlived-parent", "ucp_ep", "ucx_suite.py::test_forgets", 1)]
+    assert line_in(report.failing[0]["stack"], source) == line_of(source, CREATION)
+
+
+LOADER = """
+int main(int argc, char **argv)
+{
+    for (int i = 0; i < 2; i++) {
+        void *plugin = dlopen("./plugin.so", FLAGS);
+        CHECK(plugin && ((int (*)(int, char **))dlsym(plugin, "main"))(argc, argv) == 0 && dlclose(plugin) == 0);
+    }
+}
+"""
+
+
+@pytest.mark.parametrize("flags", ["RTLD_LAZY|RTLD_LOCAL", "RTLD_NOW|RTLD_GLOBAL", "RTLD_NOW|RTLD_DEEPBIND"])
+def test_from_a_plugin_that_is_loaded_twice(flags):
+    build(ENDPOINTS, "-lucp", "-shared", "-fPIC", output="plugin.so")
+    report = record(build_text(LOADER, f"-DFLAGS={flags}"), "endpoint")
+    (finding,) = [finding for finding in report.failing if finding["test"]]
+    assert (finding["kind"], finding["test"], finding["runs"]) == ("ucp_ep", "forgets", 2)
+
+
+def test_a_library_that_could_not_be_hooked_cannot_be_judged():
+    """Without the start files it has no _init, which is how a new library is noticed."""
+    build_text("int ucp_init_version(void) { return 1; }", "-shared", "-fPIC", "-nostartfiles", output="bare.so")
+    program = build_text('int main(void) { return !dlopen("./bare.so", RTLD_NOW); }', name="main.c")
+    report = record(program)
+    assert (report.process.returncode, report.verdict) == (125, "unjudged")
+    assert "could not hook: ./bare.so" in report.data["unjudged"][0]["cause"]
+    assert execute(program).returncode == 0
+    record(program, env={"LD_PRELOAD": os.path.abspath("bare.so")}).assert_clean()
