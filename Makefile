@@ -52,7 +52,8 @@ $(BUILD)/obj/report/%.o: report/%.c $(BUILD)/obj/settings
 # Lazy binding would run the loader on the small stacks of fibres and signal handlers.
 $(BUILD)/lib/libleaktrail.so: $(LIBRARY_OBJECTS)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,libleaktrail.so -Wl,-z,now,-z,defs,-z,nodelete $^ -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,libleaktrail.so -Wl,-z,now,-z,defs,-z,nodelete \
+		-Wl,--hash-style=gnu $^ -o $@
 
 $(BUILD)/bin/leaktrail: $(COMMAND_OBJECTS)
 	@mkdir -p $(@D)

@@ -15,6 +15,7 @@ import pathlib
 import re
 import resource
 import shutil
+import signal
 import subprocess
 import sys
 
@@ -46,23 +47,29 @@ def need_family(name):
     need(name in families, f"the {name} headers were missing at build time")
 
 
-def execute(*command, env=None, timeout=240, limits=(), **options):
+def execute(*command, env=None, input="", timeout=120, limits=(), **options):
     def set_limits():
         for which, value in [(resource.RLIMIT_DATA, MEMORY_CAP), (resource.RLIMIT_CORE, 0), *limits]:
             resource.setrlimit(which, (value, value))
 
-    if "input" not in options:
-        options["stdin"] = subprocess.DEVNULL
-    return subprocess.run(
+    with subprocess.Popen(
         [os.fspath(word) for word in command],
         env={**os.environ, **{name: os.fspath(value) for name, value in (env or {}).items()}},
-        capture_output=True,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
         encoding="utf-8",
         errors="surrogateescape",
-        timeout=timeout,
         preexec_fn=set_limits,
+        start_new_session=True,
         **options,
-    )
+    ) as process:
+        try:
+            output = process.communicate(input, timeout)
+        except BaseException:
+            os.killpg(process.pid, signal.SIGKILL)
+            raise
+    return subprocess.CompletedProcess(command, process.returncode, *output)
 
 
 def leaktrail(*arguments, **options):

@@ -275,3 +275,38 @@ def test_the_header_needs_no_library_and_does_nothing_without_the_preload(compil
     done = execute(*compiler.split(), "-Wall", "-Wextra", "-Werror", f"-I{ROOT}", "user.c", "-o", "user")
     assert (done.returncode, done.stderr) == (0, "")
     assert execute("./user").returncode == 7
+
+
+def test_calls_through_glibcs_own_handle_are_seen():
+    program = build_text(
+        """
+        #define GLIBC(name) ((__typeof__(name) *)dlsym(glibc, #name))
+        int main(void)
+        {
+            void *glibc = dlopen("libc.so.6", RTLD_NOW);
+            TEST("frees", GLIBC(free)(strdup(use("text"))));
+            TEST("leaks", GLIBC(malloc)(9), GLIBC(dup)(0));
+            TEST("first use of a hook", fclose(GLIBC(tmpfile)()));
+        }
+        """
+    )
+    report = record(program)
+    assert report.brief() == [("leak", "fd", "leaks", 1), ("leak", "heap", "leaks", 1)]
+    assert [finding["site"] for finding in report.failing] == ["main", "main"]
+
+
+def test_dlopen_still_searches_the_callers_runpath():
+    os.mkdir("private")
+    build_text("int answer = 42;", "-shared", "-fPIC", name="plugin.c", output="private/libplugin.so")
+    main = 'int main(void) { return *(int *)dlsym(dlopen("libplugin.so", RTLD_NOW), "answer"); }'
+    assert record(build_text(main, "-Wl,--enable-new-dtags,-rpath,$ORIGIN/private")).process.returncode == 42
+
+
+def test_another_preload_after_ours_still_gets_its_calls():
+    wrapper = """
+        int dup(int fd) { write(1, "wrapped", 7); return ((int (*)(int))dlsym(RTLD_NEXT, "dup"))(fd); }
+        """
+    library = build_text(wrapper, "-shared", "-fPIC", "-w", name="wrapper.c", output="wrapper.so")
+    program = build_text('int main(void) { dlopen("libm.so.6", RTLD_NOW); ok(dup(0)); }')
+    report = record(program, env={"LD_PRELOAD": library})
+    assert (report.process.stdout, report.brief()) == ("wrapped", [("leak", "fd", None, 1)])

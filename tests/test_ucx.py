@@ -24,7 +24,9 @@ def endpoints(mode, *flags, **options):
 
 @pytest.mark.parametrize("hook_mode", ["bistro", "reloc"])
 def test_correct_use_is_clean_and_each_endpoint_counts_once(hook_mode):
-    report = endpoints("nothing", env={"UCX_MEM_MMAP_HOOK_MODE": hook_mode, "LEAKTRAIL_UNWIND": "check"})
+    # UCX 1.13 deadlocks by itself if it also replaces malloc in reloc mode.
+    settings = {"UCX_MEM_MMAP_HOOK_MODE": hook_mode, "UCX_MEM_MALLOC_RELOC": "n" if hook_mode == "reloc" else "y"}
+    report = endpoints("nothing", env={**settings, "LEAKTRAIL_UNWIND": "check"})
     report.assert_clean()
     assert report.tests["correct"]["acquired"]["ucp_ep"] == 3
 

@@ -1,13 +1,12 @@
 /* A family is bound when its library loads, by pointing the library's own symbol table at the hooks. From
  * then on every route finds them: lazy binding, RTLD_LOCAL and RTLD_DEEPBIND users, dlsym and dlvsym. We
- * export none of its names, so an absent library still looks absent, and dlopen and dlsym need no wrapper. */
+ * export none of its names, so an absent library still looks absent, and dlsym needs no wrapper. */
 #include "bind/loader.h"
 
 #include <dlfcn.h>
-#include <linux/futex.h>
-#include <sys/mman.h>
 
 #include "bind/hook.h"
+#include "bind/patch.h"
 #include "core/arch.h"
 #include "core/ledger.h"
 #include "core/libc.h"
@@ -31,50 +30,6 @@ struct redirection {
     uintptr_t real, hooked;
 };
 
-/* The loader makes whole pages of the RELRO segment read-only once it has relocated them. */
-static int protection_at(const struct lt_image *image, uintptr_t address)
-{
-    int protection = PROT_READ;
-
-    for (const Elf64_Phdr *segment = image->segments; segment < image->segments + image->segment_count;
-         segment++) {
-        uintptr_t start = image->map->l_addr + segment->p_vaddr, end = start + segment->p_memsz;
-
-        if (segment->p_type == PT_GNU_RELRO &&
-            lt_within((struct lt_range){start & -lt_page_size(), end & -lt_page_size()}, address))
-            return PROT_READ;
-        if (segment->p_type == PT_LOAD && lt_within((struct lt_range){start, end}, address))
-            protection |=
-                (segment->p_flags & PF_W ? PROT_WRITE : 0) | (segment->p_flags & PF_X ? PROT_EXEC : 0);
-    }
-    return protection;
-}
-
-/* Another library may have left a read-only page writable for its own patches, as UCX does. To find out, the
- * kernel is asked to add zero to the word. */
-static bool is_writable(uintptr_t *word)
-{
-    uint32_t unused = 0;
-
-    return syscall(SYS_futex, &unused, FUTEX_WAKE_OP_PRIVATE, 0, NULL, word,
-                   FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) >= 0;
-}
-
-static void patch(const struct lt_image *image, uintptr_t *word, uintptr_t value)
-{
-    uintptr_t page = (uintptr_t)word & -lt_page_size();
-    int protection = protection_at(image, (uintptr_t)word);
-    bool writable = protection & PROT_WRITE || is_writable(word);
-
-    if (!writable && syscall(SYS_mprotect, page, lt_page_size(), protection | PROT_WRITE) != 0) {
-        lt_ledger_trouble(LT_TROUBLE_BINDING, errno, image->map->l_name);
-        return;
-    }
-    __atomic_store_n(word, value, __ATOMIC_RELAXED);
-    if (!writable)
-        syscall(SYS_mprotect, page, lt_page_size(), protection);
-}
-
 /* Mends the references that the loader resolved before we saw the library. */
 static void redirect(const struct lt_image *image, const struct redirection *redirections, size_t count)
 {
@@ -90,7 +45,7 @@ static void redirect(const struct lt_image *image, const struct redirection *red
                 continue;
             for (size_t i = 0; i < count; i++)
                 if (*slot == redirections[i].real)
-                    patch(image, slot, redirections[i].hooked);
+                    lt_patch(image, slot, redirections[i].hooked);
         }
     }
 }
@@ -111,7 +66,7 @@ static void bind_family(const struct link_map *library, const struct lt_hook_fam
             continue;
         real = library->l_addr + symbol->st_value;
         redirections[count] = (struct redirection){real, (uintptr_t)lt_hooked(hook, (void *)real)};
-        patch(&image, &symbol->st_value, redirections[count++].hooked - library->l_addr);
+        lt_patch(&image, &symbol->st_value, redirections[count++].hooked - library->l_addr);
     }
     for (const struct link_map *map = lt_first_object(); map; map = map->l_next)
         if (lt_image_of(map, &image))

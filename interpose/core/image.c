@@ -123,6 +123,18 @@ static uint32_t search_gnu_hash(const struct symbols *symbols, const uint32_t *t
     }
 }
 
+size_t lt_symbol_count(const struct link_map *map)
+{
+    const uint32_t *table = lt_dynamic_address(map, DT_GNU_HASH), *buckets = table + 4 + (size_t)table[2] * 2;
+    uint32_t last = table[1];
+
+    for (uint32_t i = 0; i < table[0]; i++)
+        last = buckets[i] > last ? buckets[i] : last;
+    while (!(buckets[table[0] + last - table[1]] & 1))
+        last++;
+    return last + 1;
+}
+
 static uint32_t search_sysv_hash(const struct symbols *symbols, const uint32_t *table, const char *name)
 {
     const uint32_t *buckets = table + 2, *chain = buckets + table[0];

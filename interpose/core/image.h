@@ -29,6 +29,9 @@ void *lt_symbol_in(const struct link_map *map, const char *name);
 /* Its address in the first object, from `map` on, that defines it. */
 void *lt_symbol_from(const struct link_map *map, const char *name);
 
+/* The length of the symbol table, for an object with a GNU hash table. */
+size_t lt_symbol_count(const struct link_map *map);
+
 /* An entry of the dynamic section as a number, or as an address. Zero if it is absent. */
 uintptr_t lt_dynamic_value(const struct link_map *map, Elf64_Sxword tag);
 void *lt_dynamic_address(const struct link_map *map, Elf64_Sxword tag);

@@ -1,10 +1,15 @@
 #include "core/libc.h"
 
-#include "core/image.h"
+/* glibc's functions whose symbols now lead to a hook. */
+static struct original {
+    const Elf64_Sym *symbol;
+    void *address;
+} originals[192];
+static atomic_size_t original_count;
 
-/* The objects loaded at start-up are listed in lookup order, and glibc is among them, so these walks never
+/* The objects loaded at start-up are listed in lookup order, and glibc is among them, so the walks here never
  * reach an object that another thread could unload. */
-static const struct link_map *glibc(void)
+const struct link_map *lt_glibc(void)
 {
     const struct link_map *map = lt_first_object();
 
@@ -13,13 +18,35 @@ static const struct link_map *glibc(void)
     return map;
 }
 
+bool lt_remember_original(const Elf64_Sym *symbol, void *address)
+{
+    if (original_count == LT_COUNT(originals))
+        return false;
+    originals[original_count] = (struct original){symbol, address};
+    original_count++;
+    return true;
+}
+
+static void *definition_in(const struct link_map *map, const char *name)
+{
+    void *address = lt_symbol_in(map, name);
+    const Elf64_Sym *symbol = address && original_count ? lt_find_symbol(map, name) : NULL;
+
+    for (size_t i = 0; symbol && i < original_count; i++)
+        if (originals[i].symbol == symbol)
+            return originals[i].address;
+    return address;
+}
+
 void *lt_resolve(void *_Atomic *slot, const char *name, bool libc_only)
 {
-    const struct link_map *own = lt_own_object();
-    void *address = libc_only || !own ? NULL : lt_symbol_from(own->l_next, name);
+    const struct link_map *own = libc_only ? NULL : lt_own_object();
+    void *address = NULL;
 
+    for (const struct link_map *map = own ? own->l_next : NULL; map && !address; map = map->l_next)
+        address = definition_in(map, name);
     if (!address)
-        address = lt_symbol_from(glibc(), name);
+        address = definition_in(lt_glibc(), name);
     atomic_store_explicit(slot, address, memory_order_relaxed);
     return address;
 }

@@ -2,8 +2,11 @@
 #ifndef LT_LIBC_H
 #define LT_LIBC_H
 
-#include <stdatomic.h>
-#include <stdbool.h>
+#include "core/image.h"
+
+const struct link_map *lt_glibc(void);
+/* Call with lt_lock(), before one of glibc's symbols is changed. Returns false if it must not be. */
+bool lt_remember_original(const Elf64_Sym *symbol, void *address);
 
 void *lt_resolve(void *_Atomic *slot, const char *name, bool libc_only);
 

@@ -1,6 +1,5 @@
 /* What the scan starts from. Our own tables, the allocator's state, freed blocks and dead stack are not
  * among it. */
-#include <stdlib.h>
 
 #include "core/guard.h"
 #include "core/image.h"
@@ -136,7 +135,7 @@ static void mark_untracked_memory(const struct lt_maps *maps)
 
 void lt_mark_roots(const struct lt_maps *maps)
 {
-    const struct link_map *glibc = lt_object_at((uintptr_t)LT_LIBC(exit));
+    const struct link_map *glibc = lt_glibc();
 
     mark_globals(glibc);
     mark_environment();

@@ -76,13 +76,23 @@ static struct acquirer *acquirer_at(struct map *map, enum problem problem, const
     return map_object(map, key, sizeof key, sizeof(struct acquirer));
 }
 
+static struct acquirer *acquirer_of(struct map *map, const struct finding *finding)
+{
+    return acquirer_at(map, finding->problem, finding->kind,
+                       prefix_of(finding->site, finding->site->acquirer));
+}
+
+static const char *first_test(const struct acquirer *acquirer)
+{
+    return ((const struct entry *)acquirer->entries.items[0])->test;
+}
+
 static void try_moving(struct finding *finding, const struct acquirer *acquirer)
 {
-    const struct entry *first = acquirer->entries.count ? acquirer->entries.items[0] : NULL;
     struct entry *entry;
     uint64_t room = 0;
 
-    if (!first || first->test == finding->test || acquirer->in_several_tests || acquirer->still_in_place)
+    if (!acquirer->entries.count || acquirer->in_several_tests || acquirer->still_in_place)
         return;
     FOR_EACH(entry, acquirer->entries)
         room = room + spare(entry) < room ? ANY_COUNT : room + spare(entry);
@@ -91,7 +101,7 @@ static void try_moving(struct finding *finding, const struct acquirer *acquirer)
     FOR_EACH(entry, acquirer->entries)
         accept(finding, entry);
     finding->status = MOVED;
-    finding->moved_from = first->test;
+    finding->moved_from = first_test(acquirer);
 }
 
 /* One-time initialisation lands on whichever test comes first. */
@@ -107,15 +117,18 @@ static void match_moved(const struct list *findings, const struct list *entries)
                 acquirer_at(&acquirers, entry->problem, entry->kind, prefix_of(entry->site, length));
 
             list_add(&acquirer->entries, entry);
-            acquirer->in_several_tests |=
-                entry->test != ((const struct entry *)acquirer->entries.items[0])->test;
+            acquirer->in_several_tests |= entry->test != first_test(acquirer);
             acquirer->still_in_place |= entry->used > 0;
         }
     }
+    FOR_EACH(finding, *findings) {
+        struct acquirer *acquirer = acquirer_of(&acquirers, finding);
+
+        acquirer->still_in_place |= acquirer->entries.count && first_test(acquirer) == finding->test;
+    }
     FOR_EACH(finding, *findings)
         if (!finding->accepted)
-            try_moving(finding, acquirer_at(&acquirers, finding->problem, finding->kind,
-                                            prefix_of(finding->site, finding->site->acquirer)));
+            try_moving(finding, acquirer_of(&acquirers, finding));
 }
 
 static void add_fixed(struct result *result, const struct list *entries)

@@ -89,7 +89,8 @@ static bool released_by_active_fixture(const struct handles *handles, const stru
     return false;
 }
 
-/* On a busy machine, a thread can be stalled for a whole comparison in the middle of one of glibc's brief opens. */
+/* On a busy machine, a thread can be stalled for a whole comparison in the middle of one of glibc's brief
+ * opens. */
 static bool was_briefly_open(const struct lt_handle_record *handle)
 {
     return handle->flags & LT_CROWDED && !handle->released.call &&

@@ -24,7 +24,7 @@ static struct built_in {
     const char *place, *function;
     struct hidden hidden;
 } built_ins[] = {
-#define BUILT_IN(kind, problems, depth, place, function, reason)                                                    \
+#define BUILT_IN(kind, problems, depth, place, function, reason)                                             \
     {kind, problems, depth, place, function, {NULL, reason, 0}},
 #include "judge/builtin.def"
 #undef BUILT_IN

@@ -31,9 +31,10 @@ static void on_message(void *request, ucs_status_t status, const ucp_tag_recv_in
 static ucp_ep_h connect_and_send(void *leak_in_callback)
 {
     ucp_ep_params_t parameters = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS};
-    ucp_request_param_t plain = {0}, with_callback = {
-        .op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA,
-        .cb.recv = on_message, .user_data = leak_in_callback};
+    ucp_request_param_t plain = {0}, with_callback = {.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK |
+                                                                      UCP_OP_ATTR_FIELD_USER_DATA,
+                                                      .cb.recv = on_message,
+                                                      .user_data = leak_in_callback};
     char received[6] = "";
     ucp_address_t *address;
     ucp_ep_h endpoint;

@@ -43,9 +43,9 @@ int main(void)
     TEST("correct", correct());
     TEST("orphan", outlive_context());
     TEST("context", context = open_device());
-    TEST("plain", CHECK(ibv_create_cq(context, 8, NULL, NULL, 0))); // expect: leak ibv_cq
+    TEST("plain", CHECK(ibv_create_cq(context, 8, NULL, NULL, 0)));  // expect: leak ibv_cq
     TEST("extended", CHECK(ibv_create_cq_ex(context, &attributes))); // expect: leak ibv_cq
-    TEST("late", cq = ibv_create_cq(context, 8, NULL, NULL, 0)); // expect: late-release ibv_cq by=next
+    TEST("late", cq = ibv_create_cq(context, 8, NULL, NULL, 0));     // expect: late-release ibv_cq by=next
     TEST("next", CHECK(ibv_destroy_cq(cq) == 0));
     CHECK(ibv_create_cq(context, 8, NULL, NULL, 0)); // expect: leak ibv_cq test=-
     return 0;

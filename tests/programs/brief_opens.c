@@ -1,4 +1,5 @@
-/* glibc opens files where no hook sees it. On another thread, that is no leak of whichever test is running. */
+/* glibc opens files where no hook sees it. On another thread, that is no leak of whichever test is running.
+ */
 #include <pwd.h>
 
 #include "support.h"

@@ -35,7 +35,8 @@ static void holds_no_descriptor(void)
 
 static void adds_no_library(void)
 {
-    CHECK(!ibv_open_device && !dlsym(RTLD_DEFAULT, "ucp_ep_create") && !dlsym(RTLD_DEFAULT, "_Unwind_Resume"));
+    CHECK(!ibv_open_device && !dlsym(RTLD_DEFAULT, "ucp_ep_create") &&
+          !dlsym(RTLD_DEFAULT, "_Unwind_Resume"));
     close(ok(creat("first-use-of-a-hook", 0600)));
     CHECK(dlerror());
 }

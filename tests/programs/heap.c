@@ -15,19 +15,19 @@ static void family(void)
     volatile size_t huge = SIZE_MAX / 2;
     void *block;
 
-    TEST("malloc", use(malloc(10)));                           // expect: leak heap bytes=10
-    TEST("zero", use(malloc(0)));                              // expect: leak heap bytes=0
-    TEST("large", use(malloc(1 << 22)));                       // expect: leak heap bytes=4194304
-    TEST("calloc", use(calloc(3, 7)));                         // expect: leak heap bytes=21
-    TEST("realloc", use(realloc(use(malloc(8)), 5000)));       // expect: leak heap bytes=5000
-    TEST("reallocarray", use(reallocarray(NULL, 4, 9)));       // expect: leak heap bytes=36
-    TEST("memalign", use(memalign(64, 11)));                   // expect: leak heap bytes=11
-    TEST("aligned_alloc", use(aligned_alloc(64, 128)));        // expect: leak heap bytes=128
+    TEST("malloc", use(malloc(10)));                            // expect: leak heap bytes=10
+    TEST("zero", use(malloc(0)));                               // expect: leak heap bytes=0
+    TEST("large", use(malloc(1 << 22)));                        // expect: leak heap bytes=4194304
+    TEST("calloc", use(calloc(3, 7)));                          // expect: leak heap bytes=21
+    TEST("realloc", use(realloc(use(malloc(8)), 5000)));        // expect: leak heap bytes=5000
+    TEST("reallocarray", use(reallocarray(NULL, 4, 9)));        // expect: leak heap bytes=36
+    TEST("memalign", use(memalign(64, 11)));                    // expect: leak heap bytes=11
+    TEST("aligned_alloc", use(aligned_alloc(64, 128)));         // expect: leak heap bytes=128
     TEST("posix_memalign", ok(posix_memalign(&block, 64, 13))); // expect: leak heap bytes=13
-    TEST("valloc", use(valloc(15)));                           // expect: leak heap bytes=15
-    TEST("pvalloc", use(pvalloc(15)));                         // expect: leak heap bytes=4096
-    TEST("strdup", use(strdup("four")));                       // expect: leak heap bytes=5
-    TEST("refused", CHECK(!realloc(use(malloc(17)), huge)));   // expect: leak heap bytes=17
+    TEST("valloc", use(valloc(15)));                            // expect: leak heap bytes=15
+    TEST("pvalloc", use(pvalloc(15)));                          // expect: leak heap bytes=4096
+    TEST("strdup", use(strdup("four")));                        // expect: leak heap bytes=5
+    TEST("refused", CHECK(!realloc(use(malloc(17)), huge)));    // expect: leak heap bytes=17
     TEST("realloc to nothing", use(realloc(use(malloc(8)), 0)));
     TEST("freed", free(use(malloc(8))), free(NULL));
     TEST("freed later", block = use(malloc(8)));

@@ -9,11 +9,11 @@ static void partial(void)
 {
     char *p;
 
-    TEST("head", p = SHARED(0, 4 * PAGE, 0), munmap(p, 1));                  // expect: leak mapping bytes=12288
-    TEST("tail", p = SHARED(0, 4 * PAGE, 0), munmap(p + PAGE, 3 * PAGE));    // expect: leak mapping bytes=4096
-    TEST("middle", p = SHARED(0, 4 * PAGE, 0), munmap(p + PAGE, PAGE));      // expect: leak mapping bytes=12288
-    TEST("memory", p = ANONYMOUS(4 * PAGE), munmap(p + PAGE, PAGE));         // expect: leak mapping bytes=12288
-    TEST("refused", p = SHARED(0, PAGE, 0), munmap(p + 1, PAGE));            // expect: leak mapping bytes=4096
+    TEST("head", p = SHARED(0, 4 * PAGE, 0), munmap(p, 1));               // expect: leak mapping bytes=12288
+    TEST("tail", p = SHARED(0, 4 * PAGE, 0), munmap(p + PAGE, 3 * PAGE)); // expect: leak mapping bytes=4096
+    TEST("middle", p = SHARED(0, 4 * PAGE, 0), munmap(p + PAGE, PAGE));   // expect: leak mapping bytes=12288
+    TEST("memory", p = ANONYMOUS(4 * PAGE), munmap(p + PAGE, PAGE));      // expect: leak mapping bytes=12288
+    TEST("refused", p = SHARED(0, PAGE, 0), munmap(p + 1, PAGE));         // expect: leak mapping bytes=4096
     TEST("in parts", p = SHARED(0, 3 * PAGE, 0), munmap(p + PAGE, PAGE), munmap(p, 3 * PAGE));
 }
 
@@ -53,7 +53,8 @@ static void fixed(void)
     /* The program finds the committed part from its pointer to the reservation. */
     reservation = mmap(NULL, 8 * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     leaktrail_test_begin("committed");
-    p = mmap(reservation + PAGE, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    p = mmap(reservation + PAGE, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
+             0);
     *(void **)p = use(malloc(8));
     leaktrail_test_end();
 }

@@ -14,8 +14,10 @@ static struct message {
 static struct mmsghdr *blank_message(void)
 {
     message.data = (struct iovec){&message.byte, 1};
-    message.header.msg_hdr = (struct msghdr){.msg_iov = &message.data, .msg_iovlen = 1,
-                                             .msg_control = message.control, .msg_controllen = sizeof message.control};
+    message.header.msg_hdr = (struct msghdr){.msg_iov = &message.data,
+                                             .msg_iovlen = 1,
+                                             .msg_control = message.control,
+                                             .msg_controllen = sizeof message.control};
     return &message.header;
 }
 
@@ -42,8 +44,8 @@ int main(void)
     ok(getsockname(server, (struct sockaddr *)&address, &size));
     for (int i = 0; i < 2; i++)
         ok(connect(socket(AF_INET, SOCK_STREAM, 0), (struct sockaddr *)&address, size));
-    TEST("accept", ok(accept(server, NULL, NULL)));                  // expect: leak fd
-    TEST("accept4", ok(accept4(server, NULL, NULL, 0)));             // expect: leak fd
+    TEST("accept", ok(accept(server, NULL, NULL)));                   // expect: leak fd
+    TEST("accept4", ok(accept4(server, NULL, NULL, 0)));              // expect: leak fd
     TEST("socketpair", ok(socketpair(AF_UNIX, SOCK_DGRAM, 0, pair))); // expect: leak fd count=2
     send_two(pair[0]);
     TEST("recvmsg", ok(recvmsg(pair[1], &blank_message()->msg_hdr, 0))); // expect: leak fd count=2

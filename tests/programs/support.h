@@ -20,7 +20,6 @@
 #define NOINLINE __attribute__((noinline))
 #define PAGE ((size_t)4096)
 
-
 #define CHECK(condition) check(!!(condition), #condition, __LINE__)
 #define TEST(name, ...) (leaktrail_test_begin(name), (void)(__VA_ARGS__), leaktrail_test_end())
 

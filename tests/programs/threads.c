@@ -82,8 +82,8 @@ int main(void)
     step();
     pthread_join(thread, NULL);
 
-    NULL_FD();                // expect: retained fd test=- note
-    use(ANONYMOUS(PAGE));     // expect: retained mapping test=- note
+    NULL_FD();            // expect: retained fd test=- note
+    use(ANONYMOUS(PAGE)); // expect: retained mapping test=- note
     TEST("stdio", dup2(1, 0), close(2), dup(1));
     leaktrail_test_begin("never ended");
     NULL_FD(); // expect: leak fd

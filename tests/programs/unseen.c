@@ -39,7 +39,8 @@ int main(void)
     TEST("swap", syscall(SYS_close, fd), CHECK(raw_open("/dev/zero") == fd)); // expect: leak fd nostack
 
     leaktrail_test_begin("raw munmap");
-    memory = mmap(NULL, 2 * PAGE, PROT_READ, MAP_SHARED | MAP_ANONYMOUS, -1, 0); // expect: leak mapping bytes=4096
+    memory =
+        mmap(NULL, 2 * PAGE, PROT_READ, MAP_SHARED | MAP_ANONYMOUS, -1, 0); // expect: leak mapping bytes=4096
     ok(syscall(SYS_munmap, memory, PAGE));
     ok(syscall(SYS_munmap, ANONYMOUS(PAGE), PAGE));
     leaktrail_test_end();

@@ -1,0 +1,190 @@
+"""The gate never passes by accident: each way has its exit status, cause and remedy."""
+
+import os
+import pathlib
+import random
+import resource
+import shutil
+import struct
+
+import pytest
+
+from harness import LEAKTRAIL, LIBRARY, build_text, execute, judge, leaktrail, preloaded, record
+
+CLEAN = 'int main(void) { TEST("t", close(NULL_FD())); }'
+MANY_TESTS = 'int main(void) { BEFORE; for (int i = 0; i < 5000; i++) TEST("t", 0); puts("done"); }'
+
+
+def assert_unjudged(cause, remedy, *paths):
+    """`report`, `diff` and `baseline` all refuse."""
+    paths = paths or ["dumps"]
+    pathlib.Path("empty").touch()
+    for command, options in ("report", []), ("diff", ["--baseline", "empty"]):
+        report = judge(command, *paths, *options)
+        assert (report.status, report.verdict) == (2, "unjudged")
+        assert any(cause in each["cause"] and remedy in each["remedy"] for each in report.data["unjudged"]), report
+        text = leaktrail(command, *paths, *options).stdout
+        assert text.startswith("leaktrail: COULD NOT JUDGE") and cause in text and remedy in text
+    done = leaktrail("baseline", *paths, "-o", "new")
+    assert (done.returncode, os.path.exists("new")) == (2, False) and cause in done.stderr
+
+
+def assert_run_unjudged(report, cause, remedy, status=125):
+    assert report.process.returncode == status
+    assert "COULD NOT JUDGE" in report.process.stderr and cause in report.process.stderr
+    assert_unjudged(cause, remedy)
+
+
+def the_dump():
+    (path,) = [path for path in pathlib.Path("dumps").iterdir() if not path.name.endswith("-run.ltdump")]
+    return path
+
+
+def test_no_dumps():
+    assert_unjudged("cannot open dumps: No such file", "Name the directory")
+    os.mkdir("dumps")
+    assert_unjudged("there are no dumps in dumps", "leaktrail run -o")
+
+
+def test_the_commands_dump_was_deleted():
+    record(build_text(CLEAN))
+    the_dump().unlink()
+    assert_unjudged("left no dump", "dump directory")
+
+
+DAMAGE = {
+    "is empty": lambda data: b"",
+    "not a leaktrail dump": lambda data: b"#!/bin/sh\n" * 99,
+    "truncated inside its header": lambda data: data[:100],
+    "is truncated:": lambda data: data[:600],
+    "format version 9": lambda data: data[:8] + struct.pack("I", 9) + data[12:],
+    "checksum does not match": lambda data: data.replace(b"/program", b"/pr0gram"),
+    "damaged at byte": lambda data: data[:360] + b"\xff" * 200 + data[560:],
+}
+
+
+@pytest.mark.parametrize("cause", DAMAGE)
+def test_a_damaged_dump_is_named_and_the_others_are_still_reported(cause):
+    preloaded(build_text(CLEAN))
+    damaged = the_dump()
+    damaged.write_bytes(DAMAGE[cause](damaged.read_bytes()))
+    preloaded(build_text("int main(void) { NULL_FD(); }", name="other.c"))
+    assert_unjudged(cause, "newer" if "version" in cause else "Record the run again")
+    report = judge("report", "dumps")
+    assert damaged.name in report.data["unjudged"][0]["cause"] and len(report.failing) == 1
+
+
+def test_random_damage_never_crashes_the_command_or_hides_a_leak():
+    preloaded(build_text('int main(void) { TEST("t", NULL_FD(), use(malloc(1))); }'))
+    path, generator = the_dump(), random.Random(1)
+    whole = path.read_bytes()
+    (used,) = struct.unpack_from("Q", whole, 16)
+    for attempt in range(300):
+        data = bytearray(whole)
+        sealed = attempt % 3 == 0
+        if not sealed:
+            data[24:32] = bytes(8)  # as from a process that did not get to write its checksum
+        for _ in range(generator.randint(1, 4)):
+            data[generator.randrange(32, used)] = generator.choice([0, 1, 0x7F, 0xFF, generator.randrange(256)])
+        path.write_bytes(data)
+        assert judge("report", "dumps").status in ((1, 2) if sealed else (0, 1, 2))
+
+
+def test_a_missing_baseline():
+    done = leaktrail("run", "-o", "dumps", "--baseline", "absent", "--", "echo", "ran")
+    assert (done.returncode, done.stdout) == (125, "ran\n")
+    report = judge("diff", "dumps", "--baseline", "absent")
+    (obstacle,) = report.data["unjudged"]
+    assert (report.status, obstacle["cause"]) == (2, "cannot use the baseline absent: No such file or directory")
+    assert "leaktrail baseline DIR -o absent" in obstacle["remedy"] and obstacle["remedy"] in done.stderr
+
+
+def test_lost_records_at_a_file_size_limit():
+    report = record(build_text(MANY_TESTS, "-DBEFORE="), limits=[(resource.RLIMIT_FSIZE, 40000)])
+    assert report.process.stdout == "done\n"
+    assert_run_unjudged(report, "lost records, because its dump could not grow: File too large", "ulimit -f")
+
+
+def test_lost_records_from_the_start():
+    report = record(build_text(CLEAN), limits=[(resource.RLIMIT_FSIZE, 4096)])
+    assert_run_unjudged(report, "lost records", "room")
+
+
+def test_lost_records_when_the_directory_is_moved_for_a_while():
+    program = build_text(MANY_TESTS.replace("puts", 'rename("away", "dumps"); puts'), '-DBEFORE=rename("dumps", "away")')
+    assert_run_unjudged(record(program), "could not grow: No such file", "keep it writable")
+
+
+def test_a_static_command():
+    report = record(build_text("int main(void) {}", "-static"))
+    assert_run_unjudged(report, "is statically linked", "dynamically linked")
+
+
+def test_a_static_command_behind_env():
+    report = record("env", build_text("int main(void) {}", "-static"))
+    assert_run_unjudged(report, "is statically linked", "dynamically linked")
+
+
+def test_a_static_command_with_a_watched_child():
+    report = record(build_text('int main(void) { return system("/bin/true"); }', "-static"))
+    assert_run_unjudged(report, "is statically linked", "dynamically linked")
+
+
+def test_a_setuid_command():
+    program = build_text("#include <sys/auxv.h>\nint main(void) { return !getauxval(AT_SECURE); }")
+    if os.geteuid() == 0:
+        os.chown(program, 65534, -1)
+        program.chmod(0o4755)
+    if execute(program).returncode != 0:
+        pytest.skip("making a setuid program needs root, and a file system that honours the bit")
+    assert_run_unjudged(record(program), "is setuid", "without setuid")
+
+
+KILLED = 'int main(void) { TEST("first", NULL_FD()); TEST("second", dup(0), kill(getpid(), SIGKILL)); }'
+
+
+def test_a_command_killed_from_outside():
+    report = record(build_text(KILLED))
+    assert_run_unjudged(report, "was killed by signal 9 (Killed) during second", "out-of-memory", status=137)
+    assert report.brief() == [("leak", "fd", "first", 1)]
+
+
+def test_a_test_process_killed_under_a_launcher_that_succeeds():
+    report = record("sh", "-c", f"{build_text(KILLED)}; true")
+    assert_run_unjudged(report, "did not reach its exit during second", "time limit")
+
+
+def test_a_crash_is_a_finding_and_makes_no_baseline():
+    report = record(build_text('int main(void) { TEST("t", NULL_FD(), abort()); }'))
+    assert (report.process.returncode, report.status, report.brief()) == (134, 1, [("crash", "process", "t", 1)])
+    assert leaktrail("baseline", "dumps", "-o", "new").returncode == 2
+
+
+def test_an_invalid_variable():
+    assert preloaded("true", env={"LEAKTRAIL_KINDS": "fds"}).returncode == 0
+    assert_unjudged("invalid setting: LEAKTRAIL_KINDS=fds", "--help")
+
+
+def test_an_unusable_directory():
+    pathlib.Path("file").touch()
+    done = leaktrail("run", "-o", "file/dumps", "--", "echo", "ran")
+    assert (done.returncode, done.stdout) == (125, "") and "Not a directory" in done.stderr
+    done = preloaded("sh", "-c", "echo ran; exit 3", directory="file/dumps")
+    assert (done.returncode, done.stdout, done.stderr) == (3, "ran\n", "")
+
+
+def test_a_missing_library():
+    os.mkdir("bin")
+    done = execute(shutil.copy(LEAKTRAIL, "bin"), "run", "--", "true")
+    assert done.returncode == 125 and LIBRARY.name in done.stderr and "Keep bin/, lib/" in done.stderr
+
+
+@pytest.mark.parametrize("child, why", [("./program", "is statically linked"), ("env -i /bin/true", "left no dump")])
+def test_unwatched_descendants_are_only_listed_unless_asked(child, why):
+    build_text("int main(void) {}", "-static")
+    report = record("sh", "-c", f"{child}; true")
+    report.assert_clean()
+    (listed,) = report.data["unwatched"]
+    assert why in listed["cause"] and why in report.process.stderr
+    report = record("sh", "-c", f"{child}; true", options=["--fail-on", "unwatched"])
+    assert (report.process.returncode, report.status) == (125, 2)
