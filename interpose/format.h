@@ -217,7 +217,7 @@ struct lt_handle_record {
     uint64_t serial; /* unique in the process; the pieces of a split mapping share one */
     uint64_t id;     /* number or address */
     uint64_t bytes;
-    uint64_t thread_started;
+    uint64_t thread_started;          /* zero for the main thread, and for one that a fixture started */
     uint64_t parents[LT_MAX_PARENTS]; /* serials */
     struct lt_moment acquired, released;
     lt_ref owner; /* the stack of the tracked call inside which it was acquired */

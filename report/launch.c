@@ -162,6 +162,8 @@ static void set_variables(const struct launch *run, uint64_t id)
 {
     setenv("LEAKTRAIL_DIR", run->directory, 1);
     setenv("LEAKTRAIL_RUN", format("%016" PRIx64, id), 1);
+    /* AddressSanitizer otherwise refuses to start behind a preload. */
+    prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
     if (run->test)
         setenv("LEAKTRAIL_TEST", run->test, 1);
     if (run->kinds)
@@ -244,10 +246,11 @@ static struct list dumps_of(const struct launch *run)
 }
 
 /* Helpers often end just after the command, and a dump is only judged whole once its process has. */
-static void wait_for_stragglers(const struct launch *run)
+static void wait_for_stragglers(const struct launch *run, struct result *result)
 {
     uint64_t deadline = nanoseconds(CLOCK_MONOTONIC) / 1000000 + STRAGGLER_MS;
     struct list dumps = dumps_of(run);
+    struct map running = {0};
     const char *name;
 
     FOR_EACH(name, dumps) {
@@ -257,7 +260,13 @@ static void wait_for_stragglers(const struct launch *run)
 
         if (process.fd < 0)
             continue;
-        poll(&process, 1, now < deadline ? (int)(deadline - now) : 0);
+        if (!map_get(&running, &pid, sizeof pid) &&
+            poll(&process, 1, now < deadline ? (int)(deadline - now) : 0) == 0) {
+            *map_place(&running, &pid, sizeof pid) = (void *)name;
+            add_remark(&result->unwatched,
+                       format("process %ld was still running a second after the command", pid),
+                       "Have the command wait for it, or judge the dumps again once it has ended.");
+        }
         close(process.fd);
     }
 }
@@ -280,7 +289,7 @@ static bool run_command(struct launch *run, int fd, struct journal *journal, str
     journal->header.end = LT_END_EXIT;
     journal->header.status = status;
     write_journal(fd, journal);
-    wait_for_stragglers(run);
+    wait_for_stragglers(run, result);
     run->status = WIFSIGNALED(status) ? SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
     return true;
 }

@@ -5,14 +5,14 @@
 #include "commands/command.h"
 
 static const struct command *const commands[] = {&run_command, &report_command, &baseline_command,
-                                                 &diff_command};
+                                                 &diff_command, NULL};
 
 static void show_usage(FILE *out)
 {
     fputs("Usage: leaktrail COMMAND [ARGUMENT]...\n\n"
           "Tells which test leaked which resource, from which line, and whether that is new.\n\nCommands:\n",
           out);
-    for (size_t i = 0; i < COUNT(commands); i++)
+    for (size_t i = 0; commands[i]; i++)
         fprintf(out, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
     fputs("\nStart with `leaktrail run -- pytest`, or any other test command.\n"
           "See `leaktrail COMMAND --help` for more, and `leaktrail --version` for what is built in.\n",
@@ -24,7 +24,7 @@ static int dispatch(int argc, char **argv)
     const char *name = argc > 1 ? argv[1] : "";
     struct arguments arguments;
 
-    for (size_t i = 0; i < COUNT(commands); i++) {
+    for (size_t i = 0; commands[i]; i++) {
         if (strcmp(name, commands[i]->name) == 0) {
             failure_status = commands[i]->failure_status;
             parse_arguments(commands[i], argc - 1, argv + 1, &arguments);

@@ -54,6 +54,7 @@ struct frame {
     unsigned line;
     enum origin origin;
     bool python;
+    bool after_gap; /* tail calls may have removed frames between the one before and this */
 };
 
 enum {
@@ -64,6 +65,7 @@ struct site {
     struct list names; /* innermost first */
     size_t acquirer;   /* how many of them it takes to reach the project's code */
     const char *text;
+    bool loose; /* tail calls may have removed names */
 };
 
 struct related {

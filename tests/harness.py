@@ -47,9 +47,12 @@ def need_family(name):
     need(name in families, f"the {name} headers were missing at build time")
 
 
-def execute(*command, env=None, input="", timeout=120, limits=(), **options):
+def execute(*command, env=None, input="", timeout=120, memory_cap=MEMORY_CAP, limits=(), **options):
+    """A sanitizer's shadow memory counts against the cap, so its programs must do without one."""
+    limits = [*limits, (resource.RLIMIT_CORE, 0)] + [(resource.RLIMIT_DATA, memory_cap)] * bool(memory_cap)
+
     def set_limits():
-        for which, value in [(resource.RLIMIT_DATA, MEMORY_CAP), (resource.RLIMIT_CORE, 0), *limits]:
+        for which, value in limits:
             resource.setrlimit(which, (value, value))
 
     with subprocess.Popen(

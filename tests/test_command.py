@@ -197,7 +197,18 @@ def test_json_keeps_the_contract(mixed):
     report = record(mixed)
     assert (report.data["schema"], report.verdict) == (1, "findings")
     for finding in report.findings:
-        assert finding.keys() >= {"problem", "kind", "test", "count", "bytes", "fails", "site", "detail", "stack", "related"}
+        assert finding.keys() >= {
+            "problem",
+            "kind",
+            "test",
+            "count",
+            "bytes",
+            "fails",
+            "site",
+            "detail",
+            "stack",
+            "related",
+        }
         assert "status" not in finding
         assert all(frame.keys() == {"function", "file", "line", "module"} for frame in finding["stack"])
         assert not any("libleaktrail" in frame["module"] for frame in finding["stack"])
@@ -220,7 +231,11 @@ def test_text_gives_the_verdict_then_own_frames_then_commands_that_work(mixed):
 
 
 def test_text_stays_about_a_screen_long():
-    record(build_text('int main(void) { char n[9]; for (int i = 0; i < 500; i++) TEST((sprintf(n, "%d", i), n), dup(0)); }'))
+    record(
+        build_text(
+            'int main(void) { char n[9]; for (int i = 0; i < 500; i++) TEST((sprintf(n, "%d", i), n), dup(0)); }'
+        )
+    )
     brief = leaktrail("report", "dumps").stdout
     assert len(brief.splitlines()) <= 45 and re.search(r"49\d more that fail", brief)
     assert leaktrail("report", "dumps", "--all").stdout.count("leak: 1 fd") == 500
@@ -277,7 +292,9 @@ def test_output_that_cannot_be_written_is_not_a_pass():
 
 
 def test_an_installed_copy_works_from_a_prefix_with_a_space(tmp_path):
-    done = execute("make", "-C", ROOT, "-o", "all", "install", f"BUILD={BUILD}", f"DESTDIR={tmp_path}", "PREFIX=/my tools")
+    done = execute(
+        "make", "-C", ROOT, "-o", "all", "install", f"BUILD={BUILD}", f"DESTDIR={tmp_path}", "PREFIX=/my tools"
+    )
     assert done.returncode == 0, done.stderr
     pathlib.Path("test_a.py").write_text("import os\ndef test_leak(): os.dup(0)\n")
     done = execute("my tools/bin/leaktrail", "run", "--", PYTHON, "-m", "pytest", "test_a.py")
@@ -291,3 +308,24 @@ def test_the_demo_ends_with_the_new_leak_and_its_line():
     last = done.stdout.split("Someone adds")[1]
     assert "test_rotation.py::test_rotates" in last and "at rotate (test_rotation.py:6)" in last
     assert "test_takes_the_lock" not in last
+
+
+def test_a_descendant_that_is_still_running_is_listed():
+    program = build_text("int main(void) { if (!fork()) usleep(1500000); else usleep(50000); }")
+    done = leaktrail("run", "--fail-on", "unwatched", "--", program)
+    assert done.returncode == 125 and "still running" in done.stderr
+
+
+def test_the_verdict_names_the_kinds_left_out():
+    assert "; without heap)" in leaktrail("run", "true", env={"LEAKTRAIL_KINDS": "-heap"}).stderr.splitlines()[0]
+
+
+def test_an_exit_inside_a_test_is_pointed_out():
+    report = record(build_text('int main(void) { TEST("quits", _exit(0)); }'))
+    assert "called _exit during quits" in report.data["warnings"][0]["cause"]
+
+
+def test_a_program_built_with_addresssanitizer_runs():
+    program = build_text("int main(void) { free(use(malloc(1))); NULL_FD(); }", "-fsanitize=address")
+    report = record(program, memory_cap=None)
+    assert (report.process.returncode, report.brief()) == (23, [("leak", "fd", None, 1)])

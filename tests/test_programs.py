@@ -73,9 +73,7 @@ def test_details_name_the_target_and_the_call(tmp_path):
 
 
 def test_a_handle_keeps_its_state_from_the_end_of_its_test():
-    program = build_text(
-        'int main(void) { TEST("t", creat("before", 0600)); return rename("before", "after"); }'
-    )
+    program = build_text('int main(void) { TEST("t", creat("before", 0600)); return rename("before", "after"); }')
     (finding,) = record(program).failing
     assert finding["detail"].endswith("/before, opened by creat")
 
@@ -254,7 +252,9 @@ def test_dump_size_follows_what_is_live_and_not_the_number_of_calls():
 
 def test_the_library_needs_only_libc_and_exports_only_its_names_and_the_api():
     def exported(path):
-        return {line.split()[2].split("@")[0] for line in execute("nm", "-D", "--defined-only", path).stdout.splitlines()}
+        return {
+            line.split()[2].split("@")[0] for line in execute("nm", "-D", "--defined-only", path).stdout.splitlines()
+        }
 
     libc = execute("gcc", "-print-file-name=libc.so.6").stdout.strip()
     api = set(re.findall(r"\b(leaktrail_\w+)\(", (ROOT / "interpose/hooks/api.h").read_text()))

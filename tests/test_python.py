@@ -59,7 +59,9 @@ def test_pytest_rules(runner):
     assert outcome_line(report.process) == outcome_line(execute(*runner, source.name))
     assert report.process.returncode == 1
     check_expectations(report, source)
-    outcomes = {name: report.tests[f"pytest_rules.py::test_{name}"]["outcome"] for name in ("leaks", "fails", "xfails", "skips")}
+    outcomes = {
+        name: report.tests[f"pytest_rules.py::test_{name}"]["outcome"] for name in ("leaks", "fails", "xfails", "skips")
+    }
     assert outcomes == {"leaks": "passed", "fails": "failed", "xfails": "xfailed", "skips": "skipped"}
     assert report.tests["pytest_rules.py::module_wide [module fixture]"]["fixture"]
 
@@ -73,7 +75,11 @@ result = suite.run(unittest.TestResult())
 
 @pytest.mark.parametrize(
     "runner",
-    [["-m", "unittest", "unittest_rules"], ["-I", "-S", "-m", "unittest", "discover", "-p", "*rules.py"], ["-c", FLAT_SUITE]],
+    [
+        ["-m", "unittest", "unittest_rules"],
+        ["-I", "-S", "-m", "unittest", "discover", "-p", "*rules.py"],
+        ["-c", FLAT_SUITE],
+    ],
     ids=["by name", "isolated discovery", "flat suite"],
 )
 def test_unittest_rules(runner):
@@ -225,7 +231,8 @@ def test_the_layout_agrees_with_pythons_headers():
         "STRING_STATE": "PyASCIIObject, state",
     }
     program = build_text(
-        '#define Py_BUILD_CORE\n#include <Python.h>\n#include <internal/pycore_frame.h>\n#include "interpose/python/layout.h"\n'
+        "#define Py_BUILD_CORE\n#include <Python.h>\n#include <internal/pycore_frame.h>\n"
+        '#include "interpose/python/layout.h"\n'
         "int main(void) {\n"
         + "".join(f"CHECK(LT_PY_{name} == offsetof({field}));\n" for name, field in fields.items())
         + "PyASCIIObject s = {.state = {.kind = 2, .compact = 1, .ascii = 1}};\n"
@@ -255,7 +262,9 @@ class TestCountingBlamesTheWrongTest:
         return copy(ROOT / "tools/examples/shared_gpu_memory.py")
 
     def test_counting_fails_the_innocent_test_and_misses_the_leaks(self, source):
-        errors = [line for line in execute(*PYTEST, source.name).stdout.splitlines() if line.startswith(("ERROR", "FAILED"))]
+        errors = [
+            line for line in execute(*PYTEST, source.name).stdout.splitlines() if line.startswith(("ERROR", "FAILED"))
+        ]
         assert [line.split()[1] for line in errors] == [f"{source.name}::test_innocent"]
 
     def test_identity_names_the_tests_at_fault(self, source):
@@ -278,5 +287,21 @@ class TestCountingBlamesTheWrongTest:
         assert leaktrail("baseline", "dumps", "-o", "baseline").returncode == 0
         for order in tests[::-1], tests[1:], tests[1::-1]:
             assert record(*PYTEST, *order, run_options=["--baseline", "baseline"]).process.returncode == 0
-            (moved,) = [f for f in judge("diff", "dumps", "--baseline", "baseline").findings if f["kind"] == "fd" and f["test"]]
+            (moved,) = [
+                f for f in judge("diff", "dumps", "--baseline", "baseline").findings if f["kind"] == "fd" and f["test"]
+            ]
             assert (moved["status"], moved["test"], moved["moved_from"]) == ("moved", order[0], tests[0])
+
+
+def test_the_adapter_leaves_no_frames_or_notes_of_its_own():
+    write("test_a.py", ONE_LEAK)
+    for runner in PYTEST, [PYTHON, "-m", "unittest"]:
+        report = record(*runner)
+        assert not any("_leaktrail" in (frame["file"] or "") for frame in report.failing[0]["stack"])
+        assert not any(f["test"].endswith("test_leak") and f["kind"] == "heap" for f in report.findings if f["test"])
+
+
+def test_stale_pointers_in_a_python_process_do_not_hide_lost_blocks():
+    write("test_a.py", "import ctypes\ndef test_a():\n    for i in range(100): ctypes.CDLL(None).malloc(40 + i * 50)\n")
+    (finding,) = record(*PYTEST).failing
+    assert finding["count"] >= 95  # a plain scan finds about 88

@@ -118,3 +118,32 @@ def test_a_library_that_could_not_be_hooked_cannot_be_judged():
     assert "could not hook: ./bare.so" in report.data["unjudged"][0]["cause"]
     assert execute(program).returncode == 0
     record(program, env={"LD_PRELOAD": os.path.abspath("bare.so")}).assert_clean()
+
+
+MEMORY_EVENTS = """
+#include <ucm/api/ucm.h>
+static volatile int unmapped;
+static void count(ucm_event_type_t type, ucm_event_t *event, void *unused) { unmapped++; }
+int main(void)
+{
+    void *ucp = dlopen("libucp.so.0", RTLD_NOW), *large = use(malloc(1 << 26));
+    __typeof__(ucm_set_event_handler) *set_handler = dlsym(ucp, "ucm_set_event_handler");
+
+    CHECK(set_handler(UCM_EVENT_VM_UNMAPPED, 0, count, NULL) == UCS_OK);
+    unmapped = 0;
+    free(large);
+    CHECK(unmapped > 0);
+    unmapped = 0;
+    TEST("t", mmap(NULL, PAGE, PROT_READ, MAP_SHARED | MAP_ANONYMOUS, -1, 0), munmap(ANONYMOUS(PAGE), PAGE));
+    CHECK(unmapped > 0);
+}
+"""
+
+
+@pytest.mark.parametrize("linking", [[], ["-Wl,--no-as-needed", "-lucp"]], ids=["dlopen", "linked"])
+def test_ucx_and_leaktrail_both_see_what_is_unmapped(linking):
+    """UCX rewrites the code of munmap, for its registration cache."""
+    program = build_text(MEMORY_EVENTS, *linking)
+    assert execute(program).returncode == 0
+    report = record(program)
+    assert (report.process.returncode, report.brief()) == (23, [("leak", "mapping", "t", 1)])

@@ -111,7 +111,9 @@ def test_lost_records_from_the_start():
 
 
 def test_lost_records_when_the_directory_is_moved_for_a_while():
-    program = build_text(MANY_TESTS.replace("puts", 'rename("away", "dumps"); puts'), '-DBEFORE=rename("dumps", "away")')
+    program = build_text(
+        MANY_TESTS.replace("puts", 'rename("away", "dumps"); puts'), '-DBEFORE=rename("dumps", "away")'
+    )
     assert_run_unjudged(record(program), "could not grow: No such file", "keep it writable")
 
 

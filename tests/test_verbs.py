@@ -61,9 +61,7 @@ class Machine:
 
     def boot(self):
         (self.directory / "jobs").write_text("\n".join(self.script))
-        done = execute(
-            ROOT / "tools/softroce", "-w", BUILD, "bash", "jobs", cwd=self.directory, timeout=700
-        )
+        done = execute(ROOT / "tools/softroce", "-w", BUILD, "bash", "jobs", cwd=self.directory, timeout=700)
         assert done.returncode == 0, done.stderr
 
     def output(self, name):

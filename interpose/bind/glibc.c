@@ -1,6 +1,4 @@
-/* dlsym on glibc's own handle, as in ctypes.CDLL("libc.so.6"), and libraries loaded with RTLD_DEEPBIND both
- * skip the preload. A block that they free would then look lost. So before the program's first dlopen,
- * glibc's symbol table is pointed at the hooks too. */
+/* What dlsym finds when it is asked for one of glibc's functions that we hook. */
 #include <dlfcn.h>
 
 #include "bind/patch.h"
@@ -11,7 +9,8 @@
 /* UCX and Open MPI look these up in order to rewrite their code, and must find glibc's own. */
 static bool is_patched_by_others(const char *name)
 {
-    return strncmp(name, "mmap", 4) == 0 || strcmp(name, "munmap") == 0 || strcmp(name, "mremap") == 0;
+    return lt_same_name(name, "mmap") || lt_same_name(name, "mmap64") || lt_same_name(name, "munmap") ||
+           lt_same_name(name, "mremap");
 }
 
 /* A preload that comes between us and glibc may find its next function by name, and must not get us. */
@@ -24,6 +23,9 @@ static bool is_next(const struct link_map *glibc, const char *name)
     return map == glibc;
 }
 
+/* dlsym on glibc's own handle, as in ctypes.CDLL("libc.so.6"), and libraries loaded with RTLD_DEEPBIND both
+ * skip the preload. A block that they free would then look lost. So before the program's first dlopen,
+ * glibc's symbol table is pointed at the hooks too. */
 static void point_at_hooks(void)
 {
     const struct link_map *own = lt_own_object(), *glibc = lt_glibc();
@@ -59,5 +61,42 @@ __attribute__((used)) void *lt_before_dlopen(void)
     return REAL(dlopen);
 }
 
-/* dlopen searches the RUNPATH of whatever its return address lies in, so that must stay the program's. */
+/* dlopen and dlsym take their return address to say who is asking, so that must stay the program's. */
 LT_FRAMELESS_HOOK(dlopen, lt_before_dlopen);
+
+static void *unhooked(void *handle, const char *name)
+{
+    (void)handle;
+    return lt_symbol_from(lt_own_object()->l_next, name);
+}
+
+/* Whether the search would end at our hook, for a caller that is not itself a wrapper of that function. */
+static bool would_find_hook(void *handle, const char *name, uintptr_t return_address)
+{
+    const struct link_map *caller = lt_object_at(return_address), *own = lt_own_object();
+    bool searching = handle == RTLD_DEFAULT;
+
+    if (caller && lt_find_symbol(caller, name))
+        return false;
+    for (const struct link_map *map = lt_first_object(); map != own; map = map->l_next) {
+        if (searching && lt_find_symbol(map, name))
+            return false;
+        searching |= map == caller;
+    }
+    return searching;
+}
+
+void *lt_before_dlsym(void *handle, const char *name, uintptr_t return_address);
+
+/* A library that was loaded after glibc finds nothing with RTLD_NEXT, and falls back to RTLD_DEFAULT. Given
+ * our munmap to rewrite, UCX would disable that hook, and its registration cache would miss what free()
+ * unmaps. */
+__attribute__((used)) void *lt_before_dlsym(void *handle, const char *name, uintptr_t return_address)
+{
+    if ((handle == RTLD_DEFAULT || handle == RTLD_NEXT) && is_patched_by_others(name) &&
+        would_find_hook(handle, name, return_address))
+        return unhooked;
+    return REAL(dlsym);
+}
+
+LT_FRAMELESS_HOOK(dlsym, lt_before_dlsym);

@@ -34,12 +34,12 @@ struct lt_hook {
     enum lt_action action;
     enum lt_kind kind;
     uint16_t object, parent;
+    /* The kernel may hand it descriptors that no hook sees. */
+    bool gets_raw_descriptors;
     /* Describes a new object, names further parents, and hooks the functions that it points to. */
     void (*created)(struct lt_call *call);
     /* Returns the error if a destroy was refused, or zero. */
     int (*refusal)(const struct lt_call *call);
-    /* The kernel may hand it descriptors that no hook sees. */
-    bool gets_raw_descriptors;
 };
 
 struct lt_hook_family {

@@ -1,6 +1,6 @@
 /* A family is bound when its library loads, by pointing the library's own symbol table at the hooks. From
  * then on every route finds them: lazy binding, RTLD_LOCAL and RTLD_DEEPBIND users, dlsym and dlvsym. We
- * export none of its names, so an absent library still looks absent, and dlsym needs no wrapper. */
+ * export none of its names, so an absent library still looks absent. */
 #include "bind/loader.h"
 
 #include <dlfcn.h>

@@ -58,7 +58,7 @@ void *lt_hooked(const struct lt_hook *hook, void *real)
     else
         lt_ledger_trouble(LT_TROUBLE_BINDING, ENOSPC, hook->name);
     lt_unlock();
-    return chosen < LT_COUNT(bindings) ? thunks[chosen] : real;
+    return chosen < LT_COUNT(bindings) ? (void *)thunks[chosen] : real;
 }
 
 void lt_hooks_prune(void)

@@ -103,7 +103,7 @@ static bool defines(const struct symbols *symbols, uint32_t index, const char *n
 
     return symbol->st_shndx != SHN_UNDEF &&
            !(symbols->versions && symbols->versions[index] & HIDDEN_VERSION) &&
-           strcmp(symbols->names + symbol->st_name, name) == 0;
+           lt_same_name(symbols->names + symbol->st_name, name);
 }
 
 static uint32_t search_gnu_hash(const struct symbols *symbols, const uint32_t *table, const char *name)

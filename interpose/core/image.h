@@ -14,6 +14,14 @@ struct lt_image {
     struct lt_range range;
 };
 
+/* Not strcmp(): a sanitizer intercepts that, and calls our dlsym before its interceptors work. */
+static inline bool lt_same_name(const char *a, const char *b)
+{
+    while (*a && *a == *b)
+        a++, b++;
+    return *a == *b;
+}
+
 const struct link_map *lt_first_object(void);
 const struct link_map *lt_own_object(void);
 

@@ -53,12 +53,13 @@ struct lt_range lt_own_memory(void)
     return (struct lt_range){LT_PRIVATE_BASE, next_address};
 }
 
-/* The kernel reads the new mask before it rejects the invalid first argument. */
+/* The kernel is asked to compare the word, and then to wake and move no waiters. */
 bool lt_readable(uintptr_t address)
 {
-    address &= ~(uintptr_t)7;
-    return address && syscall(SYS_rt_sigprocmask, -1, address, NULL, KERNEL_SIGSET_SIZE) != 0 &&
-           errno == EINVAL;
+    uint32_t unused = 0;
+
+    return syscall(SYS_futex, address & ~(uintptr_t)3, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, &unused, 0) >= 0 ||
+           errno == EAGAIN;
 }
 
 uint64_t lt_now(void)

@@ -4,7 +4,9 @@
 
 #include "core/guard.h"
 #include "core/libc.h"
+#include "stack/stack.h"
 #include "track/heap.h"
+#include "track/owner.h"
 
 static inline bool enter(void)
 {
@@ -92,6 +94,23 @@ LT_EXPORT void *realloc(void *old, size_t size)
         lt_heap_restore(record);
     lt_leave();
     return block;
+}
+
+/* glibc keeps every value that it is given, and pytest sets one for each test. That is glibc's own memory. */
+LT_EXPORT int setenv(const char *name, const char *value, int replace)
+{
+    const struct lt_stack *stack = NULL;
+    struct lt_owner outer;
+    int result;
+
+    if (enter()) {
+        stack = lt_stack_native();
+        lt_leave();
+    }
+    lt_owner_push(&outer, 0, stack ? stack->ref : 0);
+    result = REAL(setenv)(name, value, replace);
+    lt_owner_pop(&outer);
+    return result;
 }
 
 LT_EXPORT void free(void *block)

@@ -21,6 +21,11 @@ void lt_python_check_still_loaded(void)
     }
 }
 
+bool lt_python_is_loaded(void)
+{
+    return interpreter != NULL;
+}
+
 bool lt_python_is_interpreter(const struct link_map *map)
 {
     return map == interpreter;

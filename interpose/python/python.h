@@ -9,6 +9,7 @@
 /* Called for each object that is loaded, and after any is unloaded. */
 void lt_python_notice(const struct link_map *map);
 void lt_python_check_still_loaded(void);
+bool lt_python_is_loaded(void);
 bool lt_python_is_interpreter(const struct link_map *map);
 /* One of the interpreter's symbols, or NULL. */
 void *lt_python_symbol(const char *name);
@@ -26,6 +27,9 @@ lt_ref lt_python_take_frame(struct lt_python_cursor *cursor);
 uintptr_t lt_python_code_address(void);
 void lt_python_frames_bind(void);
 void lt_python_after_fork(void);
+
+/* If the readable range may be one of the interpreter's arenas, visits the parts in use and returns true. */
+bool lt_python_visit_arena(struct lt_range range, void (*visit)(uintptr_t start, uintptr_t end));
 
 /* Called for each file that the program opens. The import of a test runner brings in the adapter. */
 void lt_python_opened(const char *path);

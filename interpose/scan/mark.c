@@ -1,6 +1,7 @@
 #include <fcntl.h>
 
 #include "core/pool.h"
+#include "python/python.h"
 #include "scan/nodes.h"
 #include "scan/scan.h"
 #include "track/heap.h"
@@ -16,6 +17,7 @@ enum mark {
 enum {
     SPARSE_SIZE = 256 * 1024, /* from this size on, pages that were never touched are skipped */
     CHUNK_HEADER = 16,
+    FOLDING_REACH = 64, /* covers array cookies, base classes, string headers and alignment */
 };
 
 static struct lt_nodes nodes;
@@ -81,15 +83,30 @@ static bool is_next_chunk(size_t node, uintptr_t address)
     return !mapping_of(node) && offset && offset % CHUNK_HEADER == 0 && nodes.items[node].size - offset <= 8;
 }
 
+/* A lost block is often uninitialised, and full of stale pointers to anywhere in the heap. Folding by those
+ * would make counts vary from run to run, and hide one test's leak under another's. */
+static bool is_plausible_owner(size_t node, uintptr_t address)
+{
+    return mapping_of(node) ||
+           (address - nodes.items[node].address <= FOLDING_REACH && !is_next_chunk(node, address));
+}
+
 static void mark_words(uintptr_t start, uintptr_t end, bool from_allocator)
 {
     for (uintptr_t at = (start + 7) & ~(uintptr_t)7; at + 8 <= end; at += 8) {
         uintptr_t word = *(const volatile uintptr_t *)at;
         size_t node = node_at(word);
 
-        if (node < nodes.count && !(from_allocator && is_next_chunk(node, word)))
+        if (node == nodes.count || (from_allocator && is_next_chunk(node, word)))
+            continue;
+        if (colour == REACHABLE || is_plausible_owner(node, word))
             visit(node);
     }
+}
+
+static void mark_plainly(uintptr_t start, uintptr_t end)
+{
+    mark_words(start, end, false);
 }
 
 /* Reading a huge reservation would take hours, and the page tables for it would take gigabytes. */
@@ -131,6 +148,8 @@ static void mark_range(uintptr_t start, uintptr_t end, enum reading reading)
         uintptr_t to = end < area->range.end ? end : area->range.end;
 
         if (!area->readable || (reading == ANONYMOUS_ONLY && !area->anonymous))
+            continue;
+        if (reading == ANONYMOUS_ONLY && lt_python_visit_arena((struct lt_range){from, to}, mark_plainly))
             continue;
         if (area->anonymous && to - from >= SPARSE_SIZE)
             mark_used_pages(from, to);

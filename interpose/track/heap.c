@@ -95,7 +95,8 @@ static struct lt_heap_site *find_site(struct lt_stack *stack, struct site_key ke
     }
     if (site != last)
         site->earlier = last;
-    return stack->heap_site = site;
+    stack->heap_site = site;
+    return site;
 }
 
 static void count(struct lt_block block, uint64_t sign)

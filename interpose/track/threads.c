@@ -6,6 +6,7 @@
 #include "core/arch.h"
 #include "core/pool.h"
 #include "track/owner.h"
+#include "track/scope.h"
 
 #define LARGEST_MAIN_STACK (UINT64_C(1) << 30)
 
@@ -57,6 +58,10 @@ struct lt_thread_start *lt_thread_prepare(void *(*function)(void *), void *argum
     if ((start = lt_alloc(sizeof *start))) {
         *start =
             (struct lt_thread_start){function, argument, stack_size(attributes), lt_now(), lt_owner(), 0, 0};
+        /* pytest sets a fixture up inside the first test that needs it, but its threads are not that test's.
+         */
+        if (lt_scope_current()->ref && lt_scope_current()->record->type == LT_FIXTURE)
+            start->time = 0;
         DL_APPEND(starting, start);
     }
     lt_unlock();

@@ -23,7 +23,7 @@ static const char *parse_count(const json_t *count, struct entry *entry)
     return NULL;
 }
 
-static const char *parse_frames(const json_t *frames, struct entry *entry)
+static const char *parse_frames(const json_t *frames, bool loose, struct entry *entry)
 {
     struct list names = {0};
     const json_t *name;
@@ -34,7 +34,7 @@ static const char *parse_frames(const json_t *frames, struct entry *entry)
             list_add(&names, intern(json_string_value(name)));
     if (!names.count || names.count > SITE_NAMES || names.count != json_array_size(frames))
         return format("\"frames\" must be a list of 1 to %d names", SITE_NAMES);
-    entry->site = site_from_names(names, 0);
+    entry->site = site_from_names(names, 0, loose);
     return NULL;
 }
 
@@ -59,7 +59,9 @@ static const char *parse_entry(json_t *object, struct entry *entry)
         return format("'%s' is no kind; the kinds are %s", kind, kind_names());
     entry->kind = intern(kind);
     entry->test = intern(json_string_value(test));
-    return (error = parse_frames(frames, entry)) ? error : parse_count(count, entry);
+    return (error = parse_frames(frames, json_is_true(json_object_get(object, "loose")), entry))
+               ? error
+               : parse_count(count, entry);
 }
 
 /* A merge may leave the same finding twice, perhaps with different counts. */
@@ -112,8 +114,9 @@ static const char *line_for(const struct entry *entry)
     FOR_EACH(name, entry->site->names)
         json_array_append_new(frames, json_string(name));
     object =
-        json_pack("{s:s?, s:s, s:s, s:o, s:o, s:i}", "test", entry->test, "problem",
-                  problem_names[entry->problem], "kind", entry->kind, "frames", frames, "count",
+        json_pack("{s:s?, s:s, s:s, s:o, s:o*, s:o, s:i}", "test", entry->test, "problem",
+                  problem_names[entry->problem], "kind", entry->kind, "frames", frames, "loose",
+                  entry->site->loose ? json_true() : NULL, "count",
                   entry->count == ANY_COUNT ? json_string("any") : json_integer((json_int_t)entry->count),
                   "version", VERSION);
     text = json_dumps(object, 0);

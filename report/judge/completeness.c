@@ -28,7 +28,7 @@ static const struct remark troubles[LT_TROUBLE_COUNT] = {
     [LT_TROUBLE_ADAPTER] =
         {"could not tell its Python tests apart, because the adapter failed",
          "Keep share/leaktrail beside the library's directory, as `make` and `make install` lay "
-         "it out, and use Python 3.8 or later with ctypes."},
+         "it out, and use Python 3.7 or later with ctypes."},
     [LT_TROUBLE_SCAN] =
         {"could not have its memory scanned",
          "Make sure that /proc is mounted, or judge handles alone with --kinds=-heap,-mapping."},
@@ -94,6 +94,11 @@ static void check_process(const struct process *process, struct result *result)
                          "it is still running",
                          subject(process), during(process)),
             "Find what ended it, such as a time limit or the out-of-memory killer, and run it to its end.");
+    } else if (header->end == LT_END_QUICK && *during(process)) {
+        add_remark(&result->warnings,
+                   format("%s called _exit%s, so no later test ran and its memory was not scanned",
+                          subject(process), during(process)),
+                   "Let the test return.");
     } else if (header->scan == LT_SCAN_NO_HEAP) {
         add_remark(
             &result->warnings,

@@ -10,11 +10,12 @@ enum {
     MAX_MISSING = 3
 };
 
-const struct site *site_from_names(struct list names, size_t acquirer)
+const struct site *site_from_names(struct list names, size_t acquirer, bool loose)
 {
     struct site *site = NEW(struct site);
 
-    *site = (struct site){names, acquirer ? acquirer : names.count, intern(join(&names, names.count, " < "))};
+    *site = (struct site){names, acquirer ? acquirer : names.count, intern(join(&names, names.count, " < ")),
+                          loose};
     return site;
 }
 
@@ -55,9 +56,20 @@ static bool is_internal(const struct frame *frame, const struct frame *caller)
            caller->module == frame->module && !starts_tests(caller);
 }
 
+/* Python's calls always leave a frame, and what one runtime function calls in another is not in a site
+ * anyway. */
+static bool may_hide_names(const struct list *stack, size_t index)
+{
+    const struct frame *frame = stack->items[index], *callee = index ? stack->items[index - 1] : NULL;
+
+    return frame->after_gap &&
+           !(callee && (callee->python || (callee->origin == RUNTIME && frame->origin == RUNTIME)));
+}
+
 struct builder {
     struct list names;
     size_t acquirer;
+    bool loose;
 };
 
 /* Recursion, and functions that the compiler split, repeat a name. */
@@ -71,14 +83,17 @@ static void add_name(struct builder *site, const char *name, bool of_project)
 
 static void add_frames(struct builder *site, const struct list *stack, bool has_python)
 {
-    const char *python = intern("python");
+    const char *python = intern("python"), *main_name = intern("main");
     const struct frame *frame;
 
     FOR_EACH(frame, *stack) {
         const struct frame *caller = frame_at + 1 < stack->count ? stack->items[frame_at + 1] : NULL;
         bool begun = site->names.count > 0;
 
-        if (site->names.count == SITE_NAMES || (begun && starts_tests(frame)))
+        if (site->names.count == SITE_NAMES)
+            return;
+        site->loose |= may_hide_names(stack, frame_at);
+        if (begun && starts_tests(frame))
             return;
         if (frame->origin == INTERPRETER && !has_python) {
             /* Beyond here lie only the interpreter's frames, which tell nothing about the Python code. */
@@ -93,6 +108,8 @@ static void add_frames(struct builder *site, const struct list *stack, bool has_
             add_name(site, module_or(frame->python || from_header ? frame->name : frame->exported, frame),
                      false);
         }
+        if (!frame->python && frame->name == main_name)
+            return;
     }
 }
 
@@ -107,7 +124,7 @@ static const struct site *site_of_stack(const struct list *stack)
     add_frames(&site, stack, has_python);
     if (!site.names.count)
         add_name(&site, module_or(NULL, stack->items[0]), false);
-    return site_from_names(site.names, site.acquirer);
+    return site_from_names(site.names, site.acquirer, site.loose);
 }
 
 const struct site *site_of(const struct list *stack, const char *target)
@@ -118,7 +135,7 @@ const struct site *site_of(const struct list *stack, const char *target)
 
     if (!stack->count) {
         list_add(&names, intern(format("[%s]", target_type(target))));
-        return site_from_names(names, 1);
+        return site_from_names(names, 1, false);
     }
     place = map_place(&known, &stack, sizeof(void *));
     if (!*place)
@@ -126,9 +143,17 @@ const struct site *site_of(const struct list *stack, const char *target)
     return *place;
 }
 
-static bool lacks_few_of(const struct list *fewer, const struct list *more)
+static bool lacks_few_of(const struct site *loose, const struct site *other)
 {
+    const struct list *fewer = &loose->names, *more = &other->names;
     size_t matched = 0, missing = 0;
+
+    if (!loose->loose)
+        return false;
+    /* A thread's whole function may have been one tail call. */
+    if (loose->text == intern("libc") || loose->text == intern("libstdc++") ||
+        loose->text == intern("libc++"))
+        return more->count <= MAX_MISSING && *other->text != '[';
 
     for (size_t i = 0; i < more->count; i++) {
         if (matched < fewer->count && fewer->items[matched] == more->items[i])
@@ -144,5 +169,5 @@ static bool lacks_few_of(const struct list *fewer, const struct list *more)
 
 bool sites_alike(const struct site *a, const struct site *b)
 {
-    return lacks_few_of(&a->names, &b->names) || lacks_few_of(&b->names, &a->names);
+    return lacks_few_of(a, b) || lacks_few_of(b, a);
 }

@@ -7,9 +7,9 @@
 /* `target` describes the resource. It makes the site when there is no stack. */
 const struct site *site_of(const struct list *stack, const char *target);
 /* `names` are interned. */
-const struct site *site_from_names(struct list names, size_t acquirer);
+const struct site *site_from_names(struct list names, size_t acquirer, bool loose);
 
-/* Whether one is the other less a few frames, as tail calls would leave it. */
+/* Whether a loose one is the other less a few frames, as tail calls would leave it. */
 bool sites_alike(const struct site *a, const struct site *b);
 
 #endif

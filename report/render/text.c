@@ -75,6 +75,10 @@ static void print_brief_stack(struct page *page, const struct list *stack, size_
     const struct frame *frame, *called = NULL;
     size_t shown = 0;
 
+    if (!filtered && has_origin(stack, INTERPRETER)) {
+        line(page, "      in the Python interpreter, with no Python frame recorded");
+        return;
+    }
     FOR_EACH(frame, *stack) {
         if (shown && (shown == limit || starts_tests(frame)))
             break;
@@ -186,10 +190,10 @@ static void print_remarks(struct page *page, const char *label, const struct lis
     if (remarks->count)
         blank_line(page);
     for (size_t i = 0; i < shown; i++) {
-        const struct remark *remark = remarks->items[i], *next = i + 1 < shown ? remarks->items[i + 1] : NULL;
+        const struct remark *remark = remarks->items[i];
 
         line(page, "%s: %s", label, remark->cause);
-        if (!next || next->remedy != remark->remedy)
+        if (i + 1 == shown || ((const struct remark *)remarks->items[i + 1])->remedy != remark->remedy)
             line(page, "  Remedy: %s", remark->remedy);
     }
     if (shown < remarks->count)
@@ -213,6 +217,16 @@ static struct tally count_findings(const struct result *result)
     return tally;
 }
 
+static const char *kinds_left_out(const struct result *result)
+{
+    struct list names = {0};
+
+    for (unsigned kind = 0; kind < LT_KIND_COUNT; kind++)
+        if (!lt_kind_in(&result->kinds, kind))
+            list_add(&names, lt_kind_name(kind));
+    return names.count ? format("; without %s", join(&names, names.count, ", ")) : "";
+}
+
 static void print_verdict(struct page *page, const struct result *result, const struct tally *tally)
 {
     const struct test *test;
@@ -221,8 +235,8 @@ static void print_verdict(struct page *page, const struct result *result, const 
 
     FOR_EACH(test, result->tests)
         tests += test->name && !test->is_fixture;
-    extent = format("%s, %s%s", counted(tests ? tests : 1, "test"), counted(result->processes, "process"),
-                    result->runs > 1 ? format(", %zu runs", result->runs) : "");
+    extent = format("%s, %s%s%s", counted(tests ? tests : 1, "test"), counted(result->processes, "process"),
+                    result->runs > 1 ? format(", %zu runs", result->runs) : "", kinds_left_out(result));
     if (result->obstacles.count)
         line(page, "leaktrail: COULD NOT JUDGE");
     else if (tally->failing)

@@ -45,58 +45,6 @@ struct debug_info *debug_info_open(Dwarf *dwarf)
     return info;
 }
 
-static const char *prefix_within(Dwarf_Die *die, int tag, const char *prefix)
-{
-    const char *name = dwarf_diename(die);
-
-    if (!name)
-        name = tag == DW_TAG_namespace ? "(anonymous namespace)" : "{lambda}";
-    return format("%s%s::", prefix, name);
-}
-
-static void index_children(struct debug_info *info, struct unit *unit, Dwarf_Die *parent, const char *prefix,
-                           int depth)
-{
-    Dwarf_Die die;
-
-    for (int end = depth > MAX_NESTING || dwarf_child(parent, &die); !end;
-         end = dwarf_siblingof(&die, &die)) {
-        int tag = dwarf_tag(&die);
-
-        if (tag == DW_TAG_subprogram) {
-            if (*prefix && !dwarf_hasattr(&die, DW_AT_linkage_name))
-                *map_place(&info->prefixes, &die.addr, sizeof die.addr) = (void *)prefix;
-            if (dwarf_hasattr(&die, DW_AT_low_pc) || dwarf_hasattr(&die, DW_AT_ranges))
-                add_ranges(&unit->functions, &die, memcpy(NEW(Dwarf_Die), &die, sizeof die));
-        }
-        if (!dwarf_haschildren(&die))
-            continue;
-        if (tag == DW_TAG_namespace || tag == DW_TAG_class_type || tag == DW_TAG_structure_type ||
-            tag == DW_TAG_union_type)
-            index_children(info, unit, &die, prefix_within(&die, tag, prefix), depth + 1);
-        else if (tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block || tag == DW_TAG_module)
-            index_children(info, unit, &die, prefix, depth + 1);
-    }
-}
-
-static struct unit *unit_at(struct debug_info *info, uint64_t address)
-{
-    struct unit *unit = ranges_find(&info->units, address);
-
-    if (unit && !unit->indexed) {
-        unit->indexed = true;
-        index_children(info, unit, &unit->die, "", 0);
-    }
-    return unit;
-}
-
-Dwarf_Die *debug_function_at(struct debug_info *info, uint64_t address)
-{
-    struct unit *unit = unit_at(info, address);
-
-    return unit ? ranges_find(&unit->functions, address) : NULL;
-}
-
 const char *debug_symbol(Dwarf_Die *function)
 {
     Dwarf_Attribute attribute;
@@ -126,6 +74,69 @@ static const char *function_name(const struct debug_info *info, Dwarf_Die die)
             break;
     }
     return prefix ? intern(format("%s%s", prefix, symbol)) : readable_name(symbol);
+}
+
+/* What is around an entry: named scopes, or the function that it is local to. */
+struct surroundings {
+    const char *prefix;
+    Dwarf_Die *function;
+    int depth;
+};
+
+static const char *prefix_within(const struct debug_info *info, Dwarf_Die *die, struct surroundings around)
+{
+    const char *name = dwarf_diename(die),
+               *function = around.function ? function_name(info, *around.function) : NULL;
+
+    if (!name)
+        name = dwarf_tag(die) == DW_TAG_namespace ? "(anonymous namespace)" : "{lambda}";
+    return function ? format("%s::%s::", plain_name(function), name) : format("%s%s::", around.prefix, name);
+}
+
+static void index_children(struct debug_info *info, struct unit *unit, Dwarf_Die *parent,
+                           struct surroundings around)
+{
+    Dwarf_Die die;
+
+    for (int end = around.depth > MAX_NESTING || dwarf_child(parent, &die); !end;
+         end = dwarf_siblingof(&die, &die)) {
+        struct surroundings inside = {around.prefix, around.function, around.depth + 1};
+        int tag = dwarf_tag(&die);
+
+        if (tag == DW_TAG_subprogram) {
+            inside.function = &die;
+            if (*around.prefix && !dwarf_hasattr(&die, DW_AT_linkage_name))
+                *map_place(&info->prefixes, &die.addr, sizeof die.addr) = (void *)around.prefix;
+            if (dwarf_hasattr(&die, DW_AT_low_pc) || dwarf_hasattr(&die, DW_AT_ranges))
+                add_ranges(&unit->functions, &die, memcpy(NEW(Dwarf_Die), &die, sizeof die));
+        }
+        if (!dwarf_haschildren(&die))
+            continue;
+        if (tag == DW_TAG_namespace || tag == DW_TAG_class_type || tag == DW_TAG_structure_type ||
+            tag == DW_TAG_union_type)
+            inside = (struct surroundings){prefix_within(info, &die, around), NULL, inside.depth};
+        else if (tag != DW_TAG_subprogram && tag != DW_TAG_lexical_block && tag != DW_TAG_module)
+            continue;
+        index_children(info, unit, &die, inside);
+    }
+}
+
+static struct unit *unit_at(struct debug_info *info, uint64_t address)
+{
+    struct unit *unit = ranges_find(&info->units, address);
+
+    if (unit && !unit->indexed) {
+        unit->indexed = true;
+        index_children(info, unit, &unit->die, (struct surroundings){"", NULL, 0});
+    }
+    return unit;
+}
+
+Dwarf_Die *debug_function_at(struct debug_info *info, uint64_t address)
+{
+    struct unit *unit = unit_at(info, address);
+
+    return unit ? ranges_find(&unit->functions, address) : NULL;
 }
 
 static const char *source_path(Dwarf_Die *unit, const char *file)

@@ -88,6 +88,9 @@ const char *plain_name(const char *readable)
             at += length + (at[length] == ' ');
         } else if (starts_with(at, anonymous)) {
             at += strlen(anonymous);
+        } else if (starts_with(at, "$_")) { /* clang's name for a lambda */
+            end = stpcpy(end, "{}");
+            at += 2 + strspn(at + 2, "0123456789");
         } else if (strchr("<([{", *at)) {
             end = stpcpy(end, *at == '{' ? "{}" : ""); /* a lambda, whose number moves with the code */
             past_parameters |= *at == '(' && end > name && !starts_with(name, "decltype");

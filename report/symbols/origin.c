@@ -50,7 +50,8 @@ enum origin native_origin(enum origin of_module, const struct frame *frame)
 
 enum origin python_origin(const char *file)
 {
-    if (MATCHES(file, "*/_pytest/*", "*/pluggy/*", "*/_leaktrail/*", "*/lib*/python3*/unittest/[!t]*"))
+    if (MATCHES(file, "*/_pytest/*", "*/pluggy/*", "*/share/leaktrail/python/*",
+                "*/lib*/python3*/unittest/[!t]*"))
         return RUNNER;
     /* CPython's own tests are somebody's project, though they live in the standard library. */
     if (MATCHES(file, "*/lib*/python3*/test/*") && !strstr(file, "-packages/"))
@@ -66,7 +67,7 @@ bool starts_tests(const struct frame *frame)
     if (!frame->python)
         return frame->origin == RUNNER;
     if (frame->origin == RUNNER)
-        return MATCHES(frame->file, "*/pluggy/*", "*/_leaktrail/*", "*/unittest/suite.py") ||
+        return MATCHES(frame->file, "*/pluggy/*", "*/unittest/suite.py") ||
                MATCHES(frame->name, "TestCase.run");
     return frame->origin == SYSTEM && (MATCHES(frame->name, "Thread.run", "Thread._bootstrap*",
                                                "BaseProcess.run", "BaseProcess._bootstrap") ||

@@ -89,15 +89,23 @@ static void add_native(struct list *stack, const struct module *module, uint64_t
 {
     const struct frame *inner = stack->count ? stack->items[stack->count - 1] : NULL;
     struct callee callee = {0, call};
-    uint64_t jumps[MAX_TAIL_CALLS];
+    size_t first = stack->count;
+    struct tail_calls calls;
 
     if (inner && inner->module == module->binary->path)
         callee = (struct callee){inner->offset, inner->name};
     else if (inner)
         callee.name = inner->exported;
-    for (size_t i = find_tail_calls(module->binary, return_address, callee, jumps); i-- > 0;)
-        add_all(stack, frames_at(module, jumps[i]));
+    calls = find_tail_calls(module->binary, return_address, callee);
+    for (size_t i = calls.count; i-- > 0;)
+        add_all(stack, frames_at(module, calls.jumps[i]));
     add_all(stack, frames_at(module, return_address - 1));
+    if (!calls.certain) {
+        struct frame *own_copy = memcpy(NEW(struct frame), stack->items[first], sizeof *own_copy);
+
+        own_copy->after_gap = true;
+        stack->items[first] = own_copy;
+    }
 }
 
 const struct list *symbolize(const struct dump *dump, lt_ref stack, lt_ref call, struct list *warnings)
@@ -115,7 +123,10 @@ const struct list *symbolize(const struct dump *dump, lt_ref stack, lt_ref call,
             add_native(frames, open_module(dump, module, warnings), LT_FRAME_VALUE(raw[i]) - module->bias,
                        dump_string(dump, call));
         } else if (LT_FRAME_TAG(raw[i]) == LT_FRAME_PYTHON) {
-            list_add(frames, python_frame(dump, raw[i]));
+            const struct frame *frame = python_frame(dump, raw[i]);
+
+            if (!strstr(frame->file, "/share/leaktrail/python/"))
+                list_add(frames, frame);
         } else if (LT_FRAME_TAG(raw[i]) != LT_FRAME_HOOK) {
             struct frame *generated = NEW(struct frame);
 

@@ -20,8 +20,8 @@ struct call_site {
 struct search {
     struct binary *binary;
     struct callee callee;
-    uint64_t path[MAX_TAIL_CALLS], found[MAX_TAIL_CALLS];
-    size_t found_length, ways, visits;
+    struct tail_calls path, found;
+    size_t ways, visits;
 };
 
 static bool address_of(Dwarf_Die *die, unsigned name, Dwarf_Addr *address)
@@ -104,10 +104,11 @@ static void follow(struct search *search, const struct call_site *from, size_t l
     FOR_EACH(site, sites) {
         if (!site->is_jump || search->visits++ > MAX_VISITS)
             continue;
-        search->path[length] = site->address;
+        search->path.jumps[length] = site->address;
         if (reaches_callee(search, site)) {
-            memcpy(search->found, search->path, sizeof search->path);
-            search->found_length = length + 1;
+            search->found = search->path;
+            search->found.count = length + 1;
+            search->found.certain = true;
             search->ways++;
         } else if (site->target_address && length + 1 < MAX_TAIL_CALLS) {
             follow(search, site, length + 1);
@@ -115,17 +116,38 @@ static void follow(struct search *search, const struct call_site *from, size_t l
     }
 }
 
-size_t find_tail_calls(struct binary *binary, uint64_t return_address, struct callee callee,
-                       uint64_t jumps[MAX_TAIL_CALLS])
+/* Compilers describe call sites only when they optimise. gcc leaves them out under -g1, but lists its flags.
+ */
+static bool is_unoptimised(Dwarf_Die *function, const struct list *sites)
 {
+    Dwarf_Attribute attribute;
+    Dwarf_Die unit;
+    const char *producer = dwarf_diecu(function, &unit, NULL, NULL)
+                               ? dwarf_formstring(dwarf_attr(&unit, DW_AT_producer, &attribute))
+                               : NULL;
+    char level = '0';
+
+    for (; producer && (producer = strstr(producer, " -O")); producer++)
+        level = producer[3];
+    return !sites->count && level == '0';
+}
+
+struct tail_calls find_tail_calls(struct binary *binary, uint64_t return_address, struct callee callee)
+{
+    Dwarf_Die *caller = binary->debug ? debug_function_at(binary->debug, return_address - 1) : NULL;
+    struct list sites = caller ? call_sites(binary, return_address - 1) : (struct list){0};
     struct search search = {.binary = binary, .callee = callee};
-    struct list sites = binary->debug ? call_sites(binary, return_address - 1) : (struct list){0};
     const struct call_site *site;
 
-    FOR_EACH(site, sites)
-        if (site->address == return_address - 1 && !site->is_jump && site->target_address &&
-            !reaches_callee(&search, site))
+    FOR_EACH(site, sites) {
+        if (site->address != return_address - 1 || site->is_jump)
+            continue;
+        if (reaches_callee(&search, site))
+            return (struct tail_calls){.certain = true};
+        if (site->target_address)
             follow(&search, site, 0);
-    memcpy(jumps, search.found, sizeof search.found);
-    return search.ways == 1 && search.visits <= MAX_VISITS ? search.found_length : 0;
+    }
+    if (search.ways == 1 && search.visits <= MAX_VISITS)
+        return search.found;
+    return (struct tail_calls){.certain = caller && is_unoptimised(caller, &sites)};
 }

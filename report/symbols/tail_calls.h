@@ -14,10 +14,13 @@ struct callee {
     const char *name; /* may be NULL */
 };
 
-/* Finds the jumps that led from the call that returns to `return_address` to the callee. Gives an address
- * inside each, outermost first, and returns their number: zero if there were none or the way is not certain.
- */
-size_t find_tail_calls(struct binary *binary, uint64_t return_address, struct callee callee,
-                       uint64_t jumps[MAX_TAIL_CALLS]);
+struct tail_calls {
+    uint64_t jumps[MAX_TAIL_CALLS]; /* an address inside each, outermost first */
+    size_t count;
+    bool certain; /* if not, there may have been some that are not listed */
+};
+
+/* Finds the jumps that led to the callee from the call that returns to `return_address`. */
+struct tail_calls find_tail_calls(struct binary *binary, uint64_t return_address, struct callee callee);
 
 #endif

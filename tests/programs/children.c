@@ -63,11 +63,11 @@ static void crash(void)
 /* The child closes its own copy, in memory that it shares with the parent. */
 static void through_vfork(void)
 {
-    int fd = NULL_FD(); // expect: leak fd test=vfork
-    pid_t pid = vfork();
+    int fd = NULL_FD();  // expect: leak fd test=vfork
+    pid_t pid = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
 
     if (pid == 0) {
-        close(fd);
+        close(fd); // NOLINT(clang-analyzer-unix.Vfork): as Python's subprocess does
         execv(self[0], self);
         _exit(1);
     }

@@ -12,11 +12,11 @@ static void *volatile kept[4];
 
 static void family(void)
 {
-    volatile size_t huge = SIZE_MAX / 2;
+    volatile size_t huge = SIZE_MAX / 2, nothing = (size_t)use(NULL);
     void *block;
 
     TEST("malloc", use(malloc(10)));                            // expect: leak heap bytes=10
-    TEST("zero", use(malloc(0)));                               // expect: leak heap bytes=0
+    TEST("zero", use(malloc(nothing)));                         // expect: leak heap bytes=0
     TEST("large", use(malloc(1 << 22)));                        // expect: leak heap bytes=4194304
     TEST("calloc", use(calloc(3, 7)));                          // expect: leak heap bytes=21
     TEST("realloc", use(realloc(use(malloc(8)), 5000)));        // expect: leak heap bytes=5000
@@ -75,10 +75,10 @@ static void folding(void)
 int main(void)
 {
     family();
-    TEST("kept", kept[0] = malloc(40));                      // expect: retained heap note
-    TEST("interior", kept[1] = (char *)malloc(40) + 21);     // expect: retained heap note
-    TEST("last word", kept[2] = (char *)malloc(24) + 16);    // expect: retained heap note
-    TEST("past the end", kept[3] = (char *)malloc(48) + 48); // expect: leak heap
+    TEST("kept", kept[0] = malloc(40));                           // expect: retained heap note
+    TEST("interior", kept[1] = (char *)use(malloc(40)) + 21);     // expect: retained heap note
+    TEST("last word", kept[2] = (char *)use(malloc(24)) + 16);    // expect: retained heap note
+    TEST("past the end", kept[3] = (char *)use(malloc(48)) + 48); // expect: leak heap
     folding();
     use(malloc(33)); // expect: leak heap test=-
     return 0;

@@ -60,7 +60,7 @@ static void *churn(void *unused)
     for (size_t round = 0;; round++) {
         table = realloc(table, 16 + round % 7 * 900);
         free(table[1]);
-        table[1] = malloc(round % 300);
+        table[1] = malloc(1 + round % 300);
     }
     return unused;
 }

@@ -1,6 +1,7 @@
 """Who is charged under pytest."""
 
 import asyncio
+import concurrent.futures
 import gc
 import multiprocessing
 import os
@@ -178,6 +179,21 @@ def test_opens_files_for_a_fixture(database, module_wide, session_wide):
 
 def test_uses_them(database):
     database.execute("select * from t")
+
+
+@pytest.fixture(scope="module")
+def worker():
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        pool.submit(int).result()
+        yield pool
+
+
+def test_first_to_use_a_fixtures_thread(worker):
+    kept.append(worker.submit(new_fd).result())
+
+
+def test_second_to_use_it(worker):
+    worker.submit(os.close, kept.pop()).result()
 
 
 def test_before_the_fixture_is_active():

@@ -77,7 +77,7 @@ def test_child_gets_a_buffer() -> None:
     ours, theirs = socket.socketpair()
     with ours, theirs:
         socket.send_fds(ours, [b"."], [buffer.fd])
-        subprocess.run([sys.executable, __file__], stdin=theirs, check=True)
+        subprocess.run([sys.executable, __file__], stdin=theirs.fileno(), check=True)
 
 
 def child() -> None:

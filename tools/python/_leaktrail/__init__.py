@@ -27,9 +27,7 @@ class _AfterImport:
         self._name = name
         self._action = action
 
-    def find_spec(
-        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         if name != self._name:
             return None
         # A new list, because the import system is going through the old one.

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import functools
 from types import ModuleType
-from typing import Any, Generator
+from typing import Any, Callable, Generator, TypeVar
 
 import pluggy  # type: ignore[import]
 
 from . import scopes
 from .scopes import Outcome, Scope
 
-_around = pluggy.HookimplMarker("pytest")(hookwrapper=True, tryfirst=True)
+_Hook = TypeVar("_Hook")
+_around: Callable[[_Hook], _Hook] = pluggy.HookimplMarker("pytest")(hookwrapper=True, tryfirst=True)
 
 _fixtures: dict[Any, Scope] = {}  # by definition, from set-up to teardown
 _torn_down: list[Scope] = []  # pytest holds on to their values until the test's protocol is over
