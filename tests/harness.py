@@ -149,7 +149,7 @@ def record(*command, directory="dumps", run_options=(), options=(), **keywords):
 
 
 def line_in(stack, source):
-    return next((frame["line"] for frame in stack if (frame["file"] or "").endswith("/" + source.name)), None)
+    return next((frame["line"] for frame in stack if frame["file"].endswith("/" + source.name)), None)
 
 
 def line_of(source, text):

@@ -137,7 +137,7 @@ def test_stacks_are_whole_without_frame_pointers(variant, unwinder):
     report = record(build_as("stacks.c", variant), env={"LEAKTRAIL_UNWIND": unwinder})
     assert report.data["unjudged"] == []
     own = {
-        f["test"]: [frame["function"] for frame in f["stack"] if (frame["file"] or "").endswith("stacks.c")]
+        f["test"]: [frame["function"] for frame in f["stack"] if frame["file"].endswith("stacks.c")]
         for f in report.failing
     }
     handler = ["leak", "with_alloca", "handle", "with_signal", "main"]
@@ -224,7 +224,7 @@ def test_a_rebuilt_binary_is_never_used_for_names():
     record(build_text("int main(void) { NULL_FD(); }"))
     build_text("void other(void) { NULL_FD(); } int main(void) { other(); }")
     report = judge("report", "dumps")
-    assert report.failing[0]["stack"][0]["function"] is None
+    assert report.failing[0]["stack"][0]["function"] == ""
     assert "build id differs" in report.data["warnings"][0]["cause"]
 
 

@@ -170,7 +170,7 @@ def test_python_frames_are_merged_with_native_ones(mixed):
     report = record(*PYTEST, mixed.name, env={"LEAKTRAIL_UNWIND": "check"})
     assert report.data["unjudged"] == []
     memory, handle = sorted(report.failing, key=lambda finding: finding["test"])
-    own = [(f["function"], f["line"]) for f in handle["stack"] if (f["file"] or "").startswith(str(mixed.parent))]
+    own = [(f["function"], f["line"]) for f in handle["stack"] if f["file"].startswith(str(mixed.parent))]
     assert own == [("leak_in_c", 3), ("inner", 5), ("calls_back", 4), ("outer", 7), ("test_mixed", 9)]
     assert line_in(handle["stack"], mixed) == 5
     assert not any("/bin/python" in frame["module"] for frame in handle["stack"])
@@ -297,7 +297,7 @@ def test_the_adapter_leaves_no_frames_or_notes_of_its_own():
     write("test_a.py", ONE_LEAK)
     for runner in PYTEST, [PYTHON, "-m", "unittest"]:
         report = record(*runner)
-        assert not any("_leaktrail" in (frame["file"] or "") for frame in report.failing[0]["stack"])
+        assert not any("_leaktrail" in frame["file"] for frame in report.failing[0]["stack"])
         assert not any(f["test"].endswith("test_leak") and f["kind"] == "heap" for f in report.findings if f["test"])
 
 

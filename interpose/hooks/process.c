@@ -4,6 +4,7 @@
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <threads.h>
 
 #include "core/arch.h"
 #include "core/libc.h"
@@ -22,6 +23,19 @@ LT_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes
     if ((error = REAL(pthread_create)(thread, attributes, lt_thread_main, start)))
         lt_thread_abandon(start);
     return error;
+}
+
+/* The thread's function returns an int, which passes through lt_thread_main() in the same register. */
+LT_EXPORT int thrd_create(thrd_t *thread, thrd_start_t function, void *argument)
+{
+    struct lt_thread_start *start = lt_thread_prepare((void *)function, argument, NULL);
+    int result;
+
+    if (!start)
+        return REAL(thrd_create)(thread, function, argument);
+    if ((result = REAL(thrd_create)(thread, (void *)lt_thread_main, start)) != thrd_success)
+        lt_thread_abandon(start);
+    return result;
 }
 
 LT_EXPORT pid_t fork(void)

@@ -27,10 +27,13 @@ static void begin(struct opening *opening, const char *call, int fd)
     lt_owner_push(&opening->outer, 0, opening->origin.stack);
 }
 
-/* Not fileno(), which sets errno for a stream in memory. Such a stream has a negative number. */
-static int descriptor_of(const FILE *stream)
+/* A stream in memory has none, and asking sets errno. */
+static int descriptor_of(FILE *stream)
 {
-    return stream ? stream->_fileno : -1;
+    int saved_errno = errno, fd = stream ? fileno_unlocked(stream) : -1;
+
+    errno = saved_errno;
+    return fd;
 }
 
 static FILE *opened(struct opening *opening, FILE *stream, const char *path)

@@ -17,13 +17,18 @@ static json_t *array_of(const struct list *items, json_t *(*convert)(const void 
     return array;
 }
 
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
 static json_t *frame_json(const void *item)
 {
     const struct frame *frame = item;
 
-    return json_pack("{s:s?, s:s?, s:o, s:s?}", "function", frame->function, "file", frame->file, "line",
-                     frame->line ? json_integer(frame->line) : json_null(), "module",
-                     frame->python ? "python" : frame->module);
+    return json_pack("{s:s, s:s, s:I, s:s}", "function", or_empty(frame->function), "file",
+                     or_empty(frame->file), "line", (json_int_t)frame->line, "module",
+                     frame->python ? "python" : or_empty(frame->module));
 }
 
 static json_t *related_json(const void *item)

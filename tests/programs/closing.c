@@ -30,6 +30,18 @@ static void in_time(void)
     CHECK(close(-1) < 0 && close(900) < 0 && errno == EBADF);
 }
 
+/* glibc leaves the number in such a stream uninitialised. Here it is made that of a descriptor in use. */
+static void close_memory_stream(int fd)
+{
+    char *text;
+    size_t size;
+    FILE *stream = open_memstream(&text, &size);
+
+    stream->_fileno = fd;
+    ok(fclose(stream));
+    free(text);
+}
+
 int main(void)
 {
     FILE *stream;
@@ -39,6 +51,7 @@ int main(void)
     TEST("in time", in_time());
 
     TEST("a", fd = NULL_FD()); // expect: late-release fd by=close
+    TEST("memory stream", close_memory_stream(fd));
     TEST("close", ok(close(fd)));
     TEST("b", stream = tmpfile()); // expect: late-release fd by=fclose
     TEST("fclose", ok(fclose(stream)));

@@ -1,4 +1,6 @@
 /* Who is charged when several threads run. */
+#include <threads.h>
+
 #include "support.h"
 
 static pthread_barrier_t barrier;
@@ -19,6 +21,21 @@ static void *slow_helper(void *unused)
 {
     handed_over = NULL_FD(); // expect: late-release fd test=starts_helper
     return unused;
+}
+
+static int c11_helper(void *unused)
+{
+    handed_over = ok(dup(0)); // expect: late-release fd test=starts_c11_helper
+    return unused ? 0 : -7;
+}
+
+static void run_c11_helper(void)
+{
+    thrd_t thread;
+    int result;
+
+    CHECK(thrd_create(&thread, c11_helper, NULL) == thrd_success);
+    CHECK(thrd_join(thread, &result) == thrd_success && result == -7);
 }
 
 static void *own_test(void *unused)
@@ -60,6 +77,8 @@ int main(void)
     leaktrail_test_end();
 
     TEST("starts_helper", pthread_join(start_thread(slow_helper, NULL), NULL));
+    close(handed_over);
+    TEST("starts_c11_helper", run_c11_helper());
     close(handed_over);
 
     /* "second" begins later, and so is the process's innermost test, but this thread has its own. */
