@@ -310,3 +310,14 @@ def test_another_preload_after_ours_still_gets_its_calls():
     program = build_text('int main(void) { dlopen("libm.so.6", RTLD_NOW); ok(dup(0)); }')
     report = record(program, env={"LD_PRELOAD": library})
     assert (report.process.stdout, report.brief()) == ("wrapped", [("leak", "fd", None, 1)])
+
+
+@pytest.mark.parametrize("seed", "123")
+def test_random_calls_agree_with_the_programs_own_count(seed):
+    report = record(build("random_mix.c", "-O0"), seed)
+
+    def total(kind, key):
+        return sum(finding[key] for finding in report.findings if finding["kind"] == kind)
+
+    expected = [int(number) for number in report.process.stdout.split()]
+    assert [total("mapping", "bytes"), total("heap", "count"), total("heap", "bytes")] == expected

@@ -78,7 +78,7 @@ static bool would_find_hook(void *handle, const char *name, uintptr_t return_add
 
     if (caller && lt_find_symbol(caller, name))
         return false;
-    for (const struct link_map *map = lt_first_object(); map != own; map = map->l_next) {
+    for (const struct link_map *map = lt_first_object(); map && map != own; map = map->l_next) {
         if (searching && lt_find_symbol(map, name))
             return false;
         searching |= map == caller;
