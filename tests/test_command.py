@@ -329,3 +329,8 @@ def test_a_program_built_with_addresssanitizer_runs():
     program = build_text("int main(void) { free(use(malloc(1))); NULL_FD(); }", "-fsanitize=address")
     report = record(program, memory_cap=None)
     assert (report.process.returncode, report.brief()) == (23, [("leak", "fd", None, 1)])
+
+
+def test_a_child_that_drops_the_test_name_does_not_make_its_parent_a_launcher():
+    program = build_text('int main(void) { NULL_FD(); return system("env -u LEAKTRAIL_TEST true"); }')
+    assert record(program, run_options=["--test", "t"]).brief() == [("leak", "fd", "t", 1)]

@@ -108,7 +108,7 @@ def test_scan_works_when_the_main_thread_has_ended_first():
     program = build_text(
         """
         static void *last(void *unused) { usleep(50000); use(malloc(7)); NULL_FD(); exit(0); }
-        int main(void) { start_thread(last, NULL); pthread_exit(NULL); }
+        int main(void) { use(strerror(-1)); start_thread(last, NULL); pthread_exit(NULL); }
         """
     )
     report = record(program)
@@ -321,3 +321,13 @@ def test_random_calls_agree_with_the_programs_own_count(seed):
 
     expected = [int(number) for number in report.process.stdout.split()]
     assert [total("mapping", "bytes"), total("heap", "count"), total("heap", "bytes")] == expected
+
+
+@pytest.mark.parametrize("case", ["fork", "park", "jump", "trim"])
+def test_threads_and_handlers_never_strand_a_lock(case):
+    program = build("locks.c")
+    assert execute(program, case).returncode == 0
+    for _ in range(5):
+        report = record(program, case, timeout=30)
+        assert (report.data["unjudged"], report.process.returncode) == ([], 23)
+        assert [f["kind"] for f in report.failing if f["test"] == "afterwards"] == ["fd", "heap"]

@@ -305,3 +305,18 @@ def test_stale_pointers_in_a_python_process_do_not_hide_lost_blocks():
     write("test_a.py", "import ctypes\ndef test_a():\n    for i in range(100): ctypes.CDLL(None).malloc(40 + i * 50)\n")
     (finding,) = record(*PYTEST).failing
     assert finding["count"] >= 95  # a plain scan finds about 88
+
+
+def test_a_runner_that_is_imported_on_another_thread():
+    write("test_a.py", ONE_LEAK)
+    script = "import threading; t = threading.Thread(target=lambda: __import__('unittest').main('test_a')); t.start()"
+    assert record(PYTHON, "-c", f"{script}; t.join()").brief() == [("leak", "fd", "test_a.T.test_leak", 1)]
+
+
+def test_an_xfail_that_keeps_a_fixtures_value_gives_a_note():
+    write(
+        "test_a.py",
+        "import pytest\n@pytest.fixture(scope='module')\ndef file(): return open('/dev/null')\n"
+        "@pytest.mark.xfail\ndef test_a(file): assert file.closed\n",
+    )
+    record(*PYTEST).assert_clean()

@@ -190,3 +190,20 @@ def test_unwatched_descendants_are_only_listed_unless_asked(child, why):
     assert why in listed["cause"] and why in report.process.stderr
     report = record("sh", "-c", f"{child}; true", options=["--fail-on", "unwatched"])
     assert (report.process.returncode, report.status) == (125, 2)
+
+
+def test_a_command_that_ends_by_a_raw_system_call():
+    assert_run_unjudged(record(build_text("int main(void) { syscall(SYS_exit_group, 0); }")), "ended unseen", "exit()")
+
+
+def test_a_handler_that_jumps_out_of_the_allocator():
+    """glibc aborts inside free(), so the signal is sure to arrive there."""
+    program = build_text(
+        """
+        #include <setjmp.h>
+        static sigjmp_buf out;
+        static void jump(int number) { siglongjmp(out, 1); }
+        int main(void) { signal(SIGABRT, jump); if (!sigsetjmp(out, 1)) free(use((char *)calloc(1, 64) + 17)); }
+        """
+    )
+    assert_run_unjudged(record(program), "a signal handler interrupted malloc", "--kinds=-heap")

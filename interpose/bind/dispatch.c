@@ -93,7 +93,7 @@ static void work_for(const struct lt_hook *hook, lt_function *real, struct lt_ca
 
 uintptr_t lt_dispatch(const struct lt_hook *hook, lt_function *real, struct lt_call *call)
 {
-    if (!lt_enter())
+    if (!(hook->action == LT_WORKS_FOR ? lt_enter_quickly() : lt_enter()))
         call_real(real, call);
     else if (hook->action == LT_CREATES)
         create(hook, real, call);

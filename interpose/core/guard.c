@@ -1,9 +1,12 @@
 #include "core/guard.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
 #include "scan/stop.h"
+
+#define BIT(signal) (UINT64_C(1) << ((signal)-1))
 
 static bool never;
 static pid_t own_pid;
@@ -52,11 +55,26 @@ void lt_defer_free(void *block)
     lt_self.pending = true;
 }
 
+/* Faults cannot wait, and neither can the signal that stops threads. */
+void lt_hold_signals(void)
+{
+    static const uint64_t held = ~(BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGILL) | BIT(SIGFPE) | BIT(SIGTRAP) |
+                                   BIT(SIGSYS) | BIT(LT_STOP_SIGNAL));
+
+    if (!lt_self.holding_signals &&
+        syscall(SYS_rt_sigprocmask, SIG_BLOCK, &held, &lt_self.signal_mask, sizeof held) == 0)
+        lt_self.pending = lt_self.holding_signals = true;
+}
+
 void lt_catch_up(void)
 {
     int saved_errno = errno;
 
     lt_self.pending = false;
+    if (lt_self.holding_signals) {
+        lt_self.holding_signals = false;
+        syscall(SYS_rt_sigprocmask, SIG_SETMASK, &lt_self.signal_mask, NULL, sizeof lt_self.signal_mask);
+    }
     while (lt_self.deferred_count > 0) {
         void *block = lt_self.deferred[lt_self.deferred_count - 1];
 
@@ -72,6 +90,7 @@ void lt_catch_up(void)
 
 void lt_lock(void)
 {
+    lt_hold_signals();
     if (lt_self.lock_depth++ == 0)
         lt_mutex_lock(&mutex);
 }

@@ -4,6 +4,8 @@
  * - Keep errno. lt_enter() saves it and lt_leave() puts it back.
  * - Work between lt_enter() and lt_leave(). A hook that is reached meanwhile, from a signal handler or from
  *   the allocator, only calls the real function.
+ * - Signals wait meanwhile: a handler that jumps away or parks the thread would strand our lock. The heap's
+ *   common path leaves that out, since malloc itself does not survive such a handler.
  * - Make the real call outside that section, since it may block, be cancelled or call back. The allocator's
  *   functions are the exception: what they map must not be recorded.
  * - Hold no lock across a real call, and no descriptor across lt_leave().
@@ -35,6 +37,7 @@ struct lt_thread {
     volatile bool busy;
     volatile bool pending; /* lt_leave() has something to catch up on */
     volatile bool asked_to_stop;
+    bool holding_signals;
     uint8_t sharing; /* whether another process may be running on this structure */
     uint8_t lock_depth;
     volatile uint8_t deferred_count;
@@ -43,6 +46,7 @@ struct lt_thread {
     uint32_t scope_version;
     lt_ref scope;
     uint64_t started;
+    uint64_t signal_mask;  /* the program's, while `holding_signals` */
     struct lt_range stack; /* empty if unknown */
     struct lt_owner owner;
     void *deferred[8]; /* blocks freed while busy */
@@ -55,6 +59,7 @@ extern volatile bool *lt_recording;
 
 bool lt_guard_start(void);
 bool lt_in_borrowed_memory(void);
+void lt_hold_signals(void);
 void lt_catch_up(void);
 void lt_defer_free(void *block);
 uint32_t lt_self_id(void);
@@ -66,11 +71,21 @@ static inline void lt_become_busy(void)
     lt_self.saved_errno = errno;
 }
 
-/* For what a vfork child shares with its parent: memory. Returns false if the hook must not record. */
+/* For hot paths that seldom take lt_lock(). Returns false if the hook must not record. */
+static inline bool lt_enter_quickly(void)
+{
+    if (lt_self.busy || !*lt_recording)
+        return false;
+    lt_become_busy();
+    return true;
+}
+
+/* For what a vfork child shares with its parent: memory. */
 static inline bool lt_enter_memory(void)
 {
     if (lt_self.busy || !*lt_recording)
         return false;
+    lt_hold_signals();
     lt_become_busy();
     return true;
 }

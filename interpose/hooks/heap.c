@@ -10,7 +10,7 @@
 
 static inline bool enter(void)
 {
-    return lt_heap_tracked && lt_enter_memory();
+    return lt_heap_tracked && lt_enter_quickly();
 }
 
 static inline void *allocated(bool entered, void *block, size_t size, const char *call)

@@ -39,7 +39,7 @@ static int descriptor_of(FILE *stream)
 static FILE *opened(struct opening *opening, FILE *stream, const char *path)
 {
     lt_owner_pop(&opening->outer);
-    lt_fd_opened_at(descriptor_of(stream), opening->origin, path);
+    lt_fd_opened_at(descriptor_of(stream), opening->origin, path, false);
     return stream;
 }
 
@@ -80,11 +80,18 @@ LT_EXPORT FILE *popen(const char *command, const char *mode)
 
 static FILE *reopen(__typeof__(freopen) *real, const char *path, const char *mode, FILE *stream)
 {
+    int fd = descriptor_of(stream);
+    uint64_t epoch = lt_fd_epoch();
     struct opening opening;
 
-    lt_fd_closing(descriptor_of(stream), "freopen");
     begin(&opening, "freopen", -1);
-    return opened(&opening, real(path, mode, stream), path);
+    stream = real(path, mode, stream);
+    lt_owner_pop(&opening.outer);
+    /* glibc keeps the number if it succeeds. */
+    if (!stream && fd >= 0)
+        lt_fd_range_closed((unsigned)fd, (unsigned)fd, epoch, "freopen");
+    lt_fd_opened_at(descriptor_of(stream), opening.origin, path, fd >= 0);
+    return stream;
 }
 
 LT_EXPORT FILE *freopen(const char *path, const char *mode, FILE *stream)
@@ -153,7 +160,7 @@ LT_EXPORT DIR *opendir(const char *path)
     directory = REAL(opendir)(path);
     lt_owner_pop(&opening.outer);
     if (directory)
-        lt_fd_opened_at(dirfd(directory), opening.origin, path);
+        lt_fd_opened_at(dirfd(directory), opening.origin, path, false);
     return directory;
 }
 

@@ -31,7 +31,7 @@ static const char loader[] =
     "except Exception as e:\n"
     "    error = (type(e).__name__ + ': ' + str(e)).encode('utf-8', 'replace')\n";
 
-/* Runs in the interpreter's main thread, with the GIL. */
+/* Runs with the GIL. */
 static int load_adapter(void *argument)
 {
     const struct runner *runner = argument;
@@ -68,16 +68,38 @@ static void *thread_state(void)
     return get && is_initialized && is_initialized() ? get() : NULL;
 }
 
+/* Only the main thread runs pending calls, and it may be waiting for this one to finish the tests. */
+static bool load_now(struct runner *runner)
+{
+    int (*take_gil)(void) = lt_python_symbol("PyGILState_Ensure");
+    void (*give_back)(int) = lt_python_symbol("PyGILState_Release");
+    void (*clear_error)(void) = lt_python_symbol("PyErr_Clear");
+    int state;
+
+    if (!take_gil || !give_back || !clear_error)
+        return false;
+    state = take_gil();
+    if (load_adapter(runner) != 0)
+        clear_error();
+    give_back(state);
+    return true;
+}
+
+static bool load_soon(struct runner *runner)
+{
+    int (*add_pending_call)(int (*)(void *), void *) = lt_python_symbol("Py_AddPendingCall");
+
+    return add_pending_call && add_pending_call(load_adapter, runner) == 0;
+}
+
 void lt_python_opened(const char *path)
 {
-    for (struct runner *runner = runners; runner < runners + LT_COUNT(runners); runner++) {
-        int (*add_pending_call)(int (*)(void *), void *);
+    int saved_errno = errno;
 
-        if (runner->seen || !strstr(path, runner->directory) || !thread_state() ||
-            atomic_exchange(&runner->seen, true))
-            continue;
-        add_pending_call = lt_python_symbol("Py_AddPendingCall");
-        if (!add_pending_call || add_pending_call(load_adapter, runner) != 0)
-            runner->seen = false;
-    }
+    for (struct runner *runner = runners; lt_python_is_loaded() && runner < runners + LT_COUNT(runners);
+         runner++)
+        if (!runner->seen && strstr(path, runner->directory) && strstr(path, ".py") && thread_state() &&
+            !atomic_exchange(&runner->seen, true))
+            runner->seen = lt_thread_id() == syscall(SYS_getpid) ? load_soon(runner) : load_now(runner);
+    errno = saved_errno;
 }

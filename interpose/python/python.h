@@ -31,7 +31,8 @@ void lt_python_after_fork(void);
 /* If the readable range may be one of the interpreter's arenas, visits the parts in use and returns true. */
 bool lt_python_visit_arena(struct lt_range range, void (*visit)(uintptr_t start, uintptr_t end));
 
-/* Called for each file that the program opens. The import of a test runner brings in the adapter. */
+/* Called outside lt_enter() for each file that is opened. The import of a test runner brings in the adapter.
+ */
 void lt_python_opened(const char *path);
 
 #endif

@@ -141,6 +141,7 @@ void lt_mark_roots(const struct lt_maps *maps)
     mark_environment();
     mark_exiting_thread(maps, glibc);
     mark_thread_locals(glibc, lt_thread_pointer());
+    mark_thread_locals(glibc, lt_main_thread_pointer);
     lt_threads_starting(lt_mark_from);
     for (const struct lt_stopped *thread = lt_stopped_threads(); thread; thread = thread->next) {
         if (thread->sp)

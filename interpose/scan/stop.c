@@ -4,7 +4,6 @@
 #include "scan/stop.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <signal.h>
 
 #include "core/arch.h"
@@ -13,8 +12,8 @@
 #include "core/text.h"
 
 enum {
-    STOP_SIGNAL = 33,
-    PATIENCE_MS = 10000,
+    FIRST_PATIENCE_MS = 40,
+    LAST_PATIENCE_MS = 3000,
     PARKED_MS = 5000,
     PF_IO_WORKER = 0x10,
 };
@@ -34,7 +33,7 @@ struct kernel_sigaction {
 
 static struct kernel_sigaction glibc_action;
 static struct lt_stopped *_Atomic threads;
-static atomic_uint resumed;
+static atomic_bool resumed;
 static int process_id;
 
 static struct lt_stopped *find(int id)
@@ -48,11 +47,11 @@ static struct lt_stopped *find(int id)
 
 static void ask(struct lt_stopped *thread)
 {
-    siginfo_t info = {.si_signo = STOP_SIGNAL, .si_code = SI_QUEUE};
+    siginfo_t info = {.si_signo = LT_STOP_SIGNAL, .si_code = SI_QUEUE};
 
     info.si_pid = process_id;
     info.si_value.sival_ptr = thread;
-    syscall(SYS_rt_tgsigqueueinfo, process_id, thread->id, STOP_SIGNAL, &info);
+    syscall(SYS_rt_tgsigqueueinfo, process_id, thread->id, LT_STOP_SIGNAL, &info);
 }
 
 void lt_stop_self(void)
@@ -75,8 +74,8 @@ static void answer(struct lt_stopped *thread, const ucontext_t *context)
         thread->state = SETTLED;
         lt_futex_wake(&thread->state, 1);
     }
-    while (!resumed)
-        lt_futex_wait(&resumed, 0, 1000 * LT_MILLISECOND);
+    while (!resumed && thread->state == SETTLED)
+        lt_futex_wait(&thread->state, SETTLED, 1000 * LT_MILLISECOND);
     /* The program must not see an EINTR of our making. To it, the thread is still blocked when it ends. */
     if (lt_context_interrupted_call(context))
         lt_sleep(PARKED_MS * LT_MILLISECOND);
@@ -100,13 +99,13 @@ static bool take_signal(void)
 {
     struct kernel_sigaction action;
 
-    if (syscall(SYS_rt_sigaction, STOP_SIGNAL, NULL, &glibc_action, sizeof action.mask) != 0 ||
+    if (syscall(SYS_rt_sigaction, LT_STOP_SIGNAL, NULL, &glibc_action, sizeof action.mask) != 0 ||
         !(glibc_action.flags & SA_SIGINFO))
         return false;
     action = glibc_action;
     action.handler = on_signal;
     action.mask = UINT64_MAX;
-    return syscall(SYS_rt_sigaction, STOP_SIGNAL, &action, NULL, sizeof action.mask) == 0;
+    return syscall(SYS_rt_sigaction, LT_STOP_SIGNAL, &action, NULL, sizeof action.mask) == 0;
 }
 
 static char report[2048];
@@ -153,7 +152,7 @@ static bool excused(struct lt_stopped *thread, uintptr_t *sp)
     if (at[2] != 'S' || read_task_file(thread->id, "/status") || !(at = strstr(report, "SigBlk:\t")))
         return false;
     at += strlen("SigBlk:\t");
-    if (!(lt_parse_number(&at, 16) >> (STOP_SIGNAL - 1) & 1) || read_task_file(thread->id, "/syscall"))
+    if (!(lt_parse_number(&at, 16) >> (LT_STOP_SIGNAL - 1) & 1) || read_task_file(thread->id, "/syscall"))
         return false;
     /* number, six arguments, sp, pc */
     at = report;
@@ -199,33 +198,69 @@ static int add_threads(int directory, void *own_id)
     return lt_list_numbers(directory, add_thread, own_id) ? 0 : EIO;
 }
 
-bool lt_stop_others(void)
+static bool list_threads(void)
 {
-    uint64_t deadline = lt_now() + PATIENCE_MS * LT_MILLISECOND;
     int own_id = (int)lt_thread_id(), error;
     char path[32];
     struct lt_text text = lt_text_in(path, sizeof path);
+
+    lt_text_number(&text, "/proc/", (uint64_t)process_id);
+    lt_text_add(&text, "/task");
+    lt_lock();
+    error = lt_with_file(path, O_RDONLY | O_DIRECTORY, add_threads, &own_id);
+    lt_unlock();
+    return !error;
+}
+
+static bool stop_listed(bool signalling, uint64_t patience)
+{
+    uint64_t deadline = lt_now() + patience * LT_MILLISECOND;
+
+    for (struct lt_stopped *thread = threads; signalling && thread; thread = thread->next)
+        if (thread->state == ASKED)
+            ask(thread);
+    for (struct lt_stopped *thread = threads; thread; thread = thread->next)
+        if (!wait_for(thread, deadline))
+            return false;
+    return true;
+}
+
+/* A stopped thread may hold an allocator's lock that a thread inside a hook is waiting for. */
+static void let_run_briefly(void)
+{
+    for (struct lt_stopped *thread = threads; thread; thread = thread->next) {
+        if (thread->state == SETTLED && thread->context && !lt_context_interrupted_call(thread->context)) {
+            thread->context = NULL;
+            thread->state = ASKED;
+            lt_futex_wake(&thread->state, 1);
+        }
+    }
+    lt_sleep(2 * LT_MILLISECOND);
+}
+
+bool lt_stop_others(void)
+{
+    uint64_t patience = FIRST_PATIENCE_MS;
+    const struct lt_stopped *stopped = NULL;
     bool signalling;
 
     if (!lt_other_threads())
         return true;
     process_id = (int)syscall(SYS_getpid);
     signalling = take_signal();
-    lt_text_number(&text, "/proc/", (uint64_t)process_id);
-    lt_text_add(&text, "/task");
     /* A thread may start another before it stops. */
-    for (struct lt_stopped *done = NULL;; done = threads) {
-        lt_lock();
-        error = lt_with_file(path, O_RDONLY | O_DIRECTORY, add_threads, &own_id);
-        lt_unlock();
-        if (error || threads == done)
-            return !error;
-        for (struct lt_stopped *thread = threads; signalling && thread != done; thread = thread->next)
-            ask(thread);
-        for (struct lt_stopped *thread = threads; thread != done; thread = thread->next)
-            if (!wait_for(thread, deadline))
-                return false;
+    while (patience < LAST_PATIENCE_MS && list_threads()) {
+        if (threads == stopped)
+            return true;
+        if (stop_listed(signalling, patience)) {
+            stopped = threads;
+            continue;
+        }
+        let_run_briefly();
+        stopped = NULL;
+        patience += patience / 4;
     }
+    return false;
 }
 
 const struct lt_stopped *lt_stopped_threads(void)
@@ -235,7 +270,9 @@ const struct lt_stopped *lt_stopped_threads(void)
 
 void lt_resume_others(void)
 {
-    resumed = 1;
-    if (threads)
-        lt_futex_wake(&resumed, INT_MAX);
+    resumed = true;
+    for (struct lt_stopped *thread = threads; thread; thread = thread->next) {
+        thread->state = ASKED;
+        lt_futex_wake(&thread->state, 1);
+    }
 }

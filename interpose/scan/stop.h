@@ -6,6 +6,8 @@
 
 #include "core/sys.h"
 
+#define LT_STOP_SIGNAL 33
+
 struct lt_stopped {
     int id;
     atomic_uint state;

@@ -80,6 +80,15 @@ static void forget(struct descriptor *descriptor, const char *call)
     descriptor->identity = 0;
 }
 
+/* A test that redirects a number, and perhaps restores it, does not take it from the scope around it. */
+static bool belongs_further_out(const struct descriptor *descriptor)
+{
+    const struct lt_scope *scope = descriptor->handle.scope;
+
+    return descriptor->presence == INHERITED ||
+           (descriptor->presence == HELD && scope && scope != lt_scope_current());
+}
+
 static void hold(int fd, struct lt_origin origin, const char *target, bool replaces)
 {
     struct descriptor *descriptor = entry((size_t)fd);
@@ -87,8 +96,7 @@ static void hold(int fd, struct lt_origin origin, const char *target, bool repla
 
     if (!descriptor)
         return;
-    /* Redirecting an inherited number, and restoring it later, leaves it inherited. */
-    if (replaces && descriptor->presence == INHERITED) {
+    if (replaces && belongs_further_out(descriptor)) {
         descriptor->identity = 0;
         return;
     }
@@ -105,24 +113,24 @@ static void hold(int fd, struct lt_origin origin, const char *target, bool repla
     descriptor->presence = HELD;
 }
 
-int lt_fd_opened_at(int fd, struct lt_origin origin, const char *target)
+int lt_fd_opened_at(int fd, struct lt_origin origin, const char *target, bool replaces)
 {
     if (fd < 0 || !lt_enter())
         return fd;
     if (!origin.stack)
         origin.stack = lt_stack_merged();
     lt_lock();
-    hold(fd, origin, target, false);
+    hold(fd, origin, target, replaces);
     lt_unlock();
+    lt_leave();
     if (target)
         lt_python_opened(target);
-    lt_leave();
     return fd;
 }
 
 int lt_fd_opened(int fd, const char *call, const char *target)
 {
-    return lt_fd_opened_at(fd, (struct lt_origin){call, 0}, target);
+    return lt_fd_opened_at(fd, (struct lt_origin){call, 0}, target, false);
 }
 
 int lt_fd_pair_opened(int status, const int fds[2], const char *call, const char *target)

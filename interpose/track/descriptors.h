@@ -6,8 +6,8 @@
 
 /* Each returns `fd`, and records nothing if it is negative. `target` may be NULL. */
 int lt_fd_opened(int fd, const char *call, const char *target);
-int lt_fd_opened_at(int fd, struct lt_origin origin, const char *target);
 /* `replaces` says that the call closes whatever had the number, as dup2 does. */
+int lt_fd_opened_at(int fd, struct lt_origin origin, const char *target, bool replaces);
 int lt_fd_duplicated(int fd, const char *call, int original, bool replaces);
 /* Returns `status`, and records both ends if it is zero. */
 int lt_fd_pair_opened(int status, const int fds[2], const char *call, const char *target);

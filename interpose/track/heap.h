@@ -1,5 +1,5 @@
 /* Charges heap blocks to sites: one for each stack, scope and owner, with its totals in the ledger.
- * Everything here runs inside lt_enter_memory(). */
+ * Everything here runs inside lt_enter_quickly(). */
 #ifndef LT_HEAP_H
 #define LT_HEAP_H
 

@@ -40,9 +40,17 @@ static bool open_ledger(uint32_t flags, int32_t parent_pid)
     return true;
 }
 
-/* These are registered before the program's handlers, so they run closest to the fork. */
+/* The lock on glibc's list of streams, which is exported and in no header. */
+void _IO_list_lock(void);
+void _IO_list_unlock(void);
+void _IO_list_resetlock(void);
+
+/* These are registered before the program's handlers, so they run closest to the fork. fork() goes on to lock
+ * the list of streams, whose holder may be waiting for a thread that is allocating, so that is taken first.
+ */
 static void before_fork(void)
 {
+    _IO_list_lock();
     if ((locked_for_fork = lt_enter())) {
         lt_lock();
         lt_blocks_lock();
@@ -51,6 +59,7 @@ static void before_fork(void)
 
 static void after_fork_in_parent(void)
 {
+    _IO_list_unlock();
     if (!locked_for_fork)
         return;
     locked_for_fork = false;
@@ -62,6 +71,7 @@ static void after_fork_in_parent(void)
 
 static void after_fork_in_child(void)
 {
+    _IO_list_resetlock();
     if (!locked_for_fork) {
         if (*lt_recording)
             *lt_recording = false;

@@ -21,12 +21,15 @@ struct lt_thread_start {
 
 static struct lt_thread_start *starting;
 
+uintptr_t lt_main_thread_pointer;
+
 /* The kernel puts the program's name at the very top of the stack, and keeps the room below free. */
 void lt_main_thread_start(void)
 {
     uintptr_t top = getauxval(AT_EXECFN), here = (uintptr_t)__builtin_frame_address(0);
     struct rlimit limit;
 
+    lt_main_thread_pointer = lt_thread_pointer();
     if (syscall(SYS_prlimit64, 0, RLIMIT_STACK, NULL, &limit) != 0)
         return;
     if (limit.rlim_cur > LARGEST_MAIN_STACK)

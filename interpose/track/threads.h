@@ -8,6 +8,9 @@
 
 struct lt_thread_start;
 
+/* glibc never frees the main thread's thread-locals, even after pthread_exit. */
+extern uintptr_t lt_main_thread_pointer;
+
 void lt_main_thread_start(void);
 
 /* Returns the argument for lt_thread_main(), or NULL if the thread should start as the program asked. */

@@ -29,9 +29,9 @@ static const struct remark troubles[LT_TROUBLE_COUNT] = {
         {"could not tell its Python tests apart, because the adapter failed",
          "Keep share/leaktrail beside the library's directory, as `make` and `make install` lay "
          "it out, and use Python 3.7 or later with ctypes."},
-    [LT_TROUBLE_SCAN] =
-        {"could not have its memory scanned",
-         "Make sure that /proc is mounted, or judge handles alone with --kinds=-heap,-mapping."},
+    [LT_TROUBLE_SCAN] = {"could not have its memory scanned",
+                         "Make sure that /proc is mounted and threads end before exit, or judge handles "
+                         "alone with --kinds=-heap,-mapping."},
     [LT_TROUBLE_UNWIND] = {"failed the check against libunwind",
                            "Report this as a bug, and meanwhile set LEAKTRAIL_UNWIND=libunwind."},
 };
@@ -84,6 +84,18 @@ static void check_process(const struct process *process, struct result *result)
                    troubles[header->trouble].remedy);
     } else if (!is_test_process(process) || crash_signal(process)) {
         return;
+    } else if (header->end == LT_END_NONE && !signal_number && process->launcher && process->launcher->end) {
+        add_remark(
+            &result->obstacles,
+            format("the test process %s ended unseen, as by daemon() or a raw system call", subject(process)),
+            "Keep it in the foreground, and let it return from main or call exit().");
+    } else if (header->end == LT_END_EXIT && header->scan == LT_SCAN_NONE &&
+               lt_kind_in(&header->kinds, LT_HEAP)) {
+        add_remark(&result->obstacles,
+                   format("the test process %s lost records: a signal handler interrupted malloc or free, "
+                          "and then exited or jumped away",
+                          subject(process)),
+                   "Let the handler return, or use --kinds=-heap.");
     } else if (header->end == LT_END_NONE) {
         add_remark(
             &result->obstacles,
@@ -106,7 +118,8 @@ static void check_process(const struct process *process, struct result *result)
                    subject(process)),
             "Put libleaktrail.so first in LD_PRELOAD, or build the tests with a shared allocator.");
     } else if (header->scan == LT_SCAN_NONE && header->end != LT_END_EXEC &&
-               lt_kind_in(&header->kinds, LT_HEAP) && !process->dump->records[LT_SPAWN].count) {
+               lt_kind_in(&header->kinds, LT_HEAP) &&
+               (process->has_scopes || !process->dump->records[LT_SPAWN].count)) {
         add_remark(&result->warnings,
                    format("the memory of %s was not scanned: it ended by _exit", subject(process)),
                    "Return from main or call exit() to have memory judged too.");

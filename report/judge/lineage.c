@@ -219,7 +219,7 @@ static void add_scopes(struct tracer *tracer, struct process *process)
 
 static void mark_ancestors(const struct process *process)
 {
-    if (!process->has_scopes && given_name(process) == given_name(process->parent))
+    if (!process->has_scopes && (!given_name(process) || given_name(process) == given_name(process->parent)))
         return;
     for (struct process *above = process->parent; above && !above->has_tests_below; above = above->parent)
         above->has_tests_below = true;

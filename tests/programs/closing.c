@@ -50,6 +50,12 @@ int main(void)
 
     TEST("in time", in_time());
 
+    stream = tmpfile();
+    TEST("redirects", fd = dup(fileno(stream)), dup2(0, fileno(stream)), dup2(fd, fileno(stream)), close(fd));
+    TEST("reopens", CHECK(freopen("/dev/null", "r", stream)));
+    ok(fclose(stream));
+    TEST("fails to reopen", CHECK(!freopen("absent/x", "r", tmpfile())));
+
     TEST("a", fd = NULL_FD()); // expect: late-release fd by=close
     TEST("memory stream", close_memory_stream(fd));
     TEST("close", ok(close(fd)));

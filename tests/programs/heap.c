@@ -28,7 +28,7 @@ static void family(void)
     TEST("pvalloc", use(pvalloc(15)));                          // expect: leak heap bytes=4096
     TEST("strdup", use(strdup("four")));                        // expect: leak heap bytes=5
     TEST("refused", CHECK(!realloc(use(malloc(17)), huge)));    // expect: leak heap bytes=17
-    TEST("realloc to nothing", use(realloc(use(malloc(8)), 0)));
+    TEST("realloc to nothing", use(realloc(use(malloc(8)), nothing)));
     TEST("freed", free(use(malloc(8))), free(NULL));
     TEST("freed later", block = use(malloc(8)));
     TEST("next", free(block));

@@ -51,18 +51,17 @@ static void by_name(void)
 
 static void streams(void)
 {
-    FILE *stream = fopen("made", "r");
 
-    TEST("fopen", fgetc(fopen("made", "r")));             // expect: leak fd
-    TEST("fopen64", CHECK(fopen64("made", "r")));         // expect: leak fd
-    TEST("freopen", CHECK(freopen("made", "w", stream))); // expect: leak fd
-    TEST("fdopen", CHECK(fdopen(NULL_FD(), "r")));        // expect: leak fd
-    TEST("tmpfile", CHECK(tmpfile()));                    // expect: leak fd
-    TEST("tmpfile64", CHECK(tmpfile64()));                // expect: leak fd
-    TEST("popen", fgetc(popen("exit 0", "r")));           // expect: leak fd
-    TEST("setmntent", CHECK(setmntent("made", "r")));     // expect: leak fd
-    TEST("opendir", CHECK(opendir(".")));                 // expect: leak fd
-    TEST("fdopendir", CHECK(fdopendir(open(".", 0))));    // expect: leak fd
+    TEST("fopen", fgetc(fopen("made", "r")));                // expect: leak fd
+    TEST("fopen64", CHECK(fopen64("made", "r")));            // expect: leak fd
+    TEST("freopen", CHECK(freopen("made", "w", tmpfile()))); // expect: leak fd
+    TEST("fdopen", CHECK(fdopen(NULL_FD(), "r")));           // expect: leak fd
+    TEST("tmpfile", CHECK(tmpfile()));                       // expect: leak fd
+    TEST("tmpfile64", CHECK(tmpfile64()));                   // expect: leak fd
+    TEST("popen", fgetc(popen("exit 0", "r")));              // expect: leak fd
+    TEST("setmntent", CHECK(setmntent("made", "r")));        // expect: leak fd
+    TEST("opendir", CHECK(opendir(".")));                    // expect: leak fd
+    TEST("fdopendir", CHECK(fdopendir(open(".", 0))));       // expect: leak fd
     TEST("fmemopen", fclose(fmemopen(NULL, 8, "w")));
 }
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import sys
 from types import ModuleType
 from typing import Any, Callable, Generator, TypeVar
 
@@ -19,6 +20,10 @@ _torn_down: list[Scope] = []  # pytest holds on to their values until the test's
 
 
 def _end_with_fixtures(*tests: Scope) -> None:
+    # The frames of a failed test, which pytest keeps for a while, refer to its fixtures' values too.
+    for fixture in _torn_down:
+        if getattr(sys, "last_traceback", None) and fixture.holds_handles():
+            fixture.outcome = Outcome.FAILED
     ending = [*tests, *_torn_down]
     _torn_down.clear()
     scopes.end(ending)

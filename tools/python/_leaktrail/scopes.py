@@ -63,9 +63,12 @@ class Scope:
     def begin_teardown(self) -> None:
         _teardown(self.id)
 
+    def holds_handles(self) -> bool:
+        return bool(_held(self.id))
+
 
 def _holding(scopes: Sequence[Scope]) -> Scope | None:
-    return next((scope for scope in scopes if _held(scope.id)), None)
+    return next((scope for scope in scopes if scope.holds_handles()), None)
 
 
 def _collect(scopes: Sequence[Scope]) -> None:

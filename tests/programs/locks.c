@@ -1,0 +1,154 @@
+/* Correct programs that hang, or go unwatched, if a lock of ours is held at the wrong moment. */
+#include <malloc.h>
+#include <semaphore.h>
+#include <setjmp.h>
+#include <sys/time.h>
+
+#include "support.h"
+
+enum {
+    ROUNDS = 300
+};
+
+static int pipe_ends[2];
+static sem_t parked;
+static _Atomic int released, done, progress;
+static sigjmp_buf way_out;
+
+static void *read_long_line(void *stream)
+{
+    char *line = NULL;
+    size_t size = 0;
+
+    CHECK(getline(&line, &size, stream) > 0);
+    free(line);
+    return NULL;
+}
+
+static void *flush_all(void *unused)
+{
+    fflush(NULL);
+    return unused;
+}
+
+static void *write_long_line(void *unused)
+{
+    static char line[1000] = {[999] = '\n'};
+
+    usleep(60000);
+    ok(write(pipe_ends[1], line, sizeof line));
+    return unused;
+}
+
+/* fork waits for the flusher, which waits for the reader, which has to allocate. */
+static void fork_behind_stdio(void)
+{
+    pthread_t threads[3];
+    FILE *stream;
+    pid_t child;
+
+    ok(pipe(pipe_ends));
+    stream = fdopen(pipe_ends[0], "r");
+    threads[0] = start_thread(read_long_line, stream);
+    usleep(20000);
+    threads[1] = start_thread(flush_all, NULL);
+    threads[2] = start_thread(write_long_line, NULL);
+    usleep(20000);
+    if ((child = fork()) == 0)
+        _exit(fflush(NULL));
+    CHECK(exit_status(child) == 0);
+    for (int i = 0; i < 3; i++)
+        pthread_join(threads[i], NULL);
+    ok(fclose(stream) | close(pipe_ends[1]));
+}
+
+static void park(int number)
+{
+    (void)number;
+    sem_post(&parked);
+    while (!released)
+        sched_yield();
+    sem_post(&parked);
+}
+
+static void *open_and_close(void *unused)
+{
+    for (; !done; progress++)
+        close(dup(0));
+    return unused;
+}
+
+/* As a garbage collector does that stops the world. */
+static void map_while_parked(void)
+{
+    pthread_t thread = start_thread(open_and_close, NULL);
+
+    sem_init(&parked, 0, 0);
+    ok(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = park}, NULL));
+    for (int i = 0; i < ROUNDS; i++) {
+        released = 0;
+        pthread_kill(thread, SIGUSR1);
+        sem_wait(&parked);
+        ok(munmap(ANONYMOUS(PAGE), PAGE));
+        released = 1;
+        sem_wait(&parked);
+        for (int before = progress; progress - before < 20;)
+            continue;
+    }
+    done = 1;
+    pthread_join(thread, NULL);
+}
+
+static void jump(int number)
+{
+    siglongjmp(way_out, number);
+}
+
+/* As a test framework's time limit does. */
+static void jump_out_of_calls(void)
+{
+    ok(sigaction(SIGALRM, &(struct sigaction){.sa_handler = jump}, NULL));
+    for (volatile int i = 0; i < ROUNDS; i++) {
+        if (!sigsetjmp(way_out, 1)) {
+            ualarm(100, 0);
+            open_and_close(NULL);
+        }
+        closefrom(3);
+    }
+}
+
+static void *trim(void *unused)
+{
+    while (!done)
+        malloc_trim(0);
+    return unused;
+}
+
+static void *allocate(void *unused)
+{
+    while (!done)
+        free(use(malloc(5000)));
+    return unused;
+}
+
+int main(int argc, char **argv)
+{
+    const char *name = argv[argc - 1];
+
+    if (strcmp(name, "fork") == 0) {
+        fork_behind_stdio();
+    } else if (strcmp(name, "park") == 0) {
+        map_while_parked();
+    } else if (strcmp(name, "jump") == 0) {
+        jump_out_of_calls();
+    } else {
+        /* At exit, one thread is stopped holding the allocator's lock, which the other needs to leave a hook.
+         */
+        mallopt(M_ARENA_MAX, 1);
+        start_thread(trim, NULL);
+        start_thread(allocate, NULL);
+        usleep(10000);
+    }
+    TEST("afterwards", NULL_FD(), use(malloc(1)));
+    return 0;
+}
