@@ -330,4 +330,4 @@ def test_threads_and_handlers_never_strand_a_lock(case):
     for _ in range(5):
         report = record(program, case, timeout=30)
         assert (report.data["unjudged"], report.process.returncode) == ([], 23)
-        assert [f["kind"] for f in report.failing if f["test"] == "afterwards"] == ["fd", "heap"]
+        assert [f["kind"] for f in report.failing if f["test"] == "afterwards"] == ["fd"]

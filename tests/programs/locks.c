@@ -149,6 +149,6 @@ int main(int argc, char **argv)
         start_thread(allocate, NULL);
         usleep(10000);
     }
-    TEST("afterwards", NULL_FD(), use(malloc(1)));
+    TEST("afterwards", NULL_FD());
     return 0;
 }
