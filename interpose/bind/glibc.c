@@ -16,11 +16,7 @@ static bool is_patched_by_others(const char *name)
 /* A preload that comes between us and glibc may find its next function by name, and must not get us. */
 static bool is_next(const struct link_map *glibc, const char *name)
 {
-    const struct link_map *map = lt_own_object()->l_next;
-
-    while (map && !lt_find_symbol(map, name))
-        map = map->l_next;
-    return map == glibc;
+    return lt_object_defining(lt_own_object()->l_next, name) == glibc;
 }
 
 /* dlsym on glibc's own handle, as in ctypes.CDLL("libc.so.6"), and libraries loaded with RTLD_DEEPBIND both

@@ -176,11 +176,15 @@ void *lt_symbol_in(const struct link_map *map, const char *name)
     return (void *)(map->l_addr + symbol->st_value);
 }
 
+const struct link_map *lt_object_defining(const struct link_map *map, const char *name)
+{
+    while (map && !lt_find_symbol(map, name))
+        map = map->l_next;
+    return map;
+}
+
 void *lt_symbol_from(const struct link_map *map, const char *name)
 {
-    void *address = NULL;
-
-    for (; map && !address; map = map->l_next)
-        address = lt_symbol_in(map, name);
-    return address;
+    map = lt_object_defining(map, name);
+    return map ? lt_symbol_in(map, name) : NULL;
 }

@@ -34,7 +34,9 @@ bool lt_image_of(const struct link_map *map, struct lt_image *image);
 Elf64_Sym *lt_find_symbol(const struct link_map *map, const char *name);
 /* Its address, or NULL. */
 void *lt_symbol_in(const struct link_map *map, const char *name);
-/* Its address in the first object, from `map` on, that defines it. */
+/* The first object, from `map` on, that defines it, or NULL. */
+const struct link_map *lt_object_defining(const struct link_map *map, const char *name);
+/* Its address in that object, or NULL. */
 void *lt_symbol_from(const struct link_map *map, const char *name);
 
 /* The length of the symbol table, for an object with a GNU hash table. */

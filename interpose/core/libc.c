@@ -11,11 +11,7 @@ static atomic_size_t original_count;
  * reach an object that another thread could unload. */
 const struct link_map *lt_glibc(void)
 {
-    const struct link_map *map = lt_first_object();
-
-    while (map && !lt_find_symbol(map, "gnu_get_libc_version"))
-        map = map->l_next;
-    return map;
+    return lt_object_defining(lt_first_object(), "gnu_get_libc_version");
 }
 
 bool lt_remember_original(const Elf64_Sym *symbol, void *address)

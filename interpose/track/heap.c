@@ -40,9 +40,8 @@ void lt_heap_start(void)
 
     if (map && lt_image_of(map, &image))
         loader = image.range;
-    for (map = lt_first_object(); map && !lt_find_symbol(map, "malloc");)
-        map = map->l_next;
-    lt_heap_tracked = map == lt_own_object() && lt_kind_in(&lt_options.kinds, LT_HEAP);
+    lt_heap_tracked = lt_object_defining(lt_first_object(), "malloc") == lt_own_object() &&
+                      lt_kind_in(&lt_options.kinds, LT_HEAP);
 }
 
 struct lt_heap_total_record *lt_heap_total(uint32_t site)
