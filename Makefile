@@ -11,15 +11,16 @@ CFLAGS ?= -O2 -g
 
 # A family of hooks is built if its header is found.
 has_header = $(shell $(CC) $(CPPFLAGS) -E -include $(1) -x c /dev/null >/dev/null 2>&1 && echo $(2))
-FAMILIES ?= $(call has_header,infiniband/verbs.h,verbs) $(call has_header,ucp/api/ucp.h,ucx)
+FAMILIES ?= $(call has_header,infiniband/verbs.h,verbs) $(call has_header,rdma/rdma_cma.h,rdmacm) \
+	$(call has_header,ucp/api/ucp.h,ucx) $(call has_header,rdma/fabric.h,libfabric)
 FAMILIES := $(strip $(FAMILIES))
-LEFT_OUT := $(patsubst %,interpose/hooks/%.c,$(filter-out $(FAMILIES),verbs ucx))
+LEFT_OUT := $(wildcard $(patsubst %,interpose/fabric/%*.c,$(filter-out $(FAMILIES),verbs rdmacm ucx libfabric)))
 
 COMMON_FLAGS := -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Wmissing-prototypes $(if $(WERROR),-Werror)
 # Hooks must have glibc's plain names, and the compiler must not turn one hook into a call to another.
 LIBRARY_FLAGS := $(COMMON_FLAGS) -Iinterpose -fPIC -fvisibility=hidden -fasynchronous-unwind-tables \
 	-U_FORTIFY_SOURCE -U_FILE_OFFSET_BITS -fno-builtin-malloc -fno-delete-null-pointer-checks \
-	-fno-strict-aliasing $(patsubst %,-DLT_WITH_%,$(shell echo $(FAMILIES) | tr a-z A-Z))
+	-fno-strict-aliasing
 COMMAND_FLAGS := $(COMMON_FLAGS) -Ireport -I. -DLT_VERSION='"$(VERSION)"' -DLT_FAMILIES='"$(strip libc $(FAMILIES))"'
 # libstdc++ is there for its demangler.
 COMMAND_LIBS := -ldw -lelf -ljansson -l:libstdc++.so.6

@@ -13,14 +13,14 @@
 
 #define LT_MAGIC "LKTRAIL\n"
 #define LT_SUFFIX ".ltdump"
-#define LT_FORMAT_VERSION 1
+#define LT_FORMAT_VERSION 2 /* a superset of version 1 */
 #define LT_MAX_LEDGER (UINT64_C(2) << 30)
 #define LT_MAX_STRING 4095
 #define LT_MAX_FRAMES 32
 #define LT_MAX_PARENTS 6
 
 enum lt_kind {
-#define LT_KIND(constant, name, family) LT_##constant,
+#define LT_KIND(constant, name, family, bond) LT_##constant,
 #include "kinds.def"
 #undef LT_KIND
     LT_KIND_COUNT
@@ -30,6 +30,17 @@ enum lt_family {
     LT_FAMILY_LIBC,
     LT_FAMILY_VERBS,
     LT_FAMILY_UCX,
+    LT_FAMILY_RDMACM,
+    LT_FAMILY_LIBFABRIC,
+    LT_FAMILY_COUNT
+};
+
+/* How a kind depends on its parent. */
+enum lt_bond {
+    LT_BOND_FREE,    /* it may outlive the parent */
+    LT_BOND_LOOSE,   /* it may be left behind, but must not be released after the parent */
+    LT_BOND_STRICT,  /* it must be released first */
+    LT_BOND_AWAITED, /* the parent's release waits for it */
 };
 
 struct lt_kind_set {
@@ -107,6 +118,8 @@ enum lt_record_type {
     LT_EVENT,
     LT_HEAP_TOTAL,
     LT_SPAWN,
+    LT_MISUSE,
+    LT_BLIND_SPOT,
     LT_RECORD_TYPES
 };
 
@@ -207,7 +220,12 @@ enum lt_handle_flag {
     LT_REACHABLE = 4, /* memory that the scan reached */
     LT_INDIRECT = 8,  /* memory that only leaked memory points to */
     LT_IN_EVENT = 16,
-    LT_CROWDED = 32, /* no hook saw it, and other threads were running when it was found */
+    LT_CROWDED = 32,       /* no hook saw it, and other threads were running when it was found */
+    LT_RELEASING = 64,     /* inside the call that releases it; `released` says which */
+    LT_CLOSING = 128,      /* that call has returned, and left a request that has not completed */
+    LT_COUNTED = 256,      /* stands for several alike, and `bytes` says how many */
+    LT_TAKEN_OVER = 512,   /* the program acquired it, and then gave it to `owner` */
+    LT_HANDED_OVER = 1024, /* inner, but the program can release its owner in a way that leaves it behind */
 };
 
 struct lt_handle_record {
@@ -227,6 +245,8 @@ struct lt_handle_record {
 enum lt_event_type {
     LT_PARENT_RELEASED, /* `other` is the parent */
     LT_RELEASE_FAILED,
+    LT_BLOCKED_BY,  /* `other` is a child that was live at that failure */
+    LT_CLOSE_BEGAN, /* and had not finished when its scope ended */
     LT_EVENT_TYPES
 };
 
@@ -236,6 +256,51 @@ struct lt_event_record {
     struct lt_moment moment;
     uint32_t type;
     int32_t error; /* an errno, or the library's own negative status */
+};
+
+enum lt_misuse_type {
+    LT_RELEASED_TWICE,
+    LT_RELEASED_UNKNOWN,
+    LT_CLOSED_UNDER_OWNER, /* `earlier` is the close, and `moment` is the owner's own, if that came */
+    LT_UNMAPPED_REGISTERED,
+    LT_ACKNOWLEDGED_SURPLUS, /* `bytes` more events than the CQ at `id` had */
+    LT_SWEPT,                /* `moment` is in a loop that closes every number */
+    LT_MISUSE_TYPES
+};
+
+enum lt_misuse_state {
+    LT_DISMISSED,
+    LT_SUSPECTED, /* the call has not returned; if it succeeds, the record is dismissed */
+    LT_CONFIRMED,
+};
+
+/* A wrong release. It has its own copy of what is known about the resource, whose record may be gone. */
+struct lt_misuse_record {
+    struct lt_record head;
+    uint32_t state;
+    uint16_t type, kind;
+    uint64_t count; /* of those with the same stacks */
+    uint64_t id, bytes;
+    uint64_t offset; /* of the released pointer in the resource */
+    struct lt_moment acquired, earlier, moment;
+    lt_ref owner;  /* as in a handle */
+    lt_ref inside; /* the stack of the tracked call inside which it was released */
+    int32_t error;
+    char detail[180];
+};
+
+enum lt_blindness {
+    LT_NOT_BUILT,       /* the family's headers were missing when leaktrail was built */
+    LT_OTHER_NAMESPACE, /* dlmopen */
+    LT_DIRECT_ACCESS,   /* the path is a device that was opened outside every hook */
+    LT_BLINDNESSES
+};
+
+/* A library that is loaded, and cannot be watched. */
+struct lt_blind_spot_record {
+    struct lt_record head;
+    lt_ref path;
+    uint16_t reason, family;
 };
 
 struct lt_amount {
@@ -310,7 +375,7 @@ static inline uint64_t lt_checksum_record(uint64_t sum, const struct lt_record *
 static inline const char *lt_kind_name(unsigned kind)
 {
     static const char *const names[] = {
-#define LT_KIND(constant, name, family) name,
+#define LT_KIND(constant, name, family, bond) name,
 #include "kinds.def"
 #undef LT_KIND
     };
@@ -320,16 +385,34 @@ static inline const char *lt_kind_name(unsigned kind)
 static inline enum lt_family lt_kind_family(unsigned kind)
 {
     static const uint8_t families[] = {
-#define LT_KIND(constant, name, family) LT_FAMILY_##family,
+#define LT_KIND(constant, name, family, bond) LT_FAMILY_##family,
 #include "kinds.def"
 #undef LT_KIND
     };
     return (enum lt_family)families[kind];
 }
 
+static inline enum lt_bond lt_kind_bond(unsigned kind)
+{
+    static const uint8_t bonds[] = {
+#define LT_KIND(constant, name, family, bond) LT_BOND_##bond,
+#include "kinds.def"
+#undef LT_KIND
+    };
+    return (enum lt_bond)bonds[kind];
+}
+
 static inline bool lt_kind_in(const struct lt_kind_set *set, unsigned kind)
 {
     return set->bits[kind / 64] >> kind % 64 & 1;
+}
+
+static inline bool lt_family_in(const struct lt_kind_set *set, unsigned family)
+{
+    for (unsigned kind = 0; kind < LT_KIND_COUNT; kind++)
+        if (lt_kind_family(kind) == family && lt_kind_in(set, kind))
+            return true;
+    return false;
 }
 
 /* Sets or clears the kinds that a name, or a prefix and `*`, stands for. Returns false if there are none. */

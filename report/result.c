@@ -15,6 +15,7 @@ const char *const problem_names[PROBLEMS] = {
     [RETAINED] = "retained",
     [EXEC_INHERITED] = "exec-inherited",
     [FAILED_ACQUIRE] = "failed-acquire",
+    [UNMAPPED_WHILE_REGISTERED] = "unmapped-while-registered",
 };
 
 const char *status_name(enum status status)
@@ -56,6 +57,16 @@ const char *kind_names(void)
     for (unsigned kind = 0; kind < LT_KIND_COUNT; kind++)
         list_add(&names, lt_kind_name(kind));
     return join(&names, names.count, ", ");
+}
+
+const char *family_pattern(enum lt_family family)
+{
+    static const char *const patterns[LT_FAMILY_COUNT] = {[LT_FAMILY_VERBS] = "ibv_*",
+                                                          [LT_FAMILY_UCX] = "ucp_*",
+                                                          [LT_FAMILY_RDMACM] = "rdma_*",
+                                                          [LT_FAMILY_LIBFABRIC] = "fi*"};
+
+    return patterns[family];
 }
 
 void add_remark(struct list *remarks, const char *cause, const char *remedy)

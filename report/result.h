@@ -25,6 +25,7 @@ enum problem {
     RETAINED,
     EXEC_INHERITED,
     FAILED_ACQUIRE,
+    UNMAPPED_WHILE_REGISTERED,
     PROBLEMS
 };
 
@@ -70,6 +71,7 @@ struct site {
 
 struct related {
     const char *role, *test;
+    const char *kind, *detail; /* if it is another resource */
     const struct list *stack;
 };
 
@@ -79,8 +81,13 @@ struct finding {
     const struct site *site;
     const struct list *stack; /* of frames */
     struct list related;
+    struct list others;          /* the details of further resources in it, up to a limit */
+    struct list owners;          /* the kinds of its parents, outermost first */
+    const struct finding *under; /* the finding about the nearest of those that has one */
+    struct list blockers;        /* the stacks of the children that blocked its release */
     uint64_t count, bytes;
     bool fails;
+    bool always_shown;  /* even if it is only a note */
     const char *excuse; /* why a problem that usually fails is only a note here */
     const char *program;
     int pid;
@@ -126,6 +133,8 @@ const char *outcome_name(enum lt_outcome outcome);
 enum problem problem_named(const char *name);
 enum lt_kind kind_named(const char *name);
 const char *kind_names(void);
+/* What selects a fabric family in a list of kinds. */
+const char *family_pattern(enum lt_family family);
 
 void add_remark(struct list *remarks, const char *cause, const char *remedy);
 enum verdict verdict_of(const struct result *result);

@@ -1,25 +1,42 @@
 /* Does what a hook's row says, around the real call. */
 #include "bind/hook.h"
+#include "bind/loader.h"
+#include "core/image.h"
 #include "core/ledger.h"
 #include "stack/stack.h"
 #include "track/descriptors.h"
-#include "track/objects.h"
 #include "track/owner.h"
 
 static uintptr_t value_at(const struct lt_call *call, unsigned place)
 {
-    uintptr_t argument = call->arguments[place % LT_ARGUMENTS];
+    uintptr_t argument = call->arguments[place & 0xff];
+    bool failed =
+        (place & LT_INT_OUT(0)) == LT_INT_OUT(0) ? (int)call->result != 0 : (int8_t)call->result != 0;
 
     if (place & LT_OUT(0))
-        return (int8_t)call->result == 0 && argument ? *(const uintptr_t *)argument : 0;
+        return !failed && argument ? *(const uintptr_t *)argument : 0;
     return place & LT_ARG(0) ? argument : place ? call->result : 0;
 }
 
-static void call_real(lt_function *real, struct lt_call *call)
+static uintptr_t object_of(const struct lt_call *call)
+{
+    return call->hook->identify ? call->hook->identify(call) : value_at(call, call->hook->object);
+}
+
+static void call_real(struct lt_call *call)
 {
     const uintptr_t *a = call->arguments;
 
-    call->result = real(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7]);
+    call->result = call->real(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8]);
+}
+
+static void run(void (*step)(struct lt_call *), struct lt_call *call)
+{
+    if (step) {
+        lt_lock();
+        step(call);
+        lt_unlock();
+    }
 }
 
 /* False also in a child that the call forked: what was noted before it belongs to the parent's ledger. */
@@ -28,78 +45,177 @@ static bool enter_again(int32_t pid)
     return lt_ledger->pid == pid && lt_enter();
 }
 
-static void create(const struct lt_hook *hook, lt_function *real, struct lt_call *call)
+static bool is_nested(const struct lt_call *call)
 {
-    struct lt_origin origin = {hook->name, lt_stack_merged()};
+    return (lt_owner() || lt_self.owner.frame) && lt_is_library_code(call->caller);
+}
+
+void *lt_sibling(const struct lt_call *call, const char *name)
+{
+    const struct link_map *library = lt_object_at((uintptr_t)call->real);
+
+    return library ? lt_symbol_in(library, name) : NULL;
+}
+
+struct lt_object *lt_call_made(struct lt_call *call, enum lt_kind kind, const void *address,
+                               enum lt_sharing_of_address sharing, void (*describe)(struct lt_call *))
+{
+    if (call->nested && call->hook->outermost_only) {
+        lt_object_skip((uintptr_t)address);
+        return NULL;
+    }
+    if (!call->origin.call)
+        call->origin = (struct lt_origin){call->hook->name, lt_stack_merged()};
+    call->object = (void *)address;
+    if (!(call->tracked = lt_object_begin(kind, (uintptr_t)address, call->origin, call->mark, sharing)))
+        return NULL;
+    if (describe)
+        describe(call);
+    lt_handle_publish(&call->tracked->handle);
+    return call->tracked;
+}
+
+bool lt_call_consumes(struct lt_call *call, enum lt_kind kind, const void *address)
+{
+    struct lt_release release = {kind, .by_library = lt_is_library_code(call->caller),
+                                 .call = call->hook->name};
+    bool live;
+
+    lt_release_begin(&release, (uintptr_t)address);
+    live = release.name != NULL;
+    call->release.misused |= release.misused;
+    lt_release_end(&release, 0);
+    return live;
+}
+
+/* The row's parent comes last, since it is the fallback for ownership trees. */
+static void describe_by_row(struct lt_call *call)
+{
+    if (call->hook->describe)
+        call->hook->describe(call);
+    if (call->hook->action == LT_CREATES)
+        lt_object_add_parent(call->tracked, (const void *)value_at(call, call->hook->parent));
+}
+
+static void record(struct lt_call *call, uintptr_t address)
+{
+    lt_lock();
+    if (address)
+        lt_call_made(call, call->hook->kind, (const void *)address, call->hook->sharing, describe_by_row);
+    run(call->hook->after, call);
+    lt_unlock();
+}
+
+static void create(struct lt_call *call)
+{
+    const struct lt_hook *hook = call->hook;
     int32_t pid = lt_ledger->pid;
     struct lt_owner outer;
-    char detail[128];
+    lt_ref owner;
 
+    call->nested = is_nested(call);
+    if (!call->nested || !hook->outermost_only)
+        call->origin = (struct lt_origin){hook->name, lt_stack_merged()};
     /* What appeared before the call is not the call's. */
     if (hook->gets_raw_descriptors)
         lt_fds_reconcile();
-    lt_owner_push(&outer, 0, origin.stack);
+    run(hook->before, call);
+    call->mark = lt_objects_mark();
+    owner = call->nested ? lt_owner() : 0;
+    lt_owner_push(&outer, 0, owner ? owner : call->origin.stack);
     lt_leave();
-    call_real(real, call);
+    call_real(call);
     if (!enter_again(pid))
         return;
     if (hook->gets_raw_descriptors)
         lt_fds_reconcile();
     lt_owner_pop(&outer);
-    if ((call->object = (void *)value_at(call, hook->object))) {
-        call->parents[0] = value_at(call, hook->parent);
-        call->detail = lt_text_in(detail, sizeof detail);
-        if (hook->created)
-            hook->created(call);
-        lt_object_created(hook->kind, (uintptr_t)call->object, call->parents, origin, detail);
-    }
+    record(call, object_of(call));
     lt_leave();
 }
 
-static void destroy(const struct lt_hook *hook, lt_function *real, struct lt_call *call)
+static void destroy(struct lt_call *call)
 {
-    struct lt_object *object = lt_object_releasing(hook->kind, value_at(call, hook->object), hook->name);
-    lt_ref owner = object ? lt_object_origin(object) : lt_owner();
+    const struct lt_hook *hook = call->hook;
+    struct lt_release *release = &call->release;
+    uintptr_t address = object_of(call);
     int32_t pid = lt_ledger->pid;
     struct lt_owner outer;
-    int error;
+    lt_ref owner;
 
-    lt_owner_push(&outer, 0, owner);
+    call->nested = is_nested(call);
+    call->object = (void *)address;
+    call->mark = lt_objects_mark();
+    *release =
+        (struct lt_release){hook->kind, hook->any_kind, lt_is_library_code(call->caller), .call = hook->name};
+    lt_lock();
+    if (address)
+        lt_release_begin(release, address);
+    call->tracked = release->name ? release->name->object : NULL;
+    run(hook->before, call);
+    owner = call->tracked ? call->tracked->handle.record->acquired.stack : lt_owner();
+    lt_unlock();
+    lt_owner_push(&outer, 0, owner ? owner : call->nested ? 0 : lt_stack_merged());
+    lt_self.owner.misused |= release->misused;
     lt_leave();
-    call_real(real, call);
+    call_real(call);
     if (!enter_again(pid))
         return;
     lt_owner_pop(&outer);
-    error = hook->refusal ? hook->refusal(call) : 0;
-    if (object && error)
-        lt_object_refused(object, error);
-    else if (object)
-        lt_object_released(object);
+    lt_lock();
+    run(hook->after, call);
+    lt_release_end(release, hook->refusal ? hook->refusal(call) : 0);
+    lt_unlock();
     lt_leave();
+}
+
+static void changed(struct lt_call *call, uintptr_t address)
+{
+    lt_lock();
+    call->object = (void *)address;
+    if ((int)call->result == 0 && call->hook->describe && (call->tracked = lt_object_find(call->object)))
+        call->hook->describe(call);
+    run(call->hook->after, call);
+    lt_unlock();
 }
 
 /* Progress calls are hot, so their object is looked up only if they acquire something. */
-static void work_for(const struct lt_hook *hook, lt_function *real, struct lt_call *call)
+static void work_for(struct lt_call *call)
 {
+    const struct lt_hook *hook = call->hook;
+    uintptr_t object = value_at(call, hook->action == LT_DELIVERS ? hook->parent : hook->object), delivered;
     int32_t pid = lt_ledger->pid;
     struct lt_owner outer;
 
-    lt_owner_push(&outer, value_at(call, hook->object), 0);
+    run(hook->before, call);
+    call->mark = lt_objects_mark();
+    lt_owner_push(&outer, object, 0);
     lt_leave();
-    call_real(real, call);
-    if (lt_ledger->pid == pid)
-        lt_owner_pop(&outer);
+    call_real(call);
+    if (lt_ledger->pid != pid)
+        return;
+    lt_owner_pop(&outer);
+    if (hook->action == LT_CHANGES && (hook->describe || hook->after) && lt_enter()) {
+        changed(call, object);
+        lt_leave();
+    } else if (hook->action == LT_DELIVERS && (delivered = object_of(call)) && lt_enter()) {
+        call->nested = is_nested(call);
+        record(call, delivered);
+        lt_leave();
+    }
 }
 
-uintptr_t lt_dispatch(const struct lt_hook *hook, lt_function *real, struct lt_call *call)
+uintptr_t lt_dispatch(struct lt_call *call)
 {
-    if (!(hook->action == LT_WORKS_FOR ? lt_enter_quickly() : lt_enter()))
-        call_real(real, call);
-    else if (hook->action == LT_CREATES)
-        create(hook, real, call);
-    else if (hook->action == LT_DESTROYS)
-        destroy(hook, real, call);
+    enum lt_action action = call->hook->action;
+
+    if (!(action == LT_WORKS_FOR || action == LT_DELIVERS ? lt_enter_quickly() : lt_enter()))
+        call_real(call);
+    else if (action == LT_CREATES)
+        create(call);
+    else if (action == LT_DESTROYS)
+        destroy(call);
     else
-        work_for(hook, real, call);
+        work_for(call);
     return call->result;
 }

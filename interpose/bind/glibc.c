@@ -1,6 +1,7 @@
 /* What dlsym finds when it is asked for one of glibc's functions that we hook. */
 #include <dlfcn.h>
 
+#include "bind/loader.h"
 #include "bind/patch.h"
 #include "core/arch.h"
 #include "core/guard.h"
@@ -60,6 +61,22 @@ __attribute__((used)) void *lt_before_dlopen(void)
 /* dlopen and dlsym take their return address to say who is asking, so that must stay the program's. */
 LT_FRAMELESS_HOOK(dlopen, lt_before_dlopen);
 
+void *lt_before_dlmopen(Lmid_t space, const char *path);
+
+/* Another namespace has a glibc of its own, and no preload. */
+__attribute__((used)) void *lt_before_dlmopen(Lmid_t space, const char *path)
+{
+    if (space == LM_ID_BASE) {
+        lt_before_dlopen();
+    } else if (path && lt_enter()) {
+        lt_loader_blind_spot(LT_OTHER_NAMESPACE, LT_FAMILY_LIBC, path);
+        lt_leave();
+    }
+    return REAL(dlmopen);
+}
+
+LT_FRAMELESS_HOOK(dlmopen, lt_before_dlmopen);
+
 static void *unhooked(void *handle, const char *name)
 {
     (void)handle;
@@ -82,13 +99,15 @@ static bool would_find_hook(void *handle, const char *name, uintptr_t return_add
     return searching;
 }
 
-void *lt_before_dlsym(void *handle, const char *name, uintptr_t return_address);
+void *lt_before_dlsym(void *handle, const char *name, uintptr_t unused, uintptr_t return_address);
 
 /* A library that was loaded after glibc finds nothing with RTLD_NEXT, and falls back to RTLD_DEFAULT. Given
  * our munmap to rewrite, UCX would disable that hook, and its registration cache would miss what free()
  * unmaps. */
-__attribute__((used)) void *lt_before_dlsym(void *handle, const char *name, uintptr_t return_address)
+__attribute__((used)) void *lt_before_dlsym(void *handle, const char *name, uintptr_t unused,
+                                            uintptr_t return_address)
 {
+    (void)unused;
     if ((handle == RTLD_DEFAULT || handle == RTLD_NEXT) && is_patched_by_others(name) &&
         would_find_hook(handle, name, return_address))
         return unhooked;

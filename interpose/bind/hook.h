@@ -1,65 +1,108 @@
-/* Hooks on libraries other than libc are rows in a table, one table for each family.
- * docs/architecture.md says how they are bound and how to add one. */
+/* Hooks on libraries other than libc are rows in a table, one table for each library.
+ * docs/adding-a-kind.md says how to add one. */
 #ifndef LT_HOOK_H
 #define LT_HOOK_H
 
-#include "core/guard.h"
-#include "core/text.h"
+#include "track/release.h"
 
 /* Every hooked function takes at most this many arguments, all integers or pointers. */
-#define LT_ARGUMENTS 8
+#define LT_ARGUMENTS 9
 
+/* In each, what the library acquires during the call is inner to an object. */
 enum lt_action {
     LT_CREATES,
     LT_DESTROYS,
-    LT_WORKS_FOR, /* what the call acquires is inner to the object */
+    LT_WORKS_FOR, /* `object`, and is too hot to record anything */
+    LT_DELIVERS,  /* works for `parent`, and only now and then gives the program an object */
+    LT_CHANGES,   /* works for `object`, which `describe` sees again if the call returns zero */
 };
 
 /* Where a call has the object. Zero is nowhere. */
 #define LT_RESULT 0x100
 #define LT_ARG(index) (0x200 | (index))
-#define LT_OUT(index) (0x400 | (index)) /* stored through that argument, if the call returns zero */
+#define LT_OUT(index) (0x400 | (index))     /* stored through that argument, if the call returns zero */
+#define LT_INT_OUT(index) (0xc00 | (index)) /* the same, where the result is an int and not a byte */
 
-struct lt_call {
-    uintptr_t arguments[LT_ARGUMENTS];
-    uintptr_t result;
-    void *object;
-    /* For `created` to fill in: */
-    uintptr_t parents[LT_MAX_PARENTS];
-    struct lt_text detail;
+enum lt_versions {
+    LT_DEFAULT_VERSION, /* old ones have another ABI */
+    LT_ALL_VERSIONS,
+    LT_OLD_VERSIONS,
 };
 
+typedef uintptr_t lt_function(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t,
+                              uintptr_t, uintptr_t);
+
+struct lt_call {
+    const struct lt_hook *hook;
+    lt_function *real;
+    uintptr_t caller;
+    uintptr_t arguments[LT_ARGUMENTS];
+    uintptr_t result;
+    bool nested; /* a library made this call, inside another */
+    struct lt_mark mark;
+    struct lt_origin origin;
+    struct lt_release release;
+    /* The program's pointer to the object, and ours. */
+    void *object;
+    struct lt_object *tracked;
+    uint64_t scratch[8]; /* for `before` to put new arguments in */
+};
+
+/* `identify` may run outside the guard. The other functions run inside it, with the lock. */
 struct lt_hook {
     const char *name;
     enum lt_action action;
     enum lt_kind kind;
     uint16_t object, parent;
-    /* The kernel may hand it descriptors that no hook sees. */
-    bool gets_raw_descriptors;
-    /* Describes a new object, names further parents, and hooks the functions that it points to. */
-    void (*created)(struct lt_call *call);
+    /* Describes the object, names further parents, and hooks the functions that it points to. */
+    void (*describe)(struct lt_call *call);
     /* Returns the error if a destroy was refused, or zero. */
     int (*refusal)(const struct lt_call *call);
+    /* Instead of `object`, if that cannot say: returns the address, one from lt_key(), or zero for none. */
+    uintptr_t (*identify)(const struct lt_call *call);
+    void (*before)(struct lt_call *call);
+    void (*after)(struct lt_call *call);
+    enum lt_sharing_of_address sharing;
+    enum lt_versions versions;
+    bool gets_raw_descriptors; /* the kernel may hand it descriptors that no hook sees */
+    bool outermost_only;       /* what a nested call makes is not recorded, nor are its tables hooked */
+    bool any_kind;             /* it destroys every kind of its family */
 };
 
-struct lt_hook_family {
-    const char *marker; /* a symbol by which its library is known, whatever the file is called */
+struct lt_hook_table {
     const struct lt_hook *hooks;
     size_t count;
 };
 
-extern const struct lt_hook_family lt_verbs_family, lt_ucx_family;
+static inline void *lt_argument(const struct lt_call *call, unsigned index)
+{
+    return (void *)call->arguments[index];
+}
 
-typedef uintptr_t lt_function(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t,
-                              uintptr_t);
+/* Stands for the address of an object that has none. */
+static inline uintptr_t lt_key(enum lt_kind kind, uint64_t a, uint64_t b)
+{
+    return lt_mix(lt_mix(kind, a), b) | UINT64_C(1) << 63;
+}
 
-/* Returns a function that calls `real` under the hook, or `real` itself if that cannot be. Needs lt_enter().
- */
+/* These need lt_enter(). */
+
+/* Returns a function that calls `real` under the hook, or `real` itself if that cannot be. */
 void *lt_hooked(const struct lt_hook *hook, void *real);
+/* Puts that function in a table's slot, in place of the one that is there. */
+void lt_hook_slot(const struct lt_hook *hook, void *slot);
 bool lt_is_hooked(const void *function);
 /* Frees the places of functions whose library is gone. */
 void lt_hooks_prune(void);
 
-uintptr_t lt_dispatch(const struct lt_hook *hook, lt_function *real, struct lt_call *call);
+/* Another function of the library that is being called, or NULL. */
+void *lt_sibling(const struct lt_call *call, const char *name);
+/* Records a further object that the call has made. Returns it, or NULL. Needs lt_lock() too. */
+struct lt_object *lt_call_made(struct lt_call *call, enum lt_kind kind, const void *address,
+                               enum lt_sharing_of_address sharing, void (*describe)(struct lt_call *));
+/* The same for one that the call is about to consume, and cannot refuse. Returns false if it was not live. */
+bool lt_call_consumes(struct lt_call *call, enum lt_kind kind, const void *address);
+
+uintptr_t lt_dispatch(struct lt_call *call);
 
 #endif

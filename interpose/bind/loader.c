@@ -8,23 +8,37 @@
 #include "bind/hook.h"
 #include "bind/patch.h"
 #include "core/arch.h"
+#include "core/index.h"
 #include "core/ledger.h"
 #include "core/libc.h"
+#include "core/options.h"
 #include "core/pool.h"
 #include "python/python.h"
 #include "stack/modules.h"
 #include "stack/trace.h"
 #include "track/process.h"
 
-static const struct lt_hook_family *const families[] = {
-#ifdef LT_WITH_VERBS
-    &lt_verbs_family,
-#endif
-#ifdef LT_WITH_UCX
-    &lt_ucx_family,
-#endif
-    NULL,
+/* A table is missing if its family was left out of the build. */
+#define WEAK __attribute__((weak, visibility("hidden")))
+extern const struct lt_hook_table lt_verbs_hooks WEAK, lt_mlx4_hooks WEAK, lt_mlx5_hooks WEAK,
+    lt_efa_hooks WEAK, lt_rdmacm_hooks WEAK, lt_ucx_hooks WEAK, lt_libfabric_hooks WEAK;
+
+static const struct library {
+    const char *marker; /* a hooked symbol by which it is known, whatever the file is called */
+    enum lt_family family;
+    const struct lt_hook_table *table;
+} libraries[] = {
+    {"ibv_open_device", LT_FAMILY_VERBS, &lt_verbs_hooks},
+    {"mlx4dv_create_qp", LT_FAMILY_VERBS, &lt_mlx4_hooks},
+    {"mlx5dv_create_cq", LT_FAMILY_VERBS, &lt_mlx5_hooks},
+    {"efadv_create_driver_qp", LT_FAMILY_VERBS, &lt_efa_hooks},
+    {"rdma_create_id", LT_FAMILY_RDMACM, &lt_rdmacm_hooks},
+    {"ucp_init_version", LT_FAMILY_UCX, &lt_ucx_hooks},
+    {"fi_getinfo", LT_FAMILY_LIBFABRIC, &lt_libfabric_hooks},
 };
+
+static bool seen[LT_FAMILY_COUNT];
+static struct lt_index bound; /* from a link map to whether it has hooks */
 
 struct redirection {
     uintptr_t real, hooked;
@@ -50,46 +64,100 @@ static void redirect(const struct lt_image *image, const struct redirection *red
     }
 }
 
-static void bind_family(const struct link_map *library, const struct lt_hook_family *family)
+struct redirections {
+    struct redirection *items;
+    size_t count, capacity;
+};
+
+static void bind_symbol(const struct lt_image *image, Elf64_Sym *symbol, const struct lt_hook *hook,
+                        struct redirections *list)
 {
-    struct redirection *redirections = lt_alloc(family->count * sizeof *redirections);
-    struct lt_image image;
-    size_t count = 0;
+    struct redirection *items = lt_grow(list->items, &list->capacity, list->count + 1, sizeof *items);
+    uintptr_t real = image->map->l_addr + symbol->st_value;
 
-    if (!redirections || !lt_image_of(library, &image))
+    if (!items)
         return;
-    for (const struct lt_hook *hook = family->hooks; hook < family->hooks + family->count; hook++) {
-        Elf64_Sym *symbol = lt_find_symbol(library, hook->name);
-        uintptr_t real;
+    list->items = items;
+    if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC) {
+        lt_ledger_trouble(LT_TROUBLE_BINDING, 0, hook->name);
+        return;
+    }
+    items[list->count] = (struct redirection){real, (uintptr_t)lt_hooked(hook, (void *)real)};
+    lt_patch(image, &symbol->st_value, items[list->count++].hooked - image->map->l_addr);
+}
 
-        if (!symbol || ELF64_ST_TYPE(symbol->st_info) != STT_FUNC)
-            continue;
-        real = library->l_addr + symbol->st_value;
-        redirections[count] = (struct redirection){real, (uintptr_t)lt_hooked(hook, (void *)real)};
-        lt_patch(&image, &symbol->st_value, redirections[count++].hooked - library->l_addr);
+static void bind_library(const struct link_map *library, const struct lt_hook_table *table)
+{
+    struct redirections list = {0};
+    struct lt_image image;
+    Elf64_Sym *symbol;
+
+    if (!lt_image_of(library, &image))
+        return;
+    for (const struct lt_hook *hook = table->hooks; hook < table->hooks + table->count; hook++) {
+        if (hook->versions != LT_OLD_VERSIONS && (symbol = lt_find_symbol(library, hook->name)))
+            bind_symbol(&image, symbol, hook, &list);
+        for (unsigned old = 1; hook->versions && (symbol = lt_find_version(library, hook->name, old)); old++)
+            bind_symbol(&image, symbol, hook, &list);
     }
     for (const struct link_map *map = lt_first_object(); map; map = map->l_next)
         if (lt_image_of(map, &image))
-            redirect(&image, redirections, count);
-    lt_free(redirections, family->count * sizeof *redirections);
+            redirect(&image, list.items, list.count);
+    lt_free(list.items, list.capacity * sizeof *list.items);
 }
 
-static bool awaits_binding(const struct link_map *map, const struct lt_hook_family *family)
+static bool awaits_binding(const struct link_map *map, const struct library *library)
 {
-    const void *marker = lt_symbol_in(map, family->marker);
+    const void *marker = lt_symbol_in(map, library->marker);
 
     return marker && !lt_is_hooked(marker);
 }
 
+void lt_loader_blind_spot(enum lt_blindness reason, enum lt_family family, const char *path)
+{
+    static struct lt_index noted;
+    struct lt_blind_spot_record record = {.path = lt_ledger_string(path), .reason = reason, .family = family};
+    uint64_t key = lt_hash(lt_ledger->started, &record, sizeof record) | 1;
+
+    lt_lock();
+    if (!lt_index_get(&noted, key))
+        lt_ledger_append(LT_BLIND_SPOT, &record, sizeof record, NULL);
+    lt_index_put(&noted, key, true);
+    lt_unlock();
+}
+
+bool lt_loader_has(enum lt_family family)
+{
+    return seen[family];
+}
+
+bool lt_is_library_code(uintptr_t address)
+{
+    const struct link_map *map = lt_object_at(address);
+
+    return map && (map->l_ld == _DYNAMIC || lt_index_get(&bound, (uintptr_t)map));
+}
+
 static void take_in(const struct link_map *map)
 {
+    bool hooked = false;
+
     lt_lock();
     lt_python_notice(map);
     if (lt_modules_prune(map))
         lt_walk_forget_rules();
-    for (const struct lt_hook_family *const *family = families; *family; family++)
-        if (awaits_binding(map, *family))
-            bind_family(map, *family);
+    for (const struct library *library = libraries; library < libraries + LT_COUNT(libraries); library++) {
+        if (!lt_find_symbol(map, library->marker))
+            continue;
+        hooked = map != lt_first_object();
+        seen[library->family] |= hooked;
+        if (!library->table)
+            lt_loader_blind_spot(LT_NOT_BUILT, library->family, map->l_name);
+        else if (awaits_binding(map, library))
+            bind_library(map, library->table);
+    }
+    if (hooked || lt_index_get(&bound, (uintptr_t)map))
+        lt_index_put(&bound, (uintptr_t)map, hooked);
     lt_unlock();
 }
 
@@ -109,12 +177,19 @@ static void forget_unloaded(void)
     lt_unlock();
 }
 
+static void check(const struct link_map *map)
+{
+    for (const struct library *library = libraries; library < libraries + LT_COUNT(libraries); library++)
+        if (library->table && lt_family_in(&lt_options.kinds, library->family) &&
+            awaits_binding(map, library))
+            lt_ledger_trouble(LT_TROUBLE_BINDING, 0, map->l_name);
+}
+
 void lt_loader_check(void)
 {
     for (const struct link_map *map = lt_first_object(); map; map = map->l_next)
-        for (const struct lt_hook_family *const *family = families; *family; family++)
-            if (lt_object_at((uintptr_t)map->l_ld) == map && awaits_binding(map, *family))
-                lt_ledger_trouble(LT_TROUBLE_BINDING, 0, map->l_name);
+        if (lt_object_at((uintptr_t)map->l_ld) == map)
+            check(map);
 }
 
 /* The _init function of every object calls this profiling hook if anything defines it. That is after the
@@ -134,8 +209,17 @@ void __gmon_start__(void)
 
 LT_EXPORT int dlclose(void *handle)
 {
-    int result = REAL(dlclose)(handle);
+    int result;
 
+    /* A handle is the object's link map. This is the last chance to notice that it was never hooked. */
+    if (lt_enter()) {
+        const struct link_map *map = handle;
+
+        if (lt_readable((uintptr_t)&map->l_ld) && lt_object_at((uintptr_t)map->l_ld) == map)
+            check(map);
+        lt_leave();
+    }
+    result = REAL(dlclose)(handle);
     if (lt_enter()) {
         forget_unloaded();
         lt_leave();

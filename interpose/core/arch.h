@@ -95,13 +95,14 @@ static inline bool lt_relocation_holds_address(uint32_t type)
     return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64;
 }
 
-/* Defines an exported function of up to two arguments. It calls `prepare` with them and its own return
+/* Defines an exported function of up to three arguments. It calls `prepare` with them and its own return
  * address, and jumps to the function which that returns. So it leaves no frame, which a vfork child would
  * overwrite. */
 #define LT_FRAMELESS_HOOK(name, prepare)                                                                     \
     __asm__(".pushsection .text; .globl " #name "; .type " #name ", @function;" #name ":"                    \
-            ".cfi_startproc; endbr64; mov (%rsp), %rdx; sub $24, %rsp; .cfi_adjust_cfa_offset 24;"           \
-            "mov %rdi, (%rsp); mov %rsi, 8(%rsp); call " #prepare "; mov (%rsp), %rdi; mov 8(%rsp), %rsi;"   \
+            ".cfi_startproc; endbr64; mov (%rsp), %rcx; sub $24, %rsp; .cfi_adjust_cfa_offset 24;"           \
+            "mov %rdi, (%rsp); mov %rsi, 8(%rsp); mov %rdx, 16(%rsp); call " #prepare ";"                    \
+            "mov (%rsp), %rdi; mov 8(%rsp), %rsi; mov 16(%rsp), %rdx;"                                       \
             "add $24, %rsp; .cfi_adjust_cfa_offset -24; jmp *%rax; .cfi_endproc;"                            \
             ".size " #name ", . - " #name "; .popsection")
 

@@ -24,7 +24,8 @@
 struct lt_owner {
     uintptr_t frame;  /* where the call's frame lies; zero on a library's own thread */
     uintptr_t object; /* the resource, inverted so that the scan does not follow it; or zero */
-    lt_ref stack;     /* otherwise, where the resource was acquired */
+    lt_ref stack;     /* where the resource was acquired; looked up from `object` if zero */
+    bool misused;     /* the call is itself a mistake, so what goes wrong inside it is no news */
 };
 
 enum lt_sharing {

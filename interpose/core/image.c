@@ -95,18 +95,19 @@ struct symbols {
     Elf64_Sym *entries;
     const char *names;
     const Elf64_Half *versions;
+    unsigned old; /* zero for the default version, or which of the others is wanted, counting from 1 */
 };
 
-static bool defines(const struct symbols *symbols, uint32_t index, const char *name)
+static bool defines(struct symbols *symbols, uint32_t index, const char *name)
 {
     const Elf64_Sym *symbol = &symbols->entries[index];
+    bool hidden = symbols->versions && symbols->versions[index] & HIDDEN_VERSION;
 
-    return symbol->st_shndx != SHN_UNDEF &&
-           !(symbols->versions && symbols->versions[index] & HIDDEN_VERSION) &&
-           lt_same_name(symbols->names + symbol->st_name, name);
+    return symbol->st_shndx != SHN_UNDEF && hidden == (symbols->old > 0) &&
+           lt_same_name(symbols->names + symbol->st_name, name) && (!hidden || --symbols->old == 0);
 }
 
-static uint32_t search_gnu_hash(const struct symbols *symbols, const uint32_t *table, const char *name)
+static uint32_t search_gnu_hash(struct symbols *symbols, const uint32_t *table, const char *name)
 {
     uint32_t bucket_count = table[0], first = table[1], hash = 5381, index;
     const uint32_t *buckets = table + 4 + (size_t)table[2] * 2, *chain = buckets + bucket_count;
@@ -135,7 +136,7 @@ size_t lt_symbol_count(const struct link_map *map)
     return last + 1;
 }
 
-static uint32_t search_sysv_hash(const struct symbols *symbols, const uint32_t *table, const char *name)
+static uint32_t search_sysv_hash(struct symbols *symbols, const uint32_t *table, const char *name)
 {
     const uint32_t *buckets = table + 2, *chain = buckets + table[0];
     uint32_t hash = 0, index;
@@ -149,10 +150,10 @@ static uint32_t search_sysv_hash(const struct symbols *symbols, const uint32_t *
     return index;
 }
 
-Elf64_Sym *lt_find_symbol(const struct link_map *map, const char *name)
+Elf64_Sym *lt_find_version(const struct link_map *map, const char *name, unsigned old)
 {
     struct symbols symbols = {lt_dynamic_address(map, DT_SYMTAB), lt_dynamic_address(map, DT_STRTAB),
-                              lt_dynamic_address(map, DT_VERSYM)};
+                              lt_dynamic_address(map, DT_VERSYM), old};
     const uint32_t *table;
     uint32_t index = 0;
 
@@ -163,6 +164,11 @@ Elf64_Sym *lt_find_symbol(const struct link_map *map, const char *name)
     else if ((table = lt_dynamic_address(map, DT_HASH)))
         index = search_sysv_hash(&symbols, table, name);
     return index ? &symbols.entries[index] : NULL;
+}
+
+Elf64_Sym *lt_find_symbol(const struct link_map *map, const char *name)
+{
+    return lt_find_version(map, name, 0);
 }
 
 void *lt_symbol_in(const struct link_map *map, const char *name)

@@ -32,7 +32,9 @@ bool lt_image_of(const struct link_map *map, struct lt_image *image);
 
 /* The default version of a symbol that the object defines, or NULL. */
 Elf64_Sym *lt_find_symbol(const struct link_map *map, const char *name);
-/* Its address, or NULL. */
+/* With `old` 1, 2 and so on, each of its other versions, and then NULL. */
+Elf64_Sym *lt_find_version(const struct link_map *map, const char *name, unsigned old);
+/* The default version's address, or NULL. */
 void *lt_symbol_in(const struct link_map *map, const char *name);
 /* The first object, from `map` on, that defines it, or NULL. */
 const struct link_map *lt_object_defining(const struct link_map *map, const char *name);

@@ -58,10 +58,11 @@ void lt_text_hex(struct lt_text *text, const char *before, uint64_t number, int 
     add_number(text, before, number, 16, min_digits);
 }
 
-static void add_ipv6(struct lt_text *text, const uint8_t *bytes)
+void lt_text_ipv6(struct lt_text *text, const char *before, const uint8_t bytes[16])
 {
     int skipped = 0; /* 1 inside the run of zeros that "::" stands for, 2 after it */
 
+    lt_text_add(text, before);
     lt_text_add(text, "[");
     for (size_t i = 0; i < 16; i += 2) {
         unsigned group = (unsigned)bytes[i] << 8 | bytes[i + 1];
@@ -89,8 +90,7 @@ void lt_text_address(struct lt_text *text, const char *before, const struct sock
             lt_text_number(text, i ? "." : before, ((const uint8_t *)&ipv4->sin_addr)[i]);
         lt_text_number(text, ":", ntohs(ipv4->sin_port));
     } else if (address->sa_family == AF_INET6 && ipv6->sin6_port) {
-        lt_text_add(text, before);
-        add_ipv6(text, ipv6->sin6_addr.s6_addr);
+        lt_text_ipv6(text, before, ipv6->sin6_addr.s6_addr);
         lt_text_number(text, ":", ntohs(ipv6->sin6_port));
     } else if (address->sa_family == AF_UNIX && size > path_offset + 1) {
         size_t abstract = !*path;

@@ -18,6 +18,7 @@ void lt_text_path(struct lt_text *text, const char *path);
 /* Each adds `before`, then the value. */
 void lt_text_number(struct lt_text *text, const char *before, uint64_t number);
 void lt_text_hex(struct lt_text *text, const char *before, uint64_t number, int min_digits);
+void lt_text_ipv6(struct lt_text *text, const char *before, const uint8_t bytes[16]);
 void lt_text_address(struct lt_text *text, const char *before, const struct sockaddr *address, size_t size);
 
 /* Reads digits in base 10 or 16 and moves past them. */

@@ -4,6 +4,7 @@
 #include "core/pool.h"
 #include "track/descriptors.h"
 #include "track/mappings.h"
+#include "track/objects.h"
 
 enum boundary {
     NO_BOUNDARY,
@@ -17,6 +18,8 @@ static bool enter(enum boundary boundary)
     if (boundary)
         lt_fds_reconcile();
     lt_lock();
+    if (boundary)
+        lt_objects_reconcile();
     return true;
 }
 

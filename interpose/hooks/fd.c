@@ -8,16 +8,23 @@
 #include "track/descriptors.h"
 
 /* Linux releases the number even when close reports an error. */
+static int close_directly(int (*real)(int), const char *call, int fd, const void *caller)
+{
+    bool absent = lt_fd_closing(fd, call, LT_DIRECTLY);
+    int result = real(fd);
+
+    lt_closing_count(fd, caller);
+    return absent ? lt_closing_returned(fd, call, result) : result;
+}
+
 LT_EXPORT int close(int fd)
 {
-    lt_fd_closing(fd, "close");
-    return REAL(close)(fd);
+    return close_directly(REAL(close), "close", fd, __builtin_return_address(0));
 }
 
 LT_EXPORT int mq_close(mqd_t queue)
 {
-    lt_fd_closing(queue, "mq_close");
-    return REAL(mq_close)(queue);
+    return close_directly(REAL(mq_close), "mq_close", queue, __builtin_return_address(0));
 }
 
 LT_EXPORT int close_range(unsigned first, unsigned last, int flags)

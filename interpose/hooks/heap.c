@@ -5,8 +5,10 @@
 #include "core/guard.h"
 #include "core/libc.h"
 #include "stack/stack.h"
+#include "track/bad_free.h"
 #include "track/heap.h"
 #include "track/owner.h"
+#include "track/registered.h"
 
 static inline bool enter(void)
 {
@@ -18,8 +20,10 @@ static inline void *allocated(bool entered, void *block, size_t size, const char
     if (entered) {
         lt_keep_errno();
         if (block)
-            lt_heap_allocated(block, size, call);
+            lt_heap_allocated(block, size, call, lt_stack_native());
         lt_leave();
+    } else if (lt_heap_tracked) {
+        lt_bad_free_excuse(block);
     }
     return block;
 }
@@ -75,23 +79,45 @@ LT_EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
     return error;
 }
 
+/* The allocator may abort, so what we suspect is written down first, and the call is made outside the guard.
+ */
+__attribute__((noinline)) static void *release_unknown(void *old, size_t size, bool by_realloc)
+{
+    struct lt_misuse_record *suspicion = lt_bad_free_check(old, by_realloc ? "realloc" : "free");
+    void *block = NULL;
+
+    lt_leave();
+    if (by_realloc)
+        block = REAL(realloc)(old, size);
+    else
+        REAL(free)(old);
+    if (suspicion && lt_enter_memory()) {
+        lt_misuse_settle(suspicion, 0);
+        lt_leave();
+    }
+    return allocated(block && enter(), block, size, "realloc");
+}
+
 /* glibc's reallocarray calls this. */
 LT_EXPORT void *realloc(void *old, size_t size)
 {
-    struct lt_block record;
+    struct lt_block record = {0};
+    struct lt_stack *stack;
     void *block;
-    bool known;
 
     if (!enter())
-        return REAL(realloc)(old, size);
-    known = old && lt_heap_freeing(old, &record);
+        return allocated(false, REAL(realloc)(old, size), size, "realloc");
+    stack = lt_stack_native();
+    if (old && !lt_heap_freeing(old, &record, stack, true))
+        return release_unknown(old, size, true);
     errno = lt_self.saved_errno;
     block = REAL(realloc)(old, size);
     lt_keep_errno();
     if (block)
-        lt_heap_allocated(block, size, "realloc");
-    else if (known && size)
+        lt_heap_allocated(block, size, "realloc", stack);
+    else if (old && size)
         lt_heap_restore(record);
+    lt_registered_freed(record.address, record.size, "realloc");
     lt_leave();
     return block;
 }
@@ -117,16 +143,18 @@ LT_EXPORT void free(void *block)
 {
     struct lt_block record;
 
-    if (block && enter()) {
-        lt_heap_freeing(block, &record);
+    if (!block || !enter()) {
+        if (block && lt_heap_tracked && lt_self.busy && lt_self.deferred_count < LT_COUNT(lt_self.deferred))
+            lt_defer_free(block);
+        else
+            REAL(free)(block);
+    } else if (lt_heap_freeing(block, &record, lt_stack_native(), false)) {
         errno = lt_self.saved_errno;
         REAL(free)(block);
         lt_keep_errno();
+        lt_registered_freed(record.address, record.size, "free");
         lt_leave();
-    } else if (block && lt_heap_tracked && lt_self.busy &&
-               lt_self.deferred_count < LT_COUNT(lt_self.deferred)) {
-        lt_defer_free(block);
     } else {
-        REAL(free)(block);
+        release_unknown(block, 0, false);
     }
 }

@@ -36,10 +36,18 @@ static int descriptor_of(FILE *stream)
     return fd;
 }
 
+static void give(int fd, const char *holder)
+{
+    if (fd >= 0 && lt_enter()) {
+        lt_fd_give(fd, holder, 0);
+        lt_leave();
+    }
+}
+
 static FILE *opened(struct opening *opening, FILE *stream, const char *path)
 {
     lt_owner_pop(&opening->outer);
-    lt_fd_opened_at(descriptor_of(stream), opening->origin, path, false);
+    give(lt_fd_opened_at(descriptor_of(stream), opening->origin, path, false), "a FILE");
     return stream;
 }
 
@@ -90,7 +98,7 @@ static FILE *reopen(__typeof__(freopen) *real, const char *path, const char *mod
     /* glibc keeps the number if it succeeds. */
     if (!stream && fd >= 0)
         lt_fd_range_closed((unsigned)fd, (unsigned)fd, epoch, "freopen");
-    lt_fd_opened_at(descriptor_of(stream), opening.origin, path, fd >= 0);
+    give(lt_fd_opened_at(descriptor_of(stream), opening.origin, path, fd >= 0), "a FILE");
     return stream;
 }
 
@@ -130,25 +138,30 @@ LT_EXPORT FILE *fdopen(int fd, const char *mode)
     begin(&opening, "fdopen", fd);
     stream = REAL(fdopen)(fd, mode);
     lt_owner_pop(&opening.outer);
+    give(descriptor_of(stream), "a FILE");
     return stream;
+}
+
+static int close_stream(int (*real)(FILE *), const char *call, FILE *stream)
+{
+    int fd = descriptor_of(stream);
+
+    return lt_fd_closing(fd, call, LT_BY_HOLDER) ? lt_closing_returned(fd, call, real(stream)) : real(stream);
 }
 
 LT_EXPORT int fclose(FILE *stream)
 {
-    lt_fd_closing(descriptor_of(stream), "fclose");
-    return REAL(fclose)(stream);
+    return close_stream(REAL(fclose), "fclose", stream);
 }
 
 LT_EXPORT int pclose(FILE *stream)
 {
-    lt_fd_closing(descriptor_of(stream), "pclose");
-    return REAL(pclose)(stream);
+    return close_stream(REAL(pclose), "pclose", stream);
 }
 
 LT_EXPORT int endmntent(FILE *stream)
 {
-    lt_fd_closing(descriptor_of(stream), "endmntent");
-    return REAL(endmntent)(stream);
+    return close_stream(REAL(endmntent), "endmntent", stream);
 }
 
 LT_EXPORT DIR *opendir(const char *path)
@@ -160,7 +173,7 @@ LT_EXPORT DIR *opendir(const char *path)
     directory = REAL(opendir)(path);
     lt_owner_pop(&opening.outer);
     if (directory)
-        lt_fd_opened_at(dirfd(directory), opening.origin, path, false);
+        give(lt_fd_opened_at(dirfd(directory), opening.origin, path, false), "a DIR");
     return directory;
 }
 
@@ -172,6 +185,8 @@ LT_EXPORT DIR *fdopendir(int fd)
     begin(&opening, "fdopendir", fd);
     directory = REAL(fdopendir)(fd);
     lt_owner_pop(&opening.outer);
+    if (directory)
+        give(fd, "a DIR");
     return directory;
 }
 
@@ -179,8 +194,9 @@ LT_EXPORT DIR *fdopendir(int fd)
 LT_EXPORT int closedir(DIR *directory)
 {
     DIR *volatile checked = directory;
+    int fd = checked ? dirfd(directory) : -1;
 
-    if (checked)
-        lt_fd_closing(dirfd(directory), "closedir");
+    if (lt_fd_closing(fd, "closedir", LT_BY_HOLDER))
+        return lt_closing_returned(fd, "closedir", REAL(closedir)(directory));
     return REAL(closedir)(directory);
 }

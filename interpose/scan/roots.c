@@ -9,6 +9,7 @@
 #include "stack/cfi.h"
 #include "track/heap.h"
 #include "track/mappings.h"
+#include "track/objects.h"
 #include "track/threads.h"
 
 static void mark_span(uintptr_t start, uintptr_t end)
@@ -143,6 +144,7 @@ void lt_mark_roots(const struct lt_maps *maps)
     mark_thread_locals(glibc, lt_thread_pointer());
     mark_thread_locals(glibc, lt_main_thread_pointer);
     lt_threads_starting(lt_mark_from);
+    lt_objects_hidden_pointers(lt_mark_from);
     for (const struct lt_stopped *thread = lt_stopped_threads(); thread; thread = thread->next) {
         if (thread->sp)
             mark_stack(maps, thread->sp - LT_RED_ZONE, thread->stack);

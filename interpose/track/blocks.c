@@ -4,7 +4,8 @@
 
 enum {
     SHARDS = 64,
-    REGION_BITS = 22 /* a thread's blocks lie close together, so threads seldom meet in a shard */
+    REMEMBERED = 1024, /* freed blocks, in each shard */
+    REGION_BITS = 22   /* a thread's blocks lie close together, so threads seldom meet in a shard */
 };
 
 _Static_assert(sizeof(struct lt_block) == 16, "two words a block");
@@ -14,6 +15,11 @@ static struct shard {
     _Alignas(64) lt_mutex mutex;
     size_t count, capacity;
     struct lt_block *slots;
+    size_t freed_count;
+    struct freed {
+        struct lt_block block;
+        struct lt_freeing freeing;
+    } * freed;
 } shards[SHARDS];
 
 static struct shard *shard_of(uintptr_t address)
@@ -48,7 +54,9 @@ static bool grow(struct shard *shard)
     struct lt_block *old = shard->slots, *slots;
     size_t old_capacity = shard->capacity, size = lt_round_to_pages(old_capacity * 3 / 2 * sizeof *old + 1);
 
-    if (!(slots = lt_map(size, -1, 0))) {
+    if (!shard->freed)
+        shard->freed = lt_map(REMEMBERED * sizeof *shard->freed, -1, 0);
+    if (!shard->freed || !(slots = lt_map(size, -1, 0))) {
         lt_ledger_give_up(LT_TROUBLE_MEMORY, errno, NULL);
         return false;
     }
@@ -93,7 +101,7 @@ static void close_gap(struct shard *shard, size_t gap)
     shard->slots[gap] = (struct lt_block){0};
 }
 
-bool lt_block_remove(uintptr_t address, struct lt_block *removed)
+bool lt_block_remove(uintptr_t address, struct lt_block *removed, struct lt_freeing freeing)
 {
     struct shard *shard = shard_of(address);
     bool found = false;
@@ -106,10 +114,59 @@ bool lt_block_remove(uintptr_t address, struct lt_block *removed)
         if ((found = removed->address != 0)) {
             close_gap(shard, at);
             shard->count--;
+            shard->freed[shard->freed_count++ % REMEMBERED] = (struct freed){*removed, freeing};
         }
     }
     lt_mutex_unlock(&shard->mutex);
     return found;
+}
+
+bool lt_block_find(uintptr_t address, struct lt_block *block)
+{
+    struct shard *shard = shard_of(address);
+
+    lt_mutex_lock(&shard->mutex);
+    *block = shard->count ? shard->slots[probe(shard, address)] : (struct lt_block){0};
+    lt_mutex_unlock(&shard->mutex);
+    return block->address != 0;
+}
+
+bool lt_block_find_freed(uintptr_t address, struct lt_block *block, struct lt_freeing *freeing)
+{
+    struct shard *shard = shard_of(address);
+    bool found = false;
+
+    lt_mutex_lock(&shard->mutex);
+    for (size_t age = 1; !found && age <= shard->freed_count && age <= REMEMBERED; age++) {
+        const struct freed *freed = &shard->freed[(shard->freed_count - age) % REMEMBERED];
+
+        if ((found = freed->block.address == address)) {
+            *block = freed->block;
+            *freeing = freed->freeing;
+        }
+    }
+    lt_mutex_unlock(&shard->mutex);
+    return found;
+}
+
+bool lt_block_find_around(uintptr_t address, struct lt_block *block)
+{
+    bool found = false;
+
+    for (struct shard *shard = shards; !found && shard < shards + SHARDS; shard++) {
+        lt_mutex_lock(&shard->mutex);
+        for (size_t i = 0; !found && i < shard->capacity; i++)
+            if ((found = address - shard->slots[i].address < shard->slots[i].size))
+                *block = shard->slots[i];
+        lt_mutex_unlock(&shard->mutex);
+    }
+    return found;
+}
+
+void lt_blocks_forget_freed(void)
+{
+    for (size_t i = 0; i < SHARDS; i++)
+        shards[i].freed_count = 0;
 }
 
 void lt_blocks_lock(void)

@@ -3,15 +3,28 @@
 #define LT_BLOCKS_H
 
 #include "core/sys.h"
+#include "format.h"
 
 struct __attribute__((packed, aligned(8))) lt_block {
     uint64_t address : 48, size : 48;
     uint32_t site;
 };
 
+/* Who freed a block. */
+struct lt_freeing {
+    lt_ref stack, scope;
+    bool by_realloc;
+};
+
 /* Returns true, and the record that it displaced, if the address was already there. */
 bool lt_block_insert(struct lt_block block, struct lt_block *displaced);
-bool lt_block_remove(uintptr_t address, struct lt_block *removed);
+bool lt_block_remove(uintptr_t address, struct lt_block *removed, struct lt_freeing freeing);
+bool lt_block_find(uintptr_t address, struct lt_block *block);
+/* Looks among the blocks that were removed last. */
+bool lt_block_find_freed(uintptr_t address, struct lt_block *block, struct lt_freeing *freeing);
+/* Finds the live block that the address lies in, by reading the whole table. */
+bool lt_block_find_around(uintptr_t address, struct lt_block *block);
+void lt_blocks_forget_freed(void);
 
 /* For fork and the scan. */
 void lt_blocks_lock(void);

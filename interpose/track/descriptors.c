@@ -3,9 +3,13 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 
+#include "bind/loader.h"
 #include "core/pool.h"
 #include "python/python.h"
 #include "stack/stack.h"
+#include "track/owner.h"
+
+#define UVERBS "/dev/infiniband/uverbs"
 
 enum {
     BLOCK = 64,
@@ -74,8 +78,11 @@ static uint64_t identify(int fd)
 
 static void forget(struct descriptor *descriptor, const char *call)
 {
-    if (descriptor->presence == HELD)
+    if (descriptor->presence == HELD) {
+        descriptor->handle.record->released = lt_moment_now(call);
+        lt_closing_remember(descriptor->handle.record);
         lt_handle_release(&descriptor->handle, call);
+    }
     descriptor->presence = ABSENT;
     descriptor->identity = 0;
 }
@@ -107,6 +114,8 @@ static void hold(int fd, struct lt_origin origin, const char *target, bool repla
         descriptor->presence = ABSENT;
     }
     forget(descriptor, replaces ? origin.call : NULL);
+    if (!replaces)
+        lt_closing_reopened(fd);
     detail = lt_handle_detail(lt_handle_begin(&descriptor->handle, LT_FD, (uint64_t)fd, origin));
     lt_text_path(&detail, target ? target : "");
     lt_handle_publish(&descriptor->handle);
@@ -121,6 +130,9 @@ int lt_fd_opened_at(int fd, struct lt_origin origin, const char *target, bool re
         origin.stack = lt_stack_merged();
     lt_lock();
     hold(fd, origin, target, replaces);
+    if (target && strncmp(target, UVERBS, strlen(UVERBS)) == 0 && !lt_owner() &&
+        !lt_loader_has(LT_FAMILY_VERBS))
+        lt_loader_blind_spot(LT_DIRECT_ACCESS, LT_FAMILY_VERBS, target);
     lt_unlock();
     lt_leave();
     if (target)
@@ -156,17 +168,44 @@ int lt_fd_duplicated(int fd, const char *call, int original, bool replaces)
     return fd;
 }
 
-void lt_fd_closing(int fd, const char *call)
+static struct lt_handle_record *record_of(int fd)
+{
+    const struct descriptor *descriptor = fd < 0 ? NULL : existing((size_t)fd);
+
+    return descriptor && descriptor->presence == HELD ? descriptor->handle.record : NULL;
+}
+
+bool lt_fd_closing(int fd, const char *call, enum lt_closer closer)
 {
     struct descriptor *descriptor;
+    bool absent;
 
     if (fd < 0 || !lt_enter())
-        return;
+        return false;
     lt_lock();
-    if ((descriptor = existing((size_t)fd)))
+    descriptor = existing((size_t)fd);
+    absent = !descriptor || descriptor->presence == ABSENT;
+    lt_closing_check_owner(fd, record_of(fd), call, closer);
+    if (descriptor)
         forget(descriptor, call);
     lt_unlock();
     lt_leave();
+    return absent;
+}
+
+void lt_fd_give(int fd, const char *holder, lt_ref stack)
+{
+    struct lt_handle_record *record;
+
+    lt_lock();
+    if ((record = record_of(fd))) {
+        lt_closing_set_holder(fd, holder);
+        if (stack && !record->owner) {
+            record->owner = stack;
+            record->flags |= LT_TAKEN_OVER;
+        }
+    }
+    lt_unlock();
 }
 
 uint64_t lt_fd_epoch(void)
@@ -190,12 +229,12 @@ void lt_fd_range_closed(unsigned first, unsigned last, uint64_t epoch, const cha
 
 lt_ref lt_fd_stack(int fd)
 {
-    const struct descriptor *descriptor;
+    const struct lt_handle_record *record;
     lt_ref stack;
 
     lt_lock();
-    descriptor = existing((size_t)fd);
-    stack = descriptor && descriptor->presence == HELD ? descriptor->handle.record->acquired.stack : 0;
+    record = record_of(fd);
+    stack = record ? record->acquired.stack : 0;
     lt_unlock();
     return stack;
 }
@@ -278,6 +317,7 @@ void lt_fds_reconcile(void)
     for (size_t fd = 0; strangers && (descriptor = next_present(&fd)); fd++) {
         if (descriptor->presence != STRANGER)
             continue;
+        lt_closing_reopened((int)fd);
         lt_fd_describe(lt_handle_begin(&descriptor->handle, LT_FD, fd, (struct lt_origin){0}));
         descriptor->handle.record->flags = crowded ? LT_CROWDED : 0;
         lt_handle_publish(&descriptor->handle);

@@ -2,7 +2,7 @@
 #ifndef LT_DESCRIPTORS_H
 #define LT_DESCRIPTORS_H
 
-#include "track/handle.h"
+#include "track/closing.h"
 
 /* Each returns `fd`, and records nothing if it is negative. `target` may be NULL. */
 int lt_fd_opened(int fd, const char *call, const char *target);
@@ -12,14 +12,18 @@ int lt_fd_duplicated(int fd, const char *call, int original, bool replaces);
 /* Returns `status`, and records both ends if it is zero. */
 int lt_fd_pair_opened(int status, const int fds[2], const char *call, const char *target);
 
-/* Call before the real release, after which another thread may get the same number. */
-void lt_fd_closing(int fd, const char *call);
+/* Call before the real release, after which another thread may get the same number. Returns true if the
+ * number was not known to be open; lt_closing_returned() must then follow. */
+bool lt_fd_closing(int fd, const char *call, enum lt_closer closer);
 /* For a release that may be refused: call after it, with lt_fd_epoch() from before it. */
 void lt_fd_range_closed(unsigned first, unsigned last, uint64_t epoch, const char *call);
 uint64_t lt_fd_epoch(void);
 
 /* The rest run inside lt_enter(). */
 
+/* Says that only `holder`, such as "a FILE", may close it now. With the `stack` that acquired the holder, it
+ * also becomes inner to that. */
+void lt_fd_give(int fd, const char *holder, lt_ref stack);
 /* Where a descriptor was acquired, or zero. */
 lt_ref lt_fd_stack(int fd);
 /* Starts afresh, with whatever is open now as inherited. */

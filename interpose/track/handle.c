@@ -102,8 +102,25 @@ void lt_handle_release(struct lt_handle *handle, const char *call)
     handle->record = NULL;
 }
 
+void lt_handle_event(enum lt_event_type type, struct lt_handle_record *subject,
+                     struct lt_handle_record *other, struct lt_moment moment, int error)
+{
+    struct lt_event_record event = {.subject = subject->serial,
+                                    .other = other ? other->serial : 0,
+                                    .moment = moment,
+                                    .type = type,
+                                    .error = error};
+
+    subject->flags |= LT_IN_EVENT;
+    if (other)
+        other->flags |= LT_IN_EVENT;
+    lt_ledger_append(LT_EVENT, &event, sizeof event, NULL);
+}
+
 void lt_handle_outlive(struct lt_handle *handle)
 {
+    if (handle->record->flags & (LT_RELEASING | LT_CLOSING))
+        lt_handle_event(LT_CLOSE_BEGAN, handle->record, NULL, handle->record->released, 0);
     if (!(handle->record->flags & LT_MEMORY))
         handle->record->flags |= LT_OUTLIVED;
     leave_scope(handle);

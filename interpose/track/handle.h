@@ -31,6 +31,9 @@ struct lt_text lt_handle_detail(struct lt_handle_record *record);
 void lt_handle_release(struct lt_handle *handle, const char *call);
 /* Drops a record that turned out to be wrong, or that another has taken over. */
 void lt_handle_discard(struct lt_handle *handle);
+/* Adds an event, and keeps the records that it names for good. `other` may be NULL. */
+void lt_handle_event(enum lt_event_type type, struct lt_handle_record *subject,
+                     struct lt_handle_record *other, struct lt_moment moment, int error);
 /* Marks a handle as having outlived its scope. */
 void lt_handle_outlive(struct lt_handle *handle);
 

@@ -117,9 +117,8 @@ void lt_heap_restore(struct lt_block block)
         count(stale, UINT64_MAX);
 }
 
-void lt_heap_allocated(void *address, size_t size, const char *call)
+void lt_heap_allocated(void *address, size_t size, const char *call, struct lt_stack *stack)
 {
-    struct lt_stack *stack = lt_stack_native();
     struct lt_block block = {(uintptr_t)address, size, LOADER_SITE};
 
     if (!stack)
@@ -140,9 +139,10 @@ void lt_heap_allocated(void *address, size_t size, const char *call)
     lt_heap_restore(block);
 }
 
-bool lt_heap_freeing(void *address, struct lt_block *block)
+bool lt_heap_freeing(void *address, struct lt_block *block, const struct lt_stack *stack, bool by_realloc)
 {
-    if (!lt_block_remove((uintptr_t)address, block))
+    if (!lt_block_remove((uintptr_t)address, block,
+                         (struct lt_freeing){stack ? stack->ref : 0, lt_scope_ref(), by_realloc}))
         return false;
     count(*block, UINT64_MAX);
     return true;
@@ -150,6 +150,7 @@ bool lt_heap_freeing(void *address, struct lt_block *block)
 
 void lt_heap_after_fork(void)
 {
+    lt_blocks_forget_freed();
     sites = NULL;
     first_own_site = next_site;
 }

@@ -3,16 +3,16 @@
 #ifndef LT_HEAP_H
 #define LT_HEAP_H
 
-#include "format.h"
+#include "stack/stack.h"
 #include "track/blocks.h"
 
 /* False when heap blocks are not selected, or the program's allocator comes before us. */
 extern bool lt_heap_tracked;
 
 void lt_heap_start(void);
-void lt_heap_allocated(void *address, size_t size, const char *call);
+void lt_heap_allocated(void *address, size_t size, const char *call, struct lt_stack *stack);
 /* Call before the real release. Returns false for a block that is not in the table. */
-bool lt_heap_freeing(void *address, struct lt_block *block);
+bool lt_heap_freeing(void *address, struct lt_block *block, const struct lt_stack *stack, bool by_realloc);
 /* Undoes that, when realloc fails. */
 void lt_heap_restore(struct lt_block block);
 

@@ -6,6 +6,7 @@
 #include "scan/maps.h"
 #include "stack/stack.h"
 #include "track/descriptors.h"
+#include "track/registered.h"
 
 /* A treap: ordered by address, and heap-ordered by a hash of each node's own place in memory. */
 static struct lt_mapping *root;
@@ -149,6 +150,11 @@ uint64_t lt_mapping_epoch(void)
     return epoch;
 }
 
+uint64_t lt_mapping_next_epoch(void)
+{
+    return ++last_epoch;
+}
+
 static void add_new(struct lt_range range, int flags, int fd, struct lt_origin origin)
 {
     const struct lt_mapping *under = flags & MAP_FIXED ? lt_mapping_from(range.start) : NULL;
@@ -161,6 +167,8 @@ static void add_new(struct lt_range range, int flags, int fd, struct lt_origin o
     mapping->epoch = ++last_epoch;
     mapping->reservation = under && under->range.start < range.end ? under->reservation : last_epoch;
     mapping->anonymous = flags & MAP_ANONYMOUS;
+    if (flags & MAP_FIXED)
+        lt_registered_unmapped(range, last_epoch, origin.call);
     carve(range, last_epoch, flags & MAP_FIXED ? origin.call : NULL, RELEASING);
 
     record = lt_handle_begin(&mapping->handle, LT_MAPPING, (uint64_t)fd, origin);
@@ -199,6 +207,7 @@ void lt_unmapped(void *address, size_t size, uint64_t epoch, const char *call)
     if (!lt_enter_memory())
         return;
     lt_lock();
+    lt_registered_unmapped(pages_of(address, size), epoch, call);
     carve(pages_of(address, size), epoch, call, RELEASING);
     lt_unlock();
     lt_leave();
@@ -224,6 +233,11 @@ void lt_remapped(void *old_address, size_t old_size, void *address, size_t size,
         }
     }
     model.epoch = ++last_epoch;
+    if (address != old_address)
+        lt_registered_unmapped(pages_of(old_address, old_size), epoch, "mremap");
+    else if (size < old_size)
+        lt_registered_unmapped(
+            (struct lt_range){pages_of(address, size).end, pages_of(address, old_size).end}, epoch, "mremap");
     if (old_size)
         carve(pages_of(old_address, old_size), epoch, "mremap", MOVING);
     carve(pages_of(address, size), last_epoch, "mremap", RELEASING);

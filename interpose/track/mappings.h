@@ -23,6 +23,8 @@ void lt_remapped(void *old_address, size_t old_size, void *address, size_t size,
 
 /* The rest need lt_lock(). */
 
+/* For something else that an unmapping which is already under way must spare. */
+uint64_t lt_mapping_next_epoch(void);
 /* The first mapping that ends after the address, or NULL. */
 struct lt_mapping *lt_mapping_from(uintptr_t address);
 /* Forgets what was unmapped behind the hooks' back: among the scope's mappings, or with NULL among all. */

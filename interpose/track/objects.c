@@ -1,28 +1,68 @@
 #include "track/objects.h"
 
 #include "core/ledger.h"
-#include "core/pool.h"
+#include "track/heap.h"
+#include "track/misuse.h"
+#include "track/owner.h"
+#include "track/registered.h"
 
-struct lt_object {
-    struct lt_handle handle;
-    uintptr_t address;
-    struct lt_moment releasing;
-    bool refused;
-    struct lt_link {
-        struct lt_object *parent, *child;
-        struct lt_link *prev, *next;
-    } to_parent[LT_MAX_PARENTS], *children;
-    UT_hash_handle hh;
-};
+static struct lt_object *watched;
+static _Atomic uint64_t unmatched;
 
-static struct lt_object *objects;
-
-static struct lt_object *find(uintptr_t address)
+struct lt_mark lt_objects_mark(void)
 {
-    struct lt_object *object;
+    return (struct lt_mark){lt_last_serial(), unmatched};
+}
 
-    HASH_FIND(hh, objects, &address, sizeof address, object);
-    return object;
+uint64_t lt_objects_note_unmatched(void)
+{
+    return ++unmatched;
+}
+
+struct lt_object *lt_object_find(const void *address)
+{
+    const struct lt_name *name = address ? lt_name_live(lt_place_find((uintptr_t)address)) : NULL;
+
+    return name ? name->object : NULL;
+}
+
+lt_ref lt_object_stack(uintptr_t address)
+{
+    const struct lt_object *object;
+    lt_ref stack;
+
+    lt_lock();
+    object = lt_object_find((const void *)address);
+    stack = object ? object->handle.record->acquired.stack : 0;
+    lt_unlock();
+    return stack;
+}
+
+struct lt_text lt_object_detail(struct lt_object *object)
+{
+    return lt_handle_detail(object->handle.record);
+}
+
+void lt_object_link(struct lt_object *object, struct lt_object *parent)
+{
+    struct lt_link **end = &object->parents, *link;
+    size_t count = 0;
+
+    for (; *end; end = &(*end)->further, count++)
+        if ((*end)->parent == parent)
+            return;
+    if (!parent || parent == object || !(link = lt_alloc(sizeof *link)))
+        return;
+    *link = (struct lt_link){.parent = parent, .child = object};
+    *end = link;
+    DL_APPEND(parent->children, link);
+    if (count < LT_MAX_PARENTS)
+        object->handle.record->parents[count] = parent->handle.record->serial;
+}
+
+void lt_object_add_parent(struct lt_object *object, const void *address)
+{
+    lt_object_link(object, lt_object_find(address));
 }
 
 static void unlink_from_parent(struct lt_link *link)
@@ -32,141 +72,199 @@ static void unlink_from_parent(struct lt_link *link)
     link->parent = NULL;
 }
 
-static void destroy(struct lt_object *object)
+static void unlink_from_parents(struct lt_object *object)
 {
-    for (size_t i = 0; i < LT_MAX_PARENTS; i++)
-        unlink_from_parent(&object->to_parent[i]);
+    for (struct lt_link *link; (link = object->parents);) {
+        object->parents = link->further;
+        unlink_from_parent(link);
+        lt_free(link, sizeof *link);
+    }
+}
+
+void lt_object_forget_parents(struct lt_object *object)
+{
+    unlink_from_parents(object);
+    memset(object->handle.record->parents, 0, sizeof object->handle.record->parents);
+}
+
+void lt_object_registers(struct lt_object *object, const void *start, size_t size)
+{
+    if (object->registered.end)
+        lt_registered_remove(object->registered, object->handle.record);
+    object->registered = (struct lt_range){0, 0};
+    if ((uintptr_t)start + size > (uintptr_t)start) {
+        object->registered = (struct lt_range){(uintptr_t)start, (uintptr_t)start + size};
+        lt_registered_add(object->registered, object->handle.record);
+    }
+}
+
+void lt_object_watch(struct lt_object *object, bool (*is_gone)(const struct lt_object *), uintptr_t context)
+{
+    if (!object->prev)
+        DL_APPEND(watched, object);
+    object->is_gone = is_gone;
+    object->context = context;
+}
+
+static bool block_is_gone(const struct lt_object *object)
+{
+    struct lt_block block;
+
+    return !lt_block_find(object->handle.record->id, &block) || block.site != object->context;
+}
+
+void lt_object_is_block(struct lt_object *object)
+{
+    struct lt_block block;
+
+    if (lt_block_find(object->handle.record->id, &block))
+        lt_object_watch(object, block_is_gone, block.site);
+}
+
+void lt_object_hides(struct lt_object *object, const void *pointer)
+{
+    lt_object_watch(object, NULL, (uintptr_t)pointer);
+}
+
+void lt_objects_hidden_pointers(void (*visit)(const void *, size_t))
+{
+    const struct lt_object *object;
+
+    DL_FOREACH(watched, object)
+        if (!object->is_gone)
+            visit(&object->context, sizeof object->context);
+}
+
+void lt_object_end(struct lt_object *object)
+{
+    lt_object_registers(object, NULL, 0);
+    object->handle.record->flags &= ~(LT_RELEASING | LT_CLOSING);
+    lt_handle_release(&object->handle, NULL);
+    unlink_from_parents(object);
     while (object->children)
         unlink_from_parent(object->children);
+    if (object->request)
+        object->request->closes = NULL;
+    if (object->closes) {
+        object->closes->handle.record->released.time = 0;
+        lt_object_end(object->closes);
+    }
+    if (object->prev)
+        DL_DELETE(watched, object);
     lt_free(object, sizeof *object);
 }
 
-static void add(struct lt_object *object)
+bool lt_object_drop_name(struct lt_name *name)
 {
-    struct lt_object *old = find(object->address);
+    struct lt_object *object = name->object;
 
-    /* A nested call has returned the same object, or the old one went with its parent. */
-    if (old) {
-        HASH_DEL(objects, old);
-        if (old->handle.record->flags & LT_IN_EVENT)
-            lt_handle_release(&old->handle, NULL);
-        else
-            lt_handle_discard(&old->handle);
-        destroy(old);
-    }
-    HASH_ADD(hh, objects, address, sizeof object->address, object);
+    lt_name_remove(name);
+    return --object->names == 0;
 }
 
-static void link_to_parents(struct lt_object *object, const uintptr_t addresses[LT_MAX_PARENTS])
+/* It went with its parent, or by a route without hooks. When that was is unknown, so it is not late. */
+static void vanish(struct lt_name *name)
 {
-    uint64_t *serials = object->handle.record->parents;
-    size_t count = 0;
+    struct lt_object *object = name->object;
 
-    for (size_t i = 0; i < LT_MAX_PARENTS; i++) {
-        struct lt_object *parent = addresses[i] ? find(addresses[i]) : NULL;
-        struct lt_link *link = &object->to_parent[count];
+    if (lt_object_drop_name(name)) {
+        object->handle.record->flags &= ~LT_OUTLIVED;
+        lt_object_end(object);
+    }
+}
 
-        for (size_t known = 0; known < count; known++)
-            if (object->to_parent[known].parent == parent)
-                parent = NULL;
-        if (!parent)
+void lt_objects_reconcile(void)
+{
+    struct lt_object *object, *next;
+
+    DL_FOREACH_SAFE(watched, object, next) {
+        struct lt_name *name = lt_name_live(lt_place_find(object->handle.record->id));
+
+        if (!object->is_gone || object->handle.record->flags & LT_RELEASING || !object->is_gone(object))
             continue;
-        *link = (struct lt_link){.parent = parent, .child = object};
-        DL_APPEND(parent->children, link);
-        serials[count++] = parent->handle.record->serial;
+        if (object->request) {
+            object->handle.record->released.time = 0;
+            lt_object_end(object);
+        } else if (name && name->object == object && lt_object_drop_name(name)) {
+            lt_object_end(object);
+        }
     }
 }
 
-void lt_object_created(enum lt_kind kind, uintptr_t address, const uintptr_t parents[LT_MAX_PARENTS],
-                       struct lt_origin origin, const char *detail)
+void lt_object_add_name(struct lt_object *object, uintptr_t address)
 {
-    struct lt_object *object;
-    struct lt_text text;
+    struct lt_name *old = lt_name_live(lt_place_find(address));
+    struct lt_place *place;
 
-    lt_lock();
-    if ((object = lt_alloc(sizeof *object))) {
-        object->address = address;
-        text = lt_handle_detail(lt_handle_begin(&object->handle, kind, address, origin));
-        lt_text_add(&text, detail);
-        link_to_parents(object, parents);
-        lt_handle_publish(&object->handle);
-        add(object);
-    }
-    lt_unlock();
+    if (old)
+        vanish(old);
+    if ((place = lt_place_at(address)) && lt_name_add(place, object))
+        object->names++;
 }
 
-struct lt_object *lt_object_releasing(enum lt_kind kind, uintptr_t address, const char *call)
+void lt_object_skip(uintptr_t address)
 {
-    struct lt_object *object;
+    struct lt_place *place = lt_place_find(address);
 
-    lt_lock();
-    if ((object = find(address)) && object->handle.record->kind != kind)
-        object = NULL;
-    if (object) {
-        HASH_DEL(objects, object);
-        object->releasing = lt_moment_now(call);
-    }
-    lt_unlock();
+    if (place)
+        lt_place_remember(place, NULL);
+}
+
+static struct lt_object *take_over(struct lt_object *object, struct lt_origin origin)
+{
+    struct lt_handle_record *record = object->handle.record;
+
+    record->acquired.stack = origin.stack;
+    record->acquired.call = lt_ledger_constant(origin.call);
+    record->owner = lt_owner();
     return object;
 }
 
-static void add_event(enum lt_event_type type, struct lt_object *subject, struct lt_object *actor, int error)
+static struct lt_object *make(enum lt_kind kind, uintptr_t address, struct lt_origin origin)
 {
-    struct lt_event_record event = {
-        .subject = subject->handle.record->serial,
-        .other = actor == subject ? 0 : actor->handle.record->serial,
-        .moment = actor->releasing,
-        .type = type,
-        .error = error,
-    };
+    struct lt_place *place = lt_place_at(address);
+    struct lt_object *object = place ? lt_alloc(sizeof *object) : NULL;
 
-    subject->handle.record->flags |= LT_IN_EVENT;
-    actor->handle.record->flags |= LT_IN_EVENT;
-    lt_ledger_append(LT_EVENT, &event, sizeof event, NULL);
+    if (!object || !lt_name_add(place, object))
+        return NULL;
+    object->names = 1;
+    lt_handle_begin(&object->handle, kind, address, origin);
+    return object;
 }
 
-void lt_object_released(struct lt_object *object)
+struct lt_object *lt_object_begin(enum lt_kind kind, uintptr_t address, struct lt_origin origin,
+                                  struct lt_mark mark, enum lt_sharing_of_address sharing)
 {
-    const struct lt_link *link;
+    struct lt_place *place = lt_place_find(address);
+    struct lt_name *name = lt_name_live(place);
+    struct lt_handle_record *old = name ? name->object->handle.record : NULL;
+    bool alike = old && old->kind == kind && !name->object->orphaned;
+    struct lt_object *object;
 
-    lt_lock();
-    DL_FOREACH(object->children, link)
-        if (!link->child->releasing.time)
-            add_event(LT_PARENT_RELEASED, link->child, object, 0);
-    object->handle.record->released = object->releasing;
-    lt_handle_release(&object->handle, NULL);
-    destroy(object);
-    lt_unlock();
-}
-
-/* Only the first refusal is an event: a loop that retries must not grow the ledger. */
-void lt_object_refused(struct lt_object *object, int error)
-{
-    lt_lock();
-    if (!object->refused)
-        add_event(LT_RELEASE_FAILED, object, object, error);
-    object->refused = true;
-    object->releasing = (struct lt_moment){0};
-    add(object);
-    lt_unlock();
-}
-
-lt_ref lt_object_origin(const struct lt_object *object)
-{
-    return object ? object->handle.record->acquired.stack : 0;
-}
-
-lt_ref lt_object_stack(uintptr_t address)
-{
-    lt_ref stack;
-
-    lt_lock();
-    stack = lt_object_origin(find(address));
-    lt_unlock();
-    return stack;
+    if (sharing == LT_OVERTAKEN && place && place->unmatched_at > mark.unmatched) {
+        if (place->misuse)
+            lt_misuse_retract(place->misuse);
+        place->misuse = NULL;
+        lt_place_remember(place, NULL);
+        return NULL;
+    }
+    if (alike && sharing == LT_COUNTING) {
+        old->bytes++;
+        return NULL;
+    }
+    if (alike && old->owner && old->serial > mark.serial && old->acquired.thread == lt_self_id())
+        return take_over(name->object, origin);
+    if (name && !(alike && sharing == LT_SHARED))
+        vanish(name);
+    if ((object = make(kind, address, origin)) && sharing == LT_COUNTING) {
+        object->handle.record->flags = LT_COUNTED;
+        object->handle.record->bytes = 1;
+    }
+    return object;
 }
 
 void lt_objects_after_fork(void)
 {
-    objects = NULL;
+    lt_names_after_fork();
+    watched = NULL;
 }

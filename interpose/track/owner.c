@@ -10,9 +10,7 @@ lt_ref lt_owner_resolve(void)
     /* The call was left by longjmp or an exception. */
     if (here > owner->frame && lt_within(lt_self.stack, here) && lt_within(lt_self.stack, owner->frame))
         *owner = (struct lt_owner){0};
-    if (owner->object) {
+    if (owner->object && !owner->stack)
         owner->stack = lt_object_stack(~owner->object);
-        owner->object = 0;
-    }
     return owner->stack;
 }

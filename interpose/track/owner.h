@@ -11,7 +11,7 @@
 static inline void lt_owner_push(struct lt_owner *outer, uintptr_t object, lt_ref stack)
 {
     *outer = lt_self.owner;
-    lt_self.owner = (struct lt_owner){(uintptr_t)outer, object ? ~object : 0, stack};
+    lt_self.owner = (struct lt_owner){(uintptr_t)outer, object ? ~object : 0, stack, outer->misused};
 }
 
 static inline void lt_owner_pop(const struct lt_owner *outer)

@@ -10,10 +10,13 @@
 #include "scan/stop.h"
 #include "stack/stack.h"
 #include "stack/trace.h"
+#include "track/closing.h"
 #include "track/descriptors.h"
 #include "track/heap.h"
 #include "track/mappings.h"
+#include "track/misuse.h"
 #include "track/objects.h"
+#include "track/registered.h"
 #include "track/threads.h"
 
 static struct lt_spawn_record *failed_exec; /* reused, since a search of PATH fails many times */
@@ -86,6 +89,9 @@ static void after_fork_in_child(void)
     lt_handles_after_fork();
     lt_mappings_after_fork();
     lt_objects_after_fork();
+    lt_registered_after_fork();
+    lt_misuse_after_fork();
+    lt_closing_after_fork();
     lt_heap_after_fork();
     lt_self.owner = (struct lt_owner){0};
     failed_exec = NULL;
@@ -99,6 +105,7 @@ static void settle_handles(void)
     lt_fds_reconcile();
     lt_lock();
     lt_mappings_reconcile(NULL);
+    lt_objects_reconcile();
     lt_fds_describe();
 }
 

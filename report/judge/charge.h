@@ -15,6 +15,7 @@ struct account {
 };
 
 void charge_handles(const struct account *account);
+void charge_misuse(const struct account *account);
 void charge_heap(const struct account *account);
 
 const struct list *account_stack(const struct account *account, lt_ref stack, lt_ref call);
@@ -23,9 +24,17 @@ const char *account_test(const struct account *account, lt_ref scope);
 /* Whether memory that is still reachable is worth a note. */
 bool notes_retained_memory(const struct account *account, lt_ref scope);
 
+struct related *relate(const struct account *account, struct finding *finding, const char *role,
+                       const struct lt_moment *moment);
+/* A clause such as ", opened by open", to follow `detail`. */
+const char *how_acquired(const struct dump *dump, enum lt_kind kind, const char *detail, lt_ref call);
+/* For an errno, or a library's own negative status. */
+const char *error_text(int error);
+
 /* Completes a finding from where it was acquired, and collects it unless a suppression hides it. `detail`
- * must be the target alone, and `suffix` follows it. */
-void submit(const struct account *account, struct finding *finding, enum lt_kind kind,
-            const struct lt_moment *acquired, const char *suffix);
+ * must be the target alone, and `suffix` follows it. Returns the finding that it has become part of, or NULL.
+ */
+struct finding *submit(const struct account *account, struct finding *finding, enum lt_kind kind,
+                       const struct lt_moment *acquired, const char *suffix);
 
 #endif

@@ -3,15 +3,18 @@
 #include "base/text.h"
 
 enum {
-    MAX_RELATED = 6
+    MAX_RELATED = 6,
+    MAX_OTHERS = 31,
 };
 
-void add_related(struct finding *finding, const char *role, const char *test, const struct list *stack)
+struct related *add_related(struct finding *finding, const char *role, const char *test,
+                            const struct list *stack)
 {
     struct related *related = NEW(struct related);
 
-    *related = (struct related){intern(role), test, stack};
+    *related = (struct related){intern(role), test, .stack = stack};
     list_add(&finding->related, related);
+    return related;
 }
 
 static bool same_lines(const struct list *a, const struct list *b)
@@ -39,7 +42,21 @@ static void add_other_line(struct finding *finding, const struct finding *seen)
     add_related(finding, role, finding->test, seen->stack);
 }
 
-void collect(struct collector *collector, const struct finding *seen, const struct attempt *attempt)
+/* Only from one run of the test: addresses and ports differ between runs. */
+static void add_other_detail(struct finding *finding, const struct finding *seen)
+{
+    const char *other;
+
+    if (finding->runs > 1 || finding->others.count == MAX_OTHERS || seen->detail == finding->detail)
+        return;
+    FOR_EACH(other, finding->others)
+        if (other == seen->detail)
+            return;
+    list_add(&finding->others, seen->detail);
+}
+
+struct finding *collect(struct collector *collector, const struct finding *seen,
+                        const struct attempt *attempt)
 {
     const struct policy *policy = collector->policy;
     bool fails = policy->strict || (policy->failing & 1U << seen->problem && !seen->excuse);
@@ -59,10 +76,12 @@ void collect(struct collector *collector, const struct finding *seen, const stru
     add_other_line(finding, seen);
     /* Counts add up within one run of a test. Over repeated runs the highest stands. */
     finding->runs += !sum->count && !sum->bytes;
+    add_other_detail(finding, seen);
     sum->count += seen->count;
     sum->bytes += seen->bytes;
     if (sum->count > finding->count)
         finding->count = sum->count;
     if (sum->bytes > finding->bytes)
         finding->bytes = sum->bytes;
+    return finding;
 }

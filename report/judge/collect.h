@@ -11,9 +11,12 @@ struct collector {
     struct map groups, sums;
 };
 
-/* `seen` has a problem, kind, site, stack, count and what else is known. It is copied if it is the first. */
-void collect(struct collector *collector, const struct finding *seen, const struct attempt *attempt);
+/* `seen` has a problem, kind, site, stack, count and what else is known. It is copied if it is the first.
+ * Returns that copy. */
+struct finding *collect(struct collector *collector, const struct finding *seen,
+                        const struct attempt *attempt);
 
-void add_related(struct finding *finding, const char *role, const char *test, const struct list *stack);
+struct related *add_related(struct finding *finding, const char *role, const char *test,
+                            const struct list *stack);
 
 #endif

@@ -192,6 +192,6 @@ void check_completeness(const struct lineage *lineage, bool fail_on_unwatched, s
                    "Record with `leaktrail run -o DIR -- COMMAND`.");
     if (fail_on_unwatched)
         FOR_EACH(remark, result->unwatched)
-            add_remark(&result->obstacles, format("a descendant was unwatched: %s", remark->cause),
+            add_remark(&result->obstacles, format("something was unwatched: %s", remark->cause),
                        remark->remedy);
 }

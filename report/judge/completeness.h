@@ -10,4 +10,7 @@ int crash_signal(const struct process *process);
 /* Adds obstacles, warnings and the list of unwatched descendants to the result. */
 void check_completeness(const struct lineage *lineage, bool fail_on_unwatched, struct result *result);
 
+/* Call before check_completeness(). */
+void check_blind_spots(const struct process *process, struct result *result);
+
 #endif

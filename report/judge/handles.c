@@ -1,61 +1,8 @@
-#include <unistd.h>
-
+/* Findings from what became of each handle. */
 #include "base/text.h"
-#include "judge/charge.h"
+#include "judge/histories.h"
 #include "judge/inner.h"
 #include "symbols/origin.h"
-
-struct handles {
-    const struct account *account;
-    const struct dump *dump;
-    struct map histories, folded;
-    struct list teardowns; /* the fixtures that began one, by its time */
-};
-
-/* All that the ledger has on one resource. */
-struct history {
-    const struct lt_handle_record *record; /* a live piece, if there is one */
-    uint64_t bytes;
-    const struct lt_event_record *events[LT_EVENT_TYPES];
-};
-
-static struct history *history_of(struct handles *handles, uint64_t serial)
-{
-    return map_object(&handles->histories, &serial, sizeof serial, sizeof(struct history));
-}
-
-/* Of a mapping in pieces, the worst piece speaks for the whole. */
-static int gravity(const struct lt_handle_record *piece)
-{
-    return piece->state != LT_LIVE ? 0 : piece->flags & LT_INDIRECT ? 1 : piece->flags & LT_REACHABLE ? 2 : 3;
-}
-
-static struct list gather(struct handles *handles)
-{
-    const struct lt_handle_record *record;
-    const struct lt_event_record *event;
-    struct list histories = {0};
-
-    FOR_EACH(record, handles->dump->records[LT_HANDLE]) {
-        struct history *history = record->state == LT_UNUSED ? NULL : history_of(handles, record->serial);
-
-        if (!history)
-            continue;
-        if (!history->record)
-            list_add(&histories, history);
-        if (!history->record || gravity(record) > gravity(history->record))
-            *history = (struct history){.record = record};
-        if (gravity(record) == gravity(history->record))
-            history->bytes += record->bytes;
-    }
-    FOR_EACH(event, handles->dump->records[LT_EVENT]) {
-        struct history *history = history_of(handles, event->subject);
-
-        if (!history->events[event->type])
-            history->events[event->type] = event;
-    }
-    return histories;
-}
 
 static int by_teardown(const void *left, const void *right)
 {
@@ -65,21 +12,20 @@ static int by_teardown(const void *left, const void *right)
 }
 
 /* A fixture's teardown lasts until the runner has dropped its value. Teardowns that overlap end together. */
-static bool released_by_active_fixture(const struct handles *handles, const struct lt_handle_record *handle)
+static bool released_by_active_fixture(const struct list *teardowns, const struct lt_handle_record *handle)
 {
-    size_t low = 0, high = handles->teardowns.count;
+    size_t low = 0, high = teardowns->count;
 
     while (low < high) {
         size_t middle = low + (high - low) / 2;
 
-        if (((const struct lt_scope_record *)handles->teardowns.items[middle])->teardown <=
-            handle->released.time)
+        if (((const struct lt_scope_record *)teardowns->items[middle])->teardown <= handle->released.time)
             low = middle + 1;
         else
             high = middle;
     }
     while (low-- > 0) {
-        const struct lt_scope_record *fixture = handles->teardowns.items[low];
+        const struct lt_scope_record *fixture = teardowns->items[low];
 
         if (fixture->ended && fixture->ended < handle->released.time)
             break;
@@ -98,62 +44,97 @@ static bool was_briefly_open(const struct lt_handle_record *handle)
             starts_with(handle->detail, "/proc/") || starts_with(handle->detail, "/sys/"));
 }
 
-static bool is_late(const struct handles *handles, const struct lt_handle_record *handle)
+static bool is_late(const struct handles *handles, const struct list *teardowns,
+                    const struct lt_handle_record *handle)
 {
     const struct lt_scope_record *scope = dump_record(handles->dump, handle->acquired.scope);
 
     if (!scope || !(handle->flags & LT_OUTLIVED) || was_briefly_open(handle))
         return false;
+    /* Completion events are meant to be acknowledged in batches. */
+    if (handle->flags & LT_COUNTED)
+        return false;
     /* A thread from before the test keeps its own time. */
     if (handle->acquired.thread != scope->thread && handle->thread_started < scope->began)
         return false;
-    return !released_by_active_fixture(handles, handle);
+    return !released_by_active_fixture(teardowns, handle);
 }
 
-static void relate(const struct handles *handles, struct finding *finding, const char *role,
-                   const struct lt_moment *moment)
+static bool is_fabric(const struct lt_handle_record *handle)
 {
-    add_related(finding, role, account_test(handles->account, moment->scope),
-                account_stack(handles->account, moment->stack, moment->call));
+    return lt_kind_family(handle->kind) != LT_FAMILY_LIBC;
 }
 
-static const char *error_text(int error)
+static bool died_releasing(const struct handles *handles, const struct lt_handle_record *handle)
 {
-    return error > 0 ? format("%s (%s)", strerrorname_np(error) ? strerrorname_np(error) : "an error",
-                              strerror(error))
-                     : format("status %d", error);
+    return handles->dump->header->end == LT_END_NONE && handle->state == LT_LIVE &&
+           handle->flags & LT_RELEASING;
 }
 
-static bool judge_misuse(struct handles *handles, const struct history *history, struct finding *finding)
+/* The parent in whose release the process died, while this was live and its close had not begun. */
+static const struct lt_handle_record *dying_parent(const struct handles *handles,
+                                                   const struct lt_handle_record *handle)
 {
-    const struct lt_event_record *orphaned = history->events[LT_PARENT_RELEASED];
-    const struct lt_event_record *refused = history->events[LT_RELEASE_FAILED];
+    if (handle->state != LT_LIVE || handle->flags & (LT_RELEASING | LT_CLOSING) ||
+        lt_kind_bond(handle->kind) != LT_BOND_STRICT)
+        return NULL;
+    for (size_t i = 0; i < LT_MAX_PARENTS; i++) {
+        const struct history *parent = history_of(handles, handle->parents[i]);
 
-    if (orphaned) {
-        const struct lt_handle_record *parent = history_of(handles, orphaned->other)->record;
-
-        relate(handles, finding,
-               format("its %s was released", parent ? lt_kind_name(parent->kind) : "parent"),
-               &orphaned->moment);
+        if (parent && died_releasing(handles, parent->record))
+            return parent->record;
     }
-    if (refused)
-        relate(handles, finding, format("its release failed with %s", error_text(refused->error)),
-               &refused->moment);
-    finding->problem = orphaned ? OUTLIVED_PARENT : FAILED_RELEASE;
-    return orphaned || refused;
+    return NULL;
 }
 
-static bool judge_released(const struct handles *handles, const struct lt_handle_record *handle,
-                           struct finding *finding)
+static bool judge_order(const struct handles *handles, const struct history *history, struct finding *finding)
 {
+    const struct lt_event_record *orphaned = history->events[LT_PARENT_RELEASED],
+                                 *refused = history->events[LT_RELEASE_FAILED];
+    const struct lt_handle_record *handle = history->record,
+                                  *dying = orphaned ? NULL : dying_parent(handles, handle);
+    const struct history *parent = orphaned ? history_of(handles, orphaned->other) : NULL;
+    bool refused_first = refused && (!orphaned || refused->moment.time < orphaned->moment.time);
+    const char *refusal = refused ? format("its release failed with %s", error_text(refused->error)) : NULL;
+
+    if (!refused && !dying &&
+        (!orphaned || (lt_kind_bond(handle->kind) == LT_BOND_LOOSE && !handle->released.call)))
+        return false;
+    finding->problem = refused_first ? FAILED_RELEASE : OUTLIVED_PARENT;
+    if (refused_first)
+        relate(handles->account, finding, refusal, &refused->moment);
+    if (orphaned)
+        relate(handles->account, finding,
+               format("its %s was released", parent ? lt_kind_name(parent->record->kind) : "parent"),
+               &orphaned->moment);
+    if (dying)
+        relate(handles->account, finding,
+               format("the release of its %s never returned", lt_kind_name(dying->kind)), &dying->released);
+    if (refused && !refused_first)
+        relate(handles->account, finding, refusal, &refused->moment);
+    if (handle->released.call)
+        relate(handles->account, finding,
+               died_releasing(handles, handle) ? "its own release never returned" : "released by",
+               &handle->released);
+    return true;
+}
+
+static bool judge_released(const struct handles *handles, const struct list *teardowns,
+                           const struct history *history, struct finding *finding)
+{
+    const struct lt_handle_record *handle = history->record;
     const struct lt_scope_record *scope = dump_record(handles->dump, handle->acquired.scope);
 
-    if (!is_late(handles, handle))
+    if (!is_late(handles, teardowns, handle))
         return false;
     finding->problem = LATE_RELEASE;
     if (scope->outcome == LT_FAILED || scope->outcome == LT_XFAILED)
         finding->excuse = "after a failed test, whose frames the runner keeps";
-    relate(handles, finding, "released by", &handle->released);
+    /* An object that was still open may be why the test failed. */
+    finding->always_shown = scope->outcome == LT_FAILED && is_fabric(handle);
+    relate(handles->account, finding, "released by", &handle->released);
+    if (history->events[LT_CLOSE_BEGAN])
+        relate(handles->account, finding, "its close began", &history->events[LT_CLOSE_BEGAN]->moment);
     return true;
 }
 
@@ -163,7 +144,9 @@ static bool judge_live(const struct handles *handles, const struct lt_handle_rec
     const struct lt_header *header = handles->dump->header;
     bool outside = handles->account->process->has_scopes && !handle->acquired.scope;
 
-    finding->problem = outside && lt_kind_family(handle->kind) == LT_FAMILY_LIBC ? RETAINED : LEAK;
+    finding->problem = outside && !is_fabric(handle) ? RETAINED : LEAK;
+    if (handle->flags & (LT_RELEASING | LT_CLOSING))
+        relate(handles->account, finding, "its close began", &handle->released);
     if (!(handle->flags & LT_MEMORY))
         /* A process that was cut short had no chance to release what its running test held. */
         return header->end != LT_END_NONE || handle->flags & LT_OUTLIVED;
@@ -175,44 +158,89 @@ static bool judge_live(const struct handles *handles, const struct lt_handle_rec
     return notes_retained_memory(handles->account, handle->acquired.scope);
 }
 
-static const char *how_acquired(const struct handles *handles, const struct lt_handle_record *handle)
-{
-    const char *call = dump_string(handles->dump, handle->acquired.call);
-
-    if (!call)
-        return ", opened where no hook saw it, as by a raw system call or a driver";
-    return format("%s%s by %s%s", *handle->detail ? ", " : "",
-                  handle->kind == LT_FD        ? "opened"
-                  : handle->kind == LT_MAPPING ? "mapped"
-                                               : "created",
-                  call, folded_text(&handles->folded, handle));
-}
-
-static void charge(struct handles *handles, const struct history *history)
+static const char *state_of_close(const struct history *history, enum problem problem)
 {
     const struct lt_handle_record *handle = history->record;
-    struct finding finding = {.detail = handle->detail, .count = 1, .bytes = history->bytes};
+    bool at_test_end = handle->flags & LT_OUTLIVED;
+    const char *when = at_test_end ? " when its test ended" : "";
 
-    if (!lt_kind_in(&handles->dump->header->kinds, handle->kind) ||
-        (handle->kind == LT_FD && handle->id <= STDERR_FILENO) ||
-        is_inner(handles->dump, handle->owner, handle->acquired.stack))
+    if (at_test_end ? history->events[LT_CLOSE_BEGAN] != NULL
+                    : problem == LEAK && handle->flags & (LT_RELEASING | LT_CLOSING))
+        return format("; its close had begun, and had not finished%s", when);
+    if (problem == FAILED_RELEASE || (handle->kind != LT_UCP_EP && handle->kind != LT_UCP_LISTENER))
+        return "";
+    return format("; its close had not begun%s", when);
+}
+
+/* The request that a close returned has the endpoint as its second parent. */
+static bool stands_for_reported_close(const struct handles *handles, const struct lt_handle_record *handle)
+{
+    const struct history *endpoint =
+        handle->kind == LT_UCP_REQUEST ? history_of(handles, handle->parents[1]) : NULL;
+
+    return endpoint && endpoint->reported;
+}
+
+static bool was_left_by_owner(const struct handles *handles, const struct history *history)
+{
+    return history->record->flags & LT_HANDED_OVER && history->events[LT_PARENT_RELEASED] &&
+           lt_kind_in(&handles->dump->header->kinds, history->record->kind) &&
+           history_of(handles, history->events[LT_PARENT_RELEASED]->other) &&
+           !is_inner_handle(handles->dump,
+                            history_of(handles, history->events[LT_PARENT_RELEASED]->other)->record);
+}
+
+static void charge(const struct handles *handles, const struct list *teardowns, struct history *history)
+{
+    const struct lt_handle_record *handle = history->record;
+    struct finding finding;
+
+    if (history->cause || stands_for_reported_close(handles, handle) ||
+        !(is_chargeable(handles, handle) || was_left_by_owner(handles, history)))
         return;
-    if (judge_misuse(handles, history, &finding) ||
-        (handle->state == LT_LIVE ? judge_live : judge_released)(handles, handle, &finding))
-        submit(handles->account, &finding, handle->kind, &handle->acquired, how_acquired(handles, handle));
+    finding = finding_for(handles, history);
+    if (judge_order(handles, history, &finding) ||
+        (handle->state == LT_LIVE ? judge_live(handles, handle, &finding)
+                                  : judge_released(handles, teardowns, history, &finding)))
+        submit_handle(handles, history, &finding, handle->acquired.scope,
+                      state_of_close(history, finding.problem));
+}
+
+static bool is_under(const struct finding *finding, const struct finding *ancestor)
+{
+    while (finding && finding != ancestor)
+        finding = finding->under;
+    return finding != NULL;
+}
+
+static void place_in_tree(const struct handles *handles, const struct history *history)
+{
+    const struct history *above = history;
+
+    for (size_t depth = 0; depth < history->reported->owners.count && (above = parent_of(handles, above));
+         depth++) {
+        if (above->reported && !is_under(above->reported, history->reported)) {
+            history->reported->under = above->reported;
+            return;
+        }
+    }
 }
 
 void charge_handles(const struct account *account)
 {
-    struct handles handles = {.account = account, .dump = account->dump, .folded = fold_inner(account->dump)};
-    struct list histories = gather(&handles);
+    struct handles handles = gather_handles(account);
+    struct list teardowns = {0}; /* the fixtures that began one, by its time */
     const struct lt_scope_record *scope;
-    const struct history *history;
+    struct history *history;
 
     FOR_EACH(scope, account->dump->records[LT_SCOPE])
         if (scope->teardown)
-            list_add(&handles.teardowns, scope);
-    list_sort(&handles.teardowns, by_teardown);
-    FOR_EACH(history, histories)
-        charge(&handles, history);
+            list_add(&teardowns, scope);
+    list_sort(&teardowns, by_teardown);
+    charge_refusals(&handles);
+    FOR_EACH(history, handles.histories)
+        charge(&handles, &teardowns, history);
+    FOR_EACH(history, handles.histories)
+        if (history->reported && !history->reported->under)
+            place_in_tree(&handles, history);
 }

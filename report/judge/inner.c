@@ -28,7 +28,32 @@ static bool is_dependency(const struct dump *dump, const struct lt_module_record
     return false;
 }
 
-static bool is_callback(const struct dump *dump, lt_ref stack)
+struct role {
+    bool known, of_program, maybe_of_program, keeps_own;
+};
+
+static const struct role *role_of(const struct dump *dump, const struct lt_module_record *module)
+{
+    static struct map roles;
+    struct role *role = map_object(&roles, &module, sizeof(void *), sizeof *role);
+    const char *path = dump_string(dump, module->path);
+
+    if (!role->known)
+        *role = (struct role){true, module->flags != 0,
+                              module_origin(dump, module) == PROJECT && !is_fabric_library(path),
+                              keeps_own_resources(path)};
+    return role;
+}
+
+/* Whose code acquired something, going by its stack. */
+enum acquirer {
+    UNDECIDED,
+    THE_PROGRAM, /* perhaps in a callback */
+    A_LIBRARY,
+    A_KEEPER, /* a library that needs no hook to say that it acquires for itself */
+};
+
+static enum acquirer acquirer_in(const struct dump *dump, lt_ref stack)
 {
     const uint64_t *frames;
     size_t count = dump_frames(dump, stack, &frames), inside = 0;
@@ -37,30 +62,32 @@ static bool is_callback(const struct dump *dump, lt_ref stack)
         inside++;
     for (size_t i = 0; i < inside; i++) {
         const struct lt_module_record *module = dump_module(dump, frames[i]);
+        const struct role *role = module ? role_of(dump, module) : NULL;
 
-        if (LT_FRAME_TAG(frames[i]) == LT_FRAME_PYTHON || (module && module->flags))
-            return true;
-        if (module && module_origin(dump, module) == PROJECT &&
-            !is_fabric_library(dump_string(dump, module->path)) &&
-            !is_dependency(dump, module, frames + inside, count - inside))
-            return true;
+        if (LT_FRAME_TAG(frames[i]) == LT_FRAME_PYTHON || (role && role->of_program))
+            return THE_PROGRAM;
+        if (role && role->keeps_own)
+            return A_KEEPER;
+        if (role && role->maybe_of_program && !is_dependency(dump, module, frames + inside, count - inside))
+            return THE_PROGRAM;
     }
-    return false;
+    return A_LIBRARY;
 }
 
 bool is_inner(const struct dump *dump, lt_ref owner, lt_ref stack)
 {
     static struct map known;
-    static bool answers[] = {false, true};
     const void *record = dump_record(dump, stack);
-    void **place;
+    enum acquirer *acquirer = map_object(&known, &record, sizeof record, sizeof *acquirer);
 
-    if (!owner)
-        return false;
-    place = map_place(&known, &record, sizeof record);
-    if (!*place)
-        *place = &answers[!is_callback(dump, stack)];
-    return *(bool *)*place;
+    if (!*acquirer)
+        *acquirer = acquirer_in(dump, stack);
+    return *acquirer == A_KEEPER || (owner && *acquirer == A_LIBRARY);
+}
+
+bool is_inner_handle(const struct dump *dump, const struct lt_handle_record *handle)
+{
+    return handle->flags & LT_TAKEN_OVER || is_inner(dump, handle->owner, handle->acquired.stack);
 }
 
 static struct folded *folded_under(struct map *folded, lt_ref owner, lt_ref scope)
@@ -79,17 +106,17 @@ struct map fold_inner(const struct dump *dump)
     FOR_EACH(handle, dump->records[LT_HANDLE]) {
         struct folded *sum;
 
-        if (handle->state != LT_LIVE || !is_inner(dump, handle->owner, handle->acquired.stack))
+        if (handle->state != LT_LIVE || !handle->owner || !is_inner_handle(dump, handle))
             continue;
         sum = folded_under(&folded, handle->owner, handle->acquired.scope);
         sum->descriptors += handle->kind == LT_FD;
         sum->objects += lt_kind_family(handle->kind) != LT_FAMILY_LIBC;
-        sum->bytes += handle->bytes;
+        sum->bytes += handle->flags & LT_COUNTED ? 0 : handle->bytes;
     }
     FOR_EACH(total, dump->records[LT_HEAP_TOTAL]) {
         struct folded *sum;
 
-        if (!total->live.count || !is_inner(dump, total->owner, total->stack))
+        if (!total->live.count || !total->owner || !is_inner(dump, total->owner, total->stack))
             continue;
         sum = folded_under(&folded, total->owner, total->scope);
         sum->bytes += total->live.bytes;

@@ -5,8 +5,10 @@
 
 #include "load/dump.h"
 
-/* Checks a record's claim to have an owner against its stack. */
+/* Checks a record's claim to have an owner against its stack. libfabric's transfers and completions have no
+ * hooks, so for some libraries the stack alone decides. */
 bool is_inner(const struct dump *dump, lt_ref owner, lt_ref stack);
+bool is_inner_handle(const struct dump *dump, const struct lt_handle_record *handle);
 
 struct folded {
     uint64_t descriptors, objects, bytes;

@@ -24,25 +24,52 @@ bool notes_retained_memory(const struct account *account, lt_ref scope)
     return !account->is_bystander && (scope || !account->process->has_scopes);
 }
 
-void submit(const struct account *account, struct finding *finding, enum lt_kind kind,
-            const struct lt_moment *acquired, const char *suffix)
+struct related *relate(const struct account *account, struct finding *finding, const char *role,
+                       const struct lt_moment *moment)
+{
+    return add_related(finding, role, account_test(account, moment->scope),
+                       account_stack(account, moment->stack, moment->call));
+}
+
+const char *how_acquired(const struct dump *dump, enum lt_kind kind, const char *detail, lt_ref call)
+{
+    const char *verb = kind == LT_FD                           ? "opened"
+                       : kind == LT_MAPPING                    ? "mapped"
+                       : kind == LT_HEAP                       ? "allocated"
+                       : lt_kind_bond(kind) == LT_BOND_AWAITED ? "got"
+                                                               : "created";
+
+    if (!call)
+        return ", opened where no hook saw it, as by a raw system call or a driver";
+    return format("%s%s by %s", *detail ? ", " : "", verb, dump_string(dump, call));
+}
+
+const char *error_text(int error)
+{
+    return error > 0 ? format("%s (%s)", strerrorname_np(error) ? strerrorname_np(error) : "an error",
+                              strerror(error))
+                     : format("status %d", error);
+}
+
+struct finding *submit(const struct account *account, struct finding *finding, enum lt_kind kind,
+                       const struct lt_moment *acquired, const char *suffix)
 {
     const struct lt_scope_record *scope = dump_record(account->dump, acquired->scope);
     struct collector *collector = account->collector;
 
     finding->kind = intern(lt_kind_name(kind));
     finding->stack = account_stack(account, acquired->stack, acquired->call);
-    finding->site = site_of(finding->stack, finding->detail);
+    finding->site = site_with_blockers(site_of(finding->stack, finding->detail), &finding->blockers);
     if (suppress(&collector->policy->suppressions, finding, kind, dump_string(account->dump, acquired->call),
                  collector->result))
-        return;
+        return NULL;
     finding->detail = intern(format("%s%s", finding->detail, suffix));
     finding->outcome = scope ? scope->outcome : LT_OUTCOME_UNKNOWN;
     finding->program = account->process->program;
     finding->pid = account->dump->header->pid;
     if (!finding->excuse && lt_kind_family(kind) == LT_FAMILY_LIBC)
         finding->excuse = account->excuse;
-    collect(collector, finding, attempt_in(account->process, acquired->scope));
+    return collect(collector, finding, attempt_in(account->process, acquired->scope));
 }
 
 void charge_heap(const struct account *account)
@@ -144,12 +171,15 @@ void judge(struct list *dumps, const struct policy *policy, struct result *resul
     struct lineage lineage = trace_lineage(dumps, result);
     const struct process *process;
 
+    FOR_EACH(process, lineage.processes)
+        check_blind_spots(process, result);
     check_completeness(&lineage, policy->fail_on_unwatched, result);
     FOR_EACH(process, lineage.processes) {
         struct account account = {.collector = &collector, .process = process, .dump = process->dump};
 
         find_excuse(&account);
         charge_handles(&account);
+        charge_misuse(&account);
         if (process->dump->header->scan == LT_SCAN_DONE)
             charge_heap(&account);
         if (crash_signal(process))

@@ -143,6 +143,34 @@ const struct site *site_of(const struct list *stack, const char *target)
     return *place;
 }
 
+static int by_text(const void *a, const void *b)
+{
+    return strcmp(a, b);
+}
+
+const struct site *site_with_blockers(const struct site *site, const struct list *stacks)
+{
+    struct list blockers = {0}, names = {0};
+    const struct list *stack;
+    struct map seen = {0};
+
+    FOR_EACH(stack, *stacks) {
+        const struct site *own = site_of(stack, "");
+        const char *name = own->names.items[own->acquirer - 1];
+        void **place = map_place(&seen, &name, sizeof name);
+
+        if (!*place)
+            list_add(&blockers, *place = (void *)name);
+    }
+    if (!blockers.count)
+        return site;
+    list_sort(&blockers, by_text);
+    for (size_t i = 0; i < site->names.count && i < SITE_NAMES - 1; i++)
+        list_add(&names, site->names.items[i]);
+    list_add(&names, intern(format("[blocked from %s]", join(&blockers, blockers.count, ", "))));
+    return site_from_names(names, 0, site->loose);
+}
+
 static bool lacks_few_of(const struct site *loose, const struct site *other)
 {
     const struct list *fewer = &loose->names, *more = &other->names;

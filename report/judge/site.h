@@ -12,4 +12,7 @@ const struct site *site_from_names(struct list names, size_t acquirer, bool loos
 /* Whether a loose one is the other less a few frames, as tail calls would leave it. */
 bool sites_alike(const struct site *a, const struct site *b);
 
+/* A refusal that other children cause is another finding, so their acquiring functions end the site. */
+const struct site *site_with_blockers(const struct site *site, const struct list *stacks);
+
 #endif

@@ -13,6 +13,8 @@ static const size_t sizes[LT_RECORD_TYPES] = {
     [LT_EVENT] = sizeof(struct lt_event_record),
     [LT_HEAP_TOTAL] = sizeof(struct lt_heap_total_record),
     [LT_SPAWN] = sizeof(struct lt_spawn_record),
+    [LT_MISUSE] = sizeof(struct lt_misuse_record),
+    [LT_BLIND_SPOT] = sizeof(struct lt_blind_spot_record),
 };
 
 const void *dump_record(const struct dump *dump, lt_ref ref)
@@ -58,9 +60,9 @@ const char *dump_check_header(const struct lt_header *header, uint64_t file_size
                       header->version, LT_FORMAT_VERSION);
     if (file_size < sizeof *header)
         return "it is truncated inside its header";
-    if (header->version != LT_FORMAT_VERSION || header->size != sizeof *header ||
-        header->used < sizeof *header || header->used % 8 || header->used > LT_MAX_LEDGER ||
-        header->end > LT_END_EXEC || header->scan > LT_SCAN_NO_HEAP || header->trouble >= LT_TROUBLE_COUNT ||
+    if (!header->version || header->size != sizeof *header || header->used < sizeof *header ||
+        header->used % 8 || header->used > LT_MAX_LEDGER || header->end > LT_END_EXEC ||
+        header->scan > LT_SCAN_NO_HEAP || header->trouble >= LT_TROUBLE_COUNT ||
         !memchr(header->host, 0, sizeof header->host) ||
         !memchr(header->trouble_text, 0, sizeof header->trouble_text))
         return "its header is damaged";
@@ -124,6 +126,16 @@ static bool valid_handle(const struct dump *dump, struct lt_handle_record *handl
             optional(dump, &handle->owner, LT_STACK));
 }
 
+static bool valid_misuse(const struct dump *dump, struct lt_misuse_record *misuse)
+{
+    misuse->detail[sizeof misuse->detail - 1] = '\0';
+    return misuse->state == LT_DISMISSED ||
+           (misuse->state <= LT_CONFIRMED && misuse->type < LT_MISUSE_TYPES && misuse->kind < LT_KIND_COUNT &&
+            valid_moment(dump, &misuse->acquired) && valid_moment(dump, &misuse->earlier) &&
+            valid_moment(dump, &misuse->moment) && optional(dump, &misuse->owner, LT_STACK) &&
+            optional(dump, &misuse->inside, LT_STACK));
+}
+
 static bool valid_record(const struct dump *dump, struct lt_record *head, size_t number)
 {
     union {
@@ -136,6 +148,8 @@ static bool valid_record(const struct dump *dump, struct lt_record *head, size_t
         struct lt_event_record *event;
         struct lt_heap_total_record *total;
         struct lt_spawn_record *spawn;
+        struct lt_misuse_record *misuse;
+        struct lt_blind_spot_record *spot;
     } as = {head};
 
     switch (head->type) {
@@ -164,6 +178,11 @@ static bool valid_record(const struct dump *dump, struct lt_record *head, size_t
     case LT_SPAWN:
         return as.spawn->type < LT_SPAWN_TYPES && optional(dump, &as.spawn->scope, LT_SCOPE) &&
                optional(dump, &as.spawn->program, LT_STRING);
+    case LT_MISUSE:
+        return valid_misuse(dump, as.misuse);
+    case LT_BLIND_SPOT:
+        return as.spot->reason < LT_BLINDNESSES && as.spot->family < LT_FAMILY_COUNT &&
+               optional(dump, &as.spot->path, LT_STRING);
     default:
         return true;
     }

@@ -31,12 +31,17 @@ static json_t *frame_json(const void *item)
                      frame->python ? "python" : or_empty(frame->module));
 }
 
+static json_t *text_json(const void *item)
+{
+    return json_string(item);
+}
+
 static json_t *related_json(const void *item)
 {
     const struct related *related = item;
 
-    return json_pack("{s:s, s:s?, s:o}", "role", related->role, "test", related->test, "stack",
-                     array_of(related->stack, frame_json));
+    return json_pack("{s:s, s:s?, s:s*, s:s*, s:o}", "role", related->role, "test", related->test, "kind",
+                     related->kind, "detail", related->detail, "stack", array_of(related->stack, frame_json));
 }
 
 static json_t *finding_json(const void *item)
@@ -55,6 +60,10 @@ static json_t *finding_json(const void *item)
         json_object_set_new(object, "runs", json_integer((json_int_t)finding->runs));
         json_object_set_new(object, "test_runs", json_integer((json_int_t)finding->test_runs));
     }
+    if (finding->owners.count)
+        json_object_set_new(object, "owners", array_of(&finding->owners, text_json));
+    if (finding->others.count)
+        json_object_set_new(object, "others", array_of(&finding->others, text_json));
     if (finding->status == GROWN)
         json_object_set_new(object, "accepted", json_integer((json_int_t)finding->accepted));
     if (finding->status == MOVED)

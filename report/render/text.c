@@ -12,6 +12,8 @@ enum {
     BRIEF_FRAMES = 4,
     BRIEF_RELATED_FRAMES = 2,
     BRIEF_REMARKS = 3,
+    BRIEF_RELATED = 6,
+    BRIEF_OTHERS = 7,
 };
 
 struct page {
@@ -19,6 +21,7 @@ struct page {
     const struct view *view;
     const char *directory; /* the current one, with its slash */
     size_t lines;
+    int indent; /* grows with the depth in an ownership tree */
 };
 
 struct tally {
@@ -34,7 +37,7 @@ __attribute__((format(printf, 2, 3))) static void line(struct page *page, const 
     va_start(arguments, pattern);
     vsnprintf(text, sizeof text, pattern, arguments);
     va_end(arguments);
-    fprintf(page->out, "%s\n", printable(text));
+    fprintf(page->out, "%*s%s\n", page->indent, "", printable(text));
     page->lines++;
 }
 
@@ -128,15 +131,41 @@ static const char *qualifiers(const struct finding *finding)
 
 static void print_related(struct page *page, const struct finding *finding, const struct related *related)
 {
-    if (ends_with(related->role, " by"))
+    if (related->kind)
+        line(page, "    %s %s%s%s: %s", related->role, related->kind,
+             related->test == finding->test ? "" : " from ",
+             related->test == finding->test ? ""
+             : related->test                ? related->test
+                                            : "outside any test",
+             related->detail);
+    else if (ends_with(related->role, " by"))
         line(page, "    %s %s", related->role,
-             related->test ? related->test : "code outside any test, such as shutdown");
+             related->test                      ? related->test
+             : finding->problem == LATE_RELEASE ? "code outside any test, such as shutdown"
+                                                : "code outside any named test");
     else if (related->test == finding->test)
         line(page, "    %s", related->role);
     else
         line(page, "    %s %s %s", related->role, related->test ? "in" : "outside",
              related->test ? related->test : "any test");
     print_stack(page, related->stack, BRIEF_RELATED_FRAMES);
+}
+
+static bool is_fabric(const struct finding *finding)
+{
+    enum lt_kind kind = kind_named(finding->kind);
+
+    return kind < LT_KIND_COUNT && lt_kind_family(kind) != LT_FAMILY_LIBC;
+}
+
+static void print_others(struct page *page, const struct finding *finding)
+{
+    size_t limit = page->view->all ? SIZE_MAX : is_fabric(finding) ? BRIEF_OTHERS : 0;
+    const char *other;
+
+    FOR_EACH(other, finding->others)
+        if (other_at < limit)
+            line(page, "    and %s", other);
 }
 
 static void print_finding(struct page *page, const struct finding *finding)
@@ -151,33 +180,78 @@ static void print_finding(struct page *page, const struct finding *finding)
              finding->site->text);
         return;
     }
-    line(page, "  %s: %s%s%s%s", problem_names[finding->problem], amount, finding->bytes ? ", " : "",
-         finding->bytes ? counted(finding->bytes, "byte") : "", qualifiers(finding));
+    line(page, "%s%s: %s%s%s%s%s", page->indent ? "> " : "  ", problem_names[finding->problem], amount,
+         finding->bytes ? ", " : "", finding->bytes ? counted(finding->bytes, "byte") : "",
+         finding->owners.count
+             ? format(" (%s > %s)", join(&finding->owners, finding->owners.count, " > "), finding->kind)
+             : "",
+         qualifiers(finding));
     line(page, "    %s%s", finding->detail,
          page->view->all || !finding->stack->count
              ? format(", in %s (pid %d)", base_name(finding->program), finding->pid)
              : "");
-    print_stack(page, finding->stack, BRIEF_FRAMES);
+    print_others(page, finding);
+    print_stack(page, finding->stack, page->indent ? BRIEF_RELATED_FRAMES : BRIEF_FRAMES);
     FOR_EACH(related, finding->related)
-        print_related(page, finding, related);
+        if (page->view->all || related_at < BRIEF_RELATED)
+            print_related(page, finding, related);
 }
 
-/* Returns how many failing findings there was no room for. */
+static bool is_listed(const struct page *page, const struct finding *finding)
+{
+    return page->view->all || finding->fails || (finding->always_shown && finding->status <= GROWN);
+}
+
+/* The nearest finding above it in its ownership tree that is listed under the same test. */
+static const struct finding *listed_under(const struct page *page, const struct finding *finding)
+{
+    const struct finding *above = finding->under;
+
+    while (above &&
+           !(is_listed(page, above) && above->test == finding->test && above->fails == finding->fails))
+        above = above->under;
+    return above;
+}
+
+static struct list *branches_of(struct map *trees, const struct finding *finding)
+{
+    return map_object(trees, &finding, sizeof(void *), sizeof(struct list));
+}
+
+/* Returns how many failing findings there was no room for. A tree that has begun gets twice the room. */
+static size_t print_tree(struct page *page, struct map *trees, const struct finding *finding, bool has_room)
+{
+    const struct list *branches = branches_of(trees, finding);
+    size_t left_out = !has_room && finding->fails;
+    const struct finding *branch;
+
+    if (has_room)
+        print_finding(page, finding);
+    page->indent += 4;
+    FOR_EACH(branch, *branches)
+        left_out += print_tree(page, trees, branch,
+                               has_room && (page->view->all || page->lines < 2 * (size_t)SCREEN_LINES));
+    page->indent -= 4;
+    return left_out;
+}
+
 static size_t print_findings(struct page *page, const struct result *result)
 {
     const struct finding *finding, *previous = NULL;
+    struct map trees = {0};
     size_t left_out = 0;
 
-    FOR_EACH(finding, result->findings) {
-        if (!page->view->all && (!finding->fails || (previous && page->lines >= SCREEN_LINES))) {
-            left_out += finding->fails;
-            continue;
-        }
-        if (!previous || previous->test != finding->test) {
+    FOR_EACH(finding, result->findings)
+        if (is_listed(page, finding))
+            list_add(branches_of(&trees, listed_under(page, finding)), finding);
+    FOR_EACH(finding, *branches_of(&trees, NULL)) {
+        bool has_room = page->view->all || !previous || page->lines < SCREEN_LINES;
+
+        if (has_room && (!previous || previous->test != finding->test)) {
             blank_line(page);
             line(page, "%s", test_text(finding->test));
         }
-        print_finding(page, finding);
+        left_out += print_tree(page, &trees, finding, has_room);
         previous = finding;
     }
     return left_out;
@@ -221,9 +295,15 @@ static const char *kinds_left_out(const struct result *result)
 {
     struct list names = {0};
 
-    for (unsigned kind = 0; kind < LT_KIND_COUNT; kind++)
-        if (!lt_kind_in(&result->kinds, kind))
-            list_add(&names, lt_kind_name(kind));
+    for (unsigned family = 0; family < LT_FAMILY_COUNT; family++) {
+        bool whole = family != LT_FAMILY_LIBC && !lt_family_in(&result->kinds, family);
+
+        if (whole)
+            list_add(&names, family_pattern(family));
+        for (unsigned kind = 0; !whole && kind < LT_KIND_COUNT; kind++)
+            if (lt_kind_family(kind) == family && !lt_kind_in(&result->kinds, kind))
+                list_add(&names, lt_kind_name(kind));
+    }
     return names.count ? format("; without %s", join(&names, names.count, ", ")) : "";
 }
 
@@ -305,7 +385,8 @@ static void print_next(struct page *page, const struct result *result, const str
 void render_text(FILE *out, const struct result *result, const struct view *view)
 {
     char directory[PATH_MAX];
-    struct page page = {out, view, format("%s/", getcwd(directory, sizeof directory) ? directory : "."), 0};
+    struct page page = {out, view, format("%s/", getcwd(directory, sizeof directory) ? directory : "."), 0,
+                        0};
     struct tally tally = count_findings(result);
     size_t left_out;
 

@@ -20,10 +20,15 @@ bool is_system_path(const char *path)
                    "/usr/share/*", "/bin/*", "/sbin/*", "/lib/*", "/lib64/*", "linux-vdso*");
 }
 
+bool keeps_own_resources(const char *path)
+{
+    return MATCHES(base_name(path), "librdmacm[.-]*", "libucp[.-]*", "libfabric[.-]*", "lib*-fi.so*");
+}
+
 bool is_fabric_library(const char *path)
 {
-    return MATCHES(base_name(path), "libibverbs[.-]*", "lib*-rdmav*.so", "libmlx[45][.-]*", "libefa[.-]*",
-                   "librdmacm[.-]*", "libuc[mpst][._-]*");
+    return keeps_own_resources(path) || MATCHES(base_name(path), "libibverbs[.-]*", "lib*-rdmav*.so",
+                                                "libmlx[45][.-]*", "libefa[.-]*", "libuc[mst][._-]*");
 }
 
 enum origin module_origin(const struct dump *dump, const struct lt_module_record *module)

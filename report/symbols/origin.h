@@ -6,8 +6,10 @@
 #include "result.h"
 
 bool is_system_path(const char *path);
-/* libibverbs and its providers, and UCX's libraries, wherever they are installed. */
+/* rdma-core's, UCX's and libfabric's libraries and providers, wherever they are installed. */
 bool is_fabric_library(const char *path);
+/* Those of them that acquire in calls without hooks, and whose every resource for the program is a kind. */
+bool keeps_own_resources(const char *path);
 
 enum origin module_origin(const struct dump *dump, const struct lt_module_record *module);
 /* Refines a module's origin by the frame's name and source file. */

@@ -1,0 +1,158 @@
+/* Findings from wrong releases. */
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "judge/charge.h"
+#include "judge/inner.h"
+
+static struct map find_sweeps(const struct dump *dump)
+{
+    const struct lt_misuse_record *misuse;
+    struct map sweeps = {0};
+
+    FOR_EACH(misuse, dump->records[LT_MISUSE])
+        if (misuse->state == LT_CONFIRMED && misuse->type == LT_SWEPT)
+            *map_place(&sweeps, &misuse->moment.stack, sizeof(lt_ref)) = (void *)misuse;
+    return sweeps;
+}
+
+/* A loop over a listing of open descriptors meets the one that the listing itself had. */
+static bool is_in_sweep(const struct map *sweeps, const struct lt_misuse_record *misuse,
+                        const struct lt_moment *close)
+{
+    const char *target = strstr(misuse->detail, ": ") ? strstr(misuse->detail, ": ") + 2 : misuse->detail;
+
+    return map_get(sweeps, &close->stack, sizeof(lt_ref)) || strcmp(target, "/dev/fd") == 0 ||
+           fnmatch("/proc/*/fd", target, 0) == 0 || fnmatch("/proc/*/fd/", target, 0) == 0;
+}
+
+static bool is_in_registration_cache(const struct list *stack)
+{
+    static const char *const words[] = {"rcache", "mr_cache", "reg_cache", "regcache"};
+    const struct frame *frame;
+
+    FOR_EACH(frame, *stack)
+        for (size_t i = 0; i < COUNT(words); i++)
+            if ((frame->name && strcasestr(frame->name, words[i])) ||
+                (frame->module && strcasestr(base_name(frame->module), words[i])))
+                return true;
+    return false;
+}
+
+static const char *outcome_of(const struct lt_misuse_record *misuse)
+{
+    if (misuse->state == LT_SUSPECTED)
+        return "; the call never returned";
+    return misuse->error ? format("; the call failed with %s", error_text(misuse->error)) : "";
+}
+
+static const char *call_of(const struct account *account, const struct lt_moment *moment)
+{
+    return moment->call ? dump_string(account->dump, moment->call) : "a call";
+}
+
+static const char *describe_unknown(const struct account *account, const struct lt_misuse_record *misuse)
+{
+    const char *call = call_of(account, &misuse->moment);
+
+    if (misuse->offset)
+        return format("; %s was given a pointer %s into it", call, counted(misuse->offset, "byte"));
+    if (misuse->acquired.call)
+        return format("; it is no %s, and was given to %s", lt_kind_name(misuse->kind), call);
+    return format("%s was given 0x%" PRIx64 ", which is no live %s", call, misuse->id,
+                  misuse->kind == LT_HEAP ? "block" : lt_kind_name(misuse->kind));
+}
+
+/* Returns what to add to the detail, or NULL if it is no finding. */
+static const char *judge_misuse(const struct account *account, const struct map *sweeps,
+                                const struct lt_misuse_record *misuse, struct finding *finding)
+{
+    switch (misuse->type) {
+    case LT_RELEASED_TWICE:
+        finding->problem = DOUBLE_RELEASE;
+        relate(account, finding,
+               misuse->earlier.call ? "released by" : "first released unseen, as noticed by",
+               &misuse->earlier);
+        relate(account, finding, "released again by", &misuse->moment);
+        return misuse->kind == LT_FD && is_in_sweep(sweeps, misuse, &misuse->moment) ? NULL
+                                                                                     : outcome_of(misuse);
+    case LT_RELEASED_UNKNOWN:
+        finding->problem = INVALID_RELEASE;
+        relate(account, finding, "released by", &misuse->moment);
+        return format("%s%s", describe_unknown(account, misuse), outcome_of(misuse));
+    case LT_CLOSED_UNDER_OWNER:
+        finding->problem = CLOSED_UNDER_OWNER;
+        relate(account, finding, "closed by", &misuse->earlier);
+        if (misuse->moment.time)
+            relate(account, finding, "its owner closed the number again", &misuse->moment);
+        return is_in_sweep(sweeps, misuse, &misuse->earlier) ||
+                       is_inner(account->dump, 0, misuse->earlier.stack)
+                   ? NULL
+                   : "";
+    case LT_UNMAPPED_REGISTERED:
+        finding->problem = UNMAPPED_WHILE_REGISTERED;
+        finding->always_shown = true;
+        relate(account, finding, "unmapped by", &misuse->moment);
+        if (is_inner(account->dump, misuse->owner, misuse->acquired.stack) ||
+            is_in_registration_cache(account_stack(account, misuse->acquired.stack, misuse->acquired.call)))
+            return NULL;
+        return format("; %s took its memory away", call_of(account, &misuse->moment));
+    default:
+        return NULL;
+    }
+}
+
+/* A resource from a test is that test's. One from a fixture or from nowhere is whoever released it wrongly.
+ */
+static lt_ref scope_at_fault(const struct dump *dump, const struct lt_misuse_record *misuse)
+{
+    const struct lt_scope_record *scope = dump_record(dump, misuse->acquired.scope);
+    lt_ref offender = misuse->type == LT_CLOSED_UNDER_OWNER ? misuse->earlier.scope : misuse->moment.scope;
+
+    return (scope && scope->type == LT_TEST) || !offender ? misuse->acquired.scope : offender;
+}
+
+static void charge(const struct account *account, const struct map *sweeps,
+                   const struct lt_misuse_record *misuse)
+{
+    struct finding finding = {.detail = misuse->detail, .count = misuse->count};
+    struct lt_moment where = misuse->acquired;
+    const char *remarks = judge_misuse(account, sweeps, misuse, &finding), *how = "";
+
+    if (!remarks)
+        return;
+    /* A bad free corrupts the whole process. A library's slip with a handle of its own is its own affair. */
+    if (misuse->kind != LT_HEAP && misuse->type <= LT_RELEASED_UNKNOWN &&
+        is_inner(account->dump, misuse->inside, misuse->moment.stack)) {
+        if (misuse->kind != LT_FD)
+            return;
+        if (is_inner(account->dump, misuse->owner, misuse->acquired.stack))
+            finding.excuse = "inside a library, with a descriptor of its own";
+    }
+    if (misuse->kind == LT_HEAP && (misuse->offset || misuse->type == LT_RELEASED_TWICE))
+        finding.detail = format("block of %s at 0x%" PRIx64, counted(misuse->bytes, "byte"), misuse->id);
+    if (where.call || misuse->kind == LT_FD)
+        how = how_acquired(account->dump, misuse->kind, finding.detail, where.call);
+    else
+        where = misuse->moment;
+    where.scope = scope_at_fault(account->dump, misuse);
+    submit(account, &finding, misuse->kind, &where, format("%s%s", how, remarks));
+}
+
+void charge_misuse(const struct account *account)
+{
+    const struct lt_header *header = account->dump->header;
+    struct map sweeps = find_sweeps(account->dump);
+    const struct lt_misuse_record *misuse;
+
+    FOR_EACH(misuse, account->dump->records[LT_MISUSE]) {
+        bool stands =
+            misuse->state == LT_CONFIRMED || (misuse->state == LT_SUSPECTED && header->end == LT_END_NONE);
+
+        if (stands && misuse->count && lt_kind_in(&header->kinds, misuse->kind) &&
+            !(misuse->kind == LT_FD && misuse->id <= STDERR_FILENO))
+            charge(account, &sweeps, misuse);
+    }
+}
