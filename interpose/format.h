@@ -136,6 +136,7 @@ struct lt_string_record {
 enum lt_module_flag {
     LT_MODULE_PROGRAM = 1,
     LT_MODULE_INTERPRETER = 2,
+    LT_MODULE_HOOKED = 4, /* a fabric library, whatever its name */
 };
 
 struct lt_module_record {

@@ -197,13 +197,20 @@ def test_a_command_that_ends_by_a_raw_system_call():
 
 
 def test_a_handler_that_jumps_out_of_the_allocator():
-    """glibc aborts inside free(), so the signal is sure to arrive there."""
+    """glibc aborts inside free() when a header is damaged, so the signal is sure to arrive there."""
     program = build_text(
         """
         #include <setjmp.h>
         static sigjmp_buf out;
         static void jump(int number) { siglongjmp(out, 1); }
-        int main(void) { signal(SIGABRT, jump); if (!sigsetjmp(out, 1)) free(use((char *)calloc(1, 64) + 17)); }
+        int main(void)
+        {
+            size_t *block = use(malloc(64));
+            signal(SIGABRT, jump);
+            ((volatile size_t *)block)[-1] = 9;
+            if (!sigsetjmp(out, 1))
+                free(use(block));
+        }
         """
     )
     assert_run_unjudged(record(program), "a signal handler interrupted malloc", "--kinds=-heap")

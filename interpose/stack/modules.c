@@ -2,6 +2,7 @@
 
 #include <limits.h>
 
+#include "bind/loader.h"
 #include "core/index.h"
 #include "core/ledger.h"
 #include "core/pool.h"
@@ -109,6 +110,7 @@ static unsigned enter_in_ledger(const struct link_map *map)
     if (!number && last_number + 1 < LT_FRAME_HOOK) {
         number = record.number = (uint16_t)++last_number;
         record.path = lt_ledger_string(module->path);
+        record.flags |= lt_is_library_code((uintptr_t)map->l_ld) ? LT_MODULE_HOOKED : 0;
         lt_ledger_append(LT_MODULE, &record, sizeof record, NULL);
         lt_index_put(&number_by_identity, module->identity, number);
     }

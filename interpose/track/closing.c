@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/pool.h"
+#include "track/descriptors.h"
 #include "track/misuse.h"
 #include "track/owner.h"
 
@@ -71,8 +72,7 @@ void lt_closing_remember(const struct lt_handle_record *record)
         number->last = *record;
 }
 
-void lt_closing_check_owner(int fd, const struct lt_handle_record *record, const char *call,
-                            enum lt_closer closer)
+void lt_closing_check_owner(int fd, struct lt_handle_record *record, const char *call, enum lt_closer closer)
 {
     struct number *number = existing(fd);
     struct lt_misuse_record draft;
@@ -88,6 +88,7 @@ void lt_closing_check_owner(int fd, const struct lt_handle_record *record, const
             number->explained = true;
         }
     } else if (record && number->holder) {
+        lt_fd_describe(record);
         draft = lt_misuse_draft(LT_CLOSED_UNDER_OWNER, LT_FD, (uint64_t)fd, record, call);
         draft.earlier = draft.moment;
         draft.moment = (struct lt_moment){0};

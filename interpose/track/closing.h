@@ -21,8 +21,7 @@ int lt_closing_returned(int fd, const char *call, int result);
 /* `holder` is a constant such as "a FILE". */
 void lt_closing_set_holder(int fd, const char *holder);
 /* `record` is NULL if the number is not ours. */
-void lt_closing_check_owner(int fd, const struct lt_handle_record *record, const char *call,
-                            enum lt_closer closer);
+void lt_closing_check_owner(int fd, struct lt_handle_record *record, const char *call, enum lt_closer closer);
 void lt_closing_remember(const struct lt_handle_record *record);
 void lt_closing_reopened(int fd);
 void lt_closing_after_fork(void);

@@ -11,9 +11,9 @@ static const struct family {
     const char *name, *package;
     const char *entry; /* a function that every user calls, and that allocates or opens something */
 } families[LT_FAMILY_COUNT] = {
-    [LT_FAMILY_VERBS] = {"libibverbs", "libibverbs-dev", "ibverbs_get_device_list"},
+    [LT_FAMILY_VERBS] = {"libibverbs", "libibverbs-dev", "ibv_get_device_list"},
     [LT_FAMILY_UCX] = {"UCX", "libucx-dev", "ucp_init_version"},
-    [LT_FAMILY_RDMACM] = {"librdmacm", "librdmacm-dev", "ucma_init"},
+    [LT_FAMILY_RDMACM] = {"librdmacm", "librdmacm-dev", "rdma_create_event_channel"},
     [LT_FAMILY_LIBFABRIC] = {"libfabric", "libfabric-dev", "fi_ini"},
 };
 
@@ -116,8 +116,10 @@ static bool find_linked_in(const struct dump *dump, struct result *result)
 
     FOR_EACH(module, dump->records[LT_MODULE]) {
         const char *path = dump_string(dump, module->path);
-        const struct entries *entries =
-            module_origin(dump, module) == RUNTIME || is_fabric_library(path) ? NULL : entries_in(path);
+        const struct entries *entries = module_origin(dump, module) == RUNTIME ||
+                                                (is_system_path(path) && is_fabric_library(dump, module))
+                                            ? NULL
+                                            : entries_in(path);
 
         for (unsigned family = 0; entries && entries->any && family < LT_FAMILY_COUNT; family++) {
             if (entries->of[family].size && lt_family_in(&dump->header->kinds, family) &&

@@ -22,7 +22,7 @@ static bool is_dependency(const struct dump *dump, const struct lt_module_record
     FOR_EACH(other, dump->records[LT_MODULE]) {
         const char *other_path = dump_string(dump, other->path);
 
-        if (is_fabric_library(other_path) && strcmp(directory_of(other_path), directory_of(path)) == 0)
+        if (is_fabric_library(dump, other) && strcmp(directory_of(other_path), directory_of(path)) == 0)
             return true;
     }
     return false;
@@ -39,8 +39,8 @@ static const struct role *role_of(const struct dump *dump, const struct lt_modul
     const char *path = dump_string(dump, module->path);
 
     if (!role->known)
-        *role = (struct role){true, module->flags != 0,
-                              module_origin(dump, module) == PROJECT && !is_fabric_library(path),
+        *role = (struct role){true, module->flags & (LT_MODULE_PROGRAM | LT_MODULE_INTERPRETER),
+                              module_origin(dump, module) == PROJECT && !is_fabric_library(dump, module),
                               keeps_own_resources(path)};
     return role;
 }

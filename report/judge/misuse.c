@@ -133,7 +133,10 @@ static void charge(const struct account *account, const struct map *sweeps,
     }
     if (misuse->kind == LT_HEAP && (misuse->offset || misuse->type == LT_RELEASED_TWICE))
         finding.detail = format("block of %s at 0x%" PRIx64, counted(misuse->bytes, "byte"), misuse->id);
-    if (where.call || misuse->kind == LT_FD)
+    /* A descriptor that the kernel gave to a library's call was acquired by that call. */
+    if (!where.call && misuse->kind == LT_FD && misuse->owner)
+        where.stack = misuse->owner;
+    else if (where.call || misuse->kind == LT_FD)
         how = how_acquired(account->dump, misuse->kind, finding.detail, where.call);
     else
         where = misuse->moment;

@@ -25,10 +25,13 @@ bool keeps_own_resources(const char *path)
     return MATCHES(base_name(path), "librdmacm[.-]*", "libucp[.-]*", "libfabric[.-]*", "lib*-fi.so*");
 }
 
-bool is_fabric_library(const char *path)
+bool is_fabric_library(const struct dump *dump, const struct lt_module_record *module)
 {
-    return keeps_own_resources(path) || MATCHES(base_name(path), "libibverbs[.-]*", "lib*-rdmav*.so",
-                                                "libmlx[45][.-]*", "libefa[.-]*", "libuc[mst][._-]*");
+    const char *path = dump_string(dump, module->path);
+
+    return module->flags & LT_MODULE_HOOKED || keeps_own_resources(path) ||
+           MATCHES(base_name(path), "libibverbs[.-]*", "lib*-rdmav*.so", "libmlx[45][.-]*", "libefa[.-]*",
+                   "libuc[mst][._-]*");
 }
 
 enum origin module_origin(const struct dump *dump, const struct lt_module_record *module)
