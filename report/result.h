@@ -86,6 +86,7 @@ struct finding {
     const struct finding *under; /* the finding about the nearest of those that has one */
     struct list blockers;        /* the stacks of the children that blocked its release */
     uint64_t count, bytes;
+    uint64_t live; /* for lost heap blocks: how many from that site and test were not freed, lost or not */
     bool fails;
     bool always_shown;  /* even if it is only a note */
     const char *excuse; /* why a problem that usually fails is only a note here */

@@ -8,6 +8,7 @@ The test is the one most recently named above, unless `test=` says otherwise ("-
 that released it. Every finding that fails must be stated.
 """
 
+import concurrent.futures
 import dataclasses
 import json
 import os
@@ -16,8 +17,10 @@ import re
 import resource
 import shutil
 import signal
+import socket
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -148,6 +151,31 @@ def record(*command, directory="dumps", run_options=(), options=(), **keywords):
     return report
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return str(probe.getsockname()[1])
+
+
+def run_pair(server, client, port, watched):
+    """Returns the server's report and the client's; or if they are not watched, their processes."""
+
+    def run(command, directory):
+        return record(*command, directory=directory, timeout=30) if watched else execute(*command, timeout=30)
+
+    def listening():
+        return re.search(
+            rf":{int(port):04X} 0+:0000 0A",
+            "".join(path.read_text() for path in pathlib.Path("/proc/net").glob("tcp*")),
+        )
+
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        serving = pool.submit(run, server, "server")
+        while not listening() and not serving.done():
+            time.sleep(0.02)
+        answered = run(client, "client")
+        return serving.result(), answered
+
+
 def line_in(stack, source):
     return next((frame["line"] for frame in stack if frame["file"].endswith("/" + source.name)), None)
 
@@ -157,15 +185,28 @@ def line_of(source, text):
     return number
 
 
+def roles(finding):
+    return [related["role"] for related in finding["related"]]
+
+
+def shape(output):
+    """A program's output without leaktrail's report, and without its figures. Its threads' lines may be in any order."""
+    lines = re.sub(r"(0x[0-9a-f]+|[\d.]+|inf)", "N", output.split("leaktrail: ")[0]).splitlines()
+    return sorted(" ".join(line.split()) for line in lines)
+
+
 def expectations(source):
-    test = None
+    test, first = None, 1
     for number, line in enumerate(source.read_text().splitlines(), 1):
         if named := re.search(r'(?:TEST|test_begin)\("([^"]+)"|def (test_\w+)', line):
             test = named[1] or named[2]
         for words in re.findall(r"expect: ([^;*]+)", line):
             problem, kind, *rest = words.split()
             settings = dict((word.split("=", 1) + [True])[:2] for word in rest)
-            yield {"line": number, "problem": problem, "kind": kind, "test": test, "count": 1, **settings}
+            lines = range(first, number + 1)
+            yield {"lines": lines, "problem": problem, "kind": kind, "test": test, "count": 1, **settings}
+        if source.suffix == ".py" or not line.endswith((",", "(", "=")):  # else the C statement goes on
+            first = number + 1
 
 
 def _same_test(name, wanted):
@@ -182,7 +223,7 @@ def _meets(finding, expected, source):
         and finding["count"] == int(expected["count"])
         and finding["bytes"] == int(expected.get("bytes", finding["bytes"]))
         and ("by" not in expected or _same_test(finding["related"][0]["test"], expected["by"]))
-        and (not finding["stack"] if "nostack" in expected else line_in(finding["stack"], source) == expected["line"])
+        and (not finding["stack"] if "nostack" in expected else line_in(finding["stack"], source) in expected["lines"])
     )
 
 

@@ -1,13 +1,35 @@
 """UCX on the real library, over TCP on loopback, and the routes by which a library can be reached."""
 
 import os
+import pathlib
+import re
 import shutil
 
 import pytest
 
-from harness import PYTEST, TESTS, build, build_text, execute, line_in, line_of, need_family, record
+from harness import (
+    PYTEST,
+    ROOT,
+    TESTS,
+    build,
+    build_text,
+    check_expectations,
+    execute,
+    free_port,
+    judge,
+    leaktrail,
+    line_in,
+    line_of,
+    need_family,
+    need_program,
+    record,
+    roles,
+    run_pair,
+    shape,
+)
 
 ENDPOINTS = TESTS / "fabric/endpoints.c"
+OBJECTS = TESTS / "fabric/ucx_objects.c"
 CREATION = "ucp_ep_create("
 
 
@@ -58,6 +80,75 @@ def test_what_a_callback_acquires_is_its_own_finding():
 
 def test_a_refused_close_leaves_the_endpoint_open():
     assert ("failed-release", "ucp_ep", "forces", 1) in endpoints("refused").brief()
+
+
+def test_every_kind_of_object():
+    report = record(build(OBJECTS, "-lucp"))
+    assert report.process.returncode == 23, report.process.stderr
+    check_expectations(report, OBJECTS)
+    (closing,) = [finding for finding in report.failing if finding["test"] == "begins"]
+    assert "its close had begun, and had not finished" in closing["detail"]
+    assert roles(closing)[1] == "its close began"
+    assert "unmapped-while-registered" in leaktrail("report", "dumps", "--fail-on", "crash").stdout
+
+
+def test_requests_that_other_threads_free_in_callbacks():
+    record(build(TESTS / "fabric/ucx_threads.c", "-lucp")).assert_clean()
+
+
+def test_endpoints_at_teardown_are_explained_by_the_one_run_that_fails():
+    source = pathlib.Path(shutil.copy(ROOT / "tools/examples/endpoints_at_teardown.py", "."))
+    runs = [
+        leaktrail("run", "-o", "nightly", "--", *PYTEST, source, env={"UNLUCKY": unlucky}) for unlucky in ("", "1", "")
+    ]
+    assert [run.returncode for run in runs] == [0, 1, 0], runs[0].stderr
+    assert len(re.findall("its close had (not begun|begun)", runs[1].stderr)) == 3
+    found = [finding for finding in judge("report", "nightly").findings if finding["problem"] != "retained"]
+    assert {(f["test"], f["runs"], f["test_runs"], f["count"]) for f in found} == {
+        (f"{source}::test_exchange[2]", 1, 3, 1)
+    }
+    accepted, listener, client = found
+    assert re.match(r"endpoint 0x\w+ for a connection request from 127.0.0.1:.*had not begun", accepted["detail"])
+    assert re.match(r"listener on 127.0.0.1:.*had not begun", listener["detail"])
+    assert re.match(r"endpoint 0x\w+ to 127.0.0.1:.*had begun, and had not finished", client["detail"])
+    for finding in found:
+        assert "test_exchange" in [frame["function"] for frame in finding["stack"]]
+        assert "ffi_call" in [frame["function"] for frame in finding["stack"]]
+    assert "1 of 3 runs" in leaktrail("report", "nightly").stdout
+
+
+@pytest.mark.parametrize("benchmark", ["tag_lat", "ucp_put_bw", "ucp_am_lat"])
+def test_ucx_perftest_behaves_as_without_leaktrail(benchmark):
+    need_program("ucx_perftest")
+
+    def pair(watched):
+        port = free_port()
+        client = ["ucx_perftest", "-p", port, "127.0.0.1", "-t", benchmark, "-n", "200", "-w", "10", "-f"]
+        return run_pair(["ucx_perftest", "-p", port], client, port, watched)
+
+    for native, watched in zip(pair(False), pair(True)):
+        watched.assert_clean()
+        assert (native.returncode, shape(native.stdout)) == (0, shape(watched.process.stdout))
+        assert watched.tests[None]["acquired"]["ucp_ep"] == 1
+
+
+def test_open_mpi_over_ucx_behaves_as_without_leaktrail():
+    need_program("mpirun")
+    program = build(TESTS / "fabric/ranks.c", compiler="mpicc")
+    settings = {"pml": "ucx", "pml_ucx_tls": "any", "pml_ucx_devices": "any", "btl": "self", "oob_tcp_if_include": "lo"}
+    options = {"env": {f"OMPI_MCA_{name}": value for name, value in settings.items()}, "memory_cap": None}
+    command = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "2", program]
+    native, report = execute(*command, **options), record(*command, **options)
+    assert (
+        sorted(native.stdout.splitlines())
+        == sorted(report.process.stdout.splitlines())
+        == ["rank 0 got 41", "rank 1 got 40"]
+    )
+    assert report.tests[None]["acquired"]["ucp_ep"] >= 2 and report.data["unjudged"] == []
+    # Open MPI releases all that it got from UCX. It does lose memory, and its probe for shm_open keeps a descriptor.
+    (descriptor,) = [finding for finding in report.failing if finding["kind"] != "heap"]
+    assert (descriptor["problem"], descriptor["count"]) == ("leak", 2) and "mca_shmem_posix" in descriptor["site"]
+    assert {finding["problem"] for finding in report.failing} == {"leak"}
 
 
 def test_dropping_a_kind_does_not_unfold_it():
@@ -118,6 +209,26 @@ def test_a_library_that_could_not_be_hooked_cannot_be_judged():
     assert "could not hook: ./bare.so" in report.data["unjudged"][0]["cause"]
     assert execute(program).returncode == 0
     record(program, env={"LD_PRELOAD": os.path.abspath("bare.so")}).assert_clean()
+
+
+def test_a_library_under_a_bundled_soname():
+    """As a wheel has it: a copy whose soname has been edited."""
+    real = pathlib.Path(execute("gcc", "-print-file-name=libucp.so.0").stdout.strip())
+    pathlib.Path("libwhl.so.0").write_bytes(real.read_bytes().replace(b"libucp.so.0\0", b"libwhl.so.0\0"))
+    report = record(build(ENDPOINTS, "./libwhl.so.0", f"-Wl,-rpath,{os.getcwd()}"), "endpoint")
+    assert report.brief() == [("outlived-parent", "ucp_ep", "forgets", 1)]
+
+
+def test_another_namespace_is_listed_as_unwatched():
+    report = record(build_text('int main(void) { return !dlmopen(LM_ID_NEWLM, "libm.so.6", RTLD_NOW); }'))
+    assert report.process.returncode == 0 and "libm.so.6 was loaded into another namespace" in report.process.stderr
+    assert judge("report", "dumps", "--fail-on", "unwatched").verdict == "unjudged"
+
+
+def test_a_build_without_the_family_says_so(tmp_path):
+    assert execute("make", "-j2", "-C", ROOT, f"BUILD={tmp_path}/bare", "FAMILIES=verbs", "CFLAGS=-O0").returncode == 0
+    done = execute(tmp_path / "bare/bin/leaktrail", "run", "--", build(ENDPOINTS, "-lucp"), "nothing")
+    assert "this leaktrail was built without hooks for UCX" in done.stderr
 
 
 MEMORY_EVENTS = """

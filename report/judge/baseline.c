@@ -41,7 +41,7 @@ static const char *parse_frames(const json_t *frames, bool loose, struct entry *
 /* Other keys are allowed, so that people can leave a note. */
 static const char *parse_entry(json_t *object, struct entry *entry)
 {
-    const json_t *version = json_object_get(object, "version");
+    const json_t *version = json_object_get(object, "version"), *live = json_object_get(object, "live");
     json_t *test, *frames, *count;
     const char *problem, *kind, *error;
     json_error_t json_error;
@@ -57,6 +57,9 @@ static const char *parse_entry(json_t *object, struct entry *entry)
         return format("'%s' is no problem that leaktrail knows", problem);
     if (kind_named(kind) == LT_KIND_COUNT)
         return format("'%s' is no kind; the kinds are %s", kind, kind_names());
+    if (live && !(json_is_integer(live) && json_integer_value(live) >= 0))
+        return "\"live\" must be a whole number without quotes";
+    entry->live = (uint64_t)json_integer_value(live);
     entry->kind = intern(kind);
     entry->test = intern(json_string_value(test));
     return (error = parse_frames(frames, json_is_true(json_object_get(object, "loose")), entry))
@@ -76,6 +79,8 @@ static void add_entry(struct list *entries, struct map *known, struct entry *ent
         list_add(entries, *place = entry);
     else if (entry->count > first->count)
         first->count = entry->count;
+    if (first && entry->live > first->live)
+        first->live = entry->live;
 }
 
 const char *read_baseline(const char *path, struct list *entries)
@@ -113,12 +118,12 @@ static const char *line_for(const struct entry *entry)
 
     FOR_EACH(name, entry->site->names)
         json_array_append_new(frames, json_string(name));
-    object =
-        json_pack("{s:s?, s:s, s:s, s:o, s:o*, s:o, s:i}", "test", entry->test, "problem",
-                  problem_names[entry->problem], "kind", entry->kind, "frames", frames, "loose",
-                  entry->site->loose ? json_true() : NULL, "count",
-                  entry->count == ANY_COUNT ? json_string("any") : json_integer((json_int_t)entry->count),
-                  "version", VERSION);
+    object = json_pack(
+        "{s:s?, s:s, s:s, s:o, s:o*, s:o, s:o*, s:i}", "test", entry->test, "problem",
+        problem_names[entry->problem], "kind", entry->kind, "frames", frames, "loose",
+        entry->site->loose ? json_true() : NULL, "count",
+        entry->count == ANY_COUNT ? json_string("any") : json_integer((json_int_t)entry->count), "live",
+        entry->live > entry->count ? json_integer((json_int_t)entry->live) : NULL, "version", VERSION);
     text = json_dumps(object, 0);
     line = intern(text);
     free(text);
@@ -145,8 +150,9 @@ const char *write_baseline(const char *path, struct result *result, const struct
         list_add(&lines, line_for(entry));
     FOR_EACH(finding, result->findings)
         if (finding->fails && finding->accepted < finding->count)
-            list_add(&lines, line_for(&(struct entry){finding->problem, finding->kind, finding->test,
-                                                      finding->site, .count = finding->count}));
+            list_add(&lines,
+                     line_for(&(struct entry){finding->problem, finding->kind, finding->test, finding->site,
+                                              .count = finding->count, .live = finding->live}));
     list_sort(&lines, by_text);
     *count = lines.count;
     return replace_file(path, &lines);

@@ -10,8 +10,8 @@ struct entry {
     enum problem problem;
     const char *kind, *test;
     const struct site *site;
-    uint64_t count;
-    /* For the comparison: */
+    uint64_t count, live; /* as in a finding */
+                          /* For the comparison: */
     uint64_t used;
     bool exact; /* some finding has this very site */
 };

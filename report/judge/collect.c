@@ -7,6 +7,10 @@ enum {
     MAX_OTHERS = 31,
 };
 
+struct sum {
+    uint64_t count, bytes, live;
+};
+
 struct related *add_related(struct finding *finding, const char *role, const char *test,
                             const struct list *stack)
 {
@@ -64,7 +68,7 @@ struct finding *collect(struct collector *collector, const struct finding *seen,
                              (uintptr_t)seen->site->text, fails};
     struct finding *finding = map_object(&collector->groups, key, sizeof key, sizeof *finding);
     const void *const pair[] = {finding, attempt};
-    struct lt_amount *sum = map_object(&collector->sums, pair, sizeof pair, sizeof *sum);
+    struct sum *sum = map_object(&collector->sums, pair, sizeof pair, sizeof *sum);
 
     if (!finding->site) {
         *finding = *seen;
@@ -79,6 +83,9 @@ struct finding *collect(struct collector *collector, const struct finding *seen,
     add_other_detail(finding, seen);
     sum->count += seen->count;
     sum->bytes += seen->bytes;
+    sum->live += seen->live;
+    if (sum->live > finding->live)
+        finding->live = sum->live;
     if (sum->count > finding->count)
         finding->count = sum->count;
     if (sum->bytes > finding->bytes)

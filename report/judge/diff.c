@@ -45,6 +45,9 @@ void match_in_place(const struct list *findings, const struct list *entries)
         FOR_EACH(entry, same) {
             entry->exact = true;
             accept(finding, entry);
+            /* No more blocks were left unfreed than before. The scan has only told more of them apart. */
+            if (finding->live && finding->live <= entry->live)
+                finding->accepted = finding->count;
         }
     }
     FOR_EACH(finding, *findings) {

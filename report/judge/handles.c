@@ -132,7 +132,9 @@ static bool judge_released(const struct handles *handles, const struct list *tea
         finding->excuse = "after a failed test, whose frames the runner keeps";
     /* An object that was still open may be why the test failed. */
     finding->always_shown = scope->outcome == LT_FAILED && is_fabric(handle);
-    relate(handles->account, finding, "released by", &handle->released);
+    relate(handles->account, finding,
+           history->events[LT_CLOSE_BEGAN] && !handle->released.call ? "its close finished" : "released by",
+           &handle->released);
     if (history->events[LT_CLOSE_BEGAN])
         relate(handles->account, finding, "its close began", &history->events[LT_CLOSE_BEGAN]->moment);
     return true;

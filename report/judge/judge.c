@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "judge/charge.h"
 #include "judge/completeness.h"
-#include "judge/inner.h"
 #include "judge/site.h"
 #include "judge/suppress.h"
 #include "symbols/origin.h"
@@ -70,36 +69,6 @@ struct finding *submit(const struct account *account, struct finding *finding, e
     if (!finding->excuse && lt_kind_family(kind) == LT_FAMILY_LIBC)
         finding->excuse = account->excuse;
     return collect(collector, finding, attempt_in(account->process, acquired->scope));
-}
-
-void charge_heap(const struct account *account)
-{
-    const struct lt_heap_total_record *total;
-
-    FOR_EACH(total, account->dump->records[LT_HEAP_TOTAL]) {
-        const struct lt_moment acquired = {.stack = total->stack, .scope = total->scope, .call = total->call};
-        bool retained = total->reachable.count && notes_retained_memory(account, total->scope);
-        const char *detail;
-
-        if ((!total->lost.count && !retained) || is_inner(account->dump, total->owner, total->stack))
-            continue;
-        detail = format("allocated by %s", total->call ? dump_string(account->dump, total->call) : "malloc");
-        if (total->lost.count) {
-            struct finding leak = {LEAK, .detail = detail, .count = total->lost.count,
-                                   .bytes = total->lost.bytes + total->behind.bytes};
-
-            submit(account, &leak, LT_HEAP, &acquired,
-                   total->behind.count ? format(", with %s that only it points to",
-                                                counted(total->behind.count, "more block"))
-                                       : "");
-        }
-        if (retained) {
-            struct finding note = {RETAINED, .detail = detail, .count = total->reachable.count,
-                                   .bytes = total->reachable.bytes};
-
-            submit(account, &note, LT_HEAP, &acquired, ", still reachable at exit");
-        }
-    }
 }
 
 static void charge_crash(const struct account *account, int signal_number)

@@ -61,6 +61,8 @@ static const char *describe_unknown(const struct account *account, const struct 
         return format("; %s was given a pointer %s into it", call, counted(misuse->offset, "byte"));
     if (misuse->acquired.call)
         return format("; it is no %s, and was given to %s", lt_kind_name(misuse->kind), call);
+    if (misuse->id >> 63) /* a key, not an address */
+        return format("%s was called for no live %s", call, lt_kind_name(misuse->kind));
     return format("%s was given 0x%" PRIx64 ", which is no live %s", call, misuse->id,
                   misuse->kind == LT_HEAP ? "block" : lt_kind_name(misuse->kind));
 }

@@ -58,7 +58,7 @@ enum origin native_origin(enum origin of_module, const struct frame *frame)
 
 enum origin python_origin(const char *file)
 {
-    if (MATCHES(file, "*/_pytest/*", "*/pluggy/*", "*/share/leaktrail/python/*",
+    if (MATCHES(file, "*/_pytest/*", "*/pluggy/*", "*/pytest_asyncio/*", "*/share/leaktrail/python/*",
                 "*/lib*/python3*/unittest/[!t]*"))
         return RUNNER;
     /* CPython's own tests are somebody's project, though they live in the standard library. */

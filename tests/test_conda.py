@@ -1,0 +1,58 @@
+"""The same build of leaktrail, over the newest libraries from conda-forge. It runs on request:
+
+    micromamba create -p PREFIX -c conda-forge ucx libfabric rdma-core
+    LEAKTRAIL_TEST_CONDA=PREFIX make test TESTS=tests/test_conda.py
+
+The programs are compiled against the system's headers, so they also ask for old symbol versions.
+"""
+
+import os
+import pathlib
+
+import pytest
+
+from harness import TESTS, build, check_expectations, record
+from machine import Machine
+from test_headers import HEADERS, unaccounted
+
+PREFIX = pathlib.Path(os.environ.get("LEAKTRAIL_TEST_CONDA", ""))
+ENVIRONMENT = {"LD_LIBRARY_PATH": str(PREFIX / "lib"), "UCX_TLS": "tcp", "UCX_NET_DEVICES": "lo"}
+pytestmark = pytest.mark.skipif(
+    "LEAKTRAIL_TEST_CONDA" not in os.environ, reason="on request: set LEAKTRAIL_TEST_CONDA to a conda prefix"
+)
+
+
+def assert_used_the_prefix(dumps, library):
+    assert any(f"{PREFIX}/lib/{library}".encode() in path.read_bytes() for path in pathlib.Path(dumps).iterdir())
+
+
+@pytest.mark.parametrize("family", ["verbs", "rdmacm", "ucx"])  # conda-forge's libfabric comes without headers
+def test_the_newest_headers_have_no_unknown_lifetime_function(family):
+    assert unaccounted(HEADERS[family], f"-I{PREFIX / 'include'}") == []
+
+
+@pytest.mark.parametrize(
+    "source, library, arguments", [("ucx_objects.c", "ucp", []), ("libfabric_objects.c", "fabric", ["tcp"])]
+)
+def test_objects(source, library, arguments):
+    report = record(build(TESTS / "fabric" / source, f"-l{library}"), *arguments, env=ENVIRONMENT)
+    assert report.process.returncode == 23, report.process.stderr
+    check_expectations(report, TESTS / "fabric" / source)
+    assert_used_the_prefix("dumps", f"lib{library}")
+
+
+@pytest.mark.parametrize("provider", ["tcp", "tcp;ofi_rxm", "shm"])
+def test_libfabric_traffic(provider):
+    record(build(TESTS / "fabric/libfabric_traffic.c", "-lfabric"), provider, "guarded", env=ENVIRONMENT).assert_clean()
+
+
+def test_verbs_and_connections(tmp_path):
+    machine = Machine(tmp_path)
+    sources = {"objects": "verbs_objects.c", "connections": "connections.c"}
+    for name, source in sources.items():
+        machine.add(name, "env", f"LD_LIBRARY_PATH={PREFIX / 'lib'}", machine.build(source, "-lrdmacm", "-libverbs"))
+    machine.boot(PREFIX)
+    for name, source in sources.items():
+        assert machine.status(name) == 23, machine.output(name)
+        check_expectations(machine.report(name), TESTS / "fabric" / source)
+        assert_used_the_prefix(name, "libibverbs")
