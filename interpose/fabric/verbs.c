@@ -293,6 +293,7 @@ static const struct lt_hook mlx5[] = {
     CREATES("mlx5dv_alloc_dm", DM, lt_describe_dm),
     CREATES("mlx5dv_reg_dmabuf_mr", MR, lt_describe_mr),
     CREATES("mlx5dv_create_flow", FLOW, lt_describe_flow),
+    CREATES("__mlx5dv_create_flow", FLOW, lt_describe_flow),
     CREATES("mlx5dv_create_flow_action_esp", FLOW_ACTION, lt_describe_on_device),
     CREATES("mlx5dv_create_flow_action_modify_header", FLOW_ACTION, lt_describe_on_device),
     CREATES("mlx5dv_create_flow_action_packet_reformat", FLOW_ACTION, lt_describe_on_device),
