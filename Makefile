@@ -1,6 +1,7 @@
 # make          builds build/bin/leaktrail and build/lib/libleaktrail.so
 # make test     runs the tests; TESTS passes arguments to pytest
 # make lint     checks format, lint and types
+# make fuzz     runs each parser's fuzzer for SECONDS (default 600); it needs clang
 # make install  honours PREFIX and DESTDIR
 
 VERSION := 0.1.0
@@ -8,6 +9,7 @@ PREFIX ?= /usr/local
 BUILD ?= build
 PYTHON ?= /usr/bin/python3
 CFLAGS ?= -O2 -g
+COMMA := ,
 
 # A family of hooks is built if its header is found.
 has_header = $(shell $(CC) $(CPPFLAGS) -E -include $(1) -x c /dev/null >/dev/null 2>&1 && echo $(2))
@@ -22,8 +24,11 @@ LIBRARY_FLAGS := $(COMMON_FLAGS) -Iinterpose -fPIC -fvisibility=hidden -fasynchr
 	-U_FORTIFY_SOURCE -U_FILE_OFFSET_BITS -fno-builtin-malloc -fno-delete-null-pointer-checks \
 	-fno-strict-aliasing
 COMMAND_FLAGS := $(COMMON_FLAGS) -Ireport -I. -DLT_VERSION='"$(VERSION)"' -DLT_FAMILIES='"$(strip libc $(FAMILIES))"'
+# The library runs inside other programs, so only the command is sanitized.
+SANITIZERS := $(if $(SANITIZE),-fsanitize=address$(COMMA)undefined$(COMMA)fuzzer-no-link -fno-sanitize-recover=all)
+COMMAND_FLAGS += $(SANITIZERS) $(if $(SANITIZE),-DLT_SANITIZED)
 # libstdc++ is there for its demangler.
-COMMAND_LIBS := -ldw -lelf -ljansson -l:libstdc++.so.6
+COMMAND_LIBS := -ldw -lelf -ljansson -lz -l:libstdc++.so.6
 
 LIBRARY_SOURCES := $(filter-out $(LEFT_OUT),$(wildcard interpose/*/*.c))
 COMMAND_SOURCES := $(wildcard report/*.c report/*/*.c)
@@ -33,7 +38,7 @@ ADAPTER := $(patsubst tools/%,share/leaktrail/%,$(wildcard tools/python/_leaktra
 DATA := $(ADAPTER) include/leaktrail.h
 PROGRAMS := bin/leaktrail lib/libleaktrail.so
 
-.PHONY: all test lint install clean FORCE
+.PHONY: all test sanitized fuzz lint install clean FORCE
 all: $(addprefix $(BUILD)/,$(PROGRAMS) $(DATA))
 
 # Changes when the compiler, the flags or the families do.
@@ -51,14 +56,18 @@ $(BUILD)/obj/report/%.o: report/%.c $(BUILD)/obj/settings
 	$(CC) $(CPPFLAGS) $(CFLAGS) $(COMMAND_FLAGS) -MMD -MP -c $< -o $@
 
 # Lazy binding would run the loader on the small stacks of fibres and signal handlers.
-$(BUILD)/lib/libleaktrail.so: $(LIBRARY_OBJECTS)
+$(BUILD)/lib/libleaktrail.so: $(LIBRARY_OBJECTS) interpose/exports.map
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,libleaktrail.so -Wl,-z,now,-z,defs,-z,nodelete \
-		-Wl,--hash-style=gnu $^ -o $@
+		-Wl,--hash-style=gnu,--version-script=interpose/exports.map $(LIBRARY_OBJECTS) -o $@
 
 $(BUILD)/bin/leaktrail: $(COMMAND_OBJECTS)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(COMMAND_LIBS) -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) $(SANITIZERS) $^ $(COMMAND_LIBS) -o $@
+
+$(BUILD)/fuzz/%: tests/fuzz/%.c tests/fuzz/fuzz.h $(filter-out %/main.o,$(COMMAND_OBJECTS))
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(COMMAND_FLAGS) -fsanitize=fuzzer $(filter-out %.h,$^) $(COMMAND_LIBS) -o $@
 
 $(BUILD)/share/leaktrail/%: tools/%
 	install -D -m 644 $< $@
@@ -72,6 +81,13 @@ install: all
 
 test: all
 	LEAKTRAIL_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -c tests/pytest.ini $(or $(TESTS),tests)
+
+sanitized:
+	$(MAKE) CC=clang CFLAGS='-O1 -g' SANITIZE=1 BUILD=$(BUILD)/sanitized all \
+		$(patsubst tests/%.c,$(BUILD)/sanitized/%,$(wildcard tests/fuzz/*.c))
+
+fuzz: sanitized
+	tools/fuzz $(BUILD)/sanitized $(or $(SECONDS),600)
 
 lint: export LIBRARY_FLAGS := $(LIBRARY_FLAGS)
 lint: export COMMAND_FLAGS := $(COMMON_FLAGS) -Ireport -I. -DLT_VERSION="" -DLT_FAMILIES=""

@@ -18,6 +18,12 @@
 #define LT_MAX_STRING 4095
 #define LT_MAX_FRAMES 32
 #define LT_MAX_PARENTS 6
+#define LT_MAX_CALLS 6 /* in flight on one thread */
+#define LT_UNKNOWN UINT64_MAX
+
+/* Queued to a thread with this value, the signal makes it record its stack and stop for good. */
+#define LT_STACK_REQUEST 31 /* SIGSYS */
+#define LT_STACK_REQUEST_VALUE 0x4c4b5452
 
 enum lt_kind {
 #define LT_KIND(constant, name, family, bond) LT_##constant,
@@ -51,13 +57,14 @@ struct lt_kind_set {
 typedef uint32_t lt_ref;
 
 enum lt_process_flag {
-    LT_FORKED = 1,   /* a copy of its parent, not a new program */
-    LT_FIRST = 2,    /* made the run's id */
-    LT_LAUNCHER = 4, /* `leaktrail run` itself, which records only the command's start and wait status */
+    LT_FORKED = 1,    /* a copy of its parent, not a new program */
+    LT_FIRST = 2,     /* made the run's id */
+    LT_LAUNCHER = 4,  /* `leaktrail run` itself, which records only the command's start and wait status */
+    LT_TIMED_OUT = 8, /* the launcher ended the command, at `ended` */
 };
 
 enum lt_end {
-    LT_END_NONE, /* still running, or killed */
+    LT_END_NONE, /* still running, or killed; `status` is the signal if that is known */
     LT_END_EXIT,
     LT_END_QUICK, /* _exit or quick_exit */
     LT_END_EXEC,
@@ -75,6 +82,7 @@ enum lt_trouble {
     LT_TROUBLE_ADAPTER,
     LT_TROUBLE_SCAN,
     LT_TROUBLE_UNWIND,
+    LT_TROUBLE_NO_DUMP, /* in the launcher's ledger, written by a process that could not make its own */
     LT_TROUBLE_COUNT
 };
 
@@ -120,6 +128,12 @@ enum lt_record_type {
     LT_SPAWN,
     LT_MISUSE,
     LT_BLIND_SPOT,
+    LT_THREAD,
+    LT_CRASH,
+    LT_KILLED_CHILD,
+    LT_WAITING,
+    LT_SCOPE_USAGE,
+    LT_SHORTAGE,
     LT_RECORD_TYPES
 };
 
@@ -212,7 +226,7 @@ struct lt_moment {
 enum lt_handle_state {
     LT_UNUSED,
     LT_LIVE,
-    LT_RELEASED, /* kept because it outlived its scope, or an event refers to it */
+    LT_RELEASED, /* kept because it outlived its scope, an event refers to it, or it is among the latest */
 };
 
 enum lt_handle_flag {
@@ -227,6 +241,7 @@ enum lt_handle_flag {
     LT_COUNTED = 256,      /* stands for several alike, and `bytes` says how many */
     LT_TAKEN_OVER = 512,   /* the program acquired it, and then gave it to `owner` */
     LT_HANDED_OVER = 1024, /* inner, but the program can release its owner in a way that leaves it behind */
+    LT_CALLED_BACK = 2048, /* made by a tail call from a callback, which has left no frame of the program's */
 };
 
 struct lt_handle_record {
@@ -334,6 +349,123 @@ struct lt_spawn_record {
     lt_ref scope, program;
 };
 
+enum lt_heap_call {
+    LT_NO_HEAP_CALL,
+    LT_MALLOC,
+    LT_CALLOC,
+    LT_REALLOC,
+    LT_FREE,
+    LT_MEMALIGN,
+    LT_ALIGNED_ALLOC,
+    LT_POSIX_MEMALIGN,
+    LT_VALLOC,
+    LT_PVALLOC,
+    LT_HEAP_CALLS
+};
+
+struct lt_pending_call {
+    uint64_t
+        subject; /* the address of the fabric object that it is about, or a descriptor plus one, or zero */
+    lt_ref name, stack;
+};
+
+/* A thread, and the tracked calls that it is inside, outermost first. */
+struct lt_thread_record {
+    struct lt_record head;
+    uint32_t id; /* zero if the record is not in use */
+    uint32_t depth;
+    uint32_t heap_call; /* inside all the others */
+    uint32_t unused;
+    struct lt_pending_call calls[LT_MAX_CALLS];
+};
+
+enum lt_crash_flag {
+    LT_OVERFLOW = 1, /* the address is near the stack pointer */
+    LT_HANDLED = 2,  /* it went on to a handler of the program's, and may have been survived */
+    LT_EXITED = 4,   /* that handler exited */
+    LT_ASKED = 8,    /* no crash, but the answer to LT_STACK_REQUEST */
+};
+
+struct lt_crash_record {
+    struct lt_record head;
+    struct lt_moment moment;
+    uint64_t address;
+    int32_t signal, code; /* of the first fault, if a handler then raised another */
+    uint32_t flags, unused;
+};
+
+struct lt_killed_child_record {
+    struct lt_record head;
+    uint64_t time;
+    int32_t pid, signal;
+};
+
+/* In the launcher's ledger: what the kernel said of a thread when the time was up. */
+struct lt_waiting_record {
+    struct lt_record head;
+    int32_t pid, thread;
+    char text[200];
+};
+
+struct lt_usage {
+    uint64_t resident;
+    uint64_t kept; /* free, but not given back by the allocator; or LT_UNKNOWN */
+};
+
+struct lt_scope_usage_record {
+    struct lt_record head;
+    struct lt_usage before, after;
+    lt_ref scope, unused;
+};
+
+/* A limit is LT_UNKNOWN, or for those from files zero, if there is none. */
+enum lt_figure {
+    LT_FILE_LIMIT,
+    LT_SYSTEM_FILE_LIMIT,
+    LT_ADDRESS_SPACE,
+    LT_ADDRESS_SPACE_LIMIT,
+    LT_DATA,
+    LT_DATA_LIMIT,
+    LT_PINNED,
+    LT_LOCKED_LIMIT,
+    LT_THREADS,
+    LT_TASK_LIMIT,
+    LT_CGROUP_TASK_LIMIT,
+    LT_COMMITTED,
+    LT_COMMIT_LIMIT,
+    LT_AVAILABLE,
+    LT_OVERCOMMIT_MODE,
+    LT_MAP_COUNT_LIMIT,
+    LT_FIGURES
+};
+
+struct lt_holder {
+    uint64_t count, bytes; /* the count is zero in an unused one */
+    lt_ref stack, scope, call;
+    uint32_t kind;
+};
+
+/* An acquisition failed for lack of resources. The rest is from the first time, with that stack and scope. */
+struct lt_shortage_record {
+    struct lt_record head;
+    struct lt_moment moment;
+    uint64_t count, bytes;
+    uint32_t kind;
+    int32_t error;
+    struct lt_usage usage;
+    uint64_t figures[LT_FIGURES];
+    struct lt_holder scopes[4], sites[8]; /* largest first */
+};
+
+static inline const char *lt_heap_call_name(unsigned call)
+{
+    static const char *const names[LT_HEAP_CALLS] = {NULL,     "malloc",   "calloc",        "realloc",
+                                                     "free",   "memalign", "aligned_alloc", "posix_memalign",
+                                                     "valloc", "pvalloc"};
+
+    return names[call];
+}
+
 static inline uint64_t lt_mix(uint64_t hash, uint64_t word)
 {
     hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
@@ -363,11 +495,14 @@ static inline uint64_t lt_checksum_header(const struct lt_header *header)
     return lt_hash(0, &copy, sizeof copy);
 }
 
-/* Other threads update `live` without a lock up to the last instant, so it is left out. */
+/* Other threads update `live` and their own records without a lock up to the last instant, so those are left
+ * out. */
 static inline uint64_t lt_checksum_record(uint64_t sum, const struct lt_record *record)
 {
     size_t live = offsetof(struct lt_heap_total_record, live), rest = live + sizeof(struct lt_amount);
 
+    if (record->type == LT_THREAD)
+        return lt_hash(sum, record, sizeof *record);
     if (record->type != LT_HEAP_TOTAL)
         return lt_hash(sum, record, record->size);
     return lt_hash(lt_hash(sum, record, live), (const char *)record + rest, record->size - rest);

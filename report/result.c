@@ -77,6 +77,23 @@ void add_remark(struct list *remarks, const char *cause, const char *remedy)
     list_add(remarks, remark);
 }
 
+void add_remark_once(struct list *remarks, const char *cause, const char *remedy)
+{
+    const struct remark *remark;
+
+    FOR_EACH(remark, *remarks)
+        if (remark->cause == intern(cause))
+            return;
+    add_remark(remarks, cause, remedy);
+}
+
+bool is_under(const struct finding *finding, const struct finding *ancestor)
+{
+    while (finding && finding != ancestor)
+        finding = finding->under;
+    return finding != NULL;
+}
+
 enum verdict verdict_of(const struct result *result)
 {
     const struct finding *finding;

@@ -71,6 +71,7 @@ struct site {
 
 struct related {
     const char *role, *test;
+    const char *call;          /* the hooked function, or NULL */
     const char *kind, *detail; /* if it is another resource */
     const struct list *stack;
 };
@@ -106,6 +107,7 @@ struct test {
     enum lt_outcome outcome;
     size_t runs;
     uint64_t acquired[LT_KIND_COUNT];
+    struct lt_usage usage; /* at its end; zero if unknown */
 };
 
 /* Something that stands in the way of a verdict, or that limits it. */
@@ -125,6 +127,11 @@ struct result {
     struct lt_kind_set kinds; /* recorded by some process */
     size_t processes, runs;
     bool compared;
+    bool cut_short; /* a test process crashed, hung or was killed */
+    /* For a postmortem: */
+    bool has_autopsies;
+    struct list autopsies;
+    size_t unreadable; /* how many of the obstacles, from the first, are about the input */
 };
 
 extern const char *const problem_names[PROBLEMS];
@@ -138,6 +145,9 @@ const char *kind_names(void);
 const char *family_pattern(enum lt_family family);
 
 void add_remark(struct list *remarks, const char *cause, const char *remedy);
+void add_remark_once(struct list *remarks, const char *cause, const char *remedy);
+/* Whether it is `ancestor`, or lies under that in an ownership tree. */
+bool is_under(const struct finding *finding, const struct finding *ancestor);
 enum verdict verdict_of(const struct result *result);
 /* Those that fail first, then by test, problem, kind and site. */
 void sort_findings(struct result *result);

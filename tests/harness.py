@@ -32,7 +32,8 @@ LIBRARY = BUILD / "lib/libleaktrail.so"
 PYTHON = sys.executable
 PYTEST = [PYTHON, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
 
-MEMORY_CAP = 8 << 30
+SANITIZED = BUILD.name == "sanitized"
+MEMORY_CAP = None if SANITIZED else 8 << 30
 
 
 def need(available, reason):

@@ -1,7 +1,10 @@
 """A file of each released format version. These are never regenerated: a new version adds its own.
 
-The dumps are of two runs: a C program that is no longer there, with a forked child, and a unittest suite.
+dumps-1 has two runs: a C program that is no longer there, with a forked child, and a unittest suite. dumps-2 and
+pack-1.ltpack are of one run of another C program, in which each test has a problem of its own.
 """
+
+import pytest
 
 from harness import TESTS, judge
 
@@ -34,3 +37,30 @@ def test_a_baseline_of_version_1():
 def test_suppressions_of_version_1():
     report = judge("report", DUMPS, "--suppressions", SAMPLES / "suppressions-1.txt")
     assert report.brief() == [("late-release", "fd", "handles", 1), ("leak", "mapping", "handles", 1)]
+
+
+@pytest.mark.parametrize("name", ["dumps-2", "pack-1.ltpack"])
+def test_dumps_of_version_2_and_their_pack(name):
+    report = judge("postmortem", SAMPLES / name)
+    assert (report.status, report.data["unjudged"]) == (0, [])
+    assert {
+        (f["problem"], f["kind"], f["test"]) for f in report.findings if f["problem"] not in ("leak", "retained")
+    } == {
+        ("failed-release", "fid_domain", "refuse"),
+        ("double-release", "fd", "twice"),
+        ("invalid-release", "heap", "children"),
+        ("crash", "process", "children"),
+        ("failed-acquire", "fd", "starve"),
+        ("hang", "process", "hangs"),
+    }
+    assert [(process["end"], process["in_flight"]) for process in report.data["processes"]] == [
+        ("was stopped by --timeout", []),
+        ("died of SIGABRT", ["free"]),
+        ("was killed by SIGKILL", []),
+    ]
+    assert report.tests["twice"]["resident"] > 0
+
+
+def test_a_pack_of_version_1_has_names_and_lines():
+    (finding,) = [f for f in judge("report", SAMPLES / "pack-1.ltpack").failing if f["test"] == "twice"]
+    assert (finding["stack"][0]["function"], finding["stack"][0]["line"]) == ("twice", 8)

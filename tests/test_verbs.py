@@ -126,7 +126,7 @@ def test_descriptions(machine, kind, pattern):
 def test_a_forgotten_region_is_one_finding_that_names_it(machine):
     finding = in_test(machine.report("objects"), "region", "ibv_pd")
     refusal, blocker, closing = finding["related"]
-    assert "EBUSY" in refusal["role"] and closing["role"] == "then its parent was released"
+    assert "EBUSY" in refusal["role"] and closing["role"] == "then its ibv_context was released"
     assert (blocker["role"], blocker["kind"]) == ("blocked by", "ibv_mr") and "MR of 100 bytes" in blocker["detail"]
     assert line_in(blocker["stack"], OBJECTS) == line_of(OBJECTS, "the forgotten MR")
 
@@ -171,7 +171,9 @@ def test_events_that_were_not_acknowledged(machine):
 def test_dlsym_dlvsym_and_the_old_interface(machine):
     assert machine.status("routes") == 23, machine.output("routes")
     routes, kinds = ("dlsym", "dlvsym", "old"), ("ibv_context", "ibv_pd")
-    assert machine.report("routes").brief() == [("leak", kind, route, 1) for kind in kinds for route in routes]
+    # The old interface wraps each object in a block of its own.
+    expected = [("leak", "heap", "old", 1)] + [("leak", kind, route, 1) for kind in kinds for route in routes]
+    assert machine.report("routes").brief() == expected
 
 
 def test_a_library_that_is_linked_in_is_never_clean(machine):

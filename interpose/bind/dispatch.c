@@ -1,11 +1,14 @@
 /* Does what a hook's row says, around the real call. */
 #include "bind/hook.h"
 #include "bind/loader.h"
+#include "core/arch.h"
 #include "core/image.h"
 #include "core/ledger.h"
 #include "stack/stack.h"
 #include "track/descriptors.h"
+#include "track/flight.h"
 #include "track/owner.h"
+#include "track/shortage.h"
 
 static uintptr_t value_at(const struct lt_call *call, unsigned place)
 {
@@ -23,11 +26,23 @@ static uintptr_t object_of(const struct lt_call *call)
     return call->hook->identify ? call->hook->identify(call) : value_at(call, call->hook->object);
 }
 
-static void call_real(struct lt_call *call)
+static void call_plainly(struct lt_call *call)
 {
     const uintptr_t *a = call->arguments;
 
     call->result = call->real(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8]);
+}
+
+/* Leaves the guard, and makes the real call. */
+static void call_real(struct lt_call *call, lt_ref stack, uintptr_t subject)
+{
+    struct lt_flight flight = {0};
+
+    if (!(lt_self.sharing && lt_in_borrowed_memory()))
+        lt_flight_note(&flight, call->hook->name, stack, subject);
+    lt_leave();
+    call_plainly(call);
+    lt_flight_end(&flight);
 }
 
 static void run(void (*step)(struct lt_call *), struct lt_call *call)
@@ -45,9 +60,16 @@ static bool enter_again(int32_t pid)
     return lt_ledger->pid == pid && lt_enter();
 }
 
+/* A callback that ends by calling UCX returns into UCX, but to just after a call through a pointer. */
+static bool is_from_callback(const struct lt_call *call)
+{
+    return lt_kind_family(call->hook->kind) == LT_FAMILY_UCX && lt_is_library_code(call->caller) &&
+           !lt_is_hooked((const void *)call->caller) && !lt_follows_named_call(call->caller);
+}
+
 static bool is_nested(const struct lt_call *call)
 {
-    return (lt_owner() || lt_self.owner.frame) && lt_is_library_code(call->caller);
+    return (lt_owner() || lt_self.owner.frame) && lt_is_library_code(call->caller) && !is_from_callback(call);
 }
 
 void *lt_sibling(const struct lt_call *call, const char *name)
@@ -69,6 +91,8 @@ struct lt_object *lt_call_made(struct lt_call *call, enum lt_kind kind, const vo
     call->object = (void *)address;
     if (!(call->tracked = lt_object_begin(kind, (uintptr_t)address, call->origin, call->mark, sharing)))
         return NULL;
+    if (is_from_callback(call))
+        call->tracked->handle.record->flags |= LT_CALLED_BACK;
     if (describe)
         describe(call);
     lt_handle_publish(&call->tracked->handle);
@@ -106,11 +130,29 @@ static void record(struct lt_call *call, uintptr_t address)
     lt_unlock();
 }
 
+/* Of a creation that failed. A nested one is the library's affair: it may well try something else. */
+static int error_of(const struct lt_call *call)
+{
+    enum {
+        UCS_ERR_NO_MEMORY = -4
+    };
+    enum lt_family family = lt_kind_family(call->hook->kind);
+
+    if (call->nested)
+        return 0;
+    if (family == LT_FAMILY_UCX)
+        return (int8_t)call->result == UCS_ERR_NO_MEMORY ? ENOMEM : 0;
+    if (call->hook->object == LT_RESULT || family == LT_FAMILY_RDMACM)
+        return lt_self.saved_errno == EAGAIN && family == LT_FAMILY_RDMACM ? 0 : lt_self.saved_errno;
+    return family == LT_FAMILY_LIBFABRIC ? -(int)call->result : (int)call->result;
+}
+
 static void create(struct lt_call *call)
 {
     const struct lt_hook *hook = call->hook;
     int32_t pid = lt_ledger->pid;
     struct lt_owner outer;
+    uintptr_t address;
     lt_ref owner;
 
     call->nested = is_nested(call);
@@ -123,14 +165,15 @@ static void create(struct lt_call *call)
     call->mark = lt_objects_mark();
     owner = call->nested ? lt_owner() : 0;
     lt_owner_push(&outer, 0, owner ? owner : call->origin.stack);
-    lt_leave();
-    call_real(call);
+    call_real(call, call->origin.stack, 0);
     if (!enter_again(pid))
         return;
     if (hook->gets_raw_descriptors)
         lt_fds_reconcile();
     lt_owner_pop(&outer);
-    record(call, object_of(call));
+    if (!(address = object_of(call)))
+        lt_shortage(hook->kind, hook->name, error_of(call), 0);
+    record(call, address);
     lt_leave();
 }
 
@@ -157,8 +200,7 @@ static void destroy(struct lt_call *call)
     lt_unlock();
     lt_owner_push(&outer, 0, owner ? owner : call->nested ? 0 : lt_stack_merged());
     lt_self.owner.misused |= release->misused;
-    lt_leave();
-    call_real(call);
+    call_real(call, release->moment.stack, address);
     if (!enter_again(pid))
         return;
     lt_owner_pop(&outer);
@@ -190,8 +232,8 @@ static void work_for(struct lt_call *call)
     run(hook->before, call);
     call->mark = lt_objects_mark();
     lt_owner_push(&outer, object, 0);
-    lt_leave();
-    call_real(call);
+    lt_self.owner.misused |= call->release.misused;
+    call_real(call, 0, object);
     if (lt_ledger->pid != pid)
         return;
     lt_owner_pop(&outer);
@@ -208,14 +250,21 @@ static void work_for(struct lt_call *call)
 uintptr_t lt_dispatch(struct lt_call *call)
 {
     enum lt_action action = call->hook->action;
+    bool submits =
+        call->hook->kind == LT_UCP_EP ? action == LT_DESTROYS : call->hook->sharing == LT_OVERTAKEN;
+
+    if (submits)
+        lt_submissions++;
 
     if (!(action == LT_WORKS_FOR || action == LT_DELIVERS ? lt_enter_quickly() : lt_enter()))
-        call_real(call);
+        call_plainly(call);
     else if (action == LT_CREATES)
         create(call);
     else if (action == LT_DESTROYS)
         destroy(call);
     else
         work_for(call);
+    if (submits)
+        lt_submissions--;
     return call->result;
 }

@@ -32,7 +32,7 @@ static void point_at_hooks(void)
 
     for (size_t i = lt_image_of(glibc, &image) ? lt_symbol_count(own) : 0; i-- > 0;) {
         const char *name = names + hooks[i].st_name;
-        Elf64_Sym *symbol = hooks[i].st_shndx == SHN_UNDEF ? NULL : lt_find_symbol(glibc, name);
+        Elf64_Sym *symbol = lt_find_symbol(own, name) == &hooks[i] ? lt_find_symbol(glibc, name) : NULL;
         uintptr_t hook = own->l_addr + hooks[i].st_value;
 
         if (symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && !is_patched_by_others(name) &&

@@ -65,6 +65,16 @@ static inline uintptr_t lt_context_sp(const ucontext_t *context)
     return (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
 }
 
+static inline uintptr_t lt_context_ip(const ucontext_t *context)
+{
+    return (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
+}
+
+static inline uintptr_t lt_context_bp(const ucontext_t *context)
+{
+    return (uintptr_t)context->uc_mcontext.gregs[REG_RBP];
+}
+
 /* Passes each part of a signal's context that may hold pointers to `visit`. */
 static inline void lt_context_registers(const ucontext_t *context, void (*visit)(const void *, size_t))
 {
@@ -88,6 +98,14 @@ static inline uintptr_t lt_thread_pointer(void)
 
     __asm__("mov %%fs:0, %0" : "=r"(pointer));
     return pointer;
+}
+
+/* Whether the code before a return address calls a function by name: directly, or through the GOT. */
+static inline bool lt_follows_named_call(uintptr_t address)
+{
+    const uint8_t *code = (const uint8_t *)address;
+
+    return code[-5] == 0xe8 || (code[-6] == 0xff && code[-5] == 0x15);
 }
 
 static inline bool lt_relocation_holds_address(uint32_t type)

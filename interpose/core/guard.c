@@ -95,6 +95,21 @@ void lt_lock(void)
         lt_mutex_lock(&mutex);
 }
 
+bool lt_try_lock(unsigned milliseconds)
+{
+    unsigned unheld = 0;
+
+    lt_hold_signals();
+    while (!lt_self.lock_depth && !atomic_compare_exchange_strong(&mutex, &unheld, 1)) {
+        if (milliseconds-- == 0)
+            return false;
+        lt_sleep(LT_MILLISECOND);
+        unheld = 0;
+    }
+    lt_self.lock_depth++;
+    return true;
+}
+
 void lt_unlock(void)
 {
     if (--lt_self.lock_depth == 0)

@@ -50,7 +50,8 @@ struct lt_thread {
     uint64_t signal_mask;  /* the program's, while `holding_signals` */
     struct lt_range stack; /* empty if unknown */
     struct lt_owner owner;
-    void *deferred[8]; /* blocks freed while busy */
+    struct lt_thread_record *record; /* NULL until track/flight.c has made it */
+    void *deferred[8];               /* blocks freed while busy */
 };
 
 extern _Thread_local struct lt_thread lt_self __attribute__((tls_model("initial-exec")));
@@ -114,6 +115,8 @@ static inline void lt_leave(void)
 
 /* The one lock for all tables but the heap's. A thread may take it again. */
 void lt_lock(void);
+/* For a thread that is dying, and may be what the holder is waiting for. */
+bool lt_try_lock(unsigned milliseconds);
 void lt_unlock(void);
 void lt_lock_after_fork(void);
 

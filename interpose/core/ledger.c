@@ -14,6 +14,7 @@
 enum {
     FIRST_CHUNK = 16 * 1024,
     LARGEST_CHUNK = 16 * 1024 * 1024,
+    HEADROOM = 4 * 1024,
     MAX_CHUNKS = 16 + LT_MAX_LEDGER / LARGEST_CHUNK,
 };
 
@@ -21,7 +22,8 @@ static struct chunk {
     char *memory;
     uint64_t offset, size;
 } chunks[MAX_CHUNKS];
-static size_t chunk_count;
+static size_t chunk_count, current;
+static bool looked_ahead;
 
 static char path[PATH_MAX];
 static struct stat identity;
@@ -107,6 +109,28 @@ static void make_directories(char *directory)
     }
 }
 
+static int write_trouble(int fd, void *error)
+{
+    const int32_t fields[] = {LT_TROUBLE_NO_DUMP, *(const int *)error};
+
+    return syscall(SYS_pwrite64, fd, fields, sizeof fields, offsetof(struct lt_header, trouble)) < 0;
+}
+
+/* Without a word from us, this process would pass for one that was merely not watched. An empty dump needs no
+ * room, and the launcher's is there even if the directory has become read-only. */
+static void own_up(const char *draft, int error)
+{
+    struct lt_text text;
+
+    if (syscall(SYS_renameat, AT_FDCWD, draft, AT_FDCWD, path) == 0 || !size_allowed(sizeof *lt_ledger))
+        return;
+    text = lt_text_in(path, sizeof path);
+    lt_text_add(&text, lt_options.directory);
+    lt_text_hex(&text, "/", lt_options.run, 16);
+    lt_text_add(&text, "-run" LT_SUFFIX);
+    lt_with_file(path, O_WRONLY | O_NONBLOCK, write_trouble, &error);
+}
+
 /* The file gets its name only once it has a header, so a reader never finds half of one. */
 static bool create_file(struct lt_header *header)
 {
@@ -129,7 +153,7 @@ static bool create_file(struct lt_header *header)
     }
     if (!error && syscall(SYS_renameat, AT_FDCWD, draft, AT_FDCWD, path) == 0)
         return chunk_count > 0;
-    syscall(SYS_unlinkat, AT_FDCWD, draft, 0);
+    own_up(draft, error ? error : errno);
     return false;
 }
 
@@ -141,6 +165,8 @@ bool lt_ledger_create(uint32_t flags, int32_t parent_pid)
 
     for (; chunk_count > 0; chunk_count--)
         lt_unmap(chunks[chunk_count - 1].memory, chunks[chunk_count - 1].size);
+    current = 0;
+    looked_ahead = false;
     lt_index_abandon(&strings);
     lt_index_abandon(&constants);
 
@@ -179,43 +205,59 @@ static void publish(struct lt_record *record, enum lt_record_type type, size_t s
     __atomic_store_n(&lt_ledger->used, lt_ledger->used + size, __ATOMIC_RELEASE);
 }
 
-static bool grow(void)
+/* Returns an errno, or -1 at the size limit. */
+static int map_next(void)
 {
-    const struct chunk *last = &chunks[chunk_count - 1];
-    struct chunk next = {.offset = last->offset + last->size};
-    int error;
+    struct chunk next = {.offset = chunks[current].offset + chunks[current].size};
 
+    if (chunk_count > current + 1)
+        return 0;
     next.size = next.offset < LARGEST_CHUNK ? next.offset : LARGEST_CHUNK;
-    if (next.offset + next.size > LT_MAX_LEDGER) {
-        lt_ledger_give_up(LT_TROUBLE_FULL, 0, NULL);
+    return next.offset + next.size > LT_MAX_LEDGER ? -1 : lt_with_file(path, O_RDWR, add_chunk, &next);
+}
+
+static bool move_on(void)
+{
+    const struct chunk *last = &chunks[current];
+    uint64_t end = last->offset + last->size;
+    int error = map_next();
+
+    if (error) {
+        lt_ledger_give_up(error < 0 ? LT_TROUBLE_FULL : LT_TROUBLE_GROWTH, error < 0 ? 0 : error, NULL);
         return false;
     }
-    if ((error = lt_with_file(path, O_RDWR, add_chunk, &next))) {
-        lt_ledger_give_up(LT_TROUBLE_GROWTH, error, NULL);
-        return false;
-    }
-    if (lt_ledger->used < next.offset)
-        publish((void *)(last->memory + (lt_ledger->used - last->offset)), LT_PADDING,
-                next.offset - lt_ledger->used);
+    if (lt_ledger->used < end)
+        publish((void *)(last->memory + (lt_ledger->used - last->offset)), LT_PADDING, end - lt_ledger->used);
+    current++;
+    looked_ahead = false;
     return true;
+}
+
+static uint64_t room(void)
+{
+    return chunks[current].offset + chunks[current].size - lt_ledger->used;
 }
 
 static void *append(enum lt_record_type type, const void *body, size_t body_size, lt_ref *ref)
 {
     size_t size = (sizeof(struct lt_record) + body_size + 7) & ~(size_t)7;
-    const struct chunk *last = &chunks[chunk_count ? chunk_count - 1 : 0];
+
     struct lt_record *record;
 
     *ref = 0;
-    if (!*lt_recording || !chunk_count || (lt_ledger->used + size > last->offset + last->size && !grow())) {
+    if (!*lt_recording || !chunk_count || (size > room() && !move_on())) {
         memcpy(scratch + sizeof *record, body, body_size);
         return scratch;
     }
-    last = &chunks[chunk_count - 1];
-    record = (void *)(last->memory + (lt_ledger->used - last->offset));
+    record = (void *)(chunks[current].memory + (lt_ledger->used - chunks[current].offset));
     memcpy(record + 1, body, body_size);
     *ref = (lt_ref)(lt_ledger->used / 8);
     publish(record, type, size);
+    /* When the program runs out of memory, there must still be room to say so. */
+    if (room() < HEADROOM && !looked_ahead) {
+        looked_ahead = true;
+        map_next();
+    }
     return record;
 }
 
@@ -253,6 +295,11 @@ lt_ref lt_ledger_string(const char *text)
     return ref;
 }
 
+bool lt_ledger_knows(const char *text)
+{
+    return lt_index_get(&constants, (uintptr_t)text);
+}
+
 lt_ref lt_ledger_constant(const char *text)
 {
     lt_ref ref = text ? (lt_ref)lt_index_get(&constants, (uintptr_t)text) : 0;
@@ -284,22 +331,36 @@ void lt_ledger_give_up(enum lt_trouble trouble, int error, const char *text)
     *lt_recording = false;
 }
 
-static uint64_t checksum(void)
+bool lt_ledger_visit(void (*visit)(const struct lt_record *, void *), void *context)
 {
-    uint64_t sum = lt_checksum_header(lt_ledger), at = sizeof *lt_ledger;
+    uint64_t at = sizeof *lt_ledger;
 
     for (const struct chunk *chunk = chunks; chunk < chunks + chunk_count; chunk++) {
         while (at < lt_ledger->used && at < chunk->offset + chunk->size) {
             const struct lt_record *record = (void *)(chunk->memory + (at - chunk->offset));
 
-            /* After a wild write by the program, any sum will do: the command rejects the file. */
             if (record->size < sizeof *record || at + record->size > chunk->offset + chunk->size ||
-                (record->type == LT_HEAP_TOTAL && record->size != sizeof(struct lt_heap_total_record)))
-                return 1;
-            sum = lt_checksum_record(sum, record);
+                (record->type == LT_HEAP_TOTAL && record->size != sizeof(struct lt_heap_total_record)) ||
+                (record->type == LT_HANDLE && record->size != sizeof(struct lt_handle_record)))
+                return false;
+            visit(record, context);
             at += record->size;
         }
     }
+    return true;
+}
+
+static void add_to_sum(const struct lt_record *record, void *sum)
+{
+    *(uint64_t *)sum = lt_checksum_record(*(uint64_t *)sum, record);
+}
+
+/* After a wild write by the program, any sum will do: the command rejects the file. */
+static uint64_t checksum(void)
+{
+    uint64_t sum = lt_checksum_header(lt_ledger);
+
+    lt_ledger_visit(add_to_sum, &sum);
     return sum | 1;
 }
 

@@ -21,6 +21,11 @@ lt_ref lt_ledger_append_array(enum lt_record_type type, const void *items, size_
 lt_ref lt_ledger_string(const char *text);
 /* Faster, for a string constant. */
 lt_ref lt_ledger_constant(const char *text);
+/* Whether lt_ledger_constant() has been given this text, and so will take no lock. */
+bool lt_ledger_knows(const char *text);
+
+/* Passes each record to `visit`. Returns false if the program has overwritten one. */
+bool lt_ledger_visit(void (*visit)(const struct lt_record *, void *), void *context);
 
 /* Notes that the ledger is incomplete. Only the first trouble is kept. */
 void lt_ledger_trouble(enum lt_trouble trouble, int error, const char *text);

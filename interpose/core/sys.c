@@ -17,7 +17,8 @@
 
 enum {
     KERNEL_SIGSET_SIZE = 8,
-    HELPER_STACK = 64 * 1024
+    HELPER_STACK = 64 * 1024,
+    RESERVE = 2 * 1024 * 1024,
 };
 
 static atomic_uintptr_t next_address = LT_PRIVATE_BASE;
@@ -32,6 +33,26 @@ size_t lt_round_to_pages(size_t size)
     return (size + lt_page_size() - 1) & -lt_page_size();
 }
 
+/* Untouched pages, given up when the program has used all the rest of its memory limit. That is when the
+ * ledger is needed most. */
+static char *reserve;
+static atomic_size_t reserve_left;
+
+void lt_reserve_memory(void)
+{
+    if ((reserve = lt_map(RESERVE, -1, 0)))
+        reserve_left = RESERVE;
+}
+
+static bool give_up_reserve(size_t size)
+{
+    size_t left = reserve_left;
+
+    while (left >= size && !atomic_compare_exchange_weak(&reserve_left, &left, left - size))
+        continue;
+    return left >= size && syscall(SYS_munmap, reserve + left - size, size) == 0;
+}
+
 /* The hint keeps us out of holes that the program has unmapped and means to fill with MAP_FIXED. */
 void *lt_map(size_t size, int fd, uint64_t offset)
 {
@@ -39,6 +60,8 @@ void *lt_map(size_t size, int fd, uint64_t offset)
     int flags = fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE : MAP_SHARED;
     long address = syscall(SYS_mmap, hint, size, PROT_READ | PROT_WRITE, flags, fd, offset);
 
+    if (address == -1 && errno == ENOMEM && give_up_reserve(lt_round_to_pages(size)))
+        address = syscall(SYS_mmap, hint, size, PROT_READ | PROT_WRITE, flags, fd, offset);
     return address == -1 ? NULL : (void *)address;
 }
 

@@ -28,6 +28,8 @@ size_t lt_round_to_pages(size_t size);
 
 /* Zeroed private pages, or with `fd` >= 0 a shared view of that file. NULL on failure. */
 void *lt_map(size_t size, int fd, uint64_t offset);
+/* Sets some aside, for when the program has run out. */
+void lt_reserve_memory(void);
 void lt_unmap(void *pages, size_t size);
 /* Where lt_map() puts its memory. */
 struct lt_range lt_own_memory(void);

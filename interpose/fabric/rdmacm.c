@@ -30,10 +30,13 @@ static void write_addresses(struct lt_object *object, const struct rdma_cm_id *i
 static void describe_id(struct lt_call *call)
 {
     const struct rdma_cm_id *id = call->object;
+    struct lt_object *channel = lt_object_find(id->channel);
 
     write_addresses(call->tracked, id);
     lt_object_forget_parents(call->tracked);
-    lt_object_add_parent(call->tracked, id->channel);
+    /* A synchronous id has a channel of its own, which rdma_migrate_id destroys. */
+    if (channel && !channel->handle.record->owner)
+        lt_object_link(call->tracked, channel);
 }
 
 /* rdma_destroy_ep releases an endpoint's QP, and rdma_destroy_id does not. */
@@ -58,6 +61,25 @@ static uintptr_t srq_made(const struct lt_call *call)
     return (int)call->result == 0 ? (uintptr_t)((const struct rdma_cm_id *)lt_argument(call, 0))->srq : 0;
 }
 
+/* librdmacm is about to destroy it through a hook, but then a second release would pass for the library's
+ * affair. */
+static void check_still_live(struct lt_call *call, enum lt_kind kind, const void *object)
+{
+    if (object && !lt_object_find(object))
+        lt_call_consumes(call, kind, object);
+}
+
+static void check_qp(struct lt_call *call)
+{
+    if (call->hook->action != LT_DESTROYS || call->tracked)
+        check_still_live(call, LT_IBV_QP, ((const struct rdma_cm_id *)lt_argument(call, 0))->qp);
+}
+
+static void check_srq(struct lt_call *call)
+{
+    check_still_live(call, LT_IBV_SRQ, ((const struct rdma_cm_id *)lt_argument(call, 0))->srq);
+}
+
 static void describe_event(struct lt_call *call)
 {
     const char *(*name_of)(enum rdma_cm_event_type) = lt_sibling(call, "rdma_event_str");
@@ -66,7 +88,7 @@ static void describe_event(struct lt_call *call)
     struct lt_text text = lt_object_detail(call->tracked);
 
     lt_text_add(&text, name_of ? name_of(event->event) : "an event");
-    lt_text_add(&text, ", not acknowledged");
+
     /* A connection request counts against the listener. */
     if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST) {
         lt_object_add_parent(call->tracked, event->listen_id);
@@ -122,7 +144,9 @@ static const struct lt_hook hooks[] = {
     CHANGES_ID("rdma_listen"),
     CHANGES_ID("rdma_migrate_id"),
     {"rdma_destroy_id", LT_DESTROYS, LT_RDMA_CM_ID, LT_ARG(0), .refusal = failed_with_errno},
-    {"rdma_destroy_ep", LT_DESTROYS, LT_RDMA_CM_ID, .object = LT_ARG(0)},
+    {"rdma_destroy_ep", LT_DESTROYS, LT_RDMA_CM_ID, LT_ARG(0), .before = check_qp},
+    {"rdma_destroy_qp", LT_CHANGES, LT_RDMA_CM_ID, LT_ARG(0), .before = check_qp},
+    {"rdma_destroy_srq", LT_CHANGES, LT_RDMA_CM_ID, LT_ARG(0), .before = check_srq},
     {"rdma_create_qp", LT_CREATES, LT_IBV_QP, .parent = LT_ARG(0), .identify = qp_made},
     {"rdma_create_qp_ex", LT_CREATES, LT_IBV_QP, .parent = LT_ARG(0), .identify = qp_made},
     {"rdma_create_srq", LT_CREATES, LT_IBV_SRQ, .identify = srq_made},

@@ -71,7 +71,7 @@ static void describe_cq_event(struct lt_call *call)
 {
     struct lt_text text = lt_object_detail(call->tracked);
 
-    lt_text_add(&text, "completion events that were not acknowledged");
+    lt_text_add(&text, "completion events");
     lt_object_add_parent(call->tracked, cq_of_event(call));
 }
 
@@ -135,7 +135,7 @@ static void describe_async_event(struct lt_call *call)
 
     lt_text_add(&text, "the asynchronous event \"");
     lt_text_add(&text, name_of ? name_of(event->event_type) : "unknown");
-    lt_text_add(&text, "\", not acknowledged");
+    lt_text_add(&text, "\"");
     lt_object_add_parent(call->tracked, subject_of(event) ? subject_of(event) : lt_argument(call, 0));
 }
 

@@ -3,23 +3,30 @@
 #include "core/ledger.h"
 #include "core/pool.h"
 #include "track/descriptors.h"
+#include "track/flight.h"
 #include "track/mappings.h"
 #include "track/objects.h"
+#include "track/usage.h"
 
 enum boundary {
     NO_BOUNDARY,
     BOUNDARY /* descriptors that no hook saw are charged before the scope changes */
 };
 
-static bool enter(enum boundary boundary)
+/* `usage` is filled in, if it is not NULL. */
+static bool enter(enum boundary boundary, struct lt_usage *usage)
 {
     if (!lt_enter())
         return false;
     if (boundary)
         lt_fds_reconcile();
+    if (usage)
+        *usage = lt_usage_now(false);
     lt_lock();
-    if (boundary)
+    if (boundary) {
         lt_objects_reconcile();
+        lt_flights_sweep(false);
+    }
     return true;
 }
 
@@ -34,15 +41,19 @@ static struct lt_scope *enter_scope(uint64_t id, enum boundary boundary)
 {
     struct lt_scope *scope;
 
-    if (!enter(boundary))
+    if (!enter(boundary, NULL))
         return NULL;
     if (!(scope = lt_scope_by_id(id)))
         leave();
     return scope;
 }
 
-static void end_scope(struct lt_scope *scope, enum lt_outcome outcome)
+static void end_scope(struct lt_scope *scope, enum lt_outcome outcome, struct lt_usage usage)
 {
+    struct lt_scope_usage_record record = {.before = scope->usage, .after = usage, .scope = scope->ref};
+
+    if (scope->record->type == LT_TEST)
+        lt_ledger_append(LT_SCOPE_USAGE, &record, sizeof record, NULL);
     lt_mappings_reconcile(scope);
     while (scope->handles) {
         if (scope->handles->record->kind == LT_FD)
@@ -54,13 +65,16 @@ static void end_scope(struct lt_scope *scope, enum lt_outcome outcome)
 
 uint64_t leaktrail_scope_begin(const char *name, int is_fixture)
 {
-    const struct lt_scope *scope;
+    struct lt_usage usage = {0};
+    struct lt_scope *scope;
     uint64_t id;
 
-    if (!enter(BOUNDARY))
+    if (!enter(BOUNDARY, is_fixture ? NULL : &usage))
         return 0;
     scope = lt_scope_begin(name && *name ? name : "(unnamed)", is_fixture ? LT_FIXTURE : LT_TEST);
     id = scope ? scope->id : 0;
+    if (scope)
+        scope->usage = usage;
     leave();
     return id;
 }
@@ -72,12 +86,13 @@ void leaktrail_test_begin(const char *name)
 
 void leaktrail_test_end(void)
 {
+    struct lt_usage usage;
     struct lt_scope *scope;
 
-    if (!enter(BOUNDARY))
+    if (!enter(BOUNDARY, &usage))
         return;
     if ((scope = lt_scope_innermost_test()))
-        end_scope(scope, LT_OUTCOME_UNKNOWN);
+        end_scope(scope, LT_OUTCOME_UNKNOWN, usage);
     leave();
 }
 
@@ -129,12 +144,14 @@ void leaktrail_scope_collecting(uint64_t id, int collecting)
 
 void leaktrail_scope_end(uint64_t id, int outcome)
 {
-    struct lt_scope *scope = enter_scope(id, BOUNDARY);
+    struct lt_usage usage;
+    struct lt_scope *scope;
 
-    if (scope) {
-        end_scope(scope, outcome > 0 && outcome < LT_OUTCOMES ? outcome : LT_OUTCOME_UNKNOWN);
-        leave();
-    }
+    if (!enter(BOUNDARY, &usage))
+        return;
+    if ((scope = lt_scope_by_id(id)))
+        end_scope(scope, outcome > 0 && outcome < LT_OUTCOMES ? outcome : LT_OUTCOME_UNKNOWN, usage);
+    leave();
 }
 
 int leaktrail_other_threads(void)
@@ -147,7 +164,7 @@ int leaktrail_other_threads(void)
 
 void leaktrail_adapter_failed(const char *reason)
 {
-    if (enter(NO_BOUNDARY)) {
+    if (enter(NO_BOUNDARY, NULL)) {
         lt_ledger_trouble(LT_TROUBLE_ADAPTER, 0, reason);
         leave();
     }

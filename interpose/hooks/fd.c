@@ -6,10 +6,12 @@
 
 #include "core/libc.h"
 #include "track/descriptors.h"
+#include "track/flight.h"
 
 /* Linux releases the number even when close reports an error. */
 static int close_directly(int (*real)(int), const char *call, int fd, const void *caller)
 {
+    LT_IN_FLIGHT(call);
     bool absent = lt_fd_closing(fd, call, LT_DIRECTLY);
     int result = real(fd);
 
@@ -47,16 +49,19 @@ LT_EXPORT void closefrom(int first)
 
 LT_EXPORT int dup(int fd)
 {
+    LT_IN_FLIGHT("dup");
     return lt_fd_duplicated(REAL(dup)(fd), "dup", fd, false);
 }
 
 LT_EXPORT int dup2(int fd, int target)
 {
+    LT_IN_FLIGHT("dup2");
     return lt_fd_duplicated(REAL(dup2)(fd, target), "dup2", fd, true);
 }
 
 LT_EXPORT int dup3(int fd, int target, int flags)
 {
+    LT_IN_FLIGHT("dup3");
     return lt_fd_duplicated(REAL(dup3)(fd, target, flags), "dup3", fd, true);
 }
 
@@ -93,10 +98,12 @@ LT_EXPORT int fcntl64(int fd, int command, ...)
 
 LT_EXPORT int pipe(int fds[2])
 {
+    LT_IN_FLIGHT("pipe");
     return lt_fd_pair_opened(REAL(pipe)(fds), fds, "pipe", "pipe");
 }
 
 LT_EXPORT int pipe2(int fds[2], int flags)
 {
+    LT_IN_FLIGHT("pipe2");
     return lt_fd_pair_opened(REAL(pipe2)(fds, flags), fds, "pipe2", "pipe");
 }

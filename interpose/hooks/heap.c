@@ -6,22 +6,44 @@
 #include "core/libc.h"
 #include "stack/stack.h"
 #include "track/bad_free.h"
+#include "track/flight.h"
 #include "track/heap.h"
 #include "track/owner.h"
 #include "track/registered.h"
+#include "track/shortage.h"
 
-static inline bool enter(void)
+static inline void note(enum lt_heap_call call)
 {
-    return lt_heap_tracked && lt_enter_quickly();
+    if (lt_self.record && *lt_recording)
+        __atomic_store_n(&lt_self.record->heap_call, call, __ATOMIC_RELAXED);
 }
 
-static inline void *allocated(bool entered, void *block, size_t size, const char *call)
+static inline bool enter(enum lt_heap_call call)
+{
+    if (!lt_heap_tracked || !lt_enter_quickly())
+        return false;
+    if (!lt_self.record)
+        lt_thread_record_make();
+    note(call);
+    return true;
+}
+
+static inline void leave(void)
+{
+    note(LT_NO_HEAP_CALL);
+    lt_leave();
+}
+
+/* `error` says why there is no block. */
+static inline void *allocated(bool entered, void *block, size_t size, enum lt_heap_call call, int error)
 {
     if (entered) {
         lt_keep_errno();
         if (block)
-            lt_heap_allocated(block, size, call, lt_stack_native());
-        lt_leave();
+            lt_heap_allocated(block, size, lt_heap_call_name(call), lt_stack_of_block(size));
+        else
+            lt_shortage(LT_HEAP, lt_heap_call_name(call), error ? error : errno, size);
+        leave();
     } else if (lt_heap_tracked) {
         lt_bad_free_excuse(block);
     }
@@ -30,52 +52,52 @@ static inline void *allocated(bool entered, void *block, size_t size, const char
 
 LT_EXPORT void *malloc(size_t size)
 {
-    bool entered = enter();
+    bool entered = enter(LT_MALLOC);
 
-    return allocated(entered, REAL(malloc)(size), size, "malloc");
+    return allocated(entered, REAL(malloc)(size), size, LT_MALLOC, 0);
 }
 
 LT_EXPORT void *calloc(size_t count, size_t size)
 {
-    bool entered = enter();
+    bool entered = enter(LT_CALLOC);
 
-    return allocated(entered, REAL(calloc)(count, size), count * size, "calloc");
+    return allocated(entered, REAL(calloc)(count, size), count * size, LT_CALLOC, 0);
 }
 
 LT_EXPORT void *memalign(size_t alignment, size_t size)
 {
-    bool entered = enter();
+    bool entered = enter(LT_MEMALIGN);
 
-    return allocated(entered, REAL(memalign)(alignment, size), size, "memalign");
+    return allocated(entered, REAL(memalign)(alignment, size), size, LT_MEMALIGN, 0);
 }
 
 LT_EXPORT void *aligned_alloc(size_t alignment, size_t size)
 {
-    bool entered = enter();
+    bool entered = enter(LT_ALIGNED_ALLOC);
 
-    return allocated(entered, REAL(aligned_alloc)(alignment, size), size, "aligned_alloc");
+    return allocated(entered, REAL(aligned_alloc)(alignment, size), size, LT_ALIGNED_ALLOC, 0);
 }
 
 LT_EXPORT void *valloc(size_t size)
 {
-    bool entered = enter();
+    bool entered = enter(LT_VALLOC);
 
-    return allocated(entered, REAL(valloc)(size), size, "valloc");
+    return allocated(entered, REAL(valloc)(size), size, LT_VALLOC, 0);
 }
 
 LT_EXPORT void *pvalloc(size_t size)
 {
-    bool entered = enter();
+    bool entered = enter(LT_PVALLOC);
 
-    return allocated(entered, REAL(pvalloc)(size), lt_round_to_pages(size), "pvalloc");
+    return allocated(entered, REAL(pvalloc)(size), lt_round_to_pages(size), LT_PVALLOC, 0);
 }
 
 LT_EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
 {
-    bool entered = enter();
+    bool entered = enter(LT_POSIX_MEMALIGN);
     int error = REAL(posix_memalign)(block, alignment, size);
 
-    allocated(entered, error ? NULL : *block, size, "posix_memalign");
+    allocated(entered, error ? NULL : *block, size, LT_POSIX_MEMALIGN, error);
     return error;
 }
 
@@ -84,18 +106,22 @@ LT_EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
 __attribute__((noinline)) static void *release_unknown(void *old, size_t size, bool by_realloc)
 {
     struct lt_misuse_record *suspicion = lt_bad_free_check(old, by_realloc ? "realloc" : "free");
+    struct lt_flight flight;
     void *block = NULL;
 
-    lt_leave();
+    /* A handler for the abort may allocate, and would overwrite the quicker note. */
+    lt_flight_note(&flight, by_realloc ? "realloc" : "free", 0, 0);
+    leave();
     if (by_realloc)
         block = REAL(realloc)(old, size);
     else
         REAL(free)(old);
+    lt_flight_end(&flight);
     if (suspicion && lt_enter_memory()) {
         lt_misuse_settle(suspicion, 0);
         lt_leave();
     }
-    return allocated(block && enter(), block, size, "realloc");
+    return allocated(block && enter(LT_REALLOC), block, size, LT_REALLOC, 0);
 }
 
 /* glibc's reallocarray calls this. */
@@ -105,9 +131,9 @@ LT_EXPORT void *realloc(void *old, size_t size)
     struct lt_stack *stack;
     void *block;
 
-    if (!enter())
-        return allocated(false, REAL(realloc)(old, size), size, "realloc");
-    stack = lt_stack_native();
+    if (!enter(LT_REALLOC))
+        return allocated(false, REAL(realloc)(old, size), size, LT_REALLOC, 0);
+    stack = lt_stack_of_block(size);
     if (old && !lt_heap_freeing(old, &record, stack, true))
         return release_unknown(old, size, true);
     errno = lt_self.saved_errno;
@@ -117,8 +143,10 @@ LT_EXPORT void *realloc(void *old, size_t size)
         lt_heap_allocated(block, size, "realloc", stack);
     else if (old && size)
         lt_heap_restore(record);
+    if (!block && size)
+        lt_shortage(LT_HEAP, "realloc", lt_self.saved_errno, size);
     lt_registered_freed(record.address, record.size, "realloc");
-    lt_leave();
+    leave();
     return block;
 }
 
@@ -129,7 +157,7 @@ LT_EXPORT int setenv(const char *name, const char *value, int replace)
     struct lt_owner outer;
     int result;
 
-    if (enter()) {
+    if (enter(LT_NO_HEAP_CALL)) {
         stack = lt_stack_native();
         lt_leave();
     }
@@ -143,7 +171,7 @@ LT_EXPORT void free(void *block)
 {
     struct lt_block record;
 
-    if (!block || !enter()) {
+    if (!block || !enter(LT_FREE)) {
         if (block && lt_heap_tracked && lt_self.busy && lt_self.deferred_count < LT_COUNT(lt_self.deferred))
             lt_defer_free(block);
         else
@@ -153,7 +181,7 @@ LT_EXPORT void free(void *block)
         REAL(free)(block);
         lt_keep_errno();
         lt_registered_freed(record.address, record.size, "free");
-        lt_leave();
+        leave();
     } else {
         release_unknown(block, 0, false);
     }

@@ -2,10 +2,12 @@
 #include <sys/mman.h>
 
 #include "core/libc.h"
+#include "track/flight.h"
 #include "track/mappings.h"
 
 LT_EXPORT void *mmap(void *hint, size_t size, int protection, int flags, int fd, off_t offset)
 {
+    LT_IN_FLIGHT("mmap");
     void *address = REAL(mmap)(hint, size, protection, flags, fd, offset);
 
     lt_mapped(address, size, flags, fd, "mmap");
@@ -14,6 +16,7 @@ LT_EXPORT void *mmap(void *hint, size_t size, int protection, int flags, int fd,
 
 LT_EXPORT void *mmap64(void *hint, size_t size, int protection, int flags, int fd, off64_t offset)
 {
+    LT_IN_FLIGHT("mmap");
     void *address = REAL(mmap64)(hint, size, protection, flags, fd, offset);
 
     lt_mapped(address, size, flags, fd, "mmap");
@@ -22,6 +25,7 @@ LT_EXPORT void *mmap64(void *hint, size_t size, int protection, int flags, int f
 
 LT_EXPORT int munmap(void *address, size_t size)
 {
+    LT_IN_FLIGHT("munmap");
     uint64_t epoch = lt_mapping_epoch();
     int result = REAL(munmap)(address, size);
 
@@ -32,6 +36,7 @@ LT_EXPORT int munmap(void *address, size_t size)
 
 LT_EXPORT void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
 {
+    LT_IN_FLIGHT("mremap");
     uint64_t epoch = lt_mapping_epoch();
     void *address;
     va_list rest;

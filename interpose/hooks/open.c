@@ -7,6 +7,7 @@
 
 #include "core/libc.h"
 #include "track/descriptors.h"
+#include "track/flight.h"
 
 /* The headers declare these only under _FORTIFY_SOURCE. */
 int __open_2(const char *path, int flags);
@@ -28,6 +29,7 @@ LT_EXPORT int open(const char *path, int flags, ...)
     va_start(rest, flags);
     mode = mode_from(flags, rest);
     va_end(rest);
+    LT_IN_FLIGHT("open");
     return lt_fd_opened(REAL(open)(path, flags, mode), "open", path);
 }
 
@@ -39,6 +41,7 @@ LT_EXPORT int open64(const char *path, int flags, ...)
     va_start(rest, flags);
     mode = mode_from(flags, rest);
     va_end(rest);
+    LT_IN_FLIGHT("open");
     return lt_fd_opened(REAL(open64)(path, flags, mode), "open", path);
 }
 
@@ -50,6 +53,7 @@ LT_EXPORT int openat(int directory, const char *path, int flags, ...)
     va_start(rest, flags);
     mode = mode_from(flags, rest);
     va_end(rest);
+    LT_IN_FLIGHT("openat");
     return lt_fd_opened(REAL(openat)(directory, path, flags, mode), "openat", path);
 }
 
@@ -61,86 +65,103 @@ LT_EXPORT int openat64(int directory, const char *path, int flags, ...)
     va_start(rest, flags);
     mode = mode_from(flags, rest);
     va_end(rest);
+    LT_IN_FLIGHT("openat");
     return lt_fd_opened(REAL(openat64)(directory, path, flags, mode), "openat", path);
 }
 
 LT_EXPORT int __open_2(const char *path, int flags)
 {
+    LT_IN_FLIGHT("open");
     return lt_fd_opened(REAL(__open_2)(path, flags), "open", path);
 }
 
 LT_EXPORT int __open64_2(const char *path, int flags)
 {
+    LT_IN_FLIGHT("open");
     return lt_fd_opened(REAL(__open64_2)(path, flags), "open", path);
 }
 
 LT_EXPORT int __openat_2(int directory, const char *path, int flags)
 {
+    LT_IN_FLIGHT("openat");
     return lt_fd_opened(REAL(__openat_2)(directory, path, flags), "openat", path);
 }
 
 LT_EXPORT int __openat64_2(int directory, const char *path, int flags)
 {
+    LT_IN_FLIGHT("openat");
     return lt_fd_opened(REAL(__openat64_2)(directory, path, flags), "openat", path);
 }
 
 LT_EXPORT int creat(const char *path, mode_t mode)
 {
+    LT_IN_FLIGHT("creat");
     return lt_fd_opened(REAL(creat)(path, mode), "creat", path);
 }
 
 LT_EXPORT int creat64(const char *path, mode_t mode)
 {
+    LT_IN_FLIGHT("creat");
     return lt_fd_opened(REAL(creat64)(path, mode), "creat", path);
 }
 
 LT_EXPORT int open_by_handle_at(int mount, struct file_handle *handle, int flags)
 {
+    LT_IN_FLIGHT("open_by_handle_at");
     return lt_fd_opened(REAL(open_by_handle_at)(mount, handle, flags), "open_by_handle_at", NULL);
 }
 
 LT_EXPORT int mkstemp(char *path)
 {
+    LT_IN_FLIGHT("mkstemp");
     return lt_fd_opened(REAL(mkstemp)(path), "mkstemp", path);
 }
 
 LT_EXPORT int mkstemp64(char *path)
 {
+    LT_IN_FLIGHT("mkstemp");
     return lt_fd_opened(REAL(mkstemp64)(path), "mkstemp", path);
 }
 
 LT_EXPORT int mkostemp(char *path, int flags)
 {
+    LT_IN_FLIGHT("mkostemp");
     return lt_fd_opened(REAL(mkostemp)(path, flags), "mkostemp", path);
 }
 
 LT_EXPORT int mkostemp64(char *path, int flags)
 {
+    LT_IN_FLIGHT("mkostemp");
     return lt_fd_opened(REAL(mkostemp64)(path, flags), "mkostemp", path);
 }
 
 LT_EXPORT int mkstemps(char *path, int suffix)
 {
+    LT_IN_FLIGHT("mkstemps");
     return lt_fd_opened(REAL(mkstemps)(path, suffix), "mkstemps", path);
 }
 
 LT_EXPORT int mkstemps64(char *path, int suffix)
 {
+    LT_IN_FLIGHT("mkstemps");
     return lt_fd_opened(REAL(mkstemps64)(path, suffix), "mkstemps", path);
 }
 
 LT_EXPORT int mkostemps(char *path, int suffix, int flags)
 {
+    LT_IN_FLIGHT("mkostemps");
     return lt_fd_opened(REAL(mkostemps)(path, suffix, flags), "mkostemps", path);
 }
 
 LT_EXPORT int mkostemps64(char *path, int suffix, int flags)
 {
+    LT_IN_FLIGHT("mkostemps");
     return lt_fd_opened(REAL(mkostemps64)(path, suffix, flags), "mkostemps", path);
 }
 
 LT_EXPORT int shm_open(const char *name, int flags, mode_t mode)
 {
+    LT_IN_FLIGHT("shm_open");
     return lt_fd_opened(REAL(shm_open)(name, flags, mode), "shm_open", name);
 }
 
@@ -154,10 +175,12 @@ LT_EXPORT mqd_t mq_open(const char *name, int flags, ...)
     mode = mode_from(flags & O_CREAT, rest);
     attributes = flags & O_CREAT ? va_arg(rest, struct mq_attr *) : NULL;
     va_end(rest);
+    LT_IN_FLIGHT("mq_open");
     return lt_fd_opened(REAL(mq_open)(name, flags, mode, attributes), "mq_open", name);
 }
 
 LT_EXPORT int __mq_open_2(const char *name, int flags)
 {
+    LT_IN_FLIGHT("mq_open");
     return lt_fd_opened(REAL(__mq_open_2)(name, flags), "mq_open", name);
 }

@@ -4,17 +4,21 @@
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <threads.h>
 
 #include "core/arch.h"
 #include "core/libc.h"
 #include "track/descriptors.h"
+#include "track/flight.h"
 #include "track/process.h"
+#include "track/shortage.h"
 #include "track/threads.h"
 
 LT_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*function)(void *),
                              void *argument)
 {
+    LT_IN_FLIGHT("pthread_create");
     struct lt_thread_start *start = lt_thread_prepare(function, argument, attributes);
     int error;
 
@@ -22,6 +26,7 @@ LT_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes
         return REAL(pthread_create)(thread, attributes, function, argument);
     if ((error = REAL(pthread_create)(thread, attributes, lt_thread_main, start)))
         lt_thread_abandon(start);
+    lt_failed(LT_THREAD_KIND, "pthread_create", error, 0);
     return error;
 }
 
@@ -40,11 +45,14 @@ LT_EXPORT int thrd_create(thrd_t *thread, thrd_start_t function, void *argument)
 
 LT_EXPORT pid_t fork(void)
 {
+    LT_IN_FLIGHT("fork");
     struct lt_spawn_record spawn = lt_spawn_begin(LT_SPAWN_FORK, NULL);
     pid_t pid = REAL(fork)();
 
     if (pid > 0)
         lt_spawn_done(spawn, pid);
+    else if (pid < 0)
+        lt_failed(LT_PROCESS, "fork", errno, 0);
     return pid;
 }
 
@@ -56,6 +64,8 @@ LT_EXPORT pid_t forkpty(int *master, char *name, const struct termios *modes, co
     if (pid > 0) {
         lt_spawn_done(spawn, pid);
         lt_fd_opened(*master, "forkpty", NULL);
+    } else if (pid < 0) {
+        lt_failed(LT_PROCESS, "forkpty", errno, 0);
     }
     return pid;
 }
@@ -97,33 +107,56 @@ static int spawn_program(__typeof__(posix_spawn) *real, pid_t *pid, const char *
                          const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
                          char *const arguments[], char *const environment[])
 {
+    LT_IN_FLIGHT("posix_spawn");
     struct lt_spawn_record spawn = lt_spawn_begin(LT_SPAWN_PROGRAM, program);
     pid_t unwanted, *child = pid ? pid : &unwanted;
     int error = real(child, program, actions, attributes, arguments, environment);
 
     if (!error)
         lt_spawn_done(spawn, *child);
+    lt_failed(LT_PROCESS, "posix_spawn", error, 0);
     return error;
 }
 
-LT_EXPORT int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
-                          const posix_spawnattr_t *attributes, char *const arguments[],
-                          char *const environment[])
+static void *old_version(const char *name)
 {
-    return spawn_program(REAL(posix_spawn), pid, path, actions, attributes, arguments, environment);
+    return (void *)(lt_glibc()->l_addr + lt_find_version(lt_glibc(), name, 1)->st_value);
 }
 
-LT_EXPORT int posix_spawnp(pid_t *pid, const char *name, const posix_spawn_file_actions_t *actions,
-                           const posix_spawnattr_t *attributes, char *const arguments[],
-                           char *const environment[])
-{
-    return spawn_program(REAL(posix_spawnp), pid, name, actions, attributes, arguments, environment);
-}
+/* The old versions hand a script with no #! line to the shell. See exports.map. */
+#define SPAWN_HOOK(hook, real)                                                                               \
+    __typeof__(posix_spawn) hook;                                                                            \
+    LT_EXPORT int hook(pid_t *pid, const char *program, const posix_spawn_file_actions_t *actions,           \
+                       const posix_spawnattr_t *attributes, char *const arguments[],                         \
+                       char *const environment[])                                                            \
+    {                                                                                                        \
+        return spawn_program(real, pid, program, actions, attributes, arguments, environment);               \
+    }
 
+SPAWN_HOOK(posix_spawn, REAL(posix_spawn))
+SPAWN_HOOK(posix_spawnp, REAL(posix_spawnp))
+SPAWN_HOOK(lt_old_spawn, old_version("posix_spawn"))
+SPAWN_HOOK(lt_old_spawnp, old_version("posix_spawnp"))
+__asm__(".symver lt_old_spawn, posix_spawn@GLIBC_2.2.5, remove; .symver lt_old_spawnp, "
+        "posix_spawnp@GLIBC_2.2.5, remove");
+
+/* When glibc cannot start the shell, it sets errno and gives the status of a shell that found no command. */
 LT_EXPORT int system(const char *command)
 {
-    lt_spawn_done(lt_spawn_begin(LT_SPAWN_SHELL, "/bin/sh"), 0);
-    return REAL(system)(command);
+    LT_IN_FLIGHT("system");
+    struct lt_spawn_record *spawn = lt_spawn_done(lt_spawn_begin(LT_SPAWN_SHELL, "/bin/sh"), 0);
+    int saved_errno = errno, status;
+
+    errno = 0;
+    status = REAL(system)(command);
+    if (errno && errno != EINTR && (status == -1 || status == W_EXITCODE(127, 0))) {
+        lt_failed(LT_PROCESS, "system", errno, 0);
+        if (errno != ECHILD)
+            lt_exec_failed(spawn);
+    }
+    if (!errno)
+        errno = saved_errno;
+    return status;
 }
 
 LT_EXPORT void _exit(int status)

@@ -7,24 +7,36 @@
 #include "core/libc.h"
 #include "stack/stack.h"
 #include "track/descriptors.h"
+#include "track/flight.h"
 #include "track/owner.h"
 #include "track/process.h"
 
 struct opening {
     struct lt_origin origin;
     struct lt_owner outer;
+    struct lt_flight flight;
 };
 
 /* `fd` is the descriptor that the stream is made from, or -1 if the call opens its own. */
 static void begin(struct opening *opening, const char *call, int fd)
 {
     opening->origin = (struct lt_origin){call, 0};
+    opening->flight.record = NULL;
     if (lt_enter()) {
         if (fd < 0 || !(opening->origin.stack = lt_fd_stack(fd)))
             opening->origin.stack = lt_stack_merged();
+        lt_flight_note(&opening->flight, call, fd < 0 ? opening->origin.stack : 0, 0);
         lt_leave();
     }
     lt_owner_push(&opening->outer, 0, opening->origin.stack);
+}
+
+static void end(struct opening *opening, const void *result)
+{
+    lt_owner_pop(&opening->outer);
+    lt_flight_end(&opening->flight);
+    if (!result)
+        lt_fd_failed(opening->origin.call);
 }
 
 /* A stream in memory has none, and asking sets errno. */
@@ -46,7 +58,7 @@ static void give(int fd, const char *holder)
 
 static FILE *opened(struct opening *opening, FILE *stream, const char *path)
 {
-    lt_owner_pop(&opening->outer);
+    end(opening, stream);
     give(lt_fd_opened_at(descriptor_of(stream), opening->origin, path, false), "a FILE");
     return stream;
 }
@@ -94,7 +106,7 @@ static FILE *reopen(__typeof__(freopen) *real, const char *path, const char *mod
 
     begin(&opening, "freopen", -1);
     stream = real(path, mode, stream);
-    lt_owner_pop(&opening.outer);
+    end(&opening, stream);
     /* glibc keeps the number if it succeeds. */
     if (!stream && fd >= 0)
         lt_fd_range_closed((unsigned)fd, (unsigned)fd, epoch, "freopen");
@@ -137,13 +149,14 @@ LT_EXPORT FILE *fdopen(int fd, const char *mode)
 
     begin(&opening, "fdopen", fd);
     stream = REAL(fdopen)(fd, mode);
-    lt_owner_pop(&opening.outer);
+    end(&opening, stream);
     give(descriptor_of(stream), "a FILE");
     return stream;
 }
 
 static int close_stream(int (*real)(FILE *), const char *call, FILE *stream)
 {
+    LT_IN_FLIGHT(call);
     int fd = descriptor_of(stream);
 
     return lt_fd_closing(fd, call, LT_BY_HOLDER) ? lt_closing_returned(fd, call, real(stream)) : real(stream);
@@ -171,7 +184,7 @@ LT_EXPORT DIR *opendir(const char *path)
 
     begin(&opening, "opendir", -1);
     directory = REAL(opendir)(path);
-    lt_owner_pop(&opening.outer);
+    end(&opening, directory);
     if (directory)
         give(lt_fd_opened_at(dirfd(directory), opening.origin, path, false), "a DIR");
     return directory;
@@ -184,7 +197,7 @@ LT_EXPORT DIR *fdopendir(int fd)
 
     begin(&opening, "fdopendir", fd);
     directory = REAL(fdopendir)(fd);
-    lt_owner_pop(&opening.outer);
+    end(&opening, directory);
     if (directory)
         give(fd, "a DIR");
     return directory;
@@ -193,6 +206,7 @@ LT_EXPORT DIR *fdopendir(int fd)
 /* glibc answers a null pointer with EINVAL, though its header tells the compiler that there is none. */
 LT_EXPORT int closedir(DIR *directory)
 {
+    LT_IN_FLIGHT("closedir");
     DIR *volatile checked = directory;
     int fd = checked ? dirfd(directory) : -1;
 

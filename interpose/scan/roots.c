@@ -71,7 +71,7 @@ static void mark_stack(const struct lt_maps *maps, uintptr_t sp, struct lt_range
     mark_span(stack.start, stack.end);
     if (lt_is_scanned_memory(sp))
         lt_mark_from(&sp, sizeof sp);
-    else if (area && lt_within(area->range, sp))
+    else if (area && lt_within(area->range, sp) && !lt_within(lt_own_memory(), sp))
         mark_span(sp, area->range.end);
 }
 

@@ -34,18 +34,20 @@ __attribute__((noinline)) static void check(const struct lt_trace *trace)
     }
 }
 
-static inline void unwind(struct lt_trace *trace, unsigned hidden_tag, uintptr_t *positions)
+static inline void unwind(struct lt_trace *trace, unsigned hidden_tag, uintptr_t *positions,
+                          const ucontext_t *start)
 {
+    trace->start = start;
     trace->hidden_tag = hidden_tag;
     trace->count = 0;
     trace->in_signal_handler = false;
     trace->positions = positions;
-    if (lt_options.unwinder == LT_UNWIND_LIBUNWIND) {
+    if (lt_options.unwinder == LT_UNWIND_LIBUNWIND && !start) {
         lt_libunwind_walk(trace);
         return;
     }
     lt_walk(trace);
-    if (lt_options.unwinder == LT_UNWIND_CHECK)
+    if (lt_options.unwinder == LT_UNWIND_CHECK && !start)
         check(trace);
 }
 
@@ -67,27 +69,32 @@ static struct lt_stack *intern(const uint64_t *frames, unsigned count)
     return stack;
 }
 
-struct lt_stack *lt_stack_native(void)
+static inline struct lt_stack *native_from(const ucontext_t *start)
 {
     struct lt_trace trace;
 
-    unwind(&trace, UINT_MAX, NULL);
+    unwind(&trace, UINT_MAX, NULL, start);
     return intern(trace.frames, trace.count);
+}
+
+struct lt_stack *lt_stack_native(void)
+{
+    return native_from(NULL);
 }
 
 /* Each run of Python frames is anchored in the native frame that evaluates it, so both lists are ordered by
  * stack position. */
-static struct lt_stack *with_python_frames(struct lt_python_cursor *python)
+static struct lt_stack *with_python_frames(struct lt_python_cursor *python, const ucontext_t *start)
 {
     uintptr_t positions[LT_MAX_FRAMES];
     uint64_t merged[LT_MAX_FRAMES];
     unsigned count = 0, native = 0;
     struct lt_trace trace;
 
-    unwind(&trace, lt_module_tag(lt_python_code_address()), positions);
+    unwind(&trace, lt_module_tag(lt_python_code_address()), positions, start);
     /* A signal may have caught the interpreter between two stores. */
     if (trace.in_signal_handler)
-        return lt_stack_native();
+        return native_from(start);
     /* The lock keeps a finalizing interpreter from unmapping the frames, since munmap waits for it. */
     lt_lock();
     lt_python_first_frame(python);
@@ -101,13 +108,19 @@ static struct lt_stack *with_python_frames(struct lt_python_cursor *python)
     return intern(merged, count);
 }
 
+struct lt_stack *lt_stack_interrupted(const ucontext_t *context, bool with_python)
+{
+    struct lt_python_cursor python = {0};
+
+    if (with_python)
+        lt_python_first_frame(&python);
+    return python.frame ? with_python_frames(&python, context) : native_from(context);
+}
+
 lt_ref lt_stack_merged(void)
 {
-    struct lt_python_cursor python;
-    struct lt_stack *stack;
+    const struct lt_stack *stack = lt_stack_interrupted(NULL, true);
 
-    lt_python_first_frame(&python);
-    stack = python.frame ? with_python_frames(&python) : lt_stack_native();
     return stack ? stack->ref : 0;
 }
 

@@ -2,7 +2,14 @@
 #ifndef LT_STACK_H
 #define LT_STACK_H
 
+#include <ucontext.h>
+
 #include "format.h"
+
+enum {
+    /* From this size on, a heap block gets Python frames. For small ones they would cost too much. */
+    LT_LARGE_BLOCK = 1024 * 1024
+};
 
 struct lt_heap_site;
 
@@ -16,6 +23,14 @@ struct lt_stack {
 struct lt_stack *lt_stack_native(void);
 /* With Python frames in place of the interpreter's. */
 lt_ref lt_stack_merged(void);
+
+/* From where a signal arrived; with NULL, from here. */
+struct lt_stack *lt_stack_interrupted(const ucontext_t *context, bool with_python);
+
+static inline struct lt_stack *lt_stack_of_block(size_t size)
+{
+    return size < LT_LARGE_BLOCK ? lt_stack_native() : lt_stack_interrupted(NULL, true);
+}
 
 void lt_stacks_after_fork(void);
 

@@ -2,6 +2,8 @@
 #ifndef LT_TRACE_H
 #define LT_TRACE_H
 
+#include <ucontext.h>
+
 #include "format.h"
 
 enum {
@@ -13,7 +15,8 @@ struct lt_trace {
     unsigned count;
     bool in_signal_handler;
     uint64_t frames[LT_MAX_FRAMES];
-    uintptr_t *positions; /* if not NULL, gets each frame's stack pointer */
+    const ucontext_t *start; /* if not NULL, the walk begins where this signal arrived */
+    uintptr_t *positions;    /* if not NULL, gets each frame's stack pointer */
 };
 
 /* Leading frames of our own are dropped, and each later run of them leaves one mark. Returns false once the
@@ -37,6 +40,8 @@ static inline bool lt_trace_add(struct lt_trace *trace, unsigned tag, uintptr_t 
 
 /* The default: walks with rules that are read once for each return address. */
 void lt_walk(struct lt_trace *trace);
+/* Whether the calling thread is still inside the handler that got this context. */
+bool lt_walk_passes(const ucontext_t *context);
 /* Call when code has been unloaded, with lt_lock(). */
 void lt_walk_forget_rules(void);
 void lt_walk_after_fork(void);

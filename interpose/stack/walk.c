@@ -118,18 +118,55 @@ static inline bool step(struct cursor *cursor, union rule rule)
     return load(cursor, cfa - 8, &cursor->ip) && cursor->ip;
 }
 
+static inline union rule rule_at(uintptr_t ip)
+{
+    union rule rule = {.word = lt_index_get(&rules, ip)};
+
+    return rule.word ? rule : learn(ip);
+}
+
+/* After a call through a bad pointer, there is no frame yet. */
+static struct cursor interrupted(const ucontext_t *context, struct lt_trace *trace)
+{
+    struct cursor cursor = {
+        lt_context_ip(context) + 1, lt_context_sp(context), lt_context_bp(context), {0, 0}};
+
+    if (!lt_module_tag(cursor.ip - 1) && !lt_readable(cursor.ip - 1) &&
+        load(&cursor, cursor.sp, &cursor.ip)) {
+        lt_trace_add(trace, 0, lt_context_ip(context), cursor.sp);
+        cursor.sp += sizeof cursor.ip;
+    }
+    return cursor;
+}
+
+__attribute__((noinline)) bool lt_walk_passes(const ucontext_t *context)
+{
+    const uintptr_t *frame = __builtin_frame_address(0);
+    struct cursor cursor = {.ip = frame[1], .sp = (uintptr_t)(frame + 2), .bp = frame[0]};
+
+    for (int steps = 0; steps < LT_MAX_STEPS; steps++) {
+        union rule rule = rule_at(cursor.ip);
+
+        if (rule.step == STEP_SIGNAL && cursor.sp == (uintptr_t)context)
+            return true;
+        if (!step(&cursor, rule))
+            break;
+    }
+    return false;
+}
+
 __attribute__((noinline)) void lt_walk(struct lt_trace *trace)
 {
     const uintptr_t *frame = __builtin_frame_address(0);
     struct cursor cursor = {.ip = frame[1], .sp = (uintptr_t)(frame + 2), .bp = frame[0]};
 
-    if (lt_within(lt_self.stack, cursor.sp))
+    if (trace->start)
+        cursor = interrupted(trace->start, trace);
+    else if (lt_within(lt_self.stack, cursor.sp))
         cursor.readable = (struct lt_range){cursor.sp, lt_self.stack.end};
     for (int steps = 0; steps < LT_MAX_STEPS; steps++) {
-        union rule rule = {.word = lt_index_get(&rules, cursor.ip)};
+        union rule rule = rule_at(cursor.ip);
 
-        if (!rule.word)
-            rule = learn(cursor.ip);
         trace->in_signal_handler |= rule.step == STEP_SIGNAL;
         if (!lt_trace_add(trace, rule.tag, cursor.ip, cursor.sp) || !step(&cursor, rule))
             break;

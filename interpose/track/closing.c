@@ -9,7 +9,7 @@
 
 enum {
     LARGEST_STEP = 8, /* such a loop may spare a few numbers */
-    SURE_SWEEP = 60,  /* a shorter run is one only if it reaches a number that was never open */
+    SURE_SWEEP = 40,  /* with fewer failures, a run is one only if it reaches a number that was never open */
 };
 
 /* The past of one number. */
@@ -26,7 +26,7 @@ static size_t capacity;
 static _Thread_local struct {
     const void *caller;
     int fd, step;
-    unsigned length;
+    unsigned length, failures;
     bool recorded;
 } run __attribute__((tls_model("initial-exec")));
 
@@ -107,7 +107,7 @@ void lt_closing_count(int fd, const void *caller)
 
     if (caller != run.caller || !step || labs(step) > LARGEST_STEP || step * run.step < 0) {
         run.caller = caller;
-        run.length = 0;
+        run.length = run.failures = 0;
         run.recorded = false;
         step = 0;
     }
@@ -122,7 +122,7 @@ static void refused(int fd, const char *call)
     bool seen = number && number->last.serial;
     struct lt_misuse_record draft;
 
-    if (run.fd == fd && run.length >= (seen ? SURE_SWEEP : 2)) {
+    if (run.fd == fd && (seen ? ++run.failures >= SURE_SWEEP : run.length >= 2)) {
         draft = lt_misuse_draft(LT_SWEPT, LT_FD, (uint64_t)fd, NULL, call);
         run.recorded = true;
     } else if (seen && !number->explained) {

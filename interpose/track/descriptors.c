@@ -8,6 +8,7 @@
 #include "python/python.h"
 #include "stack/stack.h"
 #include "track/owner.h"
+#include "track/shortage.h"
 
 #define UVERBS "/dev/infiniband/uverbs"
 
@@ -122,6 +123,13 @@ static void hold(int fd, struct lt_origin origin, const char *target, bool repla
     descriptor->presence = HELD;
 }
 
+/* For a descriptor, EAGAIN only means that the call would block. */
+void lt_fd_failed(const char *call)
+{
+    if (errno != EAGAIN)
+        lt_failed(LT_FD, call, errno, 0);
+}
+
 int lt_fd_opened_at(int fd, struct lt_origin origin, const char *target, bool replaces)
 {
     if (fd < 0 || !lt_enter())
@@ -142,11 +150,15 @@ int lt_fd_opened_at(int fd, struct lt_origin origin, const char *target, bool re
 
 int lt_fd_opened(int fd, const char *call, const char *target)
 {
+    if (fd < 0)
+        lt_fd_failed(call);
     return lt_fd_opened_at(fd, (struct lt_origin){call, 0}, target, false);
 }
 
 int lt_fd_pair_opened(int status, const int fds[2], const char *call, const char *target)
 {
+    if (status != 0)
+        lt_fd_failed(call);
     for (int i = 0; i < 2 && status == 0; i++)
         lt_fd_opened(fds[i], call, target);
     return status;
@@ -157,6 +169,8 @@ int lt_fd_duplicated(int fd, const char *call, int original, bool replaces)
     const struct descriptor *model;
     struct lt_origin origin = {call, 0};
 
+    if (fd < 0)
+        lt_fd_failed(call);
     if (fd < 0 || fd == original || !lt_enter())
         return fd;
     origin.stack = lt_stack_merged();

@@ -12,6 +12,10 @@ int lt_fd_duplicated(int fd, const char *call, int original, bool replaces);
 /* Returns `status`, and records both ends if it is zero. */
 int lt_fd_pair_opened(int status, const int fds[2], const char *call, const char *target);
 
+/* Records a shortage, if errno says that there is one. All of these but lt_fd_opened_at() do so themselves.
+ */
+void lt_fd_failed(const char *call);
+
 /* Call before the real release, after which another thread may get the same number. Returns true if the
  * number was not known to be open; lt_closing_returned() must then follow. */
 bool lt_fd_closing(int fd, const char *call, enum lt_closer closer);

@@ -8,6 +8,9 @@
 static struct lt_handle_record **spare;
 static size_t spare_count, spare_capacity;
 static uint64_t last_serial;
+/* Released, and kept for a while to show what came just before a crash. */
+static struct lt_handle_record *latest[32];
+static size_t latest_count;
 
 static struct lt_handle_record *unused_record(void)
 {
@@ -74,30 +77,61 @@ struct lt_text lt_handle_detail(struct lt_handle_record *record)
     return lt_text_in(record->detail, sizeof record->detail);
 }
 
-void lt_handle_discard(struct lt_handle *handle)
+static void recycle(struct lt_handle_record *record)
 {
     struct lt_handle_record **larger = lt_grow(spare, &spare_capacity, spare_count + 1, sizeof(void *));
 
-    __atomic_store_n(&handle->record->state, LT_UNUSED, __ATOMIC_RELEASE);
+    __atomic_store_n(&record->state, LT_UNUSED, __ATOMIC_RELEASE);
     if (larger) {
         spare = larger;
-        spare[spare_count++] = handle->record;
+        spare[spare_count++] = record;
     }
+}
+
+void lt_handle_discard(struct lt_handle *handle)
+{
+    recycle(handle->record);
     leave_scope(handle);
     handle->record = NULL;
+}
+
+static void keep_for_a_while(struct lt_handle_record *record)
+{
+    struct lt_handle_record **place = &latest[latest_count % LT_COUNT(latest)];
+
+    if (latest_count++ >= LT_COUNT(latest))
+        recycle(*place);
+    *place = record;
+}
+
+/* The interpreter unmaps memory at moments when its frames cannot be walked. */
+static struct lt_moment moment_of_release(const struct lt_handle_record *record, const char *call)
+{
+    struct lt_moment moment = lt_moment_now(record->flags & LT_MEMORY ? NULL : call);
+    const struct lt_stack *stack = call && record->flags & LT_MEMORY ? lt_stack_native() : NULL;
+
+    if (stack) {
+        moment.stack = stack->ref;
+        moment.call = lt_ledger_constant(call);
+    }
+    return moment;
 }
 
 void lt_handle_release(struct lt_handle *handle, const char *call)
 {
     struct lt_handle_record *record = handle->record;
+    bool for_good = record->flags & (LT_OUTLIVED | LT_IN_EVENT);
 
-    if (!(record->flags & (LT_OUTLIVED | LT_IN_EVENT))) {
+    /* One destroy may close dozens of a library's own descriptors. */
+    if (!for_good && record->owner && lt_owner() && lt_kind_family(record->kind) == LT_FAMILY_LIBC) {
         lt_handle_discard(handle);
         return;
     }
     if (!record->released.time)
-        record->released = lt_moment_now(call);
+        record->released = moment_of_release(record, call);
     __atomic_store_n(&record->state, LT_RELEASED, __ATOMIC_RELEASE);
+    if (!for_good)
+        keep_for_a_while(record);
     leave_scope(handle);
     handle->record = NULL;
 }
@@ -133,5 +167,5 @@ uint64_t lt_last_serial(void)
 
 void lt_handles_after_fork(void)
 {
-    spare_count = 0;
+    spare_count = latest_count = 0;
 }

@@ -7,6 +7,7 @@
 #include "stack/stack.h"
 #include "track/descriptors.h"
 #include "track/registered.h"
+#include "track/shortage.h"
 
 /* A treap: ordered by address, and heap-ordered by a hash of each node's own place in memory. */
 static struct lt_mapping *root;
@@ -189,6 +190,8 @@ void lt_mapped(void *address, size_t size, int flags, int fd, const char *call)
     struct lt_origin origin = {call, 0};
     const struct lt_stack *stack;
 
+    if (address == MAP_FAILED)
+        lt_failed(LT_MAPPING, call, errno, size);
     if (address == MAP_FAILED || !lt_enter_memory())
         return;
     /* The interpreter maps memory for its own frames, at moments when they cannot be walked. */
@@ -221,6 +224,8 @@ void lt_remapped(void *old_address, size_t old_size, void *address, size_t size,
     const struct lt_mapping *old;
     struct lt_handle_record record;
 
+    if (address == MAP_FAILED)
+        lt_failed(LT_MAPPING, "mremap", errno, size);
     if (address == MAP_FAILED || !lt_enter_memory())
         return;
     lt_lock();

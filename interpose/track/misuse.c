@@ -58,13 +58,6 @@ struct lt_misuse_record *lt_misuse_confirm(const struct lt_misuse_record *draft)
     return record;
 }
 
-void lt_misuse_retract(struct lt_misuse_record *record)
-{
-    lt_lock();
-    record->count--;
-    lt_unlock();
-}
-
 struct lt_misuse_record *lt_misuse_suspect(const struct lt_misuse_record *draft)
 {
     struct lt_misuse_record *record;

@@ -12,8 +12,6 @@ struct lt_misuse_record lt_misuse_draft(enum lt_misuse_type type, enum lt_kind k
 /* Records it, or counts it in an earlier record with the same stacks. Returns that record, or NULL inside a
  * call that is itself a mistake. */
 struct lt_misuse_record *lt_misuse_confirm(const struct lt_misuse_record *draft);
-/* Takes one count back. */
-void lt_misuse_retract(struct lt_misuse_record *record);
 
 /* Records it for the length of the real call. lt_misuse_settle() must follow, unless this gives NULL. */
 struct lt_misuse_record *lt_misuse_suspect(const struct lt_misuse_record *draft);

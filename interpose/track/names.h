@@ -16,10 +16,10 @@ struct lt_name {
 /* An address. It is remembered for a while after its last name has gone. */
 struct lt_place {
     uintptr_t address;
-    struct lt_name *names;           /* the newest first */
-    struct lt_handle_record *past;   /* a copy of the last one released, or NULL */
-    uint64_t unmatched_at;           /* when a release last found no name here */
-    struct lt_misuse_record *misuse; /* what that was recorded as, or NULL */
+    struct lt_name *names;         /* the newest first */
+    struct lt_handle_record *past; /* a copy of the last one released, or NULL */
+    uint64_t unmatched_at;         /* when a release last found no name here */
+
     unsigned generation;
     struct lt_place *prev, *next;
     UT_hash_handle hh;

@@ -2,12 +2,13 @@
 
 #include "core/ledger.h"
 #include "track/heap.h"
-#include "track/misuse.h"
 #include "track/owner.h"
 #include "track/registered.h"
 
 static struct lt_object *watched;
 static _Atomic uint64_t unmatched;
+
+atomic_int lt_submissions;
 
 struct lt_mark lt_objects_mark(void)
 {
@@ -113,14 +114,6 @@ static bool block_is_gone(const struct lt_object *object)
     return !lt_block_find(object->handle.record->id, &block) || block.site != object->context;
 }
 
-void lt_object_is_block(struct lt_object *object)
-{
-    struct lt_block block;
-
-    if (lt_block_find(object->handle.record->id, &block))
-        lt_object_watch(object, block_is_gone, block.site);
-}
-
 void lt_object_hides(struct lt_object *object, const void *pointer)
 {
     lt_object_watch(object, NULL, (uintptr_t)pointer);
@@ -171,6 +164,19 @@ static void vanish(struct lt_name *name)
         object->handle.record->flags &= ~LT_OUTLIVED;
         lt_object_end(object);
     }
+}
+
+/* Only a static object is ever given out twice, so an older one at a block's address has been freed. */
+void lt_object_is_block(struct lt_object *object)
+{
+    struct lt_name *name = lt_name_live(lt_place_find(object->handle.record->id));
+    struct lt_block block;
+
+    if (!lt_block_find(object->handle.record->id, &block))
+        return;
+    lt_object_watch(object, block_is_gone, block.site);
+    if (name && name->older && !name->older->releaser)
+        vanish(name->older);
 }
 
 void lt_objects_reconcile(void)
@@ -242,9 +248,7 @@ struct lt_object *lt_object_begin(enum lt_kind kind, uintptr_t address, struct l
     struct lt_object *object;
 
     if (sharing == LT_OVERTAKEN && place && place->unmatched_at > mark.unmatched) {
-        if (place->misuse)
-            lt_misuse_retract(place->misuse);
-        place->misuse = NULL;
+
         lt_place_remember(place, NULL);
         return NULL;
     }

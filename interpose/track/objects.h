@@ -32,6 +32,9 @@ struct lt_mark {
 
 struct lt_mark lt_objects_mark(void);
 
+/* How many calls are under way that may return an object with LT_OVERTAKEN. */
+extern atomic_int lt_submissions;
+
 enum lt_sharing_of_address {
     LT_SOLE,      /* an older object at the address must be gone */
     LT_SHARED,    /* the library may give the same handle out again, to be released again */

@@ -11,12 +11,15 @@
 #include "stack/stack.h"
 #include "stack/trace.h"
 #include "track/closing.h"
+#include "track/crash.h"
 #include "track/descriptors.h"
+#include "track/flight.h"
 #include "track/heap.h"
 #include "track/mappings.h"
 #include "track/misuse.h"
 #include "track/objects.h"
 #include "track/registered.h"
+#include "track/shortage.h"
 #include "track/threads.h"
 
 static struct lt_spawn_record *failed_exec; /* reused, since a search of PATH fails many times */
@@ -40,6 +43,7 @@ static bool open_ledger(uint32_t flags, int32_t parent_pid)
     if (*lt_options.test)
         lt_ledger->test = lt_ledger_string(lt_options.test);
     lt_fds_inherit();
+    lt_thread_record();
     return true;
 }
 
@@ -91,6 +95,8 @@ static void after_fork_in_child(void)
     lt_objects_after_fork();
     lt_registered_after_fork();
     lt_misuse_after_fork();
+    lt_shortages_after_fork();
+    lt_flights_after_fork();
     lt_closing_after_fork();
     lt_heap_after_fork();
     lt_self.owner = (struct lt_owner){0};
@@ -117,8 +123,11 @@ static bool judges_memory(void)
 /* When exit is called by a signal handler that interrupted us, the tables cannot be trusted or locked. */
 static void end_unsettled(enum lt_end end, int status)
 {
-    if (*lt_recording && !(lt_self.sharing && lt_in_borrowed_memory()))
-        lt_ledger_seal(end, status, false);
+    if (!*lt_recording || (lt_self.sharing && lt_in_borrowed_memory()))
+        return;
+    if (!lt_self.lock_depth)
+        lt_crash_check_exit(status);
+    lt_ledger_seal(end, status, false);
 }
 
 /* Registered before any other library's, so it runs after their destructors. */
@@ -131,6 +140,7 @@ static void at_exit(int status, void *unused)
         end_unsettled(LT_END_EXIT, status);
         return;
     }
+    lt_crash_check_exit(status);
     settle_handles();
     lt_unlock();
     stopped = judges_memory() ? lt_stop_others() : !lt_other_threads();
@@ -156,6 +166,7 @@ void lt_process_quit(int status)
         end_unsettled(LT_END_QUICK, status);
         return;
     }
+    lt_crash_check_exit(status);
     settle_handles();
     lt_ledger_seal(LT_END_QUICK, status, true);
 }
@@ -182,6 +193,8 @@ void lt_process_start(void)
         if (open_ledger(lt_options.made_run ? LT_FIRST : 0, (int32_t)syscall(SYS_getppid))) {
             if (lt_options.invalid)
                 lt_ledger_trouble(LT_TROUBLE_OPTION, 0, lt_options.invalid);
+            lt_reserve_memory();
+            lt_crash_start();
             lt_heap_start();
             lt_loader_start();
             pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
@@ -215,13 +228,29 @@ struct lt_spawn_record lt_spawn_begin(enum lt_spawn_type type, const char *progr
     return spawn;
 }
 
-void lt_spawn_done(struct lt_spawn_record spawn, int pid)
+struct lt_spawn_record *lt_spawn_done(struct lt_spawn_record spawn, int pid)
 {
+    struct lt_spawn_record *record;
+
     if (spawn.type == LT_SPAWN_NONE || !lt_enter())
-        return;
+        return NULL;
     spawn.pid = pid;
     lt_lock();
-    lt_ledger_append(LT_SPAWN, &spawn, sizeof spawn, NULL);
+    record = lt_ledger_append(LT_SPAWN, &spawn, sizeof spawn, NULL);
+    lt_unlock();
+    lt_leave();
+    return record;
+}
+
+void lt_child_killed(int pid, int signal_number)
+{
+    struct lt_killed_child_record record = {.pid = pid, .signal = signal_number};
+
+    if (!lt_enter())
+        return;
+    record.time = lt_now();
+    lt_lock();
+    lt_ledger_append(LT_KILLED_CHILD, &record, sizeof record, NULL);
     lt_unlock();
     lt_leave();
 }

@@ -9,7 +9,9 @@ void lt_process_start(void);
 
 /* What a spawn record needs from before the call. */
 struct lt_spawn_record lt_spawn_begin(enum lt_spawn_type type, const char *program);
-void lt_spawn_done(struct lt_spawn_record spawn, int pid);
+/* Returns the record, which lt_exec_failed() can take back; or NULL. */
+struct lt_spawn_record *lt_spawn_done(struct lt_spawn_record spawn, int pid);
+void lt_child_killed(int pid, int signal_number);
 
 /* Call before an exec, and give the result to lt_exec_failed() if it returns. */
 struct lt_spawn_record *lt_exec_begin(const char *program);

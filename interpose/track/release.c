@@ -37,7 +37,7 @@ static void suspect(struct lt_release *release, uintptr_t address, struct lt_pla
     if (!twice || (!busy && lt_block_find(address, &block))) {
         release->suspicion = lt_misuse_suspect(&draft);
     } else {
-        place->misuse = lt_misuse_confirm(&draft);
+        lt_misuse_confirm(&draft);
         release->misused = true;
     }
 }
@@ -49,11 +49,10 @@ static void begin_unmatched(struct lt_release *release, uintptr_t address)
 
     if ((busy && busy->releaser == lt_self_id()) || lt_place_inherited(address))
         return;
-    if (release->kind == LT_UCP_REQUEST && (place = lt_place_at(address))) {
+    /* It may be a request that one of those calls has yet to return. */
+    if (release->kind == LT_UCP_REQUEST && lt_submissions > 0 && (place = lt_place_at(address)))
         place->unmatched_at = lt_objects_note_unmatched();
-        place->misuse = NULL;
-    }
-    if (!release->by_library)
+    else if (!release->by_library)
         suspect(release, address, place);
 }
 

@@ -11,7 +11,8 @@ struct lt_scope {
     uint64_t id; /* never reused, so that one from before a fork matches nothing */
     lt_ref ref;
     struct lt_scope_record *record;
-    uint32_t entered_by; /* a thread, or zero */
+    uint32_t entered_by;   /* a thread, or zero */
+    struct lt_usage usage; /* when it began */
     struct lt_handle *handles;
     struct lt_tally_record *tallies[LT_KIND_COUNT];
     struct lt_scope *prev, *next;

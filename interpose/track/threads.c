@@ -5,6 +5,7 @@
 
 #include "core/arch.h"
 #include "core/pool.h"
+#include "track/flight.h"
 #include "track/owner.h"
 #include "track/scope.h"
 
@@ -96,6 +97,10 @@ void *lt_thread_main(void *start)
         lt_self.stack = (struct lt_range){top + 2 * lt_page_size() - request->stack_size, top};
     lt_self.started = request->time;
     lt_self.owner.stack = request->owner;
+    if (lt_enter()) {
+        lt_thread_record();
+        lt_leave();
+    }
     lt_thread_abandon(start);
     return function(argument);
 }

@@ -114,20 +114,19 @@ const char *read_lines(const char *path, struct list *lines)
     return NULL;
 }
 
-static const char *write_and_close(FILE *file, const struct list *texts, bool durable)
+static const char *write_and_close(FILE *file, const char *bytes, size_t size, bool durable)
 {
-    const char *text, *error = NULL;
+    const char *error = NULL;
 
     if (!file)
         return strerror(errno);
-    FOR_EACH(text, *texts)
-        fprintf(file, "%s\n", text);
+    fwrite(bytes, 1, size, file);
     if (fflush(file) != 0 || ferror(file) || (durable && fsync(fileno(file)) != 0))
         error = strerror(errno);
     return fclose(file) != 0 && !error ? strerror(errno) : error;
 }
 
-const char *replace_file(const char *path, const struct list *texts)
+const char *replace_file(const char *path, const char *bytes, size_t size, unsigned mode)
 {
     char resolved[PATH_MAX], *draft;
     struct stat status;
@@ -138,18 +137,26 @@ const char *replace_file(const char *path, const struct list *texts)
 
     umask(mask);
     if (exists && !S_ISREG(status.st_mode))
-        return write_and_close(fopen(path, "we"), texts, false);
+        return write_and_close(fopen(path, "we"), bytes, size, false);
     if (exists && realpath(path, resolved))
         path = resolved;
     draft = format("%s.XXXXXX", path);
     if ((fd = mkstemp(draft)) < 0)
         return strerror(errno);
-    fchmod(fd, exists ? status.st_mode & 0777 : 0666 & ~mask);
-    if (!(error = write_and_close(fdopen(fd, "w"), texts, true)) && rename(draft, path) != 0)
+    fchmod(fd, exists ? status.st_mode & 0777 : mode & ~mask);
+    if (!(error = write_and_close(fdopen(fd, "w"), bytes, size, true)) && rename(draft, path) != 0)
         error = strerror(errno);
     if (error)
         unlink(draft);
     return error;
+}
+
+bool same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
 }
 
 const char *make_directories(const char *path)

@@ -18,8 +18,9 @@ struct line {
  * path, and the line if there is one. */
 const char *read_lines(const char *path, struct list *lines);
 
-/* Writes the texts as lines. A reader sees the old file or the new one, never a part. */
-const char *replace_file(const char *path, const struct list *texts);
+/* A reader sees the old file or the new one, never a part. `mode` is for a new file, before the umask. */
+const char *replace_file(const char *path, const char *bytes, size_t size, unsigned mode);
+bool same_file(const char *a, const char *b);
 
 const char *make_directories(const char *path);
 

@@ -45,8 +45,8 @@ void *allocate(size_t size)
     static size_t left;
 
     size = (size + sizeof(uint64_t) - 1) & -sizeof(uint64_t);
-#ifdef __SANITIZE_ADDRESS__
-    return new_block(size); /* so that it sees overruns */
+#ifdef LT_SANITIZED
+    return new_block(size); /* so that AddressSanitizer sees overruns */
 #endif
     if (size > BLOCK_SIZE / 16)
         return new_block(size);

@@ -156,5 +156,19 @@ int compare_texts(const char *a, const char *b)
 
 const char *counted(unsigned long long count, const char *noun)
 {
-    return format("%llu %s%s", count, noun, count == 1 ? "" : ends_with(noun, "s") ? "es" : "s");
+    return format("%llu %s%s", count, noun,
+                  count == 1                                      ? ""
+                  : ends_with(noun, "s") || ends_with(noun, "ch") ? "es"
+                                                                  : "s");
+}
+
+const char *size_text(unsigned long long bytes)
+{
+    static const char units[] = "KMGTPE";
+    double size = (double)bytes / 1024;
+    size_t unit = 0;
+
+    for (; size >= 1024; size /= 1024)
+        unit++;
+    return bytes < 1024 ? counted(bytes, "byte") : format("%.1f %cB", size, units[unit]);
 }

@@ -20,6 +20,8 @@ bool ends_with(const char *text, const char *suffix);
 const char *base_name(const char *path);
 /* strcmp(), with NULL first. */
 int compare_texts(const char *a, const char *b);
+/* "512 bytes", "1.5 MB" */
+const char *size_text(unsigned long long bytes);
 /* "1 test", "2 tests" */
 const char *counted(unsigned long long count, const char *noun);
 

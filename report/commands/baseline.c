@@ -20,7 +20,7 @@ static void refuse_crashes(struct result *result)
     const struct finding *finding;
 
     FOR_EACH(finding, result->findings)
-        if (finding->problem == CRASH)
+        if ((finding->problem == CRASH && !finding->excuse) || finding->problem == HANG)
             add_remark(&result->obstacles, format("the run is incomplete: %s", finding->detail),
                        "Make a baseline from a run that reaches its end.");
 }
@@ -46,7 +46,8 @@ static int baseline(struct arguments *arguments)
         return UNJUDGED;
     }
     FOR_EACH(warning, result.warnings)
-        fprintf(stderr, "leaktrail: warning: %s. %s\n", printable(warning->cause), warning->remedy);
+        fprintf(stderr, "leaktrail: warning: %s. %s\n", printable(warning->cause),
+                printable(warning->remedy));
     fprintf(stderr, "leaktrail: wrote %s to %s\n", counted(count, "accepted finding"), printable(path));
     return 0;
 }
@@ -59,7 +60,7 @@ const struct command baseline_command = {
     .description =
         "Writes the findings that fail to FILE, one to a line. Commit it, and give it to\n"
         "`leaktrail run --baseline` or `leaktrail diff`, with the same options as here.\n"
-        "A PATH is a dump or a directory of dumps. Of several runs, the highest counts are taken.\n"
+        "A PATH is a dump, a directory of dumps or a pack. Of several runs, the highest counts are taken.\n"
         "Edit a count to \"any\" to accept a finding at any size; rewriting keeps such lines.",
     .statuses = "0 if FILE was written; 2 if the run could not be judged, and FILE is as it was.",
     .failure_status = UNJUDGED,

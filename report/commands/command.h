@@ -3,14 +3,16 @@
 #define COMMAND_H
 
 #include "judge/judge.h"
-#include "launch.h"
 #include "render/render.h"
+#include "system/launch.h"
 
 enum command_id {
     RUN = 1,
     REPORT = 2,
     BASELINE = 4,
-    DIFF = 8
+    DIFF = 8,
+    POSTMORTEM = 16,
+    PACK = 32,
 };
 
 struct arguments {
@@ -19,6 +21,7 @@ struct arguments {
     struct view view;
     struct list suppression_files, problem_lists;
     const char *output;
+    int pid;
     void (*render)(FILE *, const struct result *, const struct view *);
 };
 
@@ -29,7 +32,8 @@ struct command {
     int (*run)(struct arguments *arguments);
 };
 
-extern const struct command run_command, report_command, baseline_command, diff_command;
+extern const struct command run_command, report_command, baseline_command, diff_command, postmortem_command,
+    pack_command;
 
 /* Exits after --help, and after a message about bad arguments. */
 void parse_arguments(const struct command *command, int argc, char **argv, struct arguments *arguments);

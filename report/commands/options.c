@@ -8,6 +8,9 @@
 enum option_id {
     OUTPUT_DIRECTORY,
     OUTPUT_FILE,
+    OUTPUT_PACK,
+    PID,
+    TIMEOUT,
     TEST,
     KINDS,
     NO_GC,
@@ -22,7 +25,8 @@ enum option_id {
     FIRST_CODE = 256
 };
 
-#define EVERY (RUN | REPORT | BASELINE | DIFF)
+#define JUDGING (RUN | REPORT | BASELINE | DIFF | POSTMORTEM)
+#define LONGEST_TIMEOUT 1e7
 
 static const struct option_row {
     const char *name;
@@ -34,6 +38,10 @@ static const struct option_row {
                           "Keep the dumps in DIR, which is made if it is missing (LEAKTRAIL_DIR).\n"
                           "Without it they go to a temporary one, removed if the run is clean."},
     [OUTPUT_FILE] = {"output", 'o', BASELINE, "FILE", "The baseline to write."},
+    [OUTPUT_PACK] = {"output", 'o', PACK, "FILE", "The pack to write."},
+    [PID] = {"pid", 0, POSTMORTEM, "PID", "Look at a running process, without stopping it."},
+    [TIMEOUT] = {"timeout", 0, RUN, "SECONDS",
+                 "After this long, report a hang and kill the command and its descendants."},
     [TEST] = {"test", 0, RUN, "NAME", "Name the test that the command is (LEAKTRAIL_TEST)."},
     [KINDS] = {"kinds", 0, RUN, "LIST",
                "Judge only some kinds, as in fd,ibv_*, or drop one, as in\n"
@@ -41,18 +49,19 @@ static const struct option_row {
     [NO_GC] = {"no-gc", 0, RUN, NULL, "Do not collect Python's garbage after a test (LEAKTRAIL_NO_GC=1)."},
     [BASELINE_FILE] = {"baseline", 0, RUN | DIFF, "FILE",
                        "Fail only on findings that are new or have grown since FILE."},
-    [FORMAT] = {"format", 0, RUN | REPORT | DIFF, "FORMAT", "text (the default) or json."},
-    [ALL] = {"all", 0, RUN | REPORT | DIFF, NULL, "In text, show every finding and note, with whole stacks."},
-    [SUPPRESSIONS] = {"suppressions", 0, EVERY, "FILE",
+    [FORMAT] = {"format", 0, RUN | REPORT | DIFF | POSTMORTEM, "FORMAT", "text (the default) or json."},
+    [ALL] = {"all", 0, RUN | REPORT | DIFF | POSTMORTEM, NULL,
+             "In text, show every finding and note, with whole stacks."},
+    [SUPPRESSIONS] = {"suppressions", 0, JUDGING, "FILE",
                       "Hide findings that match a line of FILE: leak:PATTERN for the heap,\n"
                       "or KIND:PATTERN. A pattern matches part of a function, file or module\n"
                       "in the stack, and may use * ^ $. May be given more than once."},
-    [FAIL_ON] = {"fail-on", 0, EVERY, "PROBLEMS",
+    [FAIL_ON] = {"fail-on", 0, JUDGING, "PROBLEMS",
                  "What fails, as a list. retained and unwatched add to the default\n"
                  "set, and -late-release takes from it. Naming any problem that fails\n"
                  "by default, as in leak,crash, makes the list the whole set."},
-    [STRICT] = {"strict", 0, EVERY, NULL, "Notes fail too."},
-    [HELP] = {"help", 'h', EVERY, NULL, "Show this help."},
+    [STRICT] = {"strict", 0, JUDGING, NULL, "Notes fail too."},
+    [HELP] = {"help", 'h', JUDGING | PACK, NULL, "Show this help."},
 };
 
 _Noreturn static void refuse(const struct command *command, const char *message)
@@ -112,6 +121,18 @@ static const char *check_kinds(const char *list)
                   kind_names());
 }
 
+static const char *parse_seconds(const char *text, double *seconds)
+{
+    char *rest;
+
+    *seconds = strtod(text, &rest);
+    return !*rest && *seconds > 0 && *seconds <= LONGEST_TIMEOUT
+               ? NULL
+               : format(
+                     "'%s' is no timeout; give a number of seconds above 0 and up to %.0f, such as 90 or 0.5",
+                     text, LONGEST_TIMEOUT);
+}
+
 static const char *apply(enum option_id id, const char *value, struct arguments *arguments)
 {
     if (rows[id].value && !*value)
@@ -122,8 +143,16 @@ static const char *apply(enum option_id id, const char *value, struct arguments 
     switch (id) {
     case OUTPUT_DIRECTORY:
     case OUTPUT_FILE:
+    case OUTPUT_PACK:
         arguments->output = value;
         break;
+    case PID:
+        arguments->pid = strspn(value, "0123456789") == strlen(value) && strlen(value) < 10
+                             ? (int)strtol(value, NULL, 10)
+                             : 0;
+        return arguments->pid ? NULL : format("'%s' is no process id", value);
+    case TIMEOUT:
+        return parse_seconds(value, &arguments->launch.timeout);
     case TEST:
         arguments->launch.test = value;
         return strlen(value) > LT_MAX_STRING ? format("a test's name is limited to %d bytes", LT_MAX_STRING)
@@ -166,11 +195,13 @@ static const char *take_operands(const struct command *command, char **operands,
     }
     while (*operands)
         list_add(&arguments->view.paths, *operands++);
+    if (arguments->pid)
+        return arguments->view.paths.count ? "give either paths or --pid" : NULL;
     if (!arguments->view.paths.count)
-        return "name a dump or a directory of dumps";
+        return "name a dump, a directory of dumps or a pack";
     if (command->id == DIFF && !arguments->view.baseline)
         return "--baseline FILE is missing";
-    return command->id == BASELINE && !arguments->output ? "-o FILE is missing" : NULL;
+    return command->id & (BASELINE | PACK) && !arguments->output ? "-o FILE is missing" : NULL;
 }
 
 static enum option_id option_for(const struct command *command, int code)

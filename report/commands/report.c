@@ -1,7 +1,7 @@
 #include "commands/command.h"
 
 #define STATUSES "0 for clean, 1 for findings that fail, 2 for could not judge."
-#define PATHS "A PATH is a dump or a directory of dumps, from `leaktrail run -o` or LEAKTRAIL_DIR."
+#define PATHS "A PATH is a dump, a pack, or a directory from `leaktrail run -o` or LEAKTRAIL_DIR."
 
 static int report(struct arguments *arguments)
 {

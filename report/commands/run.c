@@ -43,7 +43,7 @@ const struct command run_command = {
         "  leaktrail baseline dumps -o leaktrail-baseline.jsonl\n"
         "  leaktrail run --baseline leaktrail-baseline.jsonl -- pytest",
     .statuses = "the command's own if that is not 0. Otherwise 0 for clean,\n"
-                "23 for findings that fail, and 125 for could not judge.",
+                "23 for findings that fail, a hang among them, and 125 for could not judge.",
     .failure_status = STATUS_UNJUDGED,
     .run = run,
 };

@@ -141,6 +141,7 @@ const char *write_baseline(const char *path, struct result *result, const struct
     struct list kept = {0}, lines = {0};
     const struct finding *finding;
     const struct entry *entry;
+    const char *text;
 
     FOR_EACH(entry, *old)
         if (entry->count == ANY_COUNT)
@@ -155,5 +156,7 @@ const char *write_baseline(const char *path, struct result *result, const struct
                                               .count = finding->count, .live = finding->live}));
     list_sort(&lines, by_text);
     *count = lines.count;
-    return replace_file(path, &lines);
+    list_add(&lines, "");
+    text = join(&lines, lines.count, "\n");
+    return replace_file(path, text, strlen(text), 0666);
 }

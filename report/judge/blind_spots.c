@@ -91,28 +91,21 @@ static bool ran_unhooked(const struct dump *dump, const struct lt_module_record 
     return false;
 }
 
-static void add_once(struct list *remarks, const char *cause, const char *remedy)
+static void report_linked_in(const char *path, const struct family *family, struct list *remarks)
 {
-    const struct remark *remark;
-
-    FOR_EACH(remark, *remarks)
-        if (remark->cause == intern(cause))
-            return;
-    add_remark(remarks, cause, remedy);
+    add_remark_once(
+        remarks, format("%s has %s linked into it, where its objects cannot be watched", path, family->name),
+        format("Link %s as a shared library, or judge without its objects: --kinds='-%s'.", family->name,
+               family_pattern(family - families)));
 }
 
-static void report_linked_in(const char *path, const struct family *family, struct result *result)
-{
-    add_once(&result->obstacles,
-             format("%s has %s linked into it, where its objects cannot be watched", path, family->name),
-             format("Link %s as a shared library, or judge without its objects: --kinds='-%s'.", family->name,
-                    family_pattern(family - families)));
-}
-
-static bool find_linked_in(const struct dump *dump, struct result *result)
+struct list find_linked_in(const struct dump *dump)
 {
     const struct lt_module_record *module;
-    bool found = false;
+    struct list remarks = {0};
+
+    if (dump->packed)
+        return dump->linked_in;
 
     FOR_EACH(module, dump->records[LT_MODULE]) {
         const char *path = dump_string(dump, module->path);
@@ -123,42 +116,43 @@ static bool find_linked_in(const struct dump *dump, struct result *result)
 
         for (unsigned family = 0; entries && entries->any && family < LT_FAMILY_COUNT; family++) {
             if (entries->of[family].size && lt_family_in(&dump->header->kinds, family) &&
-                ran_unhooked(dump, module, entries->of[family].start, entries->of[family].size)) {
-                report_linked_in(path, &families[family], result);
-                found = true;
-            }
+                ran_unhooked(dump, module, entries->of[family].start, entries->of[family].size))
+                report_linked_in(path, &families[family], &remarks);
         }
     }
-    return found;
+    return remarks;
 }
 
 void check_blind_spots(const struct process *process, struct result *result)
 {
     const struct dump *dump = process->dump;
     const struct lt_blind_spot_record *spot;
-    bool linked_in = find_linked_in(dump, result);
+    struct list linked_in = find_linked_in(dump);
+    const struct remark *remark;
 
+    FOR_EACH(remark, linked_in)
+        add_remark_once(&result->obstacles, remark->cause, remark->remedy);
     FOR_EACH(spot, dump->records[LT_BLIND_SPOT]) {
         const struct family *family = &families[spot->family];
         const char *path =
             spot->path && *dump_string(dump, spot->path) ? dump_string(dump, spot->path) : process->program;
 
         if (spot->reason == LT_OTHER_NAMESPACE)
-            add_once(
+            add_remark_once(
                 &result->unwatched,
                 format("%s was loaded into another namespace by dlmopen, where nothing is watched", path),
                 "Load it with dlopen in the tests.");
         else if (!family->name || !lt_family_in(&dump->header->kinds, spot->family))
             continue;
         else if (spot->reason == LT_NOT_BUILT)
-            add_once(&result->unwatched,
-                     format("%s was loaded, and this leaktrail was built without hooks for %s", path,
-                            family->name),
-                     format("Install %s, and build leaktrail again.", family->package));
-        else if (!linked_in)
-            add_once(&result->unwatched,
-                     format("%s opened %s outside every hook, as a statically linked %s would",
-                            process->program, path, family->name),
-                     format("Link %s as a shared library, to have its objects judged.", family->name));
+            add_remark_once(&result->unwatched,
+                            format("%s was loaded, and this leaktrail was built without hooks for %s", path,
+                                   family->name),
+                            format("Install %s, and build leaktrail again.", family->package));
+        else if (!linked_in.count)
+            add_remark_once(&result->unwatched,
+                            format("%s opened %s outside every hook, as a statically linked %s would",
+                                   process->program, path, family->name),
+                            format("Link %s as a shared library, to have its objects judged.", family->name));
     }
 }

@@ -4,6 +4,7 @@
 #define CHARGE_H
 
 #include "judge/collect.h"
+#include "judge/ending.h"
 
 /* One process while it is being judged. */
 struct account {
@@ -14,16 +15,18 @@ struct account {
     bool is_bystander;  /* a system program or a launcher */
 };
 
-void charge_handles(const struct account *account);
+void charge_shortages(const struct account *account);
 void charge_misuse(const struct account *account);
 void charge_heap(const struct account *account);
 
-const struct list *account_stack(const struct account *account, lt_ref stack, lt_ref call);
+const struct list *account_stack(const struct account *account, lt_ref stack);
 /* The test of a scope, or of the process for zero. */
 const char *account_test(const struct account *account, lt_ref scope);
 /* Whether memory that is still reachable is worth a note. */
 bool notes_retained_memory(const struct account *account, lt_ref scope);
 
+struct related *related_at(const struct account *account, const char *role, const struct lt_moment *moment);
+/* The same, added to a finding. */
 struct related *relate(const struct account *account, struct finding *finding, const char *role,
                        const struct lt_moment *moment);
 /* A clause such as ", opened by open", to follow `detail`. */

@@ -11,14 +11,12 @@ struct sum {
     uint64_t count, bytes, live;
 };
 
-struct related *add_related(struct finding *finding, const char *role, const char *test,
-                            const struct list *stack)
+void add_related(struct finding *finding, const char *role, const char *test, const struct list *stack)
 {
     struct related *related = NEW(struct related);
 
     *related = (struct related){intern(role), test, .stack = stack};
     list_add(&finding->related, related);
-    return related;
 }
 
 static bool same_lines(const struct list *a, const struct list *b)
@@ -38,7 +36,8 @@ static void add_other_line(struct finding *finding, const struct finding *seen)
     const char *role = intern("also acquired");
     const struct related *related;
 
-    if (finding->related.count >= MAX_RELATED || same_lines(finding->stack, seen->stack))
+    if (finding->related.count >= MAX_RELATED || finding->problem == CRASH || finding->problem == HANG ||
+        same_lines(finding->stack, seen->stack))
         return;
     FOR_EACH(related, finding->related)
         if (related->role == role && same_lines(related->stack, seen->stack))
@@ -46,17 +45,18 @@ static void add_other_line(struct finding *finding, const struct finding *seen)
     add_related(finding, role, finding->test, seen->stack);
 }
 
-/* Only from one run of the test: addresses and ports differ between runs. */
-static void add_other_detail(struct finding *finding, const struct finding *seen)
+void add_detail(struct finding *finding, const char *detail)
 {
     const char *other;
 
-    if (finding->runs > 1 || finding->others.count == MAX_OTHERS || seen->detail == finding->detail)
+    if (!finding->detail)
+        finding->detail = detail;
+    if (finding->others.count == MAX_OTHERS || detail == finding->detail)
         return;
     FOR_EACH(other, finding->others)
-        if (other == seen->detail)
+        if (other == detail)
             return;
-    list_add(&finding->others, seen->detail);
+    list_add(&finding->others, detail);
 }
 
 struct finding *collect(struct collector *collector, const struct finding *seen,
@@ -80,7 +80,11 @@ struct finding *collect(struct collector *collector, const struct finding *seen,
     add_other_line(finding, seen);
     /* Counts add up within one run of a test. Over repeated runs the highest stands. */
     finding->runs += !sum->count && !sum->bytes;
-    add_other_detail(finding, seen);
+    /* Only from one run of the test: addresses and ports differ between runs. */
+    if (finding->runs <= 1)
+        add_detail(finding, seen->detail);
+    if (policy->autopsies)
+        list_add(&collector->latest, finding);
     sum->count += seen->count;
     sum->bytes += seen->bytes;
     sum->live += seen->live;

@@ -9,6 +9,7 @@ struct collector {
     const struct policy *policy;
     struct result *result;
     struct map groups, sums;
+    struct list latest; /* the findings that have been added to, since it was last emptied */
 };
 
 /* `seen` has a problem, kind, site, stack, count and what else is known. It is copied if it is the first.
@@ -16,7 +17,8 @@ struct collector {
 struct finding *collect(struct collector *collector, const struct finding *seen,
                         const struct attempt *attempt);
 
-struct related *add_related(struct finding *finding, const char *role, const char *test,
-                            const struct list *stack);
+/* Makes it the finding's detail, or one of its `others`. */
+void add_detail(struct finding *finding, const char *detail);
+void add_related(struct finding *finding, const char *role, const char *test, const struct list *stack);
 
 #endif

@@ -34,25 +34,9 @@ static const struct remark troubles[LT_TROUBLE_COUNT] = {
                          "alone with --kinds=-heap,-mapping."},
     [LT_TROUBLE_UNWIND] = {"failed the check against libunwind",
                            "Report this as a bug, and meanwhile set LEAKTRAIL_UNWIND=libunwind."},
+    [LT_TROUBLE_NO_DUMP] = {"could not create its dump",
+                            "Keep the dump directory writable, with room, for the whole run."},
 };
-
-static int ending_signal(const struct process *process)
-{
-    const struct lt_header *launcher = process->launcher;
-    bool known = launcher && launcher->end != LT_END_NONE && process->dump->header->end == LT_END_NONE;
-
-    return known && WIFSIGNALED(launcher->status) ? WTERMSIG(launcher->status) : 0;
-}
-
-int crash_signal(const struct process *process)
-{
-    int number = ending_signal(process);
-
-    return number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE ||
-                   number == SIGABRT || number == SIGTRAP || number == SIGSYS
-               ? number
-               : 0;
-}
 
 static const char *subject(const struct process *process)
 {
@@ -70,19 +54,24 @@ static const char *during(const struct process *process)
     return name ? format(" during %s", name) : "";
 }
 
+const char *trouble_text(const struct lt_header *header)
+{
+    if (!header->trouble)
+        return NULL;
+    return intern(format("%s%s%s%s%s", troubles[header->trouble].cause, *header->trouble_text ? ": " : "",
+                         header->trouble_text, header->trouble_errno ? ": " : "",
+                         header->trouble_errno ? strerror(header->trouble_errno) : ""));
+}
+
 static void check_process(const struct process *process, struct result *result)
 {
     const struct lt_header *header = process->dump->header;
-    int signal_number = ending_signal(process);
+    int signal_number = process->ending.signal;
 
     if (header->trouble) {
-        add_remark(&result->obstacles,
-                   format("%s %s%s%s%s%s", subject(process), troubles[header->trouble].cause,
-                          *header->trouble_text ? ": " : "", header->trouble_text,
-                          header->trouble_errno ? ": " : "",
-                          header->trouble_errno ? strerror(header->trouble_errno) : ""),
+        add_remark(&result->obstacles, format("%s %s", subject(process), trouble_text(header)),
                    troubles[header->trouble].remedy);
-    } else if (!is_test_process(process) || crash_signal(process)) {
+    } else if (!is_test_process(process) || process->ending.type == CRASHED || process->ending.type == HUNG) {
         return;
     } else if (header->end == LT_END_NONE && !signal_number && process->launcher && process->launcher->end) {
         add_remark(
@@ -177,12 +166,18 @@ static void report_missing(const struct missing *missing, struct result *result)
                    remedy);
 }
 
-void check_completeness(const struct lineage *lineage, bool fail_on_unwatched, struct result *result)
+void check_completeness(const struct lineage *lineage, const struct list *dumps, bool fail_on_unwatched,
+                        struct result *result)
 {
     const struct process *process;
     const struct missing *missing;
     const struct remark *remark;
+    const struct dump *dump;
 
+    FOR_EACH(dump, *dumps)
+        if (dump->header->flags & LT_LAUNCHER && dump->header->trouble)
+            add_remark(&result->obstacles, format("a process of the run %s", trouble_text(dump->header)),
+                       troubles[dump->header->trouble].remedy);
     FOR_EACH(process, lineage->processes)
         check_process(process, result);
     FOR_EACH(missing, lineage->missing)

@@ -1,16 +1,18 @@
-/* Whether the dumps tell the whole story. Where they do not, the gate must not pass. */
+/* Whether the dumps tell the whole story. What they lack becomes an obstacle, an unwatched process or a
+ * warning. */
 #ifndef COMPLETENESS_H
 #define COMPLETENESS_H
 
 #include "judge/lineage.h"
 
-/* The signal of a fault or abort that is known to have ended the process, or zero. */
-int crash_signal(const struct process *process);
+void check_completeness(const struct lineage *lineage, const struct list *dumps, bool fail_on_unwatched,
+                        struct result *result);
+/* Why a ledger is incomplete, as a clause; or NULL. */
+const char *trouble_text(const struct lt_header *header);
 
-/* Adds obstacles, warnings and the list of unwatched descendants to the result. */
-void check_completeness(const struct lineage *lineage, bool fail_on_unwatched, struct result *result);
-
-/* Call before check_completeness(). */
+/* In judge/blind_spots.c. Call this before check_completeness(). */
 void check_blind_spots(const struct process *process, struct result *result);
+/* Remarks on the libraries that its binaries have linked in and used. */
+struct list find_linked_in(const struct dump *dump);
 
 #endif

@@ -67,7 +67,7 @@ static bool is_fabric(const struct lt_handle_record *handle)
 
 static bool died_releasing(const struct handles *handles, const struct lt_handle_record *handle)
 {
-    return handles->dump->header->end == LT_END_NONE && handle->state == LT_LIVE &&
+    return was_cut_short(handles->account->process) && handle->state == LT_LIVE &&
            handle->flags & LT_RELEASING;
 }
 
@@ -151,8 +151,9 @@ static bool judge_live(const struct handles *handles, const struct lt_handle_rec
         relate(handles->account, finding, "its close began", &handle->released);
     if (!(handle->flags & LT_MEMORY))
         /* A process that was cut short had no chance to release what its running test held. */
-        return header->end != LT_END_NONE || handle->flags & LT_OUTLIVED;
-    if (header->scan == LT_SCAN_NONE || handle->flags & LT_INDIRECT)
+        return !was_cut_short(handles->account->process) || handle->flags & LT_OUTLIVED;
+    if (header->scan == LT_SCAN_NONE || was_cut_short(handles->account->process) ||
+        handle->flags & LT_INDIRECT)
         return false;
     if (!(handle->flags & LT_REACHABLE))
         return true;
@@ -169,6 +170,8 @@ static const char *state_of_close(const struct history *history, enum problem pr
     if (at_test_end ? history->events[LT_CLOSE_BEGAN] != NULL
                     : problem == LEAK && handle->flags & (LT_RELEASING | LT_CLOSING))
         return format("; its close had begun, and had not finished%s", when);
+    if (problem == LEAK && lt_kind_bond(handle->kind) == LT_BOND_AWAITED)
+        return "; not acknowledged";
     if (problem == FAILED_RELEASE || (handle->kind != LT_UCP_EP && handle->kind != LT_UCP_LISTENER))
         return "";
     return format("; its close had not begun%s", when);
@@ -201,18 +204,13 @@ static void charge(const struct handles *handles, const struct list *teardowns, 
         !(is_chargeable(handles, handle) || was_left_by_owner(handles, history)))
         return;
     finding = finding_for(handles, history);
+    /* One that was left behind is still a leak after its address has been used again. */
     if (judge_order(handles, history, &finding) ||
-        (handle->state == LT_LIVE ? judge_live(handles, handle, &finding)
-                                  : judge_released(handles, teardowns, history, &finding)))
+        (handle->state == LT_LIVE || history->events[LT_PARENT_RELEASED]
+             ? judge_live(handles, handle, &finding)
+             : judge_released(handles, teardowns, history, &finding)))
         submit_handle(handles, history, &finding, handle->acquired.scope,
                       state_of_close(history, finding.problem));
-}
-
-static bool is_under(const struct finding *finding, const struct finding *ancestor)
-{
-    while (finding && finding != ancestor)
-        finding = finding->under;
-    return finding != NULL;
 }
 
 static void place_in_tree(const struct handles *handles, const struct history *history)
@@ -228,21 +226,20 @@ static void place_in_tree(const struct handles *handles, const struct history *h
     }
 }
 
-void charge_handles(const struct account *account)
+void charge_handles(const struct handles *handles)
 {
-    struct handles handles = gather_handles(account);
     struct list teardowns = {0}; /* the fixtures that began one, by its time */
     const struct lt_scope_record *scope;
     struct history *history;
 
-    FOR_EACH(scope, account->dump->records[LT_SCOPE])
+    FOR_EACH(scope, handles->dump->records[LT_SCOPE])
         if (scope->teardown)
             list_add(&teardowns, scope);
     list_sort(&teardowns, by_teardown);
-    charge_refusals(&handles);
-    FOR_EACH(history, handles.histories)
-        charge(&handles, &teardowns, history);
-    FOR_EACH(history, handles.histories)
+    charge_refusals(handles);
+    FOR_EACH(history, handles->histories)
+        charge(handles, &teardowns, history);
+    FOR_EACH(history, handles->histories)
         if (history->reported && !history->reported->under)
-            place_in_tree(&handles, history);
+            place_in_tree(handles, history);
 }

@@ -22,8 +22,7 @@ static uint64_t *sum_for_caller(struct map *sums, const struct dump *dump,
 static uint64_t *sum_for_site(struct map *sums, const struct account *account,
                               const struct lt_heap_total_record *total)
 {
-    return sum_for(sums, total->scope,
-                   (uintptr_t)site_of(account_stack(account, total->stack, total->call), "")->text);
+    return sum_for(sums, total->scope, (uintptr_t)site_of(account_stack(account, total->stack), "")->text);
 }
 
 /* Stale pointers decide by chance which of a site's blocks count as lost, but not how many were never freed.

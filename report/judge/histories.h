@@ -37,6 +37,8 @@ struct finding finding_for(const struct handles *handles, const struct history *
 bool submit_handle(const struct handles *handles, struct history *history, struct finding *finding,
                    lt_ref scope, const char *remarks);
 
+/* In judge/handles.c. */
+void charge_handles(const struct handles *handles);
 /* In judge/refusals.c: charges the releases that live children blocked. */
 void charge_refusals(const struct handles *handles);
 

@@ -87,7 +87,8 @@ bool is_inner(const struct dump *dump, lt_ref owner, lt_ref stack)
 
 bool is_inner_handle(const struct dump *dump, const struct lt_handle_record *handle)
 {
-    return handle->flags & LT_TAKEN_OVER || is_inner(dump, handle->owner, handle->acquired.stack);
+    return handle->flags & LT_TAKEN_OVER ||
+           (!(handle->flags & LT_CALLED_BACK) && is_inner(dump, handle->owner, handle->acquired.stack));
 }
 
 static struct folded *folded_under(struct map *folded, lt_ref owner, lt_ref scope)

@@ -1,16 +1,17 @@
 #include "judge/judge.h"
 
 #include "base/text.h"
-#include "judge/charge.h"
 #include "judge/completeness.h"
+#include "judge/examine.h"
 #include "judge/site.h"
 #include "judge/suppress.h"
+#include "judge/threads.h"
 #include "symbols/origin.h"
 #include "symbols/symbolize.h"
 
-const struct list *account_stack(const struct account *account, lt_ref stack, lt_ref call)
+const struct list *account_stack(const struct account *account, lt_ref stack)
 {
-    return symbolize(account->dump, stack, call, &account->collector->result->warnings);
+    return symbolize(account->dump, stack, &account->collector->result->warnings);
 }
 
 const char *account_test(const struct account *account, lt_ref scope)
@@ -23,11 +24,21 @@ bool notes_retained_memory(const struct account *account, lt_ref scope)
     return !account->is_bystander && (scope || !account->process->has_scopes);
 }
 
+struct related *related_at(const struct account *account, const char *role, const struct lt_moment *moment)
+{
+    struct related *related = NEW(struct related);
+
+    *related = (struct related){intern(role), account_test(account, moment->scope),
+                                intern(dump_string(account->dump, moment->call)),
+                                .stack = account_stack(account, moment->stack)};
+    return related;
+}
+
 struct related *relate(const struct account *account, struct finding *finding, const char *role,
                        const struct lt_moment *moment)
 {
-    return add_related(finding, role, account_test(account, moment->scope),
-                       account_stack(account, moment->stack, moment->call));
+    list_add(&finding->related, related_at(account, role, moment));
+    return finding->related.items[finding->related.count - 1];
 }
 
 const char *how_acquired(const struct dump *dump, enum lt_kind kind, const char *detail, lt_ref call)
@@ -57,7 +68,7 @@ struct finding *submit(const struct account *account, struct finding *finding, e
     struct collector *collector = account->collector;
 
     finding->kind = intern(lt_kind_name(kind));
-    finding->stack = account_stack(account, acquired->stack, acquired->call);
+    finding->stack = account_stack(account, acquired->stack);
     finding->site = site_with_blockers(site_of(finding->stack, finding->detail), &finding->blockers);
     if (suppress(&collector->policy->suppressions, finding, kind, dump_string(account->dump, acquired->call),
                  collector->result))
@@ -69,36 +80,6 @@ struct finding *submit(const struct account *account, struct finding *finding, e
     if (!finding->excuse && lt_kind_family(kind) == LT_FAMILY_LIBC)
         finding->excuse = account->excuse;
     return collect(collector, finding, attempt_in(account->process, acquired->scope));
-}
-
-static void charge_crash(const struct account *account, int signal_number)
-{
-    static const struct list no_stack;
-    const struct lt_scope_record *scope, *running = NULL;
-    struct finding crash = {CRASH,
-                            intern("process"),
-                            .stack = &no_stack,
-                            .count = 1,
-                            .program = account->process->program,
-                            .pid = account->dump->header->pid};
-    const char *signal_name = format("SIG%s", sigabbrev_np(signal_number));
-    bool collecting = false;
-
-    FOR_EACH(scope, account->dump->records[LT_SCOPE]) {
-        if (!scope->ended && !collecting &&
-            (scope->type == LT_TEST || scope->collecting || scope->teardown)) {
-            running = scope;
-            collecting = scope->collecting;
-        }
-    }
-    crash.site = site_of(&no_stack, signal_name);
-    crash.detail =
-        intern(format("%s died of %s%s", base_name(crash.program), signal_name,
-                      collecting ? " during a garbage collection that leaktrail started at the end of "
-                                   "the test; --no-gc leaves that out"
-                                 : ""));
-    collect(account->collector, &crash,
-            attempt_in(account->process, running ? dump_ref(account->dump, running) : 0));
 }
 
 static bool runs_project_code(const struct dump *dump)
@@ -130,8 +111,28 @@ static void find_excuse(struct account *account)
     else if (!process->is_whole_test && of_system)
         account->excuse = "in a system program";
     account->is_bystander = account->excuse != NULL;
-    if (!account->excuse && header->flags & LT_FORKED && header->end != LT_END_EXIT)
+    if (!account->excuse && header->flags & LT_FORKED && header->end != LT_END_EXIT &&
+        !was_cut_short(process))
         account->excuse = "in a forked child that ended by _exit or exec";
+}
+
+static void judge_process(struct collector *collector, const struct process *process)
+{
+    struct account account = {.collector = collector, .process = process, .dump = process->dump};
+    struct handles handles = gather_handles(&account);
+
+    find_excuse(&account);
+    collector->latest = (struct list){0};
+    collector->result->cut_short |=
+        was_cut_short(process) && (is_test_process(process) || process->ending.type == HUNG);
+    charge_handles(&handles);
+    charge_misuse(&account);
+    charge_shortages(&account);
+    if (process->dump->header->scan == LT_SCAN_DONE && !was_cut_short(process))
+        charge_heap(&account);
+    charge_death(&handles);
+    if (collector->policy->autopsies)
+        list_add(&collector->result->autopsies, examine(&handles, &collector->latest));
 }
 
 void judge(struct list *dumps, const struct policy *policy, struct result *result)
@@ -140,19 +141,11 @@ void judge(struct list *dumps, const struct policy *policy, struct result *resul
     struct lineage lineage = trace_lineage(dumps, result);
     const struct process *process;
 
+    find_endings(&lineage, dumps);
     FOR_EACH(process, lineage.processes)
         check_blind_spots(process, result);
-    check_completeness(&lineage, policy->fail_on_unwatched, result);
-    FOR_EACH(process, lineage.processes) {
-        struct account account = {.collector = &collector, .process = process, .dump = process->dump};
-
-        find_excuse(&account);
-        charge_handles(&account);
-        charge_misuse(&account);
-        if (process->dump->header->scan == LT_SCAN_DONE)
-            charge_heap(&account);
-        if (crash_signal(process))
-            charge_crash(&account, crash_signal(process));
-    }
+    check_completeness(&lineage, dumps, policy->fail_on_unwatched, result);
+    FOR_EACH(process, lineage.processes)
+        judge_process(&collector, process);
     sort_findings(result);
 }

@@ -195,6 +195,7 @@ static void add_scopes(struct tracer *tracer, struct process *process)
 {
     const struct dump *dump = process->dump;
     const struct lt_scope_record *scope;
+    const struct lt_scope_usage_record *usage;
     const struct lt_tally_record *tally;
     struct map repeats = {0};
 
@@ -212,6 +213,8 @@ static void add_scopes(struct tracer *tracer, struct process *process)
             test->outcome = scope->outcome;
         process->has_scopes = true;
     }
+    FOR_EACH(usage, dump->records[LT_SCOPE_USAGE])
+        attempt_in(process, usage->scope)->test->usage = usage->after;
     FOR_EACH(tally, dump->records[LT_TALLY])
         if (lt_kind_in(&dump->header->kinds, tally->kind))
             attempt_in(process, tally->scope)->test->acquired[tally->kind] += tally->count;

@@ -10,6 +10,20 @@ struct attempt {
     struct test *test;
 };
 
+struct ending {
+    enum {
+        ENDED, /* by exit, _exit or exec */
+        CRASHED,
+        KILLED,
+        HUNG,
+        RUNNING,
+        VANISHED, /* nobody saw how */
+    } type;
+    int signal;
+    const struct lt_crash_record *crash; /* or NULL */
+    struct list waiting;                 /* a record for each thread, if it hung or is running */
+};
+
 /* A program image: a process that calls exec goes on as another of these. */
 struct process {
     const struct dump *dump;
@@ -20,6 +34,8 @@ struct process {
     struct map attempt_by_scope;
     bool is_whole_test; /* it is the command, or was given a test name of its own */
     bool has_scopes, has_tests_below;
+    struct ending ending;
+    bool has_hung_child;
 };
 
 /* A start of a program that left no dump. */

@@ -98,7 +98,7 @@ static const char *judge_misuse(const struct account *account, const struct map 
         finding->always_shown = true;
         relate(account, finding, "unmapped by", &misuse->moment);
         if (is_inner(account->dump, misuse->owner, misuse->acquired.stack) ||
-            is_in_registration_cache(account_stack(account, misuse->acquired.stack, misuse->acquired.call)))
+            is_in_registration_cache(account_stack(account, misuse->acquired.stack)))
             return NULL;
         return format("; %s took its memory away", call_of(account, &misuse->moment));
     default:
@@ -130,7 +130,10 @@ static void charge(const struct account *account, const struct map *sweeps,
         is_inner(account->dump, misuse->inside, misuse->moment.stack)) {
         if (misuse->kind != LT_FD)
             return;
-        if (is_inner(account->dump, misuse->owner, misuse->acquired.stack))
+        if (is_inner(account->dump, misuse->owner, misuse->acquired.stack) && misuse->earlier.call &&
+            !is_inner(account->dump, misuse->owner, misuse->earlier.stack))
+            finding.problem = CLOSED_UNDER_OWNER;
+        else if (is_inner(account->dump, misuse->owner, misuse->acquired.stack))
             finding.excuse = "inside a library, with a descriptor of its own";
     }
     if (misuse->kind == LT_HEAP && (misuse->offset || misuse->type == LT_RELEASED_TWICE))
@@ -142,6 +145,8 @@ static void charge(const struct account *account, const struct map *sweeps,
         how = how_acquired(account->dump, misuse->kind, finding.detail, where.call);
     else
         where = misuse->moment;
+    if (misuse->kind == LT_FD)
+        how = format("%s as number %" PRIu64, how, misuse->id);
     where.scope = scope_at_fault(account->dump, misuse);
     submit(account, &finding, misuse->kind, &where, format("%s%s", how, remarks));
 }
@@ -153,8 +158,9 @@ void charge_misuse(const struct account *account)
     const struct lt_misuse_record *misuse;
 
     FOR_EACH(misuse, account->dump->records[LT_MISUSE]) {
-        bool stands =
-            misuse->state == LT_CONFIRMED || (misuse->state == LT_SUSPECTED && header->end == LT_END_NONE);
+        bool stands = misuse->state == LT_CONFIRMED ||
+                      (misuse->state == LT_SUSPECTED && was_cut_short(account->process) &&
+                       account->process->ending.type != RUNNING);
 
         if (stands && misuse->count && lt_kind_in(&header->kinds, misuse->kind) &&
             !(misuse->kind == LT_FD && misuse->id <= STDERR_FILENO))

@@ -110,8 +110,7 @@ static void charge(const struct handles *handles, const struct cause *cause)
             related->kind = intern(lt_kind_name(history->record->kind));
             related->detail = intern(describe_handle(handles, history->record));
         }
-        list_add(&finding.blockers, account_stack(handles->account, history->record->acquired.stack,
-                                                  history->record->acquired.call));
+        list_add(&finding.blockers, account_stack(handles->account, history->record->acquired.stack));
     }
     FOR_EACH(history, cause->consequences)
         if (history_at < MAX_NAMED)
@@ -119,8 +118,9 @@ static void charge(const struct handles *handles, const struct cause *cause)
                            format("then the release of a%s %s",
                                   *lt_kind_name(history->record->kind) == 'i' ? "n" : "",
                                   lt_kind_name(history->record->kind)));
-    if (orphaned)
-        relate(handles->account, &finding, "then its parent was released", &orphaned->moment);
+    if (orphaned && (history = history_of(handles, orphaned->other)))
+        relate(handles->account, &finding,
+               format("then its %s was released", lt_kind_name(history->record->kind)), &orphaned->moment);
     if (submit_handle(handles, cause->refused, &finding, cause->scope,
                       format("; blocked by %s", kinds_among(&cause->blockers))))
         return;

@@ -96,17 +96,29 @@ const char *read_suppressions(const char *path, struct list *rules)
     return NULL;
 }
 
-static bool rule_matches(const struct rule *rule, const struct finding *finding, const char *call)
+static bool stack_matches(const struct rule *rule, const struct list *stack)
 {
     const struct frame *frame;
 
-    if (!finding->stack->count)
-        return matches(rule->pattern, finding->detail) || matches(rule->pattern, finding->site->text);
-    FOR_EACH(frame, *finding->stack)
+    FOR_EACH(frame, *stack)
         if (matches(rule->pattern, frame->function) || matches(rule->pattern, frame->name) ||
             matches(rule->pattern, frame->file) || matches(rule->pattern, frame->module))
             return true;
-    return matches(rule->pattern, call);
+    return false;
+}
+
+static bool rule_matches(const struct rule *rule, const struct finding *finding, const char *call)
+{
+    const struct related *related;
+
+    /* A wrong release is the fault of whoever made it. */
+    FOR_EACH(related, finding->related)
+        if (finding->problem >= DOUBLE_RELEASE && finding->problem <= CLOSED_UNDER_OWNER &&
+            stack_matches(rule, related->stack))
+            return true;
+    if (!finding->stack->count)
+        return matches(rule->pattern, finding->detail) || matches(rule->pattern, finding->site->text);
+    return stack_matches(rule, finding->stack) || matches(rule->pattern, call);
 }
 
 static bool built_in_matches(const struct built_in *rule, const struct finding *finding)

@@ -13,6 +13,12 @@ static const size_t sizes[LT_RECORD_TYPES] = {
     [LT_EVENT] = sizeof(struct lt_event_record),
     [LT_HEAP_TOTAL] = sizeof(struct lt_heap_total_record),
     [LT_SPAWN] = sizeof(struct lt_spawn_record),
+    [LT_THREAD] = sizeof(struct lt_thread_record),
+    [LT_CRASH] = sizeof(struct lt_crash_record),
+    [LT_KILLED_CHILD] = sizeof(struct lt_killed_child_record),
+    [LT_WAITING] = sizeof(struct lt_waiting_record),
+    [LT_SCOPE_USAGE] = sizeof(struct lt_scope_usage_record),
+    [LT_SHORTAGE] = sizeof(struct lt_shortage_record),
     [LT_MISUSE] = sizeof(struct lt_misuse_record),
     [LT_BLIND_SPOT] = sizeof(struct lt_blind_spot_record),
 };
@@ -136,6 +142,27 @@ static bool valid_misuse(const struct dump *dump, struct lt_misuse_record *misus
             optional(dump, &misuse->inside, LT_STACK));
 }
 
+/* Threads write their own records up to the last instant, so a name may be from after the seal. */
+static bool valid_thread(const struct dump *dump, struct lt_thread_record *thread)
+{
+    for (size_t i = 0; i < LT_MAX_CALLS; i++) {
+        if (!is_record(dump, thread->calls[i].name, LT_STRING))
+            thread->calls[i].name = 0;
+        if (!is_record(dump, thread->calls[i].stack, LT_STACK))
+            thread->calls[i].stack = 0;
+    }
+    return thread->depth <= LT_MAX_CALLS && thread->heap_call < LT_HEAP_CALLS;
+}
+
+static bool valid_holders(const struct dump *dump, struct lt_holder *holders, size_t count)
+{
+    for (struct lt_holder *holder = holders; holder < holders + count; holder++)
+        if (holder->kind >= LT_KIND_COUNT || !optional(dump, &holder->stack, LT_STACK) ||
+            !optional(dump, &holder->scope, LT_SCOPE) || !optional(dump, &holder->call, LT_STRING))
+            return false;
+    return true;
+}
+
 static bool valid_record(const struct dump *dump, struct lt_record *head, size_t number)
 {
     union {
@@ -150,6 +177,11 @@ static bool valid_record(const struct dump *dump, struct lt_record *head, size_t
         struct lt_spawn_record *spawn;
         struct lt_misuse_record *misuse;
         struct lt_blind_spot_record *spot;
+        struct lt_thread_record *thread;
+        struct lt_crash_record *crash;
+        struct lt_waiting_record *waiting;
+        struct lt_scope_usage_record *usage;
+        struct lt_shortage_record *shortage;
     } as = {head};
 
     switch (head->type) {
@@ -183,6 +215,18 @@ static bool valid_record(const struct dump *dump, struct lt_record *head, size_t
     case LT_BLIND_SPOT:
         return as.spot->reason < LT_BLINDNESSES && as.spot->family < LT_FAMILY_COUNT &&
                optional(dump, &as.spot->path, LT_STRING);
+    case LT_THREAD:
+        return valid_thread(dump, as.thread);
+    case LT_CRASH:
+        return valid_moment(dump, &as.crash->moment);
+    case LT_WAITING:
+        return memchr(as.waiting->text, 0, sizeof as.waiting->text);
+    case LT_SCOPE_USAGE:
+        return optional(dump, &as.usage->scope, LT_SCOPE);
+    case LT_SHORTAGE:
+        return as.shortage->kind < LT_KIND_COUNT && valid_moment(dump, &as.shortage->moment) &&
+               valid_holders(dump, as.shortage->scopes, COUNT(as.shortage->scopes)) &&
+               valid_holders(dump, as.shortage->sites, COUNT(as.shortage->sites));
     default:
         return true;
     }

@@ -9,6 +9,13 @@ struct dump {
     const char *path;
     const struct lt_header *header;
     struct list records[LT_RECORD_TYPES]; /* by type, in file order */
+    /* From a pack, which needs no binaries: */
+    bool packed;
+    struct map named_stacks; /* lists of frames, by reference */
+    struct list linked_in;   /* remarks */
+    /* Read from a running process: */
+    bool is_live;
+    struct list live_threads; /* waiting records */
 };
 
 /* Each returns NULL, or what is wrong with the file. */
@@ -24,5 +31,9 @@ const char *dump_string(const struct dump *dump, lt_ref ref);
 const struct lt_module_record *dump_module(const struct dump *dump, uint64_t frame);
 /* Returns the number of frames. */
 size_t dump_frames(const struct dump *dump, lt_ref stack, const uint64_t **frames);
+
+/* Passes each stack that a record in use refers to, with the hooked function that it called, or zero. */
+void dump_visit_stacks(const struct dump *dump, void (*visit)(void *context, lt_ref stack, lt_ref call),
+                       void *context);
 
 #endif

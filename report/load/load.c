@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "load/dump.h"
+#include "load/pack.h"
 
 enum {
     MAX_DEPTH = 16
@@ -60,25 +60,55 @@ static bool is_new(struct loader *loader, const struct lt_header *header)
     return !*place && (*place = loader);
 }
 
+static bool is_pack(int fd)
+{
+    char magic[sizeof PACK_MAGIC - 1];
+
+    return pread(fd, magic, sizeof magic, 0) == sizeof magic && memcmp(magic, PACK_MAGIC, sizeof magic) == 0;
+}
+
+static const char *read_pack(struct loader *loader, int fd, const char *path, size_t size, struct list *dumps)
+{
+    const char *error;
+    char *bytes;
+
+    if (size > MAX_PACK)
+        return "it is larger than the limit of 2 GB";
+    bytes = allocate(size);
+    error = read_exactly(fd, bytes, size, 0);
+    return error ? error : pack_parse(path, bytes, size, dumps, loader->result);
+}
+
 static void load_file(struct loader *loader, const char *path, const struct stat *status)
 {
-    struct dump *dump = NEW(struct dump);
     int fd = S_ISREG(status->st_mode) ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
-    const char *error = fd >= 0                    ? read_dump(fd, dump)
+    const char *error = fd >= 0                    ? NULL
                         : S_ISREG(status->st_mode) ? strerror(errno)
                                                    : "it is not a regular file";
+    bool packed = fd >= 0 && is_pack(fd);
+    struct dump *dump = NEW(struct dump);
+    struct list dumps = {0};
 
+    dump->path = path;
+    if (packed)
+        error = read_pack(loader, fd, path, (size_t)status->st_size, &dumps);
+    else if (fd >= 0 && !(error = read_dump(fd, dump)))
+        list_add(&dumps, dump);
     if (fd >= 0)
         close(fd);
-    dump->path = path;
     loader->files++;
     if (error)
-        add_remark(&loader->result->obstacles, format("cannot read the dump %s: %s", path, error),
+        add_remark(&loader->result->obstacles,
+                   format("cannot read the %s %s: %s", packed ? "pack" : "dump", path, error),
                    strstr(error, "format version") ? "Use the leaktrail that recorded it, or a newer one."
-                   : fd < 0 ? "Name a dump or a directory of dumps, and run as the user who recorded them."
-                            : "Record the run again into an empty directory, or copy the whole file again.");
-    else if (is_new(loader, dump->header))
-        list_add(&loader->dumps, dump);
+                   : fd < 0
+                       ? "Name a dump, a directory of dumps or a pack, and run as the user who recorded them."
+                   : !status->st_size
+                       ? "Give the dump directory room, check `ulimit -f`, and record the run again."
+                       : "Record the run again into an empty directory, or copy the whole file again.");
+    FOR_EACH(dump, dumps)
+        if (is_new(loader, dump->header))
+            list_add(&loader->dumps, dump);
 }
 
 static int by_name(const void *a, const void *b)
@@ -112,7 +142,7 @@ static void load_directory(struct loader *loader, const char *path, int depth)
     FOR_EACH(name, names) {
         struct stat status;
 
-        if (!ends_with(name, LT_SUFFIX)) {
+        if (!ends_with(name, LT_SUFFIX) && !ends_with(name, PACK_SUFFIX)) {
             if (depth < MAX_DEPTH && lstat(name, &status) == 0 && S_ISDIR(status.st_mode))
                 load_directory(loader, name, depth + 1);
         } else if (stat(name, &status) == 0) {

@@ -1,5 +1,6 @@
 #include <jansson.h>
 
+#include "autopsy.h"
 #include "base/text.h"
 #include "render/render.h"
 
@@ -40,8 +41,9 @@ static json_t *related_json(const void *item)
 {
     const struct related *related = item;
 
-    return json_pack("{s:s, s:s?, s:s*, s:s*, s:o}", "role", related->role, "test", related->test, "kind",
-                     related->kind, "detail", related->detail, "stack", array_of(related->stack, frame_json));
+    return json_pack("{s:s, s:s?, s:s*, s:s*, s:s*, s:o}", "role", related->role, "test", related->test,
+                     "call", related->call, "kind", related->kind, "detail", related->detail, "stack",
+                     array_of(related->stack, frame_json));
 }
 
 static json_t *finding_json(const void *item)
@@ -79,9 +81,12 @@ static json_t *test_json(const void *item)
     for (unsigned kind = 0; kind < LT_KIND_COUNT; kind++)
         if (test->acquired[kind])
             json_object_set_new(acquired, lt_kind_name(kind), json_integer((json_int_t)test->acquired[kind]));
-    return json_pack("{s:s?, s:b, s:s?, s:I, s:o}", "name", test->name, "fixture", test->is_fixture,
-                     "outcome", outcome_name(test->outcome), "runs", (json_int_t)test->runs, "acquired",
-                     acquired);
+    return json_pack(
+        "{s:s?, s:b, s:s?, s:I, s:o, s:o*, s:o*}", "name", test->name, "fixture", test->is_fixture, "outcome",
+        outcome_name(test->outcome), "runs", (json_int_t)test->runs, "acquired", acquired, "resident",
+        test->usage.resident ? json_integer((json_int_t)test->usage.resident) : NULL, "kept",
+        test->usage.resident && test->usage.kept != LT_UNKNOWN ? json_integer((json_int_t)test->usage.kept)
+                                                               : NULL);
 }
 
 static json_t *remark_json(const void *item)
@@ -99,6 +104,53 @@ static json_t *hidden_json(const void *item)
                      "reason", hidden->reason, "count", (json_int_t)hidden->count);
 }
 
+static json_t *call_json(const void *item)
+{
+    const struct pending_call *call = item;
+
+    return json_pack("{s:s, s:o, s:o*, s:s*, s:o}", "name", call->name, "stack",
+                     array_of(call->stack, frame_json), "resource",
+                     call->subject ? related_json(call->subject) : NULL, "waits_for", call->waits_for,
+                     "related", array_of(&call->related, related_json));
+}
+
+static json_t *thread_json(const void *item)
+{
+    const struct thread *thread = item;
+
+    return json_pack("{s:i, s:b, s:s*, s:o, s:o}", "id", thread->id, "crashed", thread->crashed, "state",
+                     thread->state, "stack", array_of(thread->stack, frame_json), "calls",
+                     array_of(&thread->calls, call_json));
+}
+
+static json_t *step_json(const void *item)
+{
+    const struct step *step = item;
+    json_t *object = related_json(&step->what);
+
+    json_object_set_new(object, "seconds", json_real(step->seconds));
+    json_object_set_new(object, "thread", json_integer(step->thread));
+    return object;
+}
+
+static json_t *autopsy_json(const void *item)
+{
+    const struct autopsy *autopsy = item;
+    const struct pending_call *call;
+    const struct thread *thread;
+    json_t *in_flight = json_array();
+
+    FOR_EACH(thread, autopsy->threads)
+        FOR_EACH(call, thread->calls)
+            json_array_append_new(in_flight, json_string(call->name));
+    return json_pack(
+        "{s:i, s:s, s:s, s:s?, s:s*, s:o, s:o, s:o, s:o, s:o}", "pid", autopsy->pid, "program",
+        autopsy->program, "end", autopsy->end, "test", autopsy->test, "incomplete", autopsy->incomplete,
+        "in_flight", in_flight, "threads", array_of(&autopsy->threads, thread_json), "timeline",
+        array_of(&autopsy->timeline, step_json), "misuse", array_of(&autopsy->misuse, finding_json), "held",
+        array_of(&autopsy->held, finding_json));
+}
+
 void render_json(FILE *out, const struct result *result, const struct view *view)
 {
     static const char *const verdicts[] = {
@@ -111,6 +163,8 @@ void render_json(FILE *out, const struct result *result, const struct view *view
         array_of(&result->hidden, hidden_json), "tests", array_of(&result->tests, test_json));
 
     (void)view;
+    if (result->has_autopsies)
+        json_object_set_new(report, "processes", array_of(&result->autopsies, autopsy_json));
     json_dumpf(report, out, JSON_INDENT(1) | JSON_ENSURE_ASCII);
     fputc('\n', out);
     json_decref(report);

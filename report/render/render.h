@@ -14,6 +14,7 @@ struct view {
 };
 
 void render_text(FILE *out, const struct result *result, const struct view *view);
+void render_postmortem(FILE *out, const struct result *result, const struct view *view);
 void render_json(FILE *out, const struct result *result, const struct view *view);
 
 #endif

@@ -108,20 +108,45 @@ static void add_native(struct list *stack, const struct module *module, uint64_t
     }
 }
 
-const struct list *symbolize(const struct dump *dump, lt_ref stack, lt_ref call, struct list *warnings)
+static void note_call(void *calls, lt_ref stack, lt_ref call)
+{
+    lt_ref *known = map_object(calls, &stack, sizeof stack, sizeof *known);
+
+    *known = *known ? *known : call;
+}
+
+/* The hooked function that a stack leads to. Some records that refer to the stack do not say. */
+static const char *call_from(const struct dump *dump, lt_ref stack)
+{
+    static struct map dumps;
+    struct map **calls = (struct map **)map_place(&dumps, &dump, sizeof(const struct dump *));
+    const lt_ref *call;
+
+    if (!*calls) {
+        *calls = NEW(struct map);
+        dump_visit_stacks(dump, note_call, *calls);
+    }
+    call = map_get(*calls, &stack, sizeof stack);
+    return dump_string(dump, call ? *call : 0);
+}
+
+const struct list *symbolize(const struct dump *dump, lt_ref stack, struct list *warnings)
 {
     static struct map stacks;
     const void *record = dump_record(dump, stack);
     struct list *frames = map_object(&stacks, &record, sizeof record, sizeof *frames);
     const uint64_t *raw;
-    size_t count = frames->count ? 0 : dump_frames(dump, stack, &raw);
+    const struct list *packed = dump->packed ? map_get(&dump->named_stacks, &stack, sizeof stack) : NULL;
+    size_t count = frames->count || dump->packed ? 0 : dump_frames(dump, stack, &raw);
 
+    if (packed)
+        return packed;
     for (size_t i = 0; i < count; i++) {
         const struct lt_module_record *module = dump_module(dump, raw[i]);
 
         if (module) {
             add_native(frames, open_module(dump, module, warnings), LT_FRAME_VALUE(raw[i]) - module->bias,
-                       dump_string(dump, call));
+                       call_from(dump, stack));
         } else if (LT_FRAME_TAG(raw[i]) == LT_FRAME_PYTHON) {
             const struct frame *frame = python_frame(dump, raw[i]);
 

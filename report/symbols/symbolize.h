@@ -5,7 +5,7 @@
 #include "result.h"
 
 /* The frames of a moment's stack, innermost first, with inlined and tail calls put back and without our own.
- * `call` is the hooked function, or zero. A binary that cannot be used adds a warning, once. */
-const struct list *symbolize(const struct dump *dump, lt_ref stack, lt_ref call, struct list *warnings);
+ * A binary that cannot be used adds a warning, once. */
+const struct list *symbolize(const struct dump *dump, lt_ref stack, struct list *warnings);
 
 #endif

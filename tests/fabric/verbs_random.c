@@ -74,7 +74,7 @@ static void save(int number)
     char command[300];
 
     snprintf(command, sizeof command,
-             "cp \"$LEAKTRAIL_DIR\"/*-%d-*.ltdump ledger-%d && for kind in pd cq mr srq qp; do "
+             "sync && cp \"$LEAKTRAIL_DIR\"/*-%d-*.ltdump ledger-%d && for kind in pd cq mr srq qp; do "
              "LD_PRELOAD= rdma -j -d resource show $kind pid %d >$kind-%d.json || exit; done",
              getpid(), number, getpid(), number);
     CHECK(system(command) == 0);

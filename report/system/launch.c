@@ -1,4 +1,4 @@
-#include "launch.h"
+#include "system/launch.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -9,45 +9,30 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/random.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
-#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/files.h"
 #include "base/text.h"
+#include "system/journal.h"
+#include "system/tasks.h"
 
 enum {
     CANNOT_EXECUTE = 126,
     NOT_FOUND = 127,
     SIGNALLED = 128,
-    STRAGGLER_MS = 1000
-};
-
-/* A ledger of our own, through which later commands know what was started and how it ended. */
-struct journal {
-    struct lt_header header;
-    struct lt_spawn_record spawn;
-    struct lt_record program;
-    char path[LT_MAX_STRING + 1];
+    STRAGGLER_MS = 1000,
+    KILL_ROUNDS = 250,
+    KILL_ROUND_MICROSECONDS = 20000,
 };
 
 static bool refuse(struct result *result, const char *cause, const char *remedy)
 {
     add_remark(&result->obstacles, cause, remedy);
     return false;
-}
-
-static uint64_t nanoseconds(clockid_t clock)
-{
-    struct timespec now;
-
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
 static void prepend(const char *variable, const char *value)
@@ -95,67 +80,6 @@ static bool prepare_directory(struct launch *run, struct result *result)
                       "Give -o a directory that you can write to.");
     run->directory = format("%s", absolute);
     return true;
-}
-
-/* The file that execvp() will choose, for the message if the preload cannot enter it. */
-static const char *find_program(const char *name)
-{
-    for (const char *path = strchr(name, '/') ? NULL : getenv("PATH"); path && *path; path += *path == ':') {
-        size_t length = strcspn(path, ":");
-        const char *candidate = format("%.*s/%s", length ? (int)length : 1, length ? path : ".", name);
-        struct stat status;
-
-        if (access(candidate, X_OK) == 0 && stat(candidate, &status) == 0 && S_ISREG(status.st_mode))
-            return candidate;
-        path += length;
-    }
-    return name;
-}
-
-static void begin_journal(struct journal *journal, const char *name)
-{
-    struct lt_header *header = &journal->header;
-    const char *program = find_program(name);
-    struct utsname system;
-
-    if (!realpath(program, journal->path))
-        snprintf(journal->path, sizeof journal->path, "%s", program);
-    journal->program =
-        (struct lt_record){LT_STRING, (uint32_t)(sizeof journal->program + strlen(journal->path) + 8) & ~7U};
-    *header = (struct lt_header){
-        .version = LT_FORMAT_VERSION,
-        .size = sizeof *header,
-        .used = offsetof(struct journal, program) + journal->program.size,
-        .started = nanoseconds(CLOCK_MONOTONIC),
-        .wall_clock = nanoseconds(CLOCK_REALTIME),
-        .pid = getpid(),
-        .parent_pid = getppid(),
-        .flags = LT_LAUNCHER,
-    };
-    memcpy(header->magic, LT_MAGIC, sizeof header->magic);
-    if (getrandom(&header->run, sizeof header->run, 0) != sizeof header->run)
-        header->run = lt_mix(header->wall_clock, (uint64_t)header->pid);
-    if (uname(&system) == 0)
-        snprintf(header->host, sizeof header->host, "%s", system.nodename);
-    journal->spawn = (struct lt_spawn_record){{LT_SPAWN, sizeof journal->spawn},
-                                              header->started,
-                                              LT_SPAWN_PROGRAM,
-                                              .program = offsetof(struct journal, program) / 8};
-}
-
-/* Past the file size limit, a write would kill us with SIGXFSZ. */
-static bool write_journal(int fd, struct journal *journal)
-{
-    struct lt_header *header = &journal->header;
-    struct rlimit limit;
-
-    header->checksum =
-        lt_checksum_record(lt_checksum_record(lt_checksum_header(header), &journal->spawn.head),
-                           &journal->program) |
-        1;
-    errno = EFBIG;
-    return (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur >= header->used) &&
-           pwrite(fd, journal, header->used, 0) == (ssize_t)header->used;
 }
 
 static void set_variables(const struct launch *run, uint64_t id)
@@ -218,19 +142,6 @@ static pid_t start(char **command, const struct signals *signals)
     return error ? -1 : pid;
 }
 
-/* The terminal signals the whole process group. What is sent to us alone is passed on. */
-static int wait_for(pid_t pid, const struct signals *signals)
-{
-    siginfo_t info;
-    int status = 0;
-
-    while (waitpid(pid, &status, WNOHANG) == 0)
-        if (sigwaitinfo(&signals->awaited, &info) > 0 && info.si_signo != SIGCHLD &&
-            info.si_code != SI_KERNEL)
-            kill(pid, info.si_signo);
-    return status;
-}
-
 static struct list dumps_of(const struct launch *run)
 {
     DIR *directory = run->file_prefix ? opendir(run->directory) : NULL;
@@ -271,11 +182,69 @@ static void wait_for_stragglers(const struct launch *run, struct result *result)
     }
 }
 
+/* The terminal signals the whole process group. What is sent to us alone is passed on. Returns false if the
+ * time is up. */
+static bool wait_for(pid_t pid, const struct signals *signals, double timeout, int *status)
+{
+    uint64_t deadline = nanoseconds(CLOCK_MONOTONIC) + (uint64_t)(timeout * 1e9), now;
+    siginfo_t info;
+    pid_t ended;
+
+    /* With a timeout, orphans become our children too. */
+    while ((ended = waitpid(timeout ? -1 : pid, status, WNOHANG)) != pid && ended >= 0) {
+        struct timespec left;
+
+        if ((now = nanoseconds(CLOCK_MONOTONIC)) >= deadline && timeout)
+            return false;
+        left =
+            (struct timespec){(time_t)((deadline - now) / 1000000000), (long)((deadline - now) % 1000000000)};
+        if (!ended && sigtimedwait(&signals->awaited, &info, timeout ? &left : NULL) > 0 &&
+            info.si_signo != SIGCHLD && info.si_code != SI_KERNEL)
+            kill(pid, info.si_signo);
+    }
+    return true;
+}
+
+/* A process may start another before it dies, so the tree is listed until it is empty. One that is stuck in
+ * the kernel is left behind. */
+static void end_hang(const struct list *others, struct journal *journal)
+{
+    struct list pids = descendants(others), watched = {0};
+    const struct lt_waiting_record *thread;
+    const void *pid;
+    const char *path;
+
+    FOR_EACH(pid, pids) {
+        struct list threads =
+            find_ledger(PID_OF(pid), &path) ? (struct list){0} : describe_threads(PID_OF(pid));
+
+        FOR_EACH(thread, threads)
+            list_add(&watched, thread);
+    }
+    journal->header.flags |= LT_TIMED_OUT;
+    journal->threads = watched;
+    ask_for_stacks(&watched);
+    for (int round = 0; round < KILL_ROUNDS && (pids = descendants(others)).count; round++) {
+        /* Otherwise a parent might notice its child's death, and carry on. */
+        FOR_EACH(pid, pids)
+            kill(PID_OF(pid), SIGSTOP);
+        FOR_EACH(pid, pids)
+            kill(PID_OF(pid), SIGKILL);
+        usleep(KILL_ROUND_MICROSECONDS);
+    }
+    while (waitpid(-1, NULL, WNOHANG) > 0)
+        continue;
+}
+
 static bool run_command(struct launch *run, int fd, struct journal *journal, struct result *result)
 {
+    /* Children that we had before our exec are not the command's. */
+    struct list others = run->timeout ? descendants(&(struct list){0}) : (struct list){0};
     struct signals signals;
-    int status;
+    int status = 0;
 
+    if (run->timeout)
+        prctl(PR_SET_CHILD_SUBREAPER, 1);
     hold_signals(&signals);
     if ((journal->spawn.pid = start(run->command, &signals)) < 0) {
         run->status = errno == ENOENT ? NOT_FOUND : CANNOT_EXECUTE;
@@ -283,14 +252,21 @@ static bool run_command(struct launch *run, int fd, struct journal *journal, str
                       "Check the command after --. It is looked up in PATH, and not run by a shell.");
     }
     write_journal(fd, journal);
-    status = wait_for(journal->spawn.pid, &signals);
-    restore_signals(&signals);
+    if (wait_for(journal->spawn.pid, &signals, run->timeout, &status)) {
+        run->status = WIFSIGNALED(status) ? SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
+    } else {
+        end_hang(&others, journal);
+        status = SIGKILL;
+    }
     journal->header.ended = nanoseconds(CLOCK_MONOTONIC);
     journal->header.end = LT_END_EXIT;
     journal->header.status = status;
-    write_journal(fd, journal);
     wait_for_stragglers(run, result);
-    run->status = WIFSIGNALED(status) ? SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
+    write_journal(fd, journal);
+    /* A signal that came meanwhile was meant for the command. */
+    while (sigtimedwait(&signals.awaited, NULL, &(struct timespec){0}) > 0)
+        continue;
+    restore_signals(&signals);
     return true;
 }
 
@@ -307,7 +283,7 @@ bool launch(struct launch *run, struct result *result)
     set_variables(run, journal->header.run);
     run->file_prefix = format("%016" PRIx64 "-", journal->header.run);
     path = format("%s/%srun" LT_SUFFIX, run->directory, run->file_prefix);
-    fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd >= 0 && write_journal(fd, journal))
         ran = run_command(run, fd, journal, result);
     else

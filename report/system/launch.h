@@ -11,6 +11,7 @@ struct launch {
     const char *directory; /* NULL for a temporary one; absolute afterwards */
     const char *test, *kinds;
     bool no_gc;
+    double timeout; /* in seconds; zero for none */
     /* Results: */
     const char *file_prefix; /* of this run's dumps */
     int status;              /* as a shell would give it */

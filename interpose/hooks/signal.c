@@ -1,0 +1,81 @@
+/* Keeps our handlers for fatal signals, and our signal stacks, out of the program's sight. */
+#include <signal.h>
+
+#include "core/libc.h"
+#include "track/crash.h"
+
+/* The headers hide this under _GNU_SOURCE. */
+sighandler_t bsd_signal(int number, sighandler_t handler);
+
+LT_EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old)
+{
+    struct sigaction believed;
+    int result;
+
+    if (!lt_crash_watches(number))
+        return REAL(sigaction)(number, action, old);
+    believed = lt_crash_apparent(number);
+    if ((result = REAL(sigaction)(number, action, old)) == 0 && old)
+        lt_crash_disguise(old, &believed);
+    if (action)
+        lt_crash_adopt(number);
+    return result;
+}
+
+static sighandler_t set_handler(sighandler_t (*real)(int, sighandler_t), int number, sighandler_t handler)
+{
+    struct sigaction believed, old;
+
+    if (!lt_crash_watches(number))
+        return real(number, handler);
+    believed = lt_crash_apparent(number);
+    old.sa_handler = real(number, handler);
+    lt_crash_disguise(&old, &believed);
+    lt_crash_adopt(number);
+    return old.sa_handler;
+}
+
+LT_EXPORT sighandler_t signal(int number, sighandler_t handler)
+{
+    return set_handler(REAL(signal), number, handler);
+}
+
+LT_EXPORT sighandler_t bsd_signal(int number, sighandler_t handler)
+{
+    return set_handler(REAL(bsd_signal), number, handler);
+}
+
+LT_EXPORT sighandler_t sysv_signal(int number, sighandler_t handler)
+{
+    return set_handler(REAL(sysv_signal), number, handler);
+}
+
+/* What `signal` becomes under -std=c11. */
+LT_EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler)
+{
+    return set_handler(REAL(__sysv_signal), number, handler);
+}
+
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
+LT_EXPORT sighandler_t sigset(int number, sighandler_t handler)
+{
+    return set_handler(REAL(sigset), number, handler);
+}
+
+/* When the program gives up its own stack, or puts back the absence that it was told of, ours returns. */
+LT_EXPORT int sigaltstack(const stack_t *stack, stack_t *old)
+{
+    struct lt_range ours = lt_crash_stack();
+    int result = REAL(sigaltstack)(stack, old);
+    stack_t now;
+
+    if (result != 0 || !ours.start)
+        return result;
+    if (old && (uintptr_t)old->ss_sp == ours.start)
+        *old = (stack_t){.ss_flags = SS_DISABLE};
+    if (stack && syscall(SYS_sigaltstack, NULL, &now) == 0 && now.ss_flags & SS_DISABLE)
+        syscall(SYS_sigaltstack, &(stack_t){.ss_sp = (void *)ours.start, .ss_size = ours.end - ours.start},
+                NULL);
+    return result;
+}

@@ -1,0 +1,15 @@
+/* An acquisition that failed for lack of resources. */
+#ifndef LT_SHORTAGE_H
+#define LT_SHORTAGE_H
+
+#include "core/guard.h"
+
+/* Does nothing unless the error is ENOMEM, EMFILE, ENFILE or EAGAIN. Runs inside the guard, without the lock.
+ * `bytes` may be zero. */
+void lt_shortage(enum lt_kind kind, const char *call, int error, uint64_t bytes);
+/* The same from outside the guard. */
+void lt_failed(enum lt_kind kind, const char *call, int error, uint64_t bytes);
+
+void lt_shortages_after_fork(void);
+
+#endif

@@ -1,0 +1,48 @@
+#include "load/pack.h"
+
+#include "base/files.h"
+#include "base/text.h"
+#include "commands/command.h"
+#include "load/load.h"
+
+static int pack(struct arguments *arguments)
+{
+    const char *path = arguments->output, *error = NULL;
+    struct result result = {0};
+    struct list dumps = load_dumps(&arguments->view.paths, NULL, &result);
+    const struct remark *warning;
+    const struct dump *dump;
+
+    FOR_EACH(dump, dumps)
+        if (!dump->packed && same_file(dump->path, path))
+            error = "it is one of the dumps";
+    /* What can be read is packed all the same. The pack remembers the rest, and so can never be judged clean.
+     */
+    if (dumps.count && (error || (error = pack_write(path, &dumps, &result))))
+        add_remark(&result.obstacles, format("cannot write %s: %s", path, error),
+                   "Give -o a new file in a directory that exists and that you can write to.");
+    if (result.obstacles.count)
+        render_text(stderr, &(struct result){.obstacles = result.obstacles}, &arguments->view);
+    FOR_EACH(warning, result.warnings)
+        fprintf(stderr, "leaktrail: warning: %s. %s\n", printable(warning->cause),
+                printable(warning->remedy));
+    if (dumps.count && !error)
+        fprintf(stderr, "leaktrail: packed %s into %s\n", counted(dumps.count, "dump"), printable(path));
+    else
+        fprintf(stderr, "%s was not written.\n", printable(path));
+    return result.obstacles.count || !dumps.count ? UNJUDGED : 0;
+}
+
+const struct command pack_command = {
+    .id = PACK,
+    .name = "pack",
+    .summary = "Put dumps in one small file that needs no binaries",
+    .usage = "leaktrail pack PATH... -o FILE",
+    .description =
+        "Writes the dumps, with the names and lines of their frames, to one compressed file.\n"
+        "Every command reads it as a PATH, on any machine. Run this where the binaries still are.\n"
+        "In a directory, packs are found by the suffix " PACK_SUFFIX ".",
+    .statuses = "0 if everything was packed; 2 if not. FILE is still written if some dump could be read.",
+    .failure_status = UNJUDGED,
+    .run = pack,
+};

@@ -1,0 +1,58 @@
+#include "base/text.h"
+#include "commands/command.h"
+#include "load/dump.h"
+#include "load/load.h"
+#include "system/tasks.h"
+
+static struct list load_live(struct arguments *arguments, struct result *result)
+{
+    int pid = arguments->pid;
+    struct list paths = {0}, dumps = {0};
+    const char *path, *error = find_ledger(pid, &path);
+    struct dump *dump;
+
+    if (error) {
+        add_remark(&result->obstacles, format("cannot look at process %d: %s", pid, error),
+                   "Name a process of yours that was started under `leaktrail run` or with the preload.");
+        return dumps;
+    }
+    list_add(&paths, path);
+    dumps = load_dumps(&paths, NULL, result);
+    FOR_EACH(dump, dumps) {
+        dump->is_live = true;
+        dump->live_threads = describe_threads(pid);
+    }
+    return dumps;
+}
+
+static int postmortem(struct arguments *arguments)
+{
+    struct result result = {0};
+    struct list dumps;
+
+    read_inputs(arguments, NULL, &result);
+    dumps =
+        arguments->pid ? load_live(arguments, &result) : load_dumps(&arguments->view.paths, NULL, &result);
+    result.unreadable = result.obstacles.count;
+    result.has_autopsies = arguments->policy.autopsies = true;
+    judge(&dumps, &arguments->policy, &result);
+    if (!result.processes)
+        result.unreadable = result.obstacles.count;
+    (arguments->render == render_text ? render_postmortem : arguments->render)(stdout, &result,
+                                                                               &arguments->view);
+    return result.unreadable ? UNJUDGED : 0;
+}
+
+const struct command postmortem_command = {
+    .id = POSTMORTEM,
+    .name = "postmortem",
+    .summary = "Explain how each process ended, and what it held",
+    .usage = "leaktrail postmortem [OPTION]... PATH... | --pid PID",
+    .description =
+        "For each process, shows how it ended, the test that was running, the tracked calls in flight,\n"
+        "the last acquisitions and releases, any misuse, and what it held. It works after a crash, a\n"
+        "timeout or SIGKILL. A PATH is a dump, a directory of dumps or a pack.",
+    .statuses = "0 if all that was named could be read, however the processes ended; 2 if not.",
+    .failure_status = UNJUDGED,
+    .run = postmortem,
+};

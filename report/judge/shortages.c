@@ -1,0 +1,204 @@
+/* Findings for acquisitions that failed for lack of resources. */
+#include <errno.h>
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "judge/charge.h"
+#include "judge/site.h"
+
+enum {
+    MAX_SITES = 4,
+    MAX_GROWERS = 3,
+    NOTABLE_GROWTH = 1 << 20,
+    STRICT_OVERCOMMIT = 2,
+};
+
+static bool is_set(uint64_t limit)
+{
+    return limit && limit != LT_UNKNOWN;
+}
+
+static void add_memory_limits(struct list *parts, const uint64_t *figures)
+{
+    if (is_set(figures[LT_ADDRESS_SPACE_LIMIT]))
+        list_add(parts,
+                 format("RLIMIT_AS (ulimit -v) is %s, with %s mapped",
+                        size_text(figures[LT_ADDRESS_SPACE_LIMIT]), size_text(figures[LT_ADDRESS_SPACE])));
+    if (is_set(figures[LT_DATA_LIMIT]))
+        list_add(parts, format("RLIMIT_DATA (ulimit -d) is %s, with %s in use",
+                               size_text(figures[LT_DATA_LIMIT]), size_text(figures[LT_DATA])));
+    if (figures[LT_OVERCOMMIT_MODE] == STRICT_OVERCOMMIT)
+        list_add(parts,
+                 format("vm.overcommit_memory is 2, and the machine's CommitLimit is %s, with %s committed",
+                        size_text(figures[LT_COMMIT_LIMIT]), size_text(figures[LT_COMMITTED])));
+    if (!parts->count)
+        list_add(parts, format("the process has %s of private memory mapped, the machine has %s available, "
+                               "and vm.max_map_count is %" PRIu64,
+                               size_text(figures[LT_DATA]), size_text(figures[LT_AVAILABLE]),
+                               figures[LT_MAP_COUNT_LIMIT]));
+}
+
+static const char *limits_of(const struct lt_shortage_record *shortage)
+{
+    const uint64_t *figures = shortage->figures;
+    bool is_task = shortage->kind == LT_THREAD_KIND || shortage->kind == LT_PROCESS;
+    struct list parts = {0};
+
+    if (shortage->error == EMFILE)
+        return format("RLIMIT_NOFILE (ulimit -n) is %" PRIu64, figures[LT_FILE_LIMIT]);
+    if (shortage->error == ENFILE)
+        return format("the machine's fs.file-max is %" PRIu64, figures[LT_SYSTEM_FILE_LIMIT]);
+    if (is_task && shortage->error == EAGAIN && figures[LT_TASK_LIMIT] != LT_UNKNOWN)
+        list_add(&parts, format("RLIMIT_NPROC (ulimit -u) is %" PRIu64 ", and this process has %s",
+                                figures[LT_TASK_LIMIT], counted(figures[LT_THREADS], "thread")));
+    if (is_task && shortage->error == EAGAIN && figures[LT_CGROUP_TASK_LIMIT])
+        list_add(&parts, format("the cgroup's pids.max is %" PRIu64, figures[LT_CGROUP_TASK_LIMIT]));
+    if (!is_task && (lt_kind_family(shortage->kind) != LT_FAMILY_LIBC || shortage->error == EAGAIN) &&
+        figures[LT_LOCKED_LIMIT] != LT_UNKNOWN)
+        list_add(&parts, format("RLIMIT_MEMLOCK (ulimit -l) is %s, with %s pinned",
+                                size_text(figures[LT_LOCKED_LIMIT]), size_text(figures[LT_PINNED])));
+    /* pthread_create gives EAGAIN when there is no room for the stack, too. */
+    if (shortage->error == ENOMEM || shortage->kind == LT_THREAD_KIND || !parts.count)
+        add_memory_limits(&parts, figures);
+    return join(&parts, parts.count, "; ");
+}
+
+static bool is_memory(unsigned kind)
+{
+    return kind == LT_HEAP || kind == LT_MAPPING;
+}
+
+static const char *amount_of(const struct lt_holder *holder)
+{
+    if (is_memory(holder->kind))
+        return format("%s in %s", size_text(holder->bytes),
+                      counted(holder->count, holder->kind == LT_HEAP ? "block" : "mapping"));
+    return format("%" PRIu64 " %s%s%s", holder->count, lt_kind_name(holder->kind),
+                  holder->bytes ? " of " : "", holder->bytes ? size_text(holder->bytes) : "");
+}
+
+static int by_amount(const void *left, const void *right)
+{
+    const struct lt_holder *a = left, *b = right;
+
+    return is_memory(a->kind) ? (a->bytes < b->bytes) - (a->bytes > b->bytes)
+                              : (a->count < b->count) - (a->count > b->count);
+}
+
+/* The ledger has them by stack, and several stacks may be one site. */
+static void add_holders(const struct account *account, const struct lt_shortage_record *shortage,
+                        struct finding *finding)
+{
+    struct list sums = {0};
+    struct map by_site = {0};
+    struct lt_holder *sum;
+
+    for (const struct lt_holder *holder = shortage->sites;
+         holder < shortage->sites + COUNT(shortage->sites) && holder->count; holder++) {
+        const uintptr_t key[] = {holder->kind, holder->scope,
+                                 (uintptr_t)site_of(account_stack(account, holder->stack), "")->text};
+
+        sum = map_object(&by_site, key, sizeof key, sizeof *sum);
+        if (!sum->count)
+            list_add(&sums, sum);
+        *sum = (struct lt_holder){sum->count + holder->count,
+                                  sum->bytes + holder->bytes,
+                                  holder->stack,
+                                  holder->scope,
+                                  holder->call,
+                                  holder->kind};
+    }
+    list_sort(&sums, by_amount);
+    FOR_EACH(sum, sums) {
+        struct related *related;
+
+        if (sum_at == MAX_SITES)
+            break;
+        related = relate(account, finding, "held",
+                         &(struct lt_moment){.stack = sum->stack, .scope = sum->scope, .call = sum->call});
+        related->kind = intern(lt_kind_name(sum->kind));
+        related->detail = intern(amount_of(sum));
+    }
+}
+
+static const char *largest_tests(const struct account *account, const struct lt_shortage_record *shortage)
+{
+    struct list parts = {0};
+
+    for (const struct lt_holder *holder = shortage->scopes;
+         holder < shortage->scopes + COUNT(shortage->scopes); holder++) {
+        const char *test = holder->count ? account_test(account, holder->scope) : NULL;
+
+        if (test && holder->bytes >= shortage->scopes->bytes / 100)
+            list_add(&parts, format("%s (%s)", test,
+                                    is_memory(holder->kind) ? size_text(holder->bytes) : amount_of(holder)));
+    }
+    return parts.count ? format("; most is held by %s", join(&parts, parts.count, ", ")) : "";
+}
+
+static int64_t growth(const struct lt_scope_usage_record *usage)
+{
+    return (int64_t)(usage->after.resident - usage->before.resident);
+}
+
+static int by_growth(const void *a, const void *b)
+{
+    return (growth(a) < growth(b)) - (growth(a) > growth(b));
+}
+
+/* Memory that a test freed, and the allocator kept, has no holder. */
+static void add_growers(const struct account *account, const struct lt_shortage_record *shortage,
+                        struct finding *finding)
+{
+    const struct lt_scope_usage_record *usage;
+    struct list growers = {0};
+
+    FOR_EACH(usage, account->dump->records[LT_SCOPE_USAGE])
+        if (usage->scope && (const void *)usage < (const void *)shortage && growth(usage) >= NOTABLE_GROWTH)
+            list_add(&growers, usage);
+    list_sort(&growers, by_growth);
+    FOR_EACH(usage, growers) {
+        bool kept = usage->after.kept != LT_UNKNOWN && usage->after.kept > usage->before.kept &&
+                    usage->after.kept - usage->before.kept >= NOTABLE_GROWTH;
+
+        if (usage_at < MAX_GROWERS)
+            relate(account, finding,
+                   format("the process grew by %s%s", size_text((uint64_t)growth(usage)),
+                          kept ? format(", of which %s is free but kept,",
+                                        size_text(usage->after.kept - usage->before.kept))
+                               : ""),
+                   &(struct lt_moment){.scope = usage->scope});
+    }
+}
+
+static void charge(const struct account *account, const struct lt_shortage_record *shortage)
+{
+    const struct lt_usage *usage = &shortage->usage;
+    bool of_memory = shortage->error != EMFILE && shortage->error != ENFILE;
+    struct finding finding = {FAILED_ACQUIRE, .count = shortage->count,
+                              .always_shown = !account->is_bystander};
+
+    finding.detail = format(
+        "%s%s failed with %s",
+        shortage->moment.call ? dump_string(account->dump, shortage->moment.call) : "a call",
+        shortage->bytes ? format(" of %s", size_text(shortage->bytes)) : "", error_text(shortage->error));
+    add_holders(account, shortage, &finding);
+    if (of_memory)
+        add_growers(account, shortage, &finding);
+    submit(account, &finding, shortage->kind, &shortage->moment,
+           format("; %s%s%s%s", limits_of(shortage),
+                  of_memory ? format("; %s is resident", size_text(usage->resident)) : "",
+                  of_memory && usage->kept != LT_UNKNOWN
+                      ? format(", and %s is free but kept by the allocator", size_text(usage->kept))
+                      : "",
+                  largest_tests(account, shortage)));
+}
+
+void charge_shortages(const struct account *account)
+{
+    const struct lt_shortage_record *shortage;
+
+    FOR_EACH(shortage, account->dump->records[LT_SHORTAGE])
+        if (shortage->count && lt_kind_in(&account->dump->header->kinds, shortage->kind))
+            charge(account, shortage);
+}

@@ -1,0 +1,17 @@
+/* What each thread of a process was doing at the end. */
+#ifndef THREADS_H
+#define THREADS_H
+
+#include "autopsy.h"
+#include "judge/histories.h"
+
+/* A list of `struct thread`, with the one that crashed, or seems most stuck, first. Idle ones are left out.
+ */
+struct list threads_of(const struct handles *handles);
+/* What a thread's innermost call is about and waits for, as a clause. */
+const char *thread_text(const struct thread *thread);
+
+/* In judge/deaths.c. */
+void charge_death(const struct handles *handles);
+
+#endif

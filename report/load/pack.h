@@ -1,0 +1,32 @@
+/* A pack is dumps together with the names of their frames, compressed into one file. docs/formats.md has the
+ * layout. */
+#ifndef PACK_H
+#define PACK_H
+
+#include "load/dump.h"
+#include "result.h"
+
+#define PACK_MAGIC "LKTPACK\n"
+#define PACK_SUFFIX ".ltpack"
+#define MAX_PACK (UINT64_C(2) << 30) /* unpacked */
+
+enum {
+    PACK_VERSION = 1
+};
+
+struct pack_header {
+    char magic[8];
+    uint32_t version, unused;
+    uint64_t index_size; /* of the JSON that the unpacked data begins with */
+    uint64_t size;       /* of all that data */
+};
+
+/* Each returns NULL, or what is wrong. */
+
+/* Adds the pack's dumps to the list, and the remarks that were made when it was packed to the result. */
+const char *pack_parse(const char *path, const char *bytes, size_t size, struct list *dumps,
+                       struct result *result);
+/* `result` has the remarks from loading the dumps. It gains those from naming their frames. */
+const char *pack_write(const char *path, const struct list *dumps, struct result *result);
+
+#endif

@@ -1,0 +1,72 @@
+/* Which stacks a dump's records refer to. A pack keeps only these. */
+#include "load/dump.h"
+
+struct visitor {
+    void (*visit)(void *, lt_ref, lt_ref);
+    void *context;
+};
+
+static void at(const struct visitor *visitor, lt_ref stack, lt_ref call)
+{
+    visitor->visit(visitor->context, stack, call);
+}
+
+static void at_moment(const struct visitor *visitor, const struct lt_moment *moment)
+{
+    at(visitor, moment->stack, moment->call);
+}
+
+static void visit_resources(const struct dump *dump, const struct visitor *visitor)
+{
+    const struct lt_heap_total_record *total;
+    const struct lt_handle_record *handle;
+    const struct lt_misuse_record *misuse;
+
+    FOR_EACH(handle, dump->records[LT_HANDLE]) {
+        if (handle->state == LT_UNUSED)
+            continue;
+        at_moment(visitor, &handle->acquired);
+        at_moment(visitor, &handle->released);
+        at(visitor, handle->owner, 0);
+    }
+    FOR_EACH(total, dump->records[LT_HEAP_TOTAL]) {
+        if (!total->live.count && !total->lost.count && !total->reachable.count)
+            continue;
+        at(visitor, total->stack, total->call);
+        at(visitor, total->owner, 0);
+    }
+    FOR_EACH(misuse, dump->records[LT_MISUSE]) {
+        if (misuse->state == LT_DISMISSED)
+            continue;
+        at_moment(visitor, &misuse->acquired);
+        at_moment(visitor, &misuse->earlier);
+        at_moment(visitor, &misuse->moment);
+        at(visitor, misuse->owner, 0);
+        at(visitor, misuse->inside, 0);
+    }
+}
+
+void dump_visit_stacks(const struct dump *dump, void (*visit)(void *, lt_ref, lt_ref), void *context)
+{
+    const struct visitor visitor = {visit, context};
+    const struct lt_shortage_record *shortage;
+    const struct lt_thread_record *thread;
+    const struct lt_event_record *event;
+    const struct lt_crash_record *crash;
+
+    visit_resources(dump, &visitor);
+    FOR_EACH(event, dump->records[LT_EVENT])
+        at_moment(&visitor, &event->moment);
+    FOR_EACH(crash, dump->records[LT_CRASH])
+        at_moment(&visitor, &crash->moment);
+    FOR_EACH(thread, dump->records[LT_THREAD])
+        for (uint32_t i = 0; i < thread->depth; i++)
+            at(&visitor, thread->calls[i].stack, thread->calls[i].name);
+    FOR_EACH(shortage, dump->records[LT_SHORTAGE]) {
+        at_moment(&visitor, &shortage->moment);
+        for (size_t i = 0; i < COUNT(shortage->sites); i++)
+            at(&visitor, shortage->sites[i].stack, shortage->sites[i].call);
+        for (size_t i = 0; i < COUNT(shortage->scopes); i++)
+            at(&visitor, shortage->scopes[i].stack, shortage->scopes[i].call);
+    }
+}

@@ -1,0 +1,272 @@
+#include "render/page.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "symbols/origin.h"
+
+enum {
+    BRIEF_REMARKS = 3,
+    BRIEF_RELATED = 8,
+    BRIEF_OTHERS = 7,
+    INNERMOST_FRAMES = 3,
+};
+
+struct page page_for(FILE *out, const struct view *view)
+{
+    char directory[PATH_MAX];
+
+    return (struct page){out, view,
+                         .directory = format("%s/", getcwd(directory, sizeof directory) ? directory : ".")};
+}
+
+void line(struct page *page, const char *pattern, ...)
+{
+    char text[8192];
+    va_list arguments;
+
+    va_start(arguments, pattern);
+    vsnprintf(text, sizeof text, pattern, arguments);
+    va_end(arguments);
+    fprintf(page->out, "%*s%s\n", page->indent, "", printable(text));
+    page->lines++;
+}
+
+void blank_line(struct page *page)
+{
+    line(page, "%s", "");
+}
+
+static const char *frame_text(const struct page *page, const struct frame *frame)
+{
+    const char *function = frame->python || !page->view->all ? frame->name : frame->function;
+    const char *file = frame->file;
+
+    if (file && starts_with(file, page->directory))
+        file += strlen(page->directory);
+    function = function ? function : "??";
+    if (file && frame->line)
+        return format("%s (%s:%u)", function, file, frame->line);
+    return format("%s (%s+0x%" PRIx64 ")", function, frame->module ? base_name(frame->module) : "",
+                  frame->offset);
+}
+
+static bool has_origin(const struct list *stack, enum origin origin)
+{
+    const struct frame *frame;
+
+    FOR_EACH(frame, *stack)
+        if (frame->origin == origin)
+            return true;
+    return false;
+}
+
+/* The project's own frames come first, then the library function that the first of them called. */
+static void print_brief_stack(struct page *page, const struct list *stack, size_t limit)
+{
+    enum origin wanted = has_origin(stack, PROJECT) ? PROJECT : has_origin(stack, SYSTEM) ? SYSTEM : RUNNER;
+    bool filtered = has_origin(stack, wanted);
+    const struct frame *frame, *called = NULL;
+    size_t shown = 0;
+
+    if (!filtered && has_origin(stack, INTERPRETER)) {
+        line(page, "      in the Python interpreter, with no Python frame recorded");
+        return;
+    }
+    FOR_EACH(frame, *stack) {
+        if (shown && (shown == limit || starts_tests(frame)))
+            break;
+        if (!filtered || frame->origin == wanted)
+            line(page, "      %s %s", shown++ ? "from" : "at", frame_text(page, frame));
+        else if (!shown && frame->origin != INTERPRETER && frame->name && *frame->name != '_')
+            called = frame;
+    }
+    if (called && limit == BRIEF_FRAMES)
+        line(page, "      through %s", frame_text(page, called));
+}
+
+void print_stack(struct page *page, const struct list *stack, size_t limit)
+{
+    const struct frame *frame;
+
+    if (!page->view->all)
+        print_brief_stack(page, stack, limit);
+    else
+        FOR_EACH(frame, *stack)
+            line(page, "      %s %s", frame_at ? "from" : "at", frame_text(page, frame));
+}
+
+void print_last_stack(struct page *page, const struct list *stack)
+{
+    size_t shown = 0, own = 0, last = 0;
+    const struct frame *frame;
+
+    FOR_EACH(frame, *stack) {
+        bool is_own = frame->origin == PROJECT && own++ < BRIEF_FRAMES;
+
+        if (!page->view->all && (own > BRIEF_FRAMES || (own && starts_tests(frame))))
+            break;
+        if (!page->view->all && !is_own && (own || shown >= INNERMOST_FRAMES || (frame_at && !frame->name)))
+            continue;
+        line(page, "      %s %s",
+             !shown++               ? "at"
+             : frame_at == last + 1 ? "from"
+                                    : "... from",
+             frame_text(page, frame));
+        last = frame_at;
+    }
+}
+
+const char *place_text(const struct page *page, const struct list *stack)
+{
+    enum origin wanted = has_origin(stack, PROJECT) ? PROJECT : has_origin(stack, SYSTEM) ? SYSTEM : RUNNER;
+    const struct frame *frame;
+
+    FOR_EACH(frame, *stack)
+        if (frame->origin == wanted)
+            return format(" at %s", frame_text(page, frame));
+    return has_origin(stack, INTERPRETER) ? " in the Python interpreter"
+           : stack->count                 ? format(" at %s", frame_text(page, stack->items[0]))
+                                          : "";
+}
+
+const char *amount_text(const struct finding *finding)
+{
+    return strcmp(finding->kind, "heap") == 0 ? counted(finding->count, "heap block")
+                                              : format("%" PRIu64 " %s", finding->count, finding->kind);
+}
+
+const char *test_text(const char *test)
+{
+    return test ? test : "(no named test)";
+}
+
+static const char *qualifiers(const struct finding *finding)
+{
+    struct list parts = {0};
+
+    if (finding->status == GROWN)
+        list_add(&parts, format("grown from %" PRIu64, finding->accepted));
+    else if (finding->status == MOVED)
+        list_add(&parts, format("moved from %s", test_text(finding->moved_from)));
+    else if (finding->status)
+        list_add(&parts, status_name(finding->status));
+    if (finding->test_runs > 1)
+        list_add(&parts, format("%zu of %zu runs", finding->runs, finding->test_runs));
+    if (finding->outcome > LT_PASSED)
+        list_add(&parts, format("test %s", outcome_name(finding->outcome)));
+    if (!finding->fails && finding->status <= GROWN)
+        list_add(&parts, finding->excuse ? format("a note, %s", finding->excuse) : "a note");
+    return parts.count ? format(" [%s]", join(&parts, parts.count, "; ")) : "";
+}
+
+static const char *by_whom(const struct finding *finding, const struct related *related)
+{
+    if (related->test)
+        return related->call ? format("%s, with %s", related->test, related->call) : related->test;
+    if (finding->problem == LATE_RELEASE)
+        return "code outside any test, such as shutdown";
+    return format("%s%s", related->call ? related->call : "code",
+                  finding->test || !related->call ? " outside any test" : "");
+}
+
+void print_related(struct page *page, const struct finding *finding, const struct related *related)
+{
+    const char *test = related->test ? related->test : "outside any test";
+    bool elsewhere = related->test != finding->test;
+
+    if (related->kind)
+        line(page, "    %s %s%s%s: %s", related->role, related->kind, elsewhere ? " from " : "",
+             elsewhere ? test : "", related->detail);
+    else if (ends_with(related->role, " by"))
+        line(page, "    %s %s", related->role, by_whom(finding, related));
+    else
+        line(page, "    %s%s%s", related->role,
+             !elsewhere      ? ""
+             : related->test ? " in "
+                             : " ",
+             elsewhere ? test : "");
+    if (related->stack != finding->stack || finding->problem != INVALID_RELEASE)
+        print_stack(page, related->stack, BRIEF_RELATED_FRAMES);
+}
+
+bool is_fabric_finding(const struct finding *finding)
+{
+    enum lt_kind kind = kind_named(finding->kind);
+
+    return kind < LT_KIND_COUNT && lt_kind_family(kind) != LT_FAMILY_LIBC;
+}
+
+static void print_others(struct page *page, const struct finding *finding)
+{
+    size_t limit = page->view->all ? SIZE_MAX : is_fabric_finding(finding) ? BRIEF_OTHERS : 0;
+    const char *other;
+
+    FOR_EACH(other, finding->others)
+        if (other_at < limit)
+            line(page, "    and %s", other);
+}
+
+static void print_clauses(struct page *page, const char *text)
+{
+    for (const char *end; (end = strstr(text, "; ")); text = end + 2)
+        line(page, "    %.*s;", (int)(end - text), text);
+    line(page, "    %s", text);
+}
+
+void print_finding(struct page *page, const struct finding *finding, int depth)
+{
+    bool is_death = finding->problem == CRASH || finding->problem == HANG;
+    const struct related *related;
+
+    if (finding->status == FIXED) {
+        line(page, "  %s: %s at %s [fixed]", problem_names[finding->problem], finding->kind,
+             finding->site->text);
+        return;
+    }
+    page->indent += 4 * depth;
+    line(page, "%s%s: %s%s%s%s%s", depth ? "> " : "  ", problem_names[finding->problem], amount_text(finding),
+         finding->bytes ? format(", %s", counted(finding->bytes, "byte")) : "",
+         finding->owners.count
+             ? format(" (%s > %s)", join(&finding->owners, finding->owners.count, " > "), finding->kind)
+             : "",
+         page->names_tests && finding->test ? format(", from %s", finding->test) : "", qualifiers(finding));
+    if (is_death)
+        line(page, "    pid %d: %s", finding->pid, finding->detail);
+    else if (finding->problem == FAILED_ACQUIRE)
+        print_clauses(page, finding->detail);
+    else
+        line(page, "    %s%s", finding->detail,
+             page->view->all || !finding->stack->count
+                 ? format(", in %s (pid %d)", base_name(finding->program), finding->pid)
+                 : "");
+    print_others(page, finding);
+    if (is_death)
+        print_last_stack(page, finding->stack);
+    else
+        print_stack(page, finding->stack, depth ? BRIEF_RELATED_FRAMES : BRIEF_FRAMES);
+    FOR_EACH(related, finding->related)
+        if (page->view->all || related_at < BRIEF_RELATED)
+            print_related(page, finding, related);
+    page->indent -= 4 * depth;
+}
+
+void print_remarks(struct page *page, const char *label, const struct list *remarks)
+{
+    size_t shown = page->view->all || remarks->count <= BRIEF_REMARKS + 1 ? remarks->count : BRIEF_REMARKS;
+
+    if (remarks->count)
+        blank_line(page);
+    for (size_t i = 0; i < shown; i++) {
+        const struct remark *remark = remarks->items[i];
+
+        line(page, "%s: %s", label, remark->cause);
+        if (i + 1 == shown || ((const struct remark *)remarks->items[i + 1])->remedy != remark->remedy)
+            line(page, "  Remedy: %s", remark->remedy);
+    }
+    if (shown < remarks->count)
+        line(page, "%s: and %zu more", label, remarks->count - shown);
+}

@@ -1,0 +1,41 @@
+/* What the text reports are made of: lines, stacks, findings and remarks. */
+#ifndef PAGE_H
+#define PAGE_H
+
+#include "render/render.h"
+
+enum {
+    BRIEF_FRAMES = 4,
+    BRIEF_RELATED_FRAMES = 2,
+};
+
+struct page {
+    FILE *out;
+    const struct view *view;
+    const char *directory; /* the current one, with its slash */
+    size_t lines;
+    int indent;
+    bool names_tests; /* findings are not under a heading for their test */
+};
+
+struct page page_for(FILE *out, const struct view *view);
+/* All text goes through here, so that no name can send a control sequence to the terminal. */
+__attribute__((format(printf, 2, 3))) void line(struct page *page, const char *pattern, ...);
+void blank_line(struct page *page);
+
+/* Unless everything is wanted, up to `limit` of the project's own frames. */
+void print_stack(struct page *page, const struct list *stack, size_t limit);
+/* For a thread that crashed or is stuck, where the innermost frames matter whoever's they are. */
+void print_last_stack(struct page *page, const struct list *stack);
+/* " at " and the most telling frame, or nothing. */
+const char *place_text(const struct page *page, const struct list *stack);
+
+const char *test_text(const char *test);
+const char *amount_text(const struct finding *finding);
+bool is_fabric_finding(const struct finding *finding);
+/* `depth` is its place in an ownership tree. */
+void print_finding(struct page *page, const struct finding *finding, int depth);
+void print_related(struct page *page, const struct finding *finding, const struct related *related);
+void print_remarks(struct page *page, const char *label, const struct list *remarks);
+
+#endif

@@ -1,0 +1,103 @@
+#include "system/journal.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+uint64_t nanoseconds(clockid_t clock)
+{
+    struct timespec now;
+
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+/* The file that execvp() will choose, for the message if the preload cannot enter it. */
+static const char *find_program(const char *name)
+{
+    for (const char *path = strchr(name, '/') ? NULL : getenv("PATH"); path && *path; path += *path == ':') {
+        size_t length = strcspn(path, ":");
+        const char *candidate = format("%.*s/%s", length ? (int)length : 1, length ? path : ".", name);
+        struct stat status;
+
+        if (access(candidate, X_OK) == 0 && stat(candidate, &status) == 0 && S_ISREG(status.st_mode))
+            return candidate;
+        path += length;
+    }
+    return name;
+}
+
+void begin_journal(struct journal *journal, const char *name)
+{
+    struct lt_header *header = &journal->header;
+    const char *program = find_program(name);
+    struct utsname system;
+
+    if (!realpath(program, journal->path))
+        snprintf(journal->path, sizeof journal->path, "%s", program);
+    journal->program =
+        (struct lt_record){LT_STRING, (uint32_t)(sizeof journal->program + strlen(journal->path) + 8) & ~7U};
+    *header = (struct lt_header){
+        .version = LT_FORMAT_VERSION,
+        .size = sizeof *header,
+        .used = offsetof(struct journal, program) + journal->program.size,
+        .started = nanoseconds(CLOCK_MONOTONIC),
+        .wall_clock = nanoseconds(CLOCK_REALTIME),
+        .pid = getpid(),
+        .parent_pid = getppid(),
+        .flags = LT_LAUNCHER,
+    };
+    memcpy(header->magic, LT_MAGIC, sizeof header->magic);
+    if (getrandom(&header->run, sizeof header->run, 0) != sizeof header->run)
+        header->run = lt_mix(header->wall_clock, (uint64_t)header->pid);
+    if (uname(&system) == 0)
+        snprintf(header->host, sizeof header->host, "%s", system.nodename);
+    journal->spawn = (struct lt_spawn_record){{LT_SPAWN, sizeof journal->spawn},
+                                              header->started,
+                                              LT_SPAWN_PROGRAM,
+                                              .program = offsetof(struct journal, program) / 8};
+}
+
+/* Past the file size limit, a write would kill us with SIGXFSZ. */
+static bool write_at(int fd, const void *bytes, size_t size, uint64_t offset)
+{
+    struct rlimit limit;
+
+    errno = EFBIG;
+    return (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur >= offset + size) &&
+           pwrite(fd, bytes, size, (off_t)offset) == (ssize_t)size;
+}
+
+bool write_journal(int fd, struct journal *journal)
+{
+    size_t size = offsetof(struct journal, program) + journal->program.size, written = 0;
+    struct lt_header *header = &journal->header, old;
+    const struct lt_record *record;
+    uint64_t sum;
+
+    /* A process that could not create its own ledger has said so in ours. */
+    if (pread(fd, &old, sizeof old, 0) == sizeof old && old.trouble == LT_TROUBLE_NO_DUMP) {
+        header->trouble = old.trouble;
+        header->trouble_errno = old.trouble_errno;
+    }
+    header->used = size;
+    FOR_EACH(record, journal->threads) {
+        if (!write_at(fd, record, record->size, header->used))
+            break;
+        header->used += record->size;
+        written++;
+    }
+    sum = lt_checksum_record(lt_checksum_record(lt_checksum_header(header), &journal->spawn.head),
+                             &journal->program);
+    for (size_t i = 0; i < written; i++)
+        sum = lt_checksum_record(sum, journal->threads.items[i]);
+    header->checksum = sum | 1;
+    return write_at(fd, journal, size, 0);
+}

@@ -1,0 +1,24 @@
+/* A ledger of `leaktrail run`'s own, through which later commands know what was started and how it ended. */
+#ifndef JOURNAL_H
+#define JOURNAL_H
+
+#include <time.h>
+
+#include "base/memory.h"
+#include "interpose/format.h"
+
+struct journal {
+    struct lt_header header;
+    struct lt_spawn_record spawn;
+    struct lt_record program;
+    char path[LT_MAX_STRING + 1];
+    struct list threads; /* waiting records, which follow the path in the file */
+};
+
+uint64_t nanoseconds(clockid_t clock);
+/* `name` is the command's first word. */
+void begin_journal(struct journal *journal, const char *name);
+/* Returns false, with errno set. */
+bool write_journal(int fd, struct journal *journal);
+
+#endif

@@ -1,0 +1,21 @@
+/* What /proc says about other processes. */
+#ifndef TASKS_H
+#define TASKS_H
+
+#include "base/memory.h"
+#include "interpose/format.h"
+
+/* Lists of pids hold the numbers themselves. */
+#define PID_OF(item) ((int)(intptr_t)(item))
+
+/* Our descendants that have not ended, leaving out `spared` and theirs. */
+struct list descendants(const struct list *spared);
+/* A `struct lt_waiting_record` for each thread. */
+struct list describe_threads(int pid);
+/* Asks each thread to record its stack and stop, and waits a moment for them. */
+void ask_for_stacks(const struct list *threads);
+
+/* Gives a path to the ledger that the process has mapped, or returns why there is none. */
+const char *find_ledger(int pid, const char **path);
+
+#endif

@@ -1,0 +1,14 @@
+#include "fuzz.h"
+#include "judge/suppress.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct policy policy = {.failing = DEFAULT_FAILING};
+    struct result result;
+
+    if (read_suppressions(file_with(data, size), &policy.suppressions))
+        return 0;
+    result = judge_samples(&policy);
+    render_all(&result);
+    return 0;
+}

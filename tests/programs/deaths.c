@@ -1,0 +1,107 @@
+/* Dies in the way that the argument names, inside a test, while another thread waits in accept. */
+#include <stdatomic.h>
+#include <sys/socket.h>
+
+#include "support.h"
+
+static void *volatile kept;
+static volatile int bottomless = 1;
+static atomic_int listener;
+
+static void *serve(void *unused)
+{
+    struct sockaddr unnamed = {.sa_family = AF_UNIX};
+    int fd = ok(socket(AF_UNIX, SOCK_STREAM, 0));
+
+    CHECK(bind(fd, &unnamed, sizeof unnamed.sa_family) == 0 && listen(fd, 1) == 0);
+    listener = fd;
+    accept(fd, NULL, NULL);
+    return unused;
+}
+
+static NOINLINE void *overflow(void *unused)
+{
+    char frame[512] = "";
+
+    if (bottomless)
+        overflow(use(frame));
+    return use(unused);
+}
+
+static NOINLINE void fault(void)
+{
+    *(volatile int *)use((void *)24) = 1; /* the fault */
+}
+
+static void report_and_return(int number)
+{
+    CHECK(write(1, "handled\n", 8) == 8 && number);
+}
+
+static void report_and_raise(int number)
+{
+    report_and_return(number);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void report_and_abort(int number)
+{
+    report_and_return(number);
+    abort();
+}
+
+static void report_and_exit(int number)
+{
+    report_and_return(number);
+    exit(1);
+}
+
+static void handle(int number, void (*handler)(int), int flags)
+{
+    ok(sigaction(number, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, NULL));
+}
+
+static NOINLINE void die(const char *way)
+{
+#define IS(name) (strcmp(way, name) == 0)
+    int ends[2];
+
+    if (IS("reraise") || IS("reraise-now"))
+        handle(SIGSEGV, report_and_raise, IS("reraise") ? 0 : SA_NODEFER);
+    if (IS("resethand"))
+        handle(SIGSEGV, report_and_return, (int)SA_RESETHAND);
+    if (IS("to-abort") || IS("to-exit"))
+        handle(SIGSEGV, IS("to-abort") ? report_and_abort : report_and_exit, 0);
+    if (IS("handled-abort"))
+        handle(SIGABRT, report_and_return, 0);
+    if (IS("abort") || IS("handled-abort"))
+        abort();
+    if (IS("overflow"))
+        overflow(NULL);
+    if (IS("thread-overflow"))
+        pthread_join(start_thread(overflow, NULL), NULL);
+    if (IS("wild-call"))
+        ((void (*)(void))use((void *)8))();
+    if (IS("_exit"))
+        _exit(7);
+    if (IS("kill"))
+        raise(SIGKILL);
+    if (IS("hang") && pipe(ends) == 0 && write(1, "ready\n", 6) == 6)
+        CHECK(read(ends[0], ends, 1) == 1); /* the hang */
+    fault();
+}
+
+int main(int argc, char **argv)
+{
+    TEST("earlier", kept = malloc(3 << 20)); /* the large block */
+    leaktrail_test_begin("last");
+    start_thread(serve, NULL);
+    while (!listener)
+        usleep(1000);
+    usleep(50000);
+    ok(close(ok(open("/dev/zero", O_RDONLY)))); /* the last release */
+    NULL_FD();                                  /* the last acquisition */
+    die(argv[argc - 1]);
+    return use(NULL) != NULL;
+}
