@@ -16,6 +16,7 @@ import pytest
 from harness import (
     LIBRARY,
     PYTHON,
+    ROOT,
     TESTS,
     build,
     build_text,
@@ -44,9 +45,16 @@ def test_hard_places():
     check_expectations(report, source)
 
 
+@pytest.fixture(scope="module")
+def correct_object(tmp_path_factory):
+    path = tmp_path_factory.mktemp("correct") / "correct.o"
+    assert execute("g++", "-g", "-c", f"-I{ROOT}", TESTS / "programs/correct.cc", "-o", path).returncode == 0
+    return path
+
+
 @pytest.mark.parametrize("place", ["before", "after", "linked"])
 @pytest.mark.parametrize("name", ALLOCATORS)
-def test_other_allocators(name, place):
+def test_other_allocators(name, place, correct_object):
     library = ctypes.util.find_library(name)
     need(library, f"{name} is missing")
     flags = ["-Wl,--no-as-needed", f"-l:{library}"] if place == "linked" else []
@@ -58,7 +66,8 @@ def test_other_allocators(name, place):
         """,
         *flags,
     )
-    for program, directory in ((build("correct.cc", *flags), "clean"), (leaky, "leaky")):
+    assert execute("g++", correct_object, *flags, "-o", "correct").returncode == 0
+    for program, directory in (("./correct", "clean"), (leaky, "leaky")):
         assert preloaded(program, directory=directory, env={"LD_PRELOAD": preload}).returncode == 0
     judge("report", "clean").assert_clean()
     report = judge("report", "leaky")
@@ -67,6 +76,34 @@ def test_other_allocators(name, place):
     else:
         descriptor, blocks = report.brief()
         assert descriptor == ("leak", "fd", "t", 1) and blocks[:3] == ("leak", "heap", "t") and blocks[3] > 45
+
+
+@pytest.mark.parametrize("name", ALLOCATORS)
+def test_an_allocators_own_operator_new(name):
+    library = ctypes.util.find_library(name)
+    need(library, f"{name} is missing")
+    pathlib.Path("new.cc").write_text(
+        """
+        #include <new>
+        #include "support.h"
+        struct alignas(64) Wide { void *held = malloc(9); };
+        static Wide *volatile kept;
+        static NOINLINE void lose() { for (int i = 0; i < 50; i++) use(new char[777]); }
+        int main()
+        {
+            volatile size_t huge = 1UL << 60;
+            kept = new Wide;
+            CHECK((uintptr_t)kept % 64 == 0);
+            CHECK(!use(new (std::nothrow) char[huge]));
+            try { if (THROWS) return use(new char[huge]), 1; } catch (const std::bad_alloc &) { delete (int *)use(new int); }
+            lose();
+        }
+        """
+    )
+    throws = f"-DTHROWS={int(name != 'mimalloc')}"  # Debian's mimalloc aborts instead
+    report = record(build(pathlib.Path("new.cc").resolve(), "-std=c++17", throws, f"-l:{library}"))
+    (finding,) = report.failing
+    assert (report.process.returncode, finding["site"]) == (23, "lose < main") and finding["count"] > 45
 
 
 def test_addresssanitizer_still_reports_its_own_errors():

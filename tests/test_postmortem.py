@@ -324,6 +324,7 @@ HOARD = """
 static void *volatile kept;
 static void *nothing(void *unused) { return unused; }
 static NOINLINE void hoard(void) { kept = malloc(50 << 20); for (int i = 0; i < 20; i++) NULL_FD(); }
+static rlim_t mapped(void) { long pages; FILE *f = fopen("/proc/self/statm", "r"); fscanf(f, "%%ld", &pages); fclose(f); return pages * PAGE; }
 static void limit(int resource, rlim_t value) { ok(setrlimit(resource, &(struct rlimit){value, value})); }
 int main(void)
 {
@@ -335,7 +336,7 @@ int main(void)
     leaktrail_test_end();
 }
 """
-NO_MEMORY, NO_DESCRIPTORS = "limit(RLIMIT_AS, 1 << 20); ", "limit(RLIMIT_NOFILE, 23); "
+NO_MEMORY, NO_DESCRIPTORS = "limit(RLIMIT_AS, mapped()); ", "limit(RLIMIT_NOFILE, 23); "
 
 
 @pytest.mark.parametrize(

@@ -170,7 +170,7 @@ def test_an_invalid_variable():
 def test_an_unusable_directory():
     pathlib.Path("file").touch()
     done = leaktrail("run", "-o", "file/dumps", "--", "echo", "ran")
-    assert (done.returncode, done.stdout) == (125, "") and "Not a directory" in done.stderr
+    assert (done.returncode, done.stdout) == (125, "ran\n") and "Not a directory" in done.stderr
     done = preloaded("sh", "-c", "echo ran; exit 3", directory="file/dumps")
     assert (done.returncode, done.stdout, done.stderr) == (3, "ran\n", "")
 

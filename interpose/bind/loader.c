@@ -13,9 +13,11 @@
 #include "core/libc.h"
 #include "core/options.h"
 #include "core/pool.h"
+#include "hooks/operators.h"
 #include "python/python.h"
 #include "stack/modules.h"
 #include "stack/trace.h"
+#include "track/heap.h"
 #include "track/process.h"
 
 /* A table is missing if its family was left out of the build. */
@@ -42,7 +44,15 @@ static struct lt_index bound; /* from a link map to whether it has hooks */
 
 struct redirection {
     uintptr_t real, hooked;
+    const char *name; /* if set, other names for the same address are left alone */
 };
+
+static const char *name_of(const struct link_map *map, const Elf64_Rela *entry)
+{
+    const Elf64_Sym *symbols = lt_dynamic_address(map, DT_SYMTAB);
+
+    return (const char *)lt_dynamic_address(map, DT_STRTAB) + symbols[ELF64_R_SYM(entry->r_info)].st_name;
+}
 
 /* Mends the references that the loader resolved before we saw the library. */
 static void redirect(const struct lt_image *image, const struct redirection *redirections, size_t count)
@@ -58,7 +68,8 @@ static void redirect(const struct lt_image *image, const struct redirection *red
             if (!lt_relocation_holds_address(ELF64_R_TYPE(entry->r_info)) || (uintptr_t)slot % sizeof *slot)
                 continue;
             for (size_t i = 0; i < count; i++)
-                if (*slot == redirections[i].real)
+                if (*slot == redirections[i].real &&
+                    (!redirections[i].name || lt_same_name(redirections[i].name, name_of(image->map, entry))))
                     lt_patch(image, slot, redirections[i].hooked);
         }
     }
@@ -82,7 +93,7 @@ static void bind_symbol(const struct lt_image *image, Elf64_Sym *symbol, const s
         lt_ledger_trouble(LT_TROUBLE_BINDING, 0, hook->name);
         return;
     }
-    items[list->count] = (struct redirection){real, (uintptr_t)lt_hooked(hook, (void *)real)};
+    items[list->count] = (struct redirection){real, (uintptr_t)lt_hooked(hook, (void *)real), NULL};
     lt_patch(image, &symbol->st_value, items[list->count++].hooked - image->map->l_addr);
 }
 
@@ -104,6 +115,32 @@ static void bind_library(const struct link_map *library, const struct lt_hook_ta
         if (lt_image_of(map, &image))
             redirect(&image, list.items, list.count);
     lt_free(list.items, list.capacity * sizeof *list.items);
+}
+
+/* Blocks from the allocator's own operator new would be unknown, and all that they point to would look lost.
+ */
+static void bind_operators(const struct link_map *allocator)
+{
+    struct redirection redirections[LT_MAX_OPERATORS];
+    struct lt_image image;
+    size_t count = 0;
+
+    if (!lt_image_of(allocator, &image))
+        return;
+    for (const struct lt_operator *entry = lt_operators; entry < lt_operators + LT_MAX_OPERATORS; entry++) {
+        Elf64_Sym *symbol = lt_find_symbol(allocator, entry->name);
+        void *real = lt_symbol_in(allocator, entry->name);
+
+        if (!real || real == entry->hook || ELF64_ST_TYPE(symbol->st_info) != STT_FUNC)
+            continue;
+        if (entry->real)
+            *entry->real = real;
+        redirections[count++] = (struct redirection){(uintptr_t)real, (uintptr_t)entry->hook, entry->name};
+        lt_patch(&image, &symbol->st_value, (uintptr_t)entry->hook - allocator->l_addr);
+    }
+    for (const struct link_map *map = lt_first_object(); map && count; map = map->l_next)
+        if (lt_image_of(map, &image))
+            redirect(&image, redirections, count);
 }
 
 static bool awaits_binding(const struct link_map *map, const struct library *library)
@@ -163,6 +200,8 @@ static void take_in(const struct link_map *map)
 
 void lt_loader_start(void)
 {
+    if (lt_heap_tracked && lt_heap_foreign)
+        bind_operators(lt_object_defining(lt_own_object()->l_next, "malloc"));
     for (const struct link_map *map = lt_first_object(); map; map = map->l_next)
         take_in(map);
 }

@@ -14,7 +14,6 @@
 enum {
     FIRST_CHUNK = 16 * 1024,
     LARGEST_CHUNK = 16 * 1024 * 1024,
-    HEADROOM = 4 * 1024,
     MAX_CHUNKS = 16 + LT_MAX_LEDGER / LARGEST_CHUNK,
 };
 
@@ -22,8 +21,7 @@ static struct chunk {
     char *memory;
     uint64_t offset, size;
 } chunks[MAX_CHUNKS];
-static size_t chunk_count, current;
-static bool looked_ahead;
+static size_t chunk_count;
 
 static char path[PATH_MAX];
 static struct stat identity;
@@ -165,8 +163,6 @@ bool lt_ledger_create(uint32_t flags, int32_t parent_pid)
 
     for (; chunk_count > 0; chunk_count--)
         lt_unmap(chunks[chunk_count - 1].memory, chunks[chunk_count - 1].size);
-    current = 0;
-    looked_ahead = false;
     lt_index_abandon(&strings);
     lt_index_abandon(&constants);
 
@@ -205,59 +201,43 @@ static void publish(struct lt_record *record, enum lt_record_type type, size_t s
     __atomic_store_n(&lt_ledger->used, lt_ledger->used + size, __ATOMIC_RELEASE);
 }
 
-/* Returns an errno, or -1 at the size limit. */
-static int map_next(void)
+static bool grow(void)
 {
-    struct chunk next = {.offset = chunks[current].offset + chunks[current].size};
+    const struct chunk *last = &chunks[chunk_count - 1];
+    struct chunk next = {.offset = last->offset + last->size};
+    int error;
 
-    if (chunk_count > current + 1)
-        return 0;
     next.size = next.offset < LARGEST_CHUNK ? next.offset : LARGEST_CHUNK;
-    return next.offset + next.size > LT_MAX_LEDGER ? -1 : lt_with_file(path, O_RDWR, add_chunk, &next);
-}
-
-static bool move_on(void)
-{
-    const struct chunk *last = &chunks[current];
-    uint64_t end = last->offset + last->size;
-    int error = map_next();
-
-    if (error) {
-        lt_ledger_give_up(error < 0 ? LT_TROUBLE_FULL : LT_TROUBLE_GROWTH, error < 0 ? 0 : error, NULL);
+    if (next.offset + next.size > LT_MAX_LEDGER) {
+        lt_ledger_give_up(LT_TROUBLE_FULL, 0, NULL);
         return false;
     }
-    if (lt_ledger->used < end)
-        publish((void *)(last->memory + (lt_ledger->used - last->offset)), LT_PADDING, end - lt_ledger->used);
-    current++;
-    looked_ahead = false;
+    if ((error = lt_with_file(path, O_RDWR, add_chunk, &next))) {
+        lt_ledger_give_up(LT_TROUBLE_GROWTH, error, NULL);
+        return false;
+    }
+    if (lt_ledger->used < next.offset)
+        publish((void *)(last->memory + (lt_ledger->used - last->offset)), LT_PADDING,
+                next.offset - lt_ledger->used);
     return true;
-}
-
-static uint64_t room(void)
-{
-    return chunks[current].offset + chunks[current].size - lt_ledger->used;
 }
 
 static void *append(enum lt_record_type type, const void *body, size_t body_size, lt_ref *ref)
 {
     size_t size = (sizeof(struct lt_record) + body_size + 7) & ~(size_t)7;
-
+    const struct chunk *last = &chunks[chunk_count ? chunk_count - 1 : 0];
     struct lt_record *record;
 
     *ref = 0;
-    if (!*lt_recording || !chunk_count || (size > room() && !move_on())) {
+    if (!*lt_recording || !chunk_count || (lt_ledger->used + size > last->offset + last->size && !grow())) {
         memcpy(scratch + sizeof *record, body, body_size);
         return scratch;
     }
-    record = (void *)(chunks[current].memory + (lt_ledger->used - chunks[current].offset));
+    last = &chunks[chunk_count - 1];
+    record = (void *)(last->memory + (lt_ledger->used - last->offset));
     memcpy(record + 1, body, body_size);
     *ref = (lt_ref)(lt_ledger->used / 8);
     publish(record, type, size);
-    /* When the program runs out of memory, there must still be room to say so. */
-    if (room() < HEADROOM && !looked_ahead) {
-        looked_ahead = true;
-        map_next();
-    }
     return record;
 }
 

@@ -1,4 +1,4 @@
-/* The malloc family. C++'s operator new and glibc's own allocations come through here too. */
+/* The malloc family. The C++ runtime's operator new and glibc's own allocations come through here too. */
 #include <malloc.h>
 #include <stdlib.h>
 
@@ -39,6 +39,10 @@ static inline void *allocated(bool entered, void *block, size_t size, enum lt_he
 {
     if (entered) {
         lt_keep_errno();
+        /* Other allocators leave their free list's link in the block, and one stale pointer would then keep a
+         * whole run of blocks reachable. glibc's links are scrambled. */
+        if (lt_heap_foreign && block && size >= sizeof(void *) && call != LT_REALLOC)
+            *(void **)block = NULL;
         if (block)
             lt_heap_allocated(block, size, lt_heap_call_name(call), lt_stack_of_block(size));
         else

@@ -45,7 +45,7 @@ static void describe(struct lt_misuse_record *draft, struct lt_block block)
  */
 static bool sees_every_block(void)
 {
-    return REAL(malloc) == LT_LIBC(malloc);
+    return !lt_heap_foreign;
 }
 
 struct lt_misuse_record *lt_bad_free_check(const void *pointer, const char *call)

@@ -17,12 +17,17 @@ enum {
 
 static struct sigaction apparent[NSIG];
 
+/* A fault that went to a handler of the program's. Nothing tells us when the handler is done. */
+struct fault {
+    const ucontext_t *context;
+    uintptr_t ip, address;
+    int16_t signal, code;
+    uint32_t flags;
+};
+
 static _Thread_local struct {
     char *stack;
-    /* The last fault that went to a handler of the program's. */
-    const ucontext_t *context;
-    uintptr_t ip;
-    struct lt_crash_record fault;
+    struct fault faults[4];    /* the last, then those whose handlers it may have interrupted */
     const siginfo_t *dying_of; /* while its stack is being recorded */
 } self __attribute__((tls_model("initial-exec")));
 
@@ -93,9 +98,35 @@ static void let_it_kill(const siginfo_t *info)
         syscall(SYS_tgkill, syscall(SYS_getpid), lt_thread_id(), info->si_signo);
 }
 
-static bool is_inside_handler(void)
+static struct lt_crash_record recall(const struct fault *fault)
 {
-    return self.context && lt_walk_passes(self.context);
+    return (struct lt_crash_record){
+        .signal = fault->signal, .code = fault->code, .address = fault->address, .flags = fault->flags};
+}
+
+/* The first fault whose handler is still running. A JVM's, for one, faults again while it writes its report.
+ */
+static const struct fault *unfinished_fault(void)
+{
+    for (size_t i = LT_COUNT(self.faults); i-- > 0;)
+        if (self.faults[i].context && lt_walk_passes(self.faults[i].context))
+            return &self.faults[i];
+    return NULL;
+}
+
+static void remember_fault(const siginfo_t *info, const ucontext_t *context)
+{
+    struct lt_crash_record crash = describe(info, context);
+    size_t size = sizeof self.faults - sizeof *self.faults;
+
+    while (self.faults[0].context && (uintptr_t)self.faults[0].context <= (uintptr_t)context) {
+        memmove(self.faults, self.faults + 1, size);
+        self.faults[LT_COUNT(self.faults) - 1].context = NULL;
+    }
+    memmove(self.faults + 1, self.faults, size);
+    self.faults[0] = (struct fault){
+        context,    lt_context_ip(context), crash.address, (int16_t)crash.signal, (int16_t)crash.code,
+        crash.flags};
 }
 
 static void on_fatal(int number, siginfo_t *info, void *context)
@@ -115,12 +146,14 @@ static void on_fatal(int number, siginfo_t *info, void *context)
         lt_ledger->status = number;
         lt_self.busy = true;
         /* The program's handler has given up on a fault, and raised this. */
-        if (self.context && self.ip == lt_context_ip(context)) {
-            crash = self.fault;
+        if (self.faults[0].context && self.faults[0].ip == lt_context_ip(context)) {
+            crash = recall(self.faults);
         } else if (!lt_self.lock_depth && lt_try_lock(LOCK_PATIENCE_MS)) {
-            if (is_inside_handler()) {
-                crash = self.fault;
-                context = (void *)self.context;
+            const struct fault *fault = unfinished_fault();
+
+            if (fault) {
+                crash = recall(fault);
+                context = (void *)fault->context;
             }
             lt_unlock();
         }
@@ -167,13 +200,7 @@ __attribute__((noinline)) static void *note_fault(int number, const siginfo_t *i
         return NULL;
     if (number == SIGABRT && !atomic_exchange(&noted_abort, true))
         note_abort(context);
-    /* A handler that raises the signal for another to handle does not change where the fault was. */
-    if (info->si_code > 0 || !self.context || (uintptr_t)context >= (uintptr_t)self.context ||
-        number != self.fault.signal) {
-        self.context = context;
-        self.ip = lt_context_ip(context);
-        self.fault = describe(info, context);
-    }
+    remember_fault(info, context);
     if (apparent[number].sa_flags & SA_RESETHAND) {
         apparent[number].sa_handler = SIG_DFL;
         install_fatal(number);
@@ -249,10 +276,12 @@ void lt_crash_prepare_thread(void **memory)
 
 void lt_crash_check_exit(int status)
 {
-    struct lt_crash_record crash = self.fault;
+    const struct fault *fault = status ? unfinished_fault() : NULL;
 
-    if (status && self.context && is_inside_handler()) {
+    if (fault) {
+        struct lt_crash_record crash = recall(fault);
+
         crash.flags |= LT_EXITED;
-        record_stack(&crash, self.context);
+        record_stack(&crash, fault->context);
     }
 }

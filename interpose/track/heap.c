@@ -2,11 +2,13 @@
 
 #include "core/image.h"
 #include "core/ledger.h"
+#include "core/libc.h"
 #include "core/options.h"
 #include "core/pool.h"
 #include "stack/stack.h"
 #include "track/owner.h"
 #include "track/scope.h"
+#include <stdlib.h>
 
 enum {
     LOADER_SITE = 0,
@@ -31,7 +33,7 @@ static struct lt_heap_total_record **totals[PAGES];
 static uint32_t first_own_site = LOADER_SITE + 1, next_site = LOADER_SITE + 1;
 static struct lt_range loader;
 
-bool lt_heap_tracked;
+bool lt_heap_tracked, lt_heap_foreign;
 
 void lt_heap_start(void)
 {
@@ -40,6 +42,7 @@ void lt_heap_start(void)
 
     if (map && lt_image_of(map, &image))
         loader = image.range;
+    lt_heap_foreign = REAL(malloc) != LT_LIBC(malloc);
     lt_heap_tracked = lt_object_defining(lt_first_object(), "malloc") == lt_own_object() &&
                       lt_kind_in(&lt_options.kinds, LT_HEAP);
 }

@@ -8,6 +8,8 @@
 
 /* False when heap blocks are not selected, or the program's allocator comes before us. */
 extern bool lt_heap_tracked;
+/* Whether blocks come from another allocator than glibc's. */
+extern bool lt_heap_foreign;
 
 void lt_heap_start(void);
 void lt_heap_allocated(void *address, size_t size, const char *call, struct lt_stack *stack);

@@ -270,28 +270,46 @@ static bool run_command(struct launch *run, int fd, struct journal *journal, str
     return true;
 }
 
+static int create_journal(struct launch *run, struct journal *journal, const char **path,
+                          struct result *result)
+{
+    const char *prefix = format("%016" PRIx64 "-", journal->header.run);
+    int fd;
+
+    if (!prepare_directory(run, result))
+        return -1;
+    *path = format("%s/%srun" LT_SUFFIX, run->directory, prefix);
+    fd = open(*path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd >= 0 && write_journal(fd, journal)) {
+        run->file_prefix = prefix;
+        return fd;
+    }
+    refuse(result, format("cannot write to the dump directory %s: %s", run->directory, strerror(errno)),
+           "Give -o a directory that you can write to and that has room.");
+    if (fd >= 0) {
+        close(fd);
+        unlink(*path);
+    }
+    return -1;
+}
+
 bool launch(struct launch *run, struct result *result)
 {
     struct journal *journal = NEW(struct journal);
-    const char *path;
-    bool ran = false;
+    const char *path = NULL;
+    bool ran;
     int fd;
 
-    if (!set_preload(result) || !prepare_directory(run, result))
-        return false;
     begin_journal(journal, run->command[0]);
+    /* The tests' own results still count, so without a place for dumps they run unwatched. */
+    if ((fd = create_journal(run, journal, &path, result)) < 0) {
+        run_command(run, fd, journal, result);
+        return false;
+    }
     set_variables(run, journal->header.run);
-    run->file_prefix = format("%016" PRIx64 "-", journal->header.run);
-    path = format("%s/%srun" LT_SUFFIX, run->directory, run->file_prefix);
-    fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd >= 0 && write_journal(fd, journal))
-        ran = run_command(run, fd, journal, result);
-    else
-        refuse(result, format("cannot write to the dump directory %s: %s", run->directory, strerror(errno)),
-               "Give -o a directory that you can write to and that has room.");
-    if (fd >= 0)
-        close(fd);
-    if (fd >= 0 && !ran)
+    ran = set_preload(result) && run_command(run, fd, journal, result);
+    close(fd);
+    if (!ran)
         unlink(path);
     return ran;
 }

@@ -134,21 +134,25 @@ static void fibre()
     ok(munmap(area, 4 * PAGE));
 }
 
+static pthread_key_t key;
+
+static void destroy_late(void *block)
+{
+    static int rounds;
+
+    free(block);
+    if (++rounds < 4)
+        pthread_setspecific(key, malloc(10));
+    else
+        NULL_FD(); // expect: leak fd test=late_free
+}
+
 /* The last of these destructors run after the thread's thread-locals have been destroyed. */
 static void *set_a_key(void *unused)
 {
-    static pthread_key_t key;
     thread_local std::string text(100, 'x');
 
-    CHECK(pthread_key_create(&key, [](void *block) {
-              static int rounds;
-
-              free(block);
-              if (++rounds < 4)
-                  pthread_setspecific(key, malloc(10));
-              else
-                  NULL_FD(); // expect: leak fd test=late_free
-          }) == 0);
+    CHECK(pthread_key_create(&key, destroy_late) == 0);
     pthread_setspecific(key, malloc(text.size()));
     return unused;
 }
