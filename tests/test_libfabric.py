@@ -118,6 +118,28 @@ def test_old_symbol_versions(version):
     assert record(program).brief() == [("leak", "fi_info", "t", 1)]
 
 
+def test_closing_a_queues_descriptor_is_closed_under_owner():
+    program = build_text(
+        """
+        #include "../fabric/libfabric.h"
+        int main(void)
+        {
+            struct device device = open_device("tcp", FI_EP_MSG);
+            struct fid_cq *cq;
+            int fd;
+            OK(fi_cq_open(device.domain, &(struct fi_cq_attr){.wait_obj = FI_WAIT_FD}, &cq, NULL));
+            OK(fi_control(&cq->fid, FI_GETWAIT, &fd));
+            TEST("t", close(fd));
+            fi_close(&cq->fid);
+            close_device(device);
+        }
+        """,
+        "-lfabric",
+    )
+    (finding,) = record(program).failing
+    assert (finding["problem"], finding["test"]) == ("closed-under-owner", "t") and "fid_cq" in finding["detail"]
+
+
 @pytest.mark.parametrize("misuse, kind", [("fi_freeinfo(device.info)", "fi_info"), ("fi_close(&mr->fid)", "fid_mr")])
 def test_a_double_release_is_one_finding_whatever_follows(misuse, kind):
     program = build_text(

@@ -72,6 +72,24 @@ def test_a_block_that_no_hook_saw_may_be_freed():
     record(program).assert_clean()
 
 
+def test_a_long_clean_up_loop_is_not_taken_for_one_that_closes_every_number():
+    _, finding, lines = run_lines(
+        "int fds[100]; for (int i = 0; i < 100; i++) fds[i] = NULL_FD()",
+        "close(fds[80])",
+        "for (int i = 0; i < 100; i++) close(fds[i])",
+    )
+    assert (finding["problem"], finding["count"], lines) == ("double-release", 1, [1, 2, 3])
+
+
+def test_a_suppression_may_name_where_the_wrong_release_was(tmp_path):
+    program = build_text(
+        "static NOINLINE void sloppy(int fd) { close(fd), close(fd), use(&fd); } int main(void) { sloppy(NULL_FD()); }"
+    )
+    assert record(program).brief() == [("double-release", "fd", None, 1)]
+    (tmp_path / "rules").write_text("fd:^sloppy$")
+    judge("report", "dumps", "--suppressions", "rules").assert_clean()
+
+
 def test_the_real_call_goes_ahead():
     program = build_text("int main(void) { char *p = use(malloc(9)); free(use(p)); free(use(p)); }", "-w")
     native, watched = execute(program), preloaded(program)

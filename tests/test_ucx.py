@@ -92,6 +92,11 @@ def test_every_kind_of_object():
     assert "unmapped-while-registered" in leaktrail("report", "dumps", "--fail-on", "crash").stdout
 
 
+def test_callbacks_tail_calls_and_reused_addresses():
+    report = record(build(OBJECTS, "-O2", "-lucp"), "hard")
+    assert sorted(report.brief()) == [("leak", "ucp_config", "tail", 1), ("leak", "ucp_rkey", "key", 1)]
+
+
 def test_requests_that_other_threads_free_in_callbacks():
     record(build(TESTS / "fabric/ucx_threads.c", "-lucp")).assert_clean()
 

@@ -108,10 +108,11 @@ static const char *judge_misuse(const struct account *account, const struct map 
 
 /* A resource from a test is that test's. One from a fixture or from nowhere is whoever released it wrongly.
  */
-static lt_ref scope_at_fault(const struct dump *dump, const struct lt_misuse_record *misuse)
+static lt_ref scope_at_fault(const struct dump *dump, const struct lt_misuse_record *misuse,
+                             enum problem problem)
 {
     const struct lt_scope_record *scope = dump_record(dump, misuse->acquired.scope);
-    lt_ref offender = misuse->type == LT_CLOSED_UNDER_OWNER ? misuse->earlier.scope : misuse->moment.scope;
+    lt_ref offender = problem == CLOSED_UNDER_OWNER ? misuse->earlier.scope : misuse->moment.scope;
 
     return (scope && scope->type == LT_TEST) || !offender ? misuse->acquired.scope : offender;
 }
@@ -147,7 +148,7 @@ static void charge(const struct account *account, const struct map *sweeps,
         where = misuse->moment;
     if (misuse->kind == LT_FD)
         how = format("%s as number %" PRIu64, how, misuse->id);
-    where.scope = scope_at_fault(account->dump, misuse);
+    where.scope = scope_at_fault(account->dump, misuse, finding.problem);
     submit(account, &finding, misuse->kind, &where, format("%s%s", how, remarks));
 }
 

@@ -137,6 +137,17 @@ static void destroy_only_the_id(void)
     rdma_freeaddrinfo(addresses);
 }
 
+/* An id that was made without a channel has one of librdmacm's own, which the move destroys. */
+static void migrate_a_synchronous_id(void)
+{
+    struct rdma_event_channel *channel = MADE(rdma_create_event_channel());
+    struct rdma_cm_id *id;
+
+    NEW_ID(NULL, &id);
+    CHECK(rdma_migrate_id(id, channel) == 0 && rdma_destroy_id(id) == 0);
+    rdma_destroy_event_channel(channel);
+}
+
 static void leak_each(void)
 {
     struct rdma_event_channel *channel =
@@ -156,7 +167,7 @@ static void leak_each(void)
 
 int main(void)
 {
-    TEST("correct", correct());
+    TEST("correct", correct(), migrate_a_synchronous_id());
     TEST("request", drop_request());
     TEST("synchronous", synchronous());
     TEST("wrong_destroy", destroy_only_the_id());

@@ -279,15 +279,101 @@ static void unmap_first(void)
     OK(ucp_mem_unmap(context, handle));
 }
 
-int main(void)
+static void post_again(void *request, ucs_status_t status, ucp_tag_recv_info_t *info)
 {
-    const ucp_params_t features = {.field_mask = UCP_PARAM_FIELD_FEATURES,
-                                   .features = UCP_FEATURE_TAG | UCP_FEATURE_RMA | UCP_FEATURE_STREAM};
+    (void)status, (void)info;
+    ucp_request_free(request);
+    CHECK(ucp_tag_recv_nb(peer, memory, 1, ucp_dt_make_contig(1), ANY_TAG, free_at_once));
+}
+
+/* Both messages are there, so the second request has the first one's address before the first call returns.
+ */
+static void receive_from_a_callback(void)
+{
+    ucp_ep_h endpoint = connected(worker);
+    ucp_tag_recv_info_t info;
+
+    complete(ucp_tag_send_nbx(endpoint, memory, 1, 1, &plain));
+    complete(ucp_tag_send_nbx(endpoint, memory, 1, 2, &plain));
+    while (!ucp_tag_probe_nb(peer, 2, -1, 0, &info))
+        progress();
+    CHECK(ucp_tag_recv_nb(peer, memory, 1, ucp_dt_make_contig(1), ANY_TAG, post_again));
+    complete(ucp_ep_close_nbx(endpoint, &plain));
+}
+
+static int called_back;
+
+/* With optimisation, the last call is a jump, and leaves no frame of this program's. */
+static void post_and_forget(void *request, ucs_status_t status, ucp_tag_recv_info_t *info)
+{
+    (void)status, (void)info;
+    ucp_request_free(request);
+    called_back = 1;
+    ucp_config_read(NULL, NULL, (ucp_config_t **)&arrived);
+}
+
+static void leak_in_a_tail_call(void)
+{
+    ucp_ep_h endpoint = connected(worker);
+
+    CHECK(ucp_tag_recv_nb(peer, memory, 1, ucp_dt_make_contig(1), ANY_TAG, post_and_forget));
+    complete(ucp_tag_send_nbx(endpoint, memory, 1, 1, &plain));
+    while (!called_back)
+        progress();
+    complete(ucp_ep_close_nbx(endpoint, &plain));
+}
+
+/* A new worker's first key gets the address that the last worker's had. */
+static void key_in_a_new_worker(int destroy)
+{
+    ucp_worker_h first = worker;
+    ucp_ep_h endpoint;
+    ucp_mem_h handle;
+    ucp_rkey_h key;
+    void *packed;
+    size_t size;
+
+    OK(ucp_worker_create(context, &(ucp_worker_params_t){0}, &worker));
+    endpoint = connected(worker);
+    OK(ucp_mem_map(context, region(memory, PAGE), &handle));
+    OK(ucp_rkey_pack(context, handle, &packed, &size));
+    OK(ucp_ep_rkey_unpack(endpoint, packed, &key));
+    ucp_rkey_buffer_release(packed);
+    if (destroy)
+        ucp_rkey_destroy(key);
+    complete(ucp_ep_close_nbx(endpoint, &plain));
+    OK(ucp_mem_unmap(context, handle));
+    ucp_worker_destroy(worker);
+    worker = first;
+}
+
+static void free_packed_keys(void)
+{
+    ucp_mem_h handle;
+    void *packed;
+    size_t size;
+
+    OK(ucp_mem_map(context, region(memory, PAGE), &handle));
+    for (int i = 0; i < 3; i++) {
+        OK(ucp_rkey_pack(context, handle, &packed, &size));
+        free(packed);
+    }
+    OK(ucp_mem_unmap(context, handle));
+}
+
+static void hard_cases(void)
+{
+    TEST("again", receive_from_a_callback());
+    TEST("tail", leak_in_a_tail_call());
+    TEST("key", key_in_a_new_worker(0));
+    TEST("same_address", key_in_a_new_worker(1));
+    TEST("freed", free_packed_keys());
+}
+
+static void every_kind(void)
+{
     void *request;
 
-    OK(ucp_init(&features, NULL, &context));
-    OK(ucp_worker_create(context, &(ucp_worker_params_t){0}, &worker));
-    OK(ucp_worker_create(context, &(ucp_worker_params_t){0}, &peer));
     TEST("correct", correct(), answer_requests());
     TEST("twice", release_twice());
     TEST("unmapped", unmap_first());
@@ -298,6 +384,17 @@ int main(void)
     TEST("request", forget_close_request());
     TEST("rest", forget_the_rest());
     TEST("listener", forget_listener());
+}
+
+int main(int argc, char **argv)
+{
+    const ucp_params_t features = {.field_mask = UCP_PARAM_FIELD_FEATURES,
+                                   .features = UCP_FEATURE_TAG | UCP_FEATURE_RMA | UCP_FEATURE_STREAM};
+
+    OK(ucp_init(&features, NULL, &context));
+    OK(ucp_worker_create(context, &(ucp_worker_params_t){0}, &worker));
+    OK(ucp_worker_create(context, &(ucp_worker_params_t){0}, &peer));
+    (strcmp(argv[argc - 1], "hard") == 0 ? hard_cases : every_kind)();
     ucp_worker_destroy(worker);
     ucp_worker_destroy(peer);
     ucp_cleanup(context);
