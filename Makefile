@@ -2,6 +2,7 @@
 # make test     runs the tests; TESTS passes arguments to pytest
 # make lint     checks format, lint and types
 # make fuzz     runs each parser's fuzzer for SECONDS (default 600); it needs clang
+# make bench    measures the cost; BENCH passes arguments to tools/bench
 # make install  honours PREFIX and DESTDIR
 
 VERSION := 0.1.0
@@ -38,7 +39,7 @@ ADAPTER := $(patsubst tools/%,share/leaktrail/%,$(wildcard tools/python/_leaktra
 DATA := $(ADAPTER) include/leaktrail.h
 PROGRAMS := bin/leaktrail lib/libleaktrail.so
 
-.PHONY: all test sanitized fuzz lint install clean FORCE
+.PHONY: bench all test sanitized fuzz lint install clean FORCE
 all: $(addprefix $(BUILD)/,$(PROGRAMS) $(DATA))
 
 # Changes when the compiler, the flags or the families do.
@@ -81,6 +82,9 @@ install: all
 
 test: all
 	LEAKTRAIL_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -c tests/pytest.ini $(or $(TESTS),tests)
+
+bench: all
+	LEAKTRAIL_BUILD=$(abspath $(BUILD)) $(PYTHON) -B tools/bench $(BENCH)
 
 sanitized:
 	$(MAKE) CC=clang CFLAGS='-O1 -g' SANITIZE=1 BUILD=$(BUILD)/sanitized all \

@@ -1,0 +1,29 @@
+"""Measures what leaktrail costs, and prints Markdown tables. docs/cost.md has the results."""
+
+import argparse
+import os
+import tempfile
+
+import growth
+import speed
+
+PARTS = ["speed", "memory", "growth"]
+
+parser = argparse.ArgumentParser(prog="tools/bench", description=__doc__)
+parser.add_argument("--part", choices=PARTS, action="append", help="measure only this; may be given more than once")
+parser.add_argument("--only", default="", metavar="TEXT", help="only the rows whose names contain TEXT")
+parser.add_argument("--rounds", type=int, default=5, help="how often each is run (default 5)")
+parser.add_argument("--peer-rounds", type=int, default=2, help="the same for the peers, which are slow (default 2)")
+arguments = parser.parse_args()
+if arguments.rounds < 1:
+    parser.error("--rounds must be at least 1")
+
+with tempfile.TemporaryDirectory(prefix="leaktrail-bench-") as directory:
+    os.chdir(directory)
+    parts = arguments.part or PARTS
+    if "speed" in parts:
+        speed.run(arguments.rounds, arguments.peer_rounds, arguments.only)
+    if "memory" in parts:
+        growth.memory()
+    if "growth" in parts:
+        growth.run(min(arguments.rounds, 3), arguments.only)
