@@ -57,10 +57,11 @@ struct lt_kind_set {
 typedef uint32_t lt_ref;
 
 enum lt_process_flag {
-    LT_FORKED = 1,    /* a copy of its parent, not a new program */
-    LT_FIRST = 2,     /* made the run's id */
-    LT_LAUNCHER = 4,  /* `leaktrail run` itself, which records only the command's start and wait status */
-    LT_TIMED_OUT = 8, /* the launcher ended the command, at `ended` */
+    LT_FORKED = 1,       /* a copy of its parent, not a new program */
+    LT_FIRST = 2,        /* made the run's id */
+    LT_LAUNCHER = 4,     /* `leaktrail run` itself, which records only the command's start and wait status */
+    LT_TIMED_OUT = 8,    /* the launcher ended the command, at `ended` */
+    LT_INTERRUPTED = 16, /* the launcher got a signal that asked for the command to end */
 };
 
 enum lt_end {

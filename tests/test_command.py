@@ -63,7 +63,7 @@ def test_a_signal_to_run_is_passed_on_and_still_gives_a_report():
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         process.stdout.readline()
         process.send_signal(signal.SIGTERM)
-        assert process.communicate(timeout=20)[1].startswith("leaktrail: clean")
+        assert process.communicate(timeout=20)[1].startswith("leaktrail: COULD NOT JUDGE\n\nCause: the run was cancelled")
     assert process.returncode == 5
 
 
@@ -214,7 +214,7 @@ def test_json_keeps_the_contract(mixed):
         assert not any("libleaktrail" in frame["module"] for frame in finding["stack"])
     (late,) = [finding for finding in report.findings if finding["problem"] == "late-release"]
     assert late["stack"][0] == {"function": "main", "file": f"{mixed}.c", "line": 9, "module": str(mixed)}
-    assert late["related"][0].keys() == {"role", "test", "stack"}
+    assert late["related"][0].keys() == {"role", "test", "call", "stack"}
     assert json.loads(leaktrail("run", "--format", "json", "--", mixed).stderr)["verdict"] == "findings"
 
 
@@ -320,9 +320,11 @@ def test_the_verdict_names_the_kinds_left_out():
     assert "; without heap)" in leaktrail("run", "true", env={"LEAKTRAIL_KINDS": "-heap"}).stderr.splitlines()[0]
 
 
-def test_an_exit_inside_a_test_is_pointed_out():
+def test_an_exit_inside_a_test_cannot_be_judged_unless_it_is_a_forks():
     report = record(build_text('int main(void) { TEST("quits", _exit(0)); }'))
-    assert "called _exit during quits" in report.data["warnings"][0]["cause"]
+    assert "called _exit during quits" in report.data["unjudged"][0]["cause"]
+    report = record(build_text('int main(void) { if (!fork()) TEST("quits", _exit(0)); wait(NULL); }'))
+    assert report.verdict == "clean" and "called _exit during quits" in report.data["warnings"][0]["cause"]
 
 
 def test_a_program_built_with_addresssanitizer_runs():

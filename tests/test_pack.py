@@ -74,6 +74,11 @@ def test_packs_merge_and_are_found_in_directories(packed):
     assert "have no names" in judge("report", "artifacts").data["warnings"][0]["cause"]
 
 
+def test_data_after_a_packs_end_is_not_ignored(packed):
+    packed.write_bytes(packed.read_bytes() * 2)
+    assert "other data follows" in judge("report", packed).data["unjudged"][0]["cause"]
+
+
 def test_a_dump_that_could_not_be_packed_is_not_forgotten(packed):
     pathlib.Path("dumps/cut.ltdump").write_bytes(b"LKTRAIL\n")
     report = judge("report", pack("dumps", status=2))

@@ -2,6 +2,7 @@
 
 import os
 import pathlib
+import pty
 import re
 import shutil
 import signal
@@ -228,6 +229,51 @@ def test_a_cancelled_job_still_gets_a_report(hanging, number, send):
     _, report = run.communicate(timeout=20)
     assert run.returncode == 128 + number and "during last" in report and "leaktrail postmortem dumps" in report
     assert postmortem("dumps")[0]["end"] == f"was killed by {number.name}"
+
+
+def test_a_cancelled_suite_makes_no_baseline():
+    pathlib.Path("test_it.py").write_text("import os, time\ndef test_it(): os.kill(os.getppid(), 2); time.sleep(9)")
+    report = record(*PYTEST, "test_it.py")
+    assert report.process.returncode == 2 and "cancelled" in report.data["unjudged"][0]["cause"]
+    assert leaktrail("baseline", "dumps", "-o", "baseline").returncode == 2
+
+
+def test_ctrl_c_stops_the_script_around_the_run():
+    pid, terminal = pty.fork()
+    if pid == 0:
+        os.execvp("bash", ["bash", "-c", f"{LEAKTRAIL} run -o dumps -- sh -c 'echo up; exec sleep 9'; exit 0"])
+    assert b"up" in os.read(terminal, 99)
+    os.write(terminal, b"\x03")
+    assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == -signal.SIGINT
+    os.close(terminal)
+
+
+@pytest.mark.parametrize("way, status", [("segv", 139), ("hang", 125)])
+def test_a_run_that_was_cut_short_is_never_clean(deaths, way, status):
+    report = record(deaths, way, run_options=["--timeout", "1"], options=["--fail-on", "leak"])
+    assert (report.process.returncode, report.verdict) == (status, "unjudged")
+
+
+def test_a_crash_that_makes_its_script_fail_is_shown():
+    program = build_text("int main(void) { abort(); }")
+    for status, shown in ("$?", True), ("0", False):
+        assert ("died of SIGABRT" in record("sh", "-c", f"{program}; exit {status}").process.stderr) == shown
+
+
+def test_a_hang_after_the_first_thread_has_ended():
+    program = build_text(
+        """
+        static void *stuck(void *unused) { pause(); return unused; }
+        int main(void) { start_thread(stuck, NULL); pthread_exit(NULL); }
+        """
+    )
+    assert "stuck" in record(program, run_options=["--timeout", "0.5"]).process.stderr
+
+
+def test_a_background_child_that_has_no_dump_yet_is_waited_for():
+    program = build_text('int main(void) { TEST("t", NULL_FD()); }')
+    for _ in range(10):
+        assert record("sh", "-c", f"(sleep 0.05; {program}) &").process.returncode == 23
 
 
 @pytest.mark.parametrize(

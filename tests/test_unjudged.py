@@ -69,7 +69,7 @@ def test_a_damaged_dump_is_named_and_the_others_are_still_reported(cause):
     damaged = the_dump()
     damaged.write_bytes(DAMAGE[cause](damaged.read_bytes()))
     preloaded(build_text("int main(void) { NULL_FD(); }", name="other.c"))
-    assert_unjudged(cause, "newer" if "version" in cause else "Record the run again")
+    assert_unjudged(cause, "newer" if "version" in cause else "the run again")
     report = judge("report", "dumps")
     assert damaged.name in report.data["unjudged"][0]["cause"] and len(report.failing) == 1
 

@@ -60,7 +60,7 @@ void *lt_map(size_t size, int fd, uint64_t offset)
     int flags = fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE : MAP_SHARED;
     long address = syscall(SYS_mmap, hint, size, PROT_READ | PROT_WRITE, flags, fd, offset);
 
-    if (address == -1 && errno == ENOMEM && give_up_reserve(lt_round_to_pages(size)))
+    while (address == -1 && errno == ENOMEM && give_up_reserve(lt_round_to_pages(size)))
         address = syscall(SYS_mmap, hint, size, PROT_READ | PROT_WRITE, flags, fd, offset);
     return address == -1 ? NULL : (void *)address;
 }

@@ -1,5 +1,7 @@
 #include "track/crash.h"
 
+#include <sys/mman.h>
+
 #include "core/arch.h"
 #include "core/ledger.h"
 #include "core/libc.h"
@@ -263,12 +265,22 @@ struct lt_range lt_crash_stack(void)
     return (struct lt_range){(uintptr_t)self.stack, self.stack ? (uintptr_t)self.stack + SIGNAL_STACK : 0};
 }
 
+/* Its lowest page is a guard. */
+static void *new_signal_stack(void)
+{
+    void *memory = lt_map(SIGNAL_STACK, -1, 0);
+
+    if (memory)
+        syscall(SYS_mprotect, memory, lt_page_size(), PROT_NONE);
+    return memory;
+}
+
 void lt_crash_prepare_thread(void **memory)
 {
     stack_t stack;
 
     if (syscall(SYS_sigaltstack, NULL, &stack) != 0 || !(stack.ss_flags & SS_DISABLE) ||
-        (!*memory && !(*memory = lt_map(SIGNAL_STACK, -1, 0))))
+        (!*memory && !(*memory = new_signal_stack())))
         return;
     self.stack = *memory;
     syscall(SYS_sigaltstack, &(stack_t){.ss_sp = self.stack, .ss_size = SIGNAL_STACK}, NULL);

@@ -1,3 +1,4 @@
+#include <signal.h>
 #include <stdlib.h>
 
 #include "commands/command.h"
@@ -27,6 +28,9 @@ static int run(struct arguments *arguments)
         arguments->view.paths.count = 0;
     }
     arguments->render(stderr, &result, &arguments->view);
+    /* A shell stops its script only if we die of the signal too. */
+    if (command->by_keyboard && signal(SIGINT, SIG_DFL) != SIG_ERR)
+        raise(SIGINT);
     return command->status ? command->status : statuses[verdict_of(&result)];
 }
 

@@ -15,10 +15,10 @@ bool read_inputs(struct arguments *arguments, struct list *entries, struct resul
                 &result->obstacles, format("cannot use the suppression file %s", error),
                 "Correct the file or its name. Each line is KIND:PATTERN, or a comment that starts with #.");
     if (baseline && (error = read_baseline(baseline, entries)))
-        add_remark(
-            &result->obstacles, format("cannot use the baseline %s", error),
-            format("Correct the file or its name, or write a new one with `leaktrail baseline DIR -o %s`.",
-                   shell_word(baseline)));
+        add_remark(&result->obstacles, format("cannot use the baseline %s", error),
+                   format("Correct the file or its name, or delete it and write a new one with `leaktrail "
+                          "baseline DIR -o %s`.",
+                          shell_word(baseline)));
     return !result->obstacles.count;
 }
 

@@ -86,17 +86,25 @@ static void check_process(const struct process *process, struct result *result)
                           subject(process)),
                    "Let the handler return, or use --kinds=-heap.");
     } else if (header->end == LT_END_NONE) {
-        add_remark(
-            &result->obstacles,
-            signal_number
-                ? format("the test process %s was killed by signal %d (%s)%s", subject(process),
-                         signal_number, strsignal(signal_number), during(process))
-                : format("the test process %s did not reach its exit%s: it was killed, it crashed, or "
-                         "it is still running",
-                         subject(process), during(process)),
-            "Find what ended it, such as a time limit or the out-of-memory killer, and run it to its end.");
+        add_remark(&result->obstacles,
+                   signal_number
+                       ? format("the test process %s was killed by signal %d (%s)%s", subject(process),
+                                signal_number, strsignal(signal_number), during(process))
+                       : format("the test process %s did not reach its exit%s: it was killed, it crashed, or "
+                                "it is still running",
+                                subject(process), during(process)),
+                   process->launcher && process->launcher->flags & LT_INTERRUPTED
+                       ? "The run was cancelled. Run it to its end."
+                       : "Find what ended it, such as a time limit or the out-of-memory killer, and run it "
+                         "to its end.");
+    } else if (process->launcher && process->launcher->flags & LT_INTERRUPTED && process->launcher->status &&
+               header->end != LT_END_EXEC) {
+        add_remark(&result->obstacles,
+                   format("the run was cancelled by a signal, and %s then failed", subject(process)),
+                   "Run it to its end.");
     } else if (header->end == LT_END_QUICK && *during(process)) {
-        add_remark(&result->warnings,
+        /* Some frameworks run each test in a fork, and end it so. */
+        add_remark(header->flags & LT_FORKED ? &result->warnings : &result->obstacles,
                    format("%s called _exit%s, so no later test ran and its memory was not scanned",
                           subject(process), during(process)),
                    "Let the test return.");

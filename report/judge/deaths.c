@@ -40,6 +40,14 @@ static void add_threads(struct finding *finding, const struct list *threads, siz
     }
 }
 
+/* Whether it ran under a command that began no tests and failed, as a shell does when its program crashes. */
+static bool explains_failure(const struct process *process)
+{
+    while (process->parent && !is_test_process(process))
+        process = process->parent;
+    return !process->has_scopes && process->dump->header->status != 0;
+}
+
 void charge_death(const struct handles *handles)
 {
     static const struct list no_stack;
@@ -72,8 +80,13 @@ void charge_death(const struct handles *handles)
                       scope && scope->collecting ? ", during a garbage collection that leaktrail started at "
                                                    "the end of the test; --no-gc leaves that out"
                                                  : ""));
-    if (!hung && !is_test_process(process))
+    if (!hung && !is_test_process(process)) {
         finding.excuse = "in a child, which its test may have meant to die";
+        finding.always_shown = explains_failure(process);
+    }
     add_threads(&finding, &threads, culprit != NULL);
-    collect(account->collector, &finding, attempt);
+    if (!collect(account->collector, &finding, attempt)->fails && !finding.excuse)
+        add_remark(&account->collector->result->obstacles,
+                   format("the run is incomplete: %s", finding.detail),
+                   "Run it to its end, or let crash and hang fail.");
 }

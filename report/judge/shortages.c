@@ -8,6 +8,7 @@
 
 enum {
     MAX_SITES = 4,
+    MANY_THREADS = 16,
     MAX_GROWERS = 3,
     NOTABLE_GROWTH = 1 << 20,
     STRICT_OVERCOMMIT = 2,
@@ -60,6 +61,9 @@ static const char *limits_of(const struct lt_shortage_record *shortage)
     /* pthread_create gives EAGAIN when there is no room for the stack, too. */
     if (shortage->error == ENOMEM || shortage->kind == LT_THREAD_KIND || !parts.count)
         add_memory_limits(&parts, figures);
+    if (shortage->error == ENOMEM && figures[LT_THREADS] >= MANY_THREADS)
+        list_add(&parts, format("%s have a stack each, which no holder includes",
+                                counted(figures[LT_THREADS], "thread")));
     return join(&parts, parts.count, "; ");
 }
 

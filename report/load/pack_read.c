@@ -14,7 +14,7 @@ enum {
 
 static const char *unpack(const char *bytes, size_t size, struct pack_header *header, char **data)
 {
-    uLongf got;
+    uLongf got, used;
 
     if (size < sizeof *header)
         return "it is truncated inside its header";
@@ -27,12 +27,13 @@ static const char *unpack(const char *bytes, size_t size, struct pack_header *he
     if (!header->version || header->index_size > header->size || header->index_size % 8)
         return "its header is damaged";
     got = header->size;
+    used = size - sizeof *header;
     if (header->size / BEST_COMPRESSION > size ||
-        uncompress((Bytef *)(*data = allocate(got + 1)), &got, (const Bytef *)bytes + sizeof *header,
-                   size - sizeof *header) != Z_OK ||
+        uncompress2((Bytef *)(*data = allocate(got + 1)), &got, (const Bytef *)bytes + sizeof *header,
+                    &used) != Z_OK ||
         got != header->size)
         return "it is truncated or damaged";
-    return NULL;
+    return used == size - sizeof *header ? NULL : "other data follows its end; `leaktrail pack` joins packs";
 }
 
 static bool read_frame(json_t *item, struct frame *frame)

@@ -104,7 +104,7 @@ static size_t print_findings(struct page *page, const struct result *result)
     return left_out;
 }
 
-static struct tally count_findings(const struct result *result)
+static struct tally count_findings(const struct result *result, const struct view *view)
 {
     const struct finding *finding;
     struct tally tally = {0};
@@ -114,7 +114,7 @@ static struct tally count_findings(const struct result *result)
             tally.failing++;
         } else if (finding->status > GROWN) {
             tally.by_status[finding->status]++;
-        } else {
+        } else if (view->all || !finding->always_shown) {
             tally.notes++;
         }
     }
@@ -217,7 +217,7 @@ static void print_next(struct page *page, const struct result *result, const str
 void render_text(FILE *out, const struct result *result, const struct view *view)
 {
     struct page page = page_for(out, view);
-    struct tally tally = count_findings(result);
+    struct tally tally = count_findings(result, view);
     size_t left_out;
 
     print_verdict(&page, result, &tally);

@@ -156,35 +156,51 @@ static struct list dumps_of(const struct launch *run)
     return names;
 }
 
-/* Helpers often end just after the command, and a dump is only judged whole once its process has. */
-static void wait_for_stragglers(const struct launch *run, struct result *result)
+/* A child that has only just been forked has no dump yet. */
+static struct list pids_of(const struct launch *run, uint64_t id)
 {
-    uint64_t deadline = nanoseconds(CLOCK_MONOTONIC) / 1000000 + STRAGGLER_MS;
-    struct list dumps = dumps_of(run);
-    struct map running = {0};
+    struct list dumps = dumps_of(run), pids = group_members_with(format("LEAKTRAIL_RUN=%016" PRIx64, id));
     const char *name;
 
-    FOR_EACH(name, dumps) {
-        long pid = strtol(name + strlen(run->file_prefix), NULL, 10);
-        struct pollfd process = {(int)syscall(SYS_pidfd_open, pid, 0), POLLIN, 0};
-        uint64_t now = nanoseconds(CLOCK_MONOTONIC) / 1000000;
+    FOR_EACH(name, dumps)
+        list_add(&pids, (void *)(intptr_t)strtol(name + strlen(run->file_prefix), NULL, 10));
+    return pids;
+}
 
-        if (process.fd < 0)
-            continue;
-        if (!map_get(&running, &pid, sizeof pid) &&
-            poll(&process, 1, now < deadline ? (int)(deadline - now) : 0) == 0) {
-            *map_place(&running, &pid, sizeof pid) = (void *)name;
-            add_remark(&result->unwatched,
-                       format("process %ld was still running a second after the command", pid),
-                       "Have the command wait for it, or judge the dumps again once it has ended.");
+/* Helpers often end just after the command, and a dump is only judged whole once its process has. */
+static void wait_for_stragglers(const struct launch *run, uint64_t id, struct result *result)
+{
+    uint64_t deadline = nanoseconds(CLOCK_MONOTONIC) / 1000000 + STRAGGLER_MS;
+    struct map seen = {0};
+    const void *pid;
+
+    /* One that we wait for may start another. */
+    for (bool waited = run->file_prefix; waited;) {
+        struct list pids = pids_of(run, id);
+
+        waited = false;
+        FOR_EACH(pid, pids) {
+            void **place = map_place(&seen, &pid, sizeof pid);
+            struct pollfd process = {*place ? -1 : (int)syscall(SYS_pidfd_open, PID_OF(pid), 0), POLLIN, 0};
+            uint64_t now = nanoseconds(CLOCK_MONOTONIC) / 1000000;
+
+            *place = &seen;
+            if (process.fd < 0)
+                continue;
+            waited |= now < deadline;
+            if (poll(&process, 1, now < deadline ? (int)(deadline - now) : 0) == 0)
+                add_remark(&result->unwatched,
+                           format("process %d was still running a second after the command", PID_OF(pid)),
+                           "Have the command wait for it, or judge the dumps again once it has ended.");
+            close(process.fd);
         }
-        close(process.fd);
     }
 }
 
 /* The terminal signals the whole process group. What is sent to us alone is passed on. Returns false if the
  * time is up. */
-static bool wait_for(pid_t pid, const struct signals *signals, double timeout, int *status)
+static bool wait_for(pid_t pid, const struct signals *signals, double timeout, int *status,
+                     siginfo_t *received)
 {
     uint64_t deadline = nanoseconds(CLOCK_MONOTONIC) + (uint64_t)(timeout * 1e9), now;
     siginfo_t info;
@@ -198,8 +214,11 @@ static bool wait_for(pid_t pid, const struct signals *signals, double timeout, i
             return false;
         left =
             (struct timespec){(time_t)((deadline - now) / 1000000000), (long)((deadline - now) % 1000000000)};
-        if (!ended && sigtimedwait(&signals->awaited, &info, timeout ? &left : NULL) > 0 &&
-            info.si_signo != SIGCHLD && info.si_code != SI_KERNEL)
+        if (ended || sigtimedwait(&signals->awaited, &info, timeout ? &left : NULL) <= 0 ||
+            info.si_signo == SIGCHLD)
+            continue;
+        *received = info;
+        if (info.si_code != SI_KERNEL)
             kill(pid, info.si_signo);
     }
     return true;
@@ -240,6 +259,7 @@ static bool run_command(struct launch *run, int fd, struct journal *journal, str
 {
     /* Children that we had before our exec are not the command's. */
     struct list others = run->timeout ? descendants(&(struct list){0}) : (struct list){0};
+    siginfo_t received = {0};
     struct signals signals;
     int status = 0;
 
@@ -252,7 +272,7 @@ static bool run_command(struct launch *run, int fd, struct journal *journal, str
                       "Check the command after --. It is looked up in PATH, and not run by a shell.");
     }
     write_journal(fd, journal);
-    if (wait_for(journal->spawn.pid, &signals, run->timeout, &status)) {
+    if (wait_for(journal->spawn.pid, &signals, run->timeout, &status, &received)) {
         run->status = WIFSIGNALED(status) ? SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
     } else {
         end_hang(&others, journal);
@@ -261,7 +281,10 @@ static bool run_command(struct launch *run, int fd, struct journal *journal, str
     journal->header.ended = nanoseconds(CLOCK_MONOTONIC);
     journal->header.end = LT_END_EXIT;
     journal->header.status = status;
-    wait_for_stragglers(run, result);
+    journal->header.flags |= received.si_signo ? LT_INTERRUPTED : 0;
+    run->by_keyboard = received.si_signo == SIGINT && received.si_code == SI_KERNEL && WIFSIGNALED(status) &&
+                       WTERMSIG(status) == SIGINT;
+    wait_for_stragglers(run, journal->header.run, result);
     write_journal(fd, journal);
     /* A signal that came meanwhile was meant for the command. */
     while (sigtimedwait(&signals.awaited, NULL, &(struct timespec){0}) > 0)

@@ -15,6 +15,7 @@ struct launch {
     /* Results: */
     const char *file_prefix; /* of this run's dumps */
     int status;              /* as a shell would give it */
+    bool by_keyboard;        /* it died of Ctrl-C */
 };
 
 /* Returns false, with an obstacle in the result, if the command was not run. */

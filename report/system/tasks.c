@@ -89,6 +89,33 @@ struct list descendants(const struct list *spared)
     return found;
 }
 
+static bool started_with(int pid, const char *variable)
+{
+    FILE *file = fopen(format("/proc/%d/environ", pid), "re");
+    char *entry = NULL;
+    size_t capacity = 0;
+    bool found = false;
+
+    while (file && !found && getdelim(&entry, &capacity, '\0', file) > 0)
+        found = strcmp(entry, variable) == 0;
+    free(entry);
+    if (file)
+        fclose(file);
+    return found;
+}
+
+struct list group_members_with(const char *variable)
+{
+    struct list all = numbers_in("/proc"), found = {0};
+    const void *pid;
+
+    FOR_EACH(pid, all)
+        if (PID_OF(pid) != getpid() && getpgid(PID_OF(pid)) == getpgrp() &&
+            started_with(PID_OF(pid), variable))
+            list_add(&found, pid);
+    return found;
+}
+
 static const struct blocking_call {
     long number;
     const char *name, *purpose; /* with no purpose, its first argument is a descriptor */
@@ -206,9 +233,13 @@ void ask_for_stacks(const struct list *threads)
     }
 }
 
+/* The first thread may have ended, and then shows nothing. */
 const char *find_ledger(int pid, const char **path)
 {
-    FILE *maps = fopen(format("/proc/%d/maps", pid), "re");
+    struct list threads = numbers_in(format("/proc/%d/task", pid));
+    bool is_zombie = strstr(read_small(format("/proc/%d/status", pid)), "\nState:\tZ");
+    int thread = is_zombie && threads.count > 1 ? PID_OF(threads.items[1]) : pid;
+    FILE *maps = fopen(format("/proc/%d/maps", thread), "re");
     char line[PATH_MAX + 256];
 
     *path = NULL;
@@ -216,7 +247,8 @@ const char *find_ledger(int pid, const char **path)
         return errno == ENOENT ? "there is no such process" : strerror(errno);
     while (!*path && fgets(line, sizeof line, maps))
         if (ends_with(line, LT_SUFFIX "\n") && strchr(line, '/'))
-            *path = format("/proc/%d/root%.*s", pid, (int)strlen(strchr(line, '/')) - 1, strchr(line, '/'));
+            *path =
+                format("/proc/%d/root%.*s", thread, (int)strlen(strchr(line, '/')) - 1, strchr(line, '/'));
     fclose(maps);
     return *path ? NULL : "it has no ledger, or that has been deleted";
 }

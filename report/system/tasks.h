@@ -10,6 +10,8 @@
 
 /* Our descendants that have not ended, leaving out `spared` and theirs. */
 struct list descendants(const struct list *spared);
+/* The others in our process group that were started with this NAME=VALUE. */
+struct list group_members_with(const char *variable);
 /* A `struct lt_waiting_record` for each thread. */
 struct list describe_threads(int pid);
 /* Asks each thread to record its stack and stop, and waits a moment for them. */
