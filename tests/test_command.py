@@ -63,7 +63,9 @@ def test_a_signal_to_run_is_passed_on_and_still_gives_a_report():
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         process.stdout.readline()
         process.send_signal(signal.SIGTERM)
-        assert process.communicate(timeout=20)[1].startswith("leaktrail: COULD NOT JUDGE\n\nCause: the run was cancelled")
+        assert process.communicate(timeout=20)[1].startswith(
+            "leaktrail: COULD NOT JUDGE\n\nCause: the run was cancelled"
+        )
     assert process.returncode == 5
 
 

@@ -137,7 +137,9 @@ def test_closing_a_queues_descriptor_is_closed_under_owner():
         "-lfabric",
     )
     (finding,) = record(program).failing
-    assert (finding["problem"], finding["test"]) == ("closed-under-owner", "t") and "library owned it" in finding["detail"]
+    assert (finding["problem"], finding["test"]) == ("closed-under-owner", "t") and "library owned it" in finding[
+        "detail"
+    ]
 
 
 @pytest.mark.parametrize("misuse, kind", [("fi_freeinfo(device.info)", "fi_info"), ("fi_close(&mr->fid)", "fid_mr")])

@@ -245,6 +245,7 @@ def test_ctrl_c_stops_the_script_around_the_run():
     assert b"up" in os.read(terminal, 99)
     os.write(terminal, b"\x03")
     assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == -signal.SIGINT
+    assert b"The run was cancelled" in os.read(terminal, 9999)
     os.close(terminal)
 
 

@@ -13,6 +13,7 @@ static pid_t own_pid;
 static lt_mutex mutex;
 
 _Thread_local struct lt_thread lt_self;
+volatile bool lt_has_handlers;
 volatile bool *lt_recording = &never;
 
 bool lt_guard_start(void)
@@ -61,6 +62,8 @@ void lt_hold_signals(void)
     static const uint64_t held = ~(BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGILL) | BIT(SIGFPE) | BIT(SIGTRAP) |
                                    BIT(SIGSYS) | BIT(LT_STOP_SIGNAL));
 
+    if (__libc_single_threaded && !lt_has_handlers)
+        return;
     if (!lt_self.holding_signals &&
         syscall(SYS_rt_sigprocmask, SIG_BLOCK, &held, &lt_self.signal_mask, sizeof held) == 0)
         lt_self.pending = lt_self.holding_signals = true;

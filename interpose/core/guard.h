@@ -59,6 +59,10 @@ extern _Thread_local struct lt_thread lt_self __attribute__((tls_model("initial-
 /* Points into a page that every kind of fork wipes, so a child never writes to its parent's ledger. */
 extern volatile bool *lt_recording;
 
+/* Whether the program has ever set a signal handler. Until then, and with one thread, signals need not wait.
+ */
+extern volatile bool lt_has_handlers;
+
 bool lt_guard_start(void);
 bool lt_in_borrowed_memory(void);
 void lt_hold_signals(void);

@@ -35,10 +35,12 @@ static inline void leave(void)
 }
 
 /* `error` says why there is no block. */
-static inline void *allocated(bool entered, void *block, size_t size, enum lt_heap_call call, int error)
+__attribute__((always_inline)) static inline void *allocated(bool entered, void *block, size_t size,
+                                                             enum lt_heap_call call, int error)
 {
     if (entered) {
         lt_keep_errno();
+        lt_block_prefetch(block);
         /* Other allocators leave their free list's link in the block, and one stale pointer would then keep a
          * whole run of blocks reachable. glibc's links are scrambled. */
         if (lt_heap_foreign && block && size >= sizeof(void *) && call != LT_REALLOC)
@@ -180,7 +182,10 @@ LT_EXPORT void free(void *block)
             lt_defer_free(block);
         else
             REAL(free)(block);
-    } else if (lt_heap_freeing(block, &record, lt_stack_native(), false)) {
+        return;
+    }
+    lt_block_prefetch(block);
+    if (lt_heap_freeing(block, &record, lt_stack_native(), false)) {
         errno = lt_self.saved_errno;
         REAL(free)(block);
         lt_keep_errno();

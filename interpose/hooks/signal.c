@@ -7,11 +7,19 @@
 /* The headers hide this under _GNU_SOURCE. */
 sighandler_t bsd_signal(int number, sighandler_t handler);
 
+static void notice(sighandler_t handler)
+{
+    if (handler != SIG_DFL && handler != SIG_IGN)
+        lt_has_handlers = true;
+}
+
 LT_EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
     struct sigaction believed;
     int result;
 
+    if (action)
+        notice(action->sa_handler);
     if (!lt_crash_watches(number))
         return REAL(sigaction)(number, action, old);
     believed = lt_crash_apparent(number);
@@ -26,6 +34,7 @@ static sighandler_t set_handler(sighandler_t (*real)(int, sighandler_t), int num
 {
     struct sigaction believed, old;
 
+    notice(handler);
     if (!lt_crash_watches(number))
         return real(number, handler);
     believed = lt_crash_apparent(number);
@@ -38,6 +47,11 @@ static sighandler_t set_handler(sighandler_t (*real)(int, sighandler_t), int num
 LT_EXPORT sighandler_t signal(int number, sighandler_t handler)
 {
     return set_handler(REAL(signal), number, handler);
+}
+
+LT_EXPORT sighandler_t ssignal(int number, sighandler_t handler)
+{
+    return set_handler(REAL(ssignal), number, handler);
 }
 
 LT_EXPORT sighandler_t bsd_signal(int number, sighandler_t handler)

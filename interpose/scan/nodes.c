@@ -71,7 +71,7 @@ bool lt_nodes_collect(struct lt_nodes *nodes)
     nodes->mappings = lt_alloc((mappings + 1) * sizeof(void *));
     if (!nodes->items || !nodes->mappings)
         return false;
-    lt_blocks_copy(nodes->items);
+    lt_blocks_move(nodes->items);
     lt_nodes_sort(nodes->items, nodes->count = blocks);
 
     mappings = 0;

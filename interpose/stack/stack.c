@@ -6,6 +6,7 @@
 #include "core/pool.h"
 #include "core/text.h"
 #include "python/python.h"
+#include "stack/digest.h"
 #include "stack/modules.h"
 #include "stack/trace.h"
 
@@ -77,9 +78,26 @@ static inline struct lt_stack *native_from(const ucontext_t *start)
     return intern(trace.frames, trace.count);
 }
 
-struct lt_stack *lt_stack_native(void)
+__attribute__((noinline)) static struct lt_stack *walk_in_full(uint64_t digest, const struct lt_stack *known)
 {
-    return native_from(NULL);
+    struct lt_stack *stack = native_from(NULL);
+
+    if (known && stack && stack != known)
+        lt_ledger_trouble(LT_TROUBLE_UNWIND, 0, "the quick walk gave another stack");
+    if (digest && stack && !known) {
+        lt_lock();
+        lt_index_put(&lt_digests, digest, (uintptr_t)stack);
+        lt_unlock();
+    }
+    return stack;
+}
+
+struct lt_stack *lt_stack_from(const uintptr_t *frame)
+{
+    uint64_t digest = lt_options.unwinder == LT_UNWIND_LIBUNWIND ? 0 : lt_digest(frame);
+    struct lt_stack *known = digest ? (struct lt_stack *)lt_index_get(&lt_digests, digest) : NULL;
+
+    return known && lt_options.unwinder == LT_UNWIND_RULES ? known : walk_in_full(digest, known);
 }
 
 /* Each run of Python frames is anchored in the native frame that evaluates it, so both lists are ordered by
@@ -114,7 +132,9 @@ struct lt_stack *lt_stack_interrupted(const ucontext_t *context, bool with_pytho
 
     if (with_python)
         lt_python_first_frame(&python);
-    return python.frame ? with_python_frames(&python, context) : native_from(context);
+    if (python.frame)
+        return with_python_frames(&python, context);
+    return context ? native_from(context) : lt_stack_native();
 }
 
 lt_ref lt_stack_merged(void)
@@ -127,6 +147,7 @@ lt_ref lt_stack_merged(void)
 void lt_stacks_after_fork(void)
 {
     lt_index_abandon(&stacks);
+    lt_index_abandon(&lt_digests);
     lt_modules_after_fork();
     lt_walk_after_fork();
     lt_python_after_fork();

@@ -19,15 +19,24 @@ struct lt_stack {
     struct lt_heap_site *_Atomic heap_site; /* the one last used; belongs to track/heap.c */
 };
 
+/* `frame` is the frame pointer of one of our functions that is still running. */
+struct lt_stack *lt_stack_from(const uintptr_t *frame);
+
 /* Native frames only. NULL if recording has stopped. */
-struct lt_stack *lt_stack_native(void);
+__attribute__((always_inline)) static inline struct lt_stack *lt_stack_native(void)
+{
+    struct lt_stack *stack = lt_stack_from(__builtin_frame_address(0));
+
+    __asm__ volatile("" : "+r"(stack)); /* a tail call would give up the frame */
+    return stack;
+}
 /* With Python frames in place of the interpreter's. */
 lt_ref lt_stack_merged(void);
 
 /* From where a signal arrived; with NULL, from here. */
 struct lt_stack *lt_stack_interrupted(const ucontext_t *context, bool with_python);
 
-static inline struct lt_stack *lt_stack_of_block(size_t size)
+__attribute__((always_inline)) static inline struct lt_stack *lt_stack_of_block(size_t size)
 {
     return size < LT_LARGE_BLOCK ? lt_stack_native() : lt_stack_interrupted(NULL, true);
 }

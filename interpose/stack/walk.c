@@ -3,27 +3,10 @@
 #include "core/guard.h"
 #include "core/index.h"
 #include "stack/cfi.h"
+#include "stack/digest.h"
 #include "stack/modules.h"
+#include "stack/rule.h"
 #include "stack/trace.h"
-
-enum step {
-    STEP_END = 1,
-    STEP_SP,
-    STEP_BP,
-    STEP_REALIGNED,
-    STEP_SIGNAL,
-};
-
-/* How to get from a frame to its caller's, in one word. */
-union rule {
-    uint64_t word;
-    struct {
-        int32_t cfa_offset;
-        uint16_t tag;
-        unsigned step : 3;
-        signed bp_slot : 13; /* in words from the CFA; zero if the frame leaves bp alone */
-    };
-};
 
 struct cursor {
     uintptr_t ip, sp, bp;
@@ -125,6 +108,11 @@ static inline union rule rule_at(uintptr_t ip)
     return rule.word ? rule : learn(ip);
 }
 
+union rule lt_rule_at(uintptr_t ip)
+{
+    return rule_at(ip);
+}
+
 /* After a call through a bad pointer, there is no frame yet. */
 static struct cursor interrupted(const ucontext_t *context, struct lt_trace *trace)
 {
@@ -175,6 +163,7 @@ __attribute__((noinline)) void lt_walk(struct lt_trace *trace)
 
 void lt_walk_forget_rules(void)
 {
+    lt_digest_forget();
     lt_index_clear(&rules);
 }
 

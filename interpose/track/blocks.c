@@ -27,6 +27,19 @@ static struct shard *shard_of(uintptr_t address)
     return &shards[lt_mix(0, address >> REGION_BITS) % SHARDS];
 }
 
+/* glibc's allocator does without its locks on the same condition. */
+static void lock(struct shard *shard)
+{
+    if (!__libc_single_threaded)
+        lt_mutex_lock(&shard->mutex);
+}
+
+static void unlock(struct shard *shard)
+{
+    if (!__libc_single_threaded)
+        lt_mutex_unlock(&shard->mutex);
+}
+
 static size_t home(const struct shard *shard, uintptr_t address)
 {
     return (size_t)((unsigned __int128)(lt_mix(0, address) * UINT64_C(0x9e3779b97f4a7c15)) *
@@ -69,12 +82,19 @@ static bool grow(struct shard *shard)
     return true;
 }
 
+void lt_block_prefetch(const void *address)
+{
+    const struct shard *shard = shard_of((uintptr_t)address);
+
+    __builtin_prefetch(shard->slots + home(shard, (uintptr_t)address), 1);
+}
+
 bool lt_block_insert(struct lt_block block, struct lt_block *displaced)
 {
     struct shard *shard = shard_of(block.address);
     bool found = false;
 
-    lt_mutex_lock(&shard->mutex);
+    lock(shard);
     if (shard->count * 5 < shard->capacity * 4 || grow(shard)) {
         struct lt_block *slot = &shard->slots[probe(shard, block.address)];
 
@@ -83,7 +103,7 @@ bool lt_block_insert(struct lt_block block, struct lt_block *displaced)
         shard->count += !found;
         *slot = block;
     }
-    lt_mutex_unlock(&shard->mutex);
+    unlock(shard);
     return found;
 }
 
@@ -106,7 +126,7 @@ bool lt_block_remove(uintptr_t address, struct lt_block *removed, struct lt_free
     struct shard *shard = shard_of(address);
     bool found = false;
 
-    lt_mutex_lock(&shard->mutex);
+    lock(shard);
     if (shard->count) {
         size_t at = probe(shard, address);
 
@@ -117,7 +137,7 @@ bool lt_block_remove(uintptr_t address, struct lt_block *removed, struct lt_free
             shard->freed[shard->freed_count++ % REMEMBERED] = (struct freed){*removed, freeing};
         }
     }
-    lt_mutex_unlock(&shard->mutex);
+    unlock(shard);
     return found;
 }
 
@@ -190,10 +210,15 @@ size_t lt_blocks_count(void)
     return count;
 }
 
-void lt_blocks_copy(struct lt_block *out)
+void lt_blocks_move(struct lt_block *out)
 {
-    for (const struct shard *shard = shards; shard < shards + SHARDS; shard++)
+    for (struct shard *shard = shards; shard < shards + SHARDS; shard++) {
         for (size_t i = 0; i < shard->capacity; i++)
             if (shard->slots[i].address)
                 *out++ = shard->slots[i];
+        if (shard->capacity * sizeof *out > lt_page_size())
+            lt_unmap(shard->slots, shard->capacity * sizeof *out);
+        shard->slots = NULL;
+        shard->count = shard->capacity = 0;
+    }
 }

@@ -16,6 +16,8 @@ struct lt_freeing {
     bool by_realloc;
 };
 
+/* So that the table's memory arrives while the stack is walked. */
+void lt_block_prefetch(const void *address);
 /* Returns true, and the record that it displaced, if the address was already there. */
 bool lt_block_insert(struct lt_block block, struct lt_block *displaced);
 bool lt_block_remove(uintptr_t address, struct lt_block *removed, struct lt_freeing freeing);
@@ -31,6 +33,7 @@ void lt_blocks_lock(void);
 void lt_blocks_unlock(void);
 /* These need lt_blocks_lock(). */
 size_t lt_blocks_count(void);
-void lt_blocks_copy(struct lt_block *out);
+/* Empties the table as it goes, so that the blocks are never in memory twice. */
+void lt_blocks_move(struct lt_block *out);
 
 #endif

@@ -1,5 +1,7 @@
 #include "track/heap.h"
 
+#include <stdlib.h>
+
 #include "core/image.h"
 #include "core/ledger.h"
 #include "core/libc.h"
@@ -8,7 +10,6 @@
 #include "stack/stack.h"
 #include "track/owner.h"
 #include "track/scope.h"
-#include <stdlib.h>
 
 enum {
     LOADER_SITE = 0,
@@ -105,7 +106,10 @@ static void count(struct lt_block block, uint64_t sign)
 {
     struct lt_heap_total_record *total = lt_heap_total(block.site);
 
-    if (total) {
+    if (total && __libc_single_threaded) {
+        total->live.count += sign;
+        total->live.bytes += sign * (uint64_t)block.size;
+    } else if (total) {
         __atomic_fetch_add(&total->live.count, sign, __ATOMIC_RELAXED);
         __atomic_fetch_add(&total->live.bytes, sign * (uint64_t)block.size, __ATOMIC_RELAXED);
     }

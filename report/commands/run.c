@@ -28,6 +28,7 @@ static int run(struct arguments *arguments)
         arguments->view.paths.count = 0;
     }
     arguments->render(stderr, &result, &arguments->view);
+    fflush(stderr);
     /* A shell stops its script only if we die of the signal too. */
     if (command->by_keyboard && signal(SIGINT, SIG_DFL) != SIG_ERR)
         raise(SIGINT);

@@ -1,3 +1,4 @@
+
 #include "base/text.h"
 #include "commands/command.h"
 #include "judge/baseline.h"

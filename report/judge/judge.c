@@ -1,5 +1,6 @@
 #include "judge/judge.h"
 
+#include "base/progress.h"
 #include "base/text.h"
 #include "judge/completeness.h"
 #include "judge/examine.h"
@@ -145,7 +146,10 @@ void judge(struct list *dumps, const struct policy *policy, struct result *resul
     FOR_EACH(process, lineage.processes)
         check_blind_spots(process, result);
     check_completeness(&lineage, dumps, policy->fail_on_unwatched, result);
-    FOR_EACH(process, lineage.processes)
+    FOR_EACH(process, lineage.processes) {
+        show_progress("judging processes", process_at, lineage.processes.count);
         judge_process(&collector, process);
+    }
     sort_findings(result);
+    clear_progress();
 }

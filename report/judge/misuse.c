@@ -133,11 +133,11 @@ static void charge(const struct account *account, const struct map *sweeps,
             return;
         if (is_inner(account->dump, misuse->owner, misuse->acquired.stack) && misuse->earlier.call &&
             !is_inner(account->dump, misuse->owner, misuse->earlier.stack)) {
-finding.problem = CLOSED_UNDER_OWNER;
-remarks = format("; a fabric library owned it%s", remarks);
-} else if (is_inner(account->dump, misuse->owner, misuse->acquired.stack)) {
-finding.excuse = "inside a library, with a descriptor of its own";
-}
+            finding.problem = CLOSED_UNDER_OWNER;
+            remarks = format("; a fabric library owned it%s", remarks);
+        } else if (is_inner(account->dump, misuse->owner, misuse->acquired.stack)) {
+            finding.excuse = "inside a library, with a descriptor of its own";
+        }
     }
     if (misuse->kind == LT_HEAP && (misuse->offset || misuse->type == LT_RELEASED_TWICE))
         finding.detail = format("block of %s at 0x%" PRIx64, counted(misuse->bytes, "byte"), misuse->id);

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/progress.h"
 #include "base/text.h"
 #include "load/pack.h"
 
@@ -142,6 +143,7 @@ static void load_directory(struct loader *loader, const char *path, int depth)
     FOR_EACH(name, names) {
         struct stat status;
 
+        show_progress("reading files", name_at, names.count);
         if (!ends_with(name, LT_SUFFIX) && !ends_with(name, PACK_SUFFIX)) {
             if (depth < MAX_DEPTH && lstat(name, &status) == 0 && S_ISDIR(status.st_mode))
                 load_directory(loader, name, depth + 1);
@@ -174,5 +176,6 @@ struct list load_dumps(const struct list *paths, const char *prefix, struct resu
                 "Record with `leaktrail run -o DIR -- COMMAND`. With LD_PRELOAD, check that LEAKTRAIL_DIR "
                 "is set and writable, and that the command is neither static nor setuid.");
     }
+    clear_progress();
     return loader.dumps;
 }

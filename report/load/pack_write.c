@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include "base/files.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "judge/completeness.h"
 #include "load/pack.h"
@@ -142,6 +143,7 @@ const char *pack_write(const char *path, const struct list *dumps, struct result
                                                "size", (json_int_t)dump->header->used, "stacks",
                                                writer.stacks, "linked_in", remarks_json(&linked_in)));
     }
+    clear_progress();
     index = json_pack("{s:o, s:o, s:o, s:o}", "frames", writer.frames, "dumps", items, "unjudged",
                       remarks_json(&result->obstacles), "warnings", remarks_json(&result->warnings));
     text = json_dumps(index, JSON_COMPACT);

@@ -1,5 +1,6 @@
 #include "symbols/symbolize.h"
 
+#include "base/progress.h"
 #include "base/text.h"
 #include "symbols/debug_info.h"
 #include "symbols/names.h"
@@ -133,6 +134,7 @@ static const char *call_from(const struct dump *dump, lt_ref stack)
 const struct list *symbolize(const struct dump *dump, lt_ref stack, struct list *warnings)
 {
     static struct map stacks;
+    static size_t named;
     const void *record = dump_record(dump, stack);
     struct list *frames = map_object(&stacks, &record, sizeof record, sizeof *frames);
     const uint64_t *raw;
@@ -141,6 +143,8 @@ const struct list *symbolize(const struct dump *dump, lt_ref stack, struct list 
 
     if (packed)
         return packed;
+    if (count)
+        show_progress("naming stacks", named++, 0);
     for (size_t i = 0; i < count; i++) {
         const struct lt_module_record *module = dump_module(dump, raw[i]);
 

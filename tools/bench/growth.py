@@ -5,7 +5,14 @@ from typing import Optional, Sequence
 
 from measure import LEAKTRAIL, Cost, compiled, measure, preload, print_heading, print_row
 
-LARGEST = {"blocks": 10_000_000, "descriptors": 10_000, "mappings": 50_000, "tests": 100_000, "sites": 100_000, "dumps": 10_000}
+LARGEST = {
+    "blocks": 10_000_000,
+    "descriptors": 10_000,
+    "mappings": 50_000,
+    "tests": 100_000,
+    "sites": 100_000,
+    "dumps": 10_000,
+}
 
 
 def checked(command: Sequence[str], variables: Optional[dict[str, str]] = None) -> Cost:
@@ -26,7 +33,9 @@ def run(rounds: int, only: str) -> None:
     for what, count in LARGEST.items():
         if only in what:
             pairs = zip(times(what, count // 10, rounds), times(what, count, rounds))
-            print_row(what, f"{count:,}", *(cell for few, many in pairs for cell in (f"{many:.2f} s", f"{many / few:.1f}")))
+            print_row(
+                what, f"{count:,}", *(cell for few, many in pairs for cell in (f"{many:.2f} s", f"{many / few:.1f}"))
+            )
 
 
 def memory() -> None:

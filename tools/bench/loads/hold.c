@@ -30,7 +30,8 @@ static void descriptor(long number)
 
 static void mapping(long number)
 {
-    if (mmap(NULL, 4096, number % 2 ? PROT_READ : PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED)
+    if (mmap(NULL, 4096, number % 2 ? PROT_READ : PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+             0) == MAP_FAILED)
         exit(1);
 }
 
@@ -46,11 +47,11 @@ static void test(long number)
 
 static void descend(long path, int depth);
 
-#define TURN(name) \
-    __attribute__((noinline)) static void name(long path, int depth) \
-    { \
-        descend(path, depth); \
-        __asm__ volatile("# " #name); \
+#define TURN(name)                                                                                           \
+    __attribute__((noinline)) static void name(long path, int depth)                                         \
+    {                                                                                                        \
+        descend(path, depth);                                                                                \
+        __asm__ volatile("# " #name);                                                                        \
     }
 
 TURN(north)
@@ -95,7 +96,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*add)(long);
-    } ways[] = {{"blocks", block}, {"peak", block}, {"descriptors", descriptor}, {"mappings", mapping}, {"tests", test}, {"sites", site}, {"dumps", dump}};
+    } ways[] = {{"blocks", block},     {"peak", block}, {"descriptors", descriptor},
+                {"mappings", mapping}, {"tests", test}, {"sites", site},
+                {"dumps", dump}};
     struct rlimit files;
 
     getrlimit(RLIMIT_NOFILE, &files);

@@ -1,0 +1,52 @@
+#include "base/progress.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    FIRST_MS = 1000,
+    EVERY_MS = 100
+};
+
+static int width; /* of what is on the line */
+
+static bool is_due(void)
+{
+    static int64_t next;
+    struct timespec time;
+    int64_t now;
+
+    if (next < 0)
+        return false;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    now = time.tv_sec * 1000 + time.tv_nsec / 1000000;
+    if (!next)
+        next = isatty(STDERR_FILENO) ? now + FIRST_MS : -1;
+    if (next < 0 || now < next)
+        return false;
+    next = now + EVERY_MS;
+    return true;
+}
+
+void show_progress(const char *activity, size_t done, size_t total)
+{
+    if (!is_due())
+        return;
+    clear_progress();
+    width = fprintf(stderr, "leaktrail: %s: %zu", activity, done);
+    if (total)
+        width += fprintf(stderr, " of %zu", total);
+    fflush(stderr);
+}
+
+void clear_progress(void)
+{
+    if (width > 0) {
+        fprintf(stderr, "\r%*s\r", width, "");
+        fflush(stderr);
+    }
+    width = 0;
+}

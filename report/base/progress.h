@@ -1,0 +1,12 @@
+/* A line on standard error, if that is a terminal, once the work has taken a second. */
+#ifndef PROGRESS_H
+#define PROGRESS_H
+
+#include <stddef.h>
+
+/* `total` may be zero if it is not known. */
+void show_progress(const char *activity, size_t done, size_t total);
+/* Call before printing anything else. */
+void clear_progress(void);
+
+#endif
