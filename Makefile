@@ -80,14 +80,16 @@ install: all
 	for file in $(PROGRAMS); do install -D -m 755 $(BUILD)/$$file "$(DESTDIR)$(PREFIX)/$$file" || exit; done
 	for file in $(DATA); do install -D -m 644 $(BUILD)/$$file "$(DESTDIR)$(PREFIX)/$$file" || exit; done
 
+IN_PARALLEL = $(shell $(PYTHON) -c 'import xdist' 2>/dev/null && echo -n 2 --dist loadfile)
+
 test: all
-	LEAKTRAIL_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -c tests/pytest.ini $(or $(TESTS),tests)
+	LEAKTRAIL_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -c tests/pytest.ini $(or $(TESTS),$(IN_PARALLEL) tests)
 
 bench: all
 	LEAKTRAIL_BUILD=$(abspath $(BUILD)) $(PYTHON) -B tools/bench $(BENCH)
 
 sanitized:
-	$(MAKE) CC=clang CFLAGS='-O1 -g' SANITIZE=1 BUILD=$(BUILD)/sanitized all \
+	$(MAKE) CC=clang CFLAGS='-O2 -g' SANITIZE=1 BUILD=$(BUILD)/sanitized all \
 		$(patsubst tests/%.c,$(BUILD)/sanitized/%,$(wildcard tests/fuzz/*.c))
 
 fuzz: sanitized

@@ -1,8 +1,18 @@
+import signal
+
 import pytest
 
 pytest.register_assert_rewrite("harness")
 
 _counts = []
+SLOWEST = ["test_verbs.py", "test_no_harm.py", "test_sanitizers.py"]
+
+# A background job ignores it, and so would every program that the tests start.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.name not in SLOWEST)
 
 
 @pytest.fixture(autouse=True)

@@ -238,11 +238,11 @@ def test_a_cancelled_suite_makes_no_baseline():
     assert leaktrail("baseline", "dumps", "-o", "baseline").returncode == 2
 
 
-def test_ctrl_c_stops_the_script_around_the_run():
+def test_ctrl_c_stops_the_script_around_the_run(deaths):
     pid, terminal = pty.fork()
     if pid == 0:
-        os.execvp("bash", ["bash", "-c", f"{LEAKTRAIL} run -o dumps -- sh -c 'echo up; exec sleep 9'; exit 0"])
-    assert b"up" in os.read(terminal, 99)
+        os.execvp("bash", ["bash", "-c", f"{LEAKTRAIL} run -o dumps -- {deaths} hang; exit 0"])
+    assert b"ready" in os.read(terminal, 99)
     os.write(terminal, b"\x03")
     assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == -signal.SIGINT
     assert b"The run was cancelled" in os.read(terminal, 9999)
@@ -371,7 +371,13 @@ HOARD = """
 static void *volatile kept;
 static void *nothing(void *unused) { return unused; }
 static NOINLINE void hoard(void) { kept = malloc(50 << 20); for (int i = 0; i < 20; i++) NULL_FD(); }
-static rlim_t mapped(void) { long pages; FILE *f = fopen("/proc/self/statm", "r"); fscanf(f, "%%ld", &pages); fclose(f); return pages * PAGE; }
+static rlim_t in_use(const char *label)
+{
+    char text[4096] = "";
+    int fd = open("/proc/self/status", O_RDONLY);
+    read(fd, text, sizeof text - 1), close(fd);
+    return atol(strstr(text, label) + strlen(label)) * 1024;
+}
 static void limit(int resource, rlim_t value) { ok(setrlimit(resource, &(struct rlimit){value, value})); }
 int main(void)
 {
@@ -383,7 +389,7 @@ int main(void)
     leaktrail_test_end();
 }
 """
-NO_MEMORY, NO_DESCRIPTORS = "limit(RLIMIT_AS, mapped()); ", "limit(RLIMIT_NOFILE, 23); "
+NO_MEMORY, NO_DESCRIPTORS = 'limit(RLIMIT_AS, in_use("VmSize:")); ', "limit(RLIMIT_NOFILE, 23); "
 
 
 @pytest.mark.parametrize(
@@ -392,7 +398,7 @@ NO_MEMORY, NO_DESCRIPTORS = "limit(RLIMIT_AS, mapped()); ", "limit(RLIMIT_NOFILE
         (NO_MEMORY + "CHECK(!use(malloc(1 << 24)) && errno == ENOMEM)", "malloc of 16.0 MB", "ENOMEM", "RLIMIT_AS"),
         (NO_MEMORY + "CHECK(!realloc(kept, 1 << 30))", "realloc of 1.0 GB", "ENOMEM", "RLIMIT_AS"),
         (
-            "limit(RLIMIT_DATA, 1 << 20); CHECK(ANONYMOUS(PAGE) == MAP_FAILED)",
+            'limit(RLIMIT_DATA, in_use("VmData:")); CHECK(ANONYMOUS(PAGE) == MAP_FAILED)',
             "mmap of 4.0 KB",
             "ENOMEM",
             "RLIMIT_DATA",

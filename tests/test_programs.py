@@ -24,6 +24,7 @@ from harness import (
 
 PROGRAMS = TESTS / "programs"
 SELF_CHECKING = sorted(path.name for path in PROGRAMS.iterdir() if "expect:" in path.read_text())
+SELF_CHECKING.remove("hard_places.cc")  # it needs a plugin, which test_no_harm.py builds
 BUILDS = {
     "gcc-O0": ("gcc", "g++", ["-O0", "-fno-pie", "-no-pie"]),
     "gcc-O2": ("gcc", "g++", ["-O2", "-fomit-frame-pointer", "-D_FORTIFY_SOURCE=2", "-D_FILE_OFFSET_BITS=64"]),
@@ -242,7 +243,7 @@ def test_dump_size_follows_what_is_live_and_not_the_number_of_calls():
         """
     )
     used = []
-    for rounds in "10", "20000":
+    for rounds in "100", "20000":
         preloaded(program, rounds, directory=rounds)
         (dump,) = os.scandir(rounds)
         used.append(len(open(dump, "rb").read().rstrip(b"\0")) // 64)

@@ -288,7 +288,9 @@ class TestCountingBlamesTheWrongTest:
         for order in tests[::-1], tests[1:], tests[1::-1]:
             assert record(*PYTEST, *order, run_options=["--baseline", "baseline"]).process.returncode == 0
             (moved,) = [
-                f for f in judge("diff", "dumps", "--baseline", "baseline").findings if f["kind"] == "fd" and f["test"]
+                f
+                for f in judge("diff", "dumps", "--baseline", "baseline").findings
+                if f["kind"] == "fd" and f["test"] and f["problem"] == "leak"
             ]
             assert (moved["status"], moved["test"], moved["moved_from"]) == ("moved", order[0], tests[0])
 

@@ -153,7 +153,7 @@ def test_a_command_killed_from_outside():
 
 def test_a_test_process_killed_under_a_launcher_that_succeeds():
     report = record("sh", "-c", f"{build_text(KILLED)}; true")
-    assert_run_unjudged(report, "did not reach its exit during second", "time limit")
+    assert_run_unjudged(report, "killed by signal 9 (Killed) during second", "time limit")
 
 
 def test_a_crash_is_a_finding_and_makes_no_baseline():

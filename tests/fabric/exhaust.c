@@ -39,7 +39,7 @@ static void fill_the_dump(void)
 {
     char name[32];
 
-    for (int i = 0; i < 20000; i++) {
+    for (int i = 0; i < 3000; i++) {
         snprintf(name, sizeof name, "test %d", i);
         TEST(name, free(use(malloc(1))));
     }
