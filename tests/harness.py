@@ -191,7 +191,7 @@ def roles(finding):
 
 
 def shape(output):
-    """A program's output without leaktrail's report, and without its figures. Its threads' lines may be in any order."""
+    """A program's output without leaktrail's report, and without figures. Its threads' lines may be in any order."""
     lines = re.sub(r"(0x[0-9a-f]+|[\d.]+|inf)", "N", output.split("leaktrail: ")[0]).splitlines()
     return sorted(" ".join(line.split()) for line in lines)
 

@@ -317,7 +317,8 @@ def test_blocks_that_a_stale_pointer_hid_from_the_scan_are_not_growth():
     program = build_text(
         """
         static void *volatile stale[9];
-        static NOINLINE void lose(int count, int hidden) { for (int i = 0; i < count; i++) stale[i < hidden ? i : 8] = malloc(16); stale[8] = NULL; }
+        static NOINLINE void lose(int count, int hidden)
+        { for (int i = 0; i < count; i++) stale[i < hidden ? i : 8] = malloc(16); stale[8] = NULL; }
         int main(int argc, char **argv) { TEST("t", lose(atoi(argv[1]), atoi(argv[2]))); }
         """
     )

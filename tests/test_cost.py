@@ -16,7 +16,8 @@ def test_the_quick_walk_tells_apart_stacks_that_differ_in_any_one_frame():
         #include <alloca.h>
         static void descend(int depth, int odd_one);
         static NOINLINE void plain(int depth, int odd_one) { descend(depth, odd_one); use(&depth); }
-        static NOINLINE void varying(int depth, int odd_one) { use(alloca(rand() % 200)); descend(depth, odd_one); use(&depth); }
+        static NOINLINE void varying(int depth, int odd_one)
+        { use(alloca(rand() % 200)); descend(depth, odd_one); use(&depth); }
         static inline __attribute__((always_inline)) void descend(int depth, int odd_one)
         {
             static void (*volatile ways[])(int, int) = {plain, varying};
@@ -66,7 +67,8 @@ def test_progress_shows_only_on_a_terminal_and_only_when_slow():
     record(build_text("int main(void) {}"))
     slow = """
         #include <sys/stat.h>
-        int stat(const char *path, struct stat *status) { usleep(600000 * !!strstr(path, ".ltdump")); return fstatat(AT_FDCWD, path, status, 0); }
+        int stat(const char *path, struct stat *status)
+        { usleep(600000 * !!strstr(path, ".ltdump")); return fstatat(AT_FDCWD, path, status, 0); }
     """
     slowly = {"LD_PRELOAD": str(build_text(slow, "-shared", "-fPIC", name="slow.c", output="slow.so").resolve())}
 

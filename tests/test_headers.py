@@ -21,13 +21,16 @@ HEADERS = {
     "ucx": ["ucp/api/ucp.h", "ucp/api/ucp_compat.h"],
     "libfabric": [
         f"rdma/{name}.h"
-        for name in "fabric fi_domain fi_endpoint fi_eq fi_cm fi_collective fi_rma fi_tagged fi_atomic fi_trigger fi_ext".split()
+        for name in "fabric fi_domain fi_endpoint fi_eq fi_cm fi_collective fi_rma fi_tagged".split()
+        + "fi_atomic fi_trigger fi_ext".split()
     ],
 }
 OF_A_LIBRARY = re.compile(r"_*(ibv|verbs|mlx[45]dv|efadv|manadv|rdma|ucp|fi)_|r(socket|accept|close)$")
 VERBS = re.compile(
-    r"(^|_)(create|destroy|(de)?alloc\w*|free\w*|open|close|(de|re)?reg\w{0,4}|(un)?import|export|attach|detach|(un)?map|(un)?pack"
-    r"|release|cleanup|ack|dup\w*|join|leave|reject|alias|migrate|disconnect_nb)(_|$)|^ucp_init|_event$|^r(socket|accept|close)$"
+    r"(^|_)(create|destroy|(de)?alloc\w*|free\w*|open|close|(de|re)?reg\w{0,4}|(un)?import|export"
+    r"|attach|detach|(un)?map|(un)?pack"
+    r"|release|cleanup|ack|dup\w*|join|leave|reject|alias|migrate|disconnect_nb)(_|$)"
+    r"|^ucp_init|_event$|^r(socket|accept|close)$"
 )
 RETURNS_AN_OBJECT = re.compile(r"(struct \w+ \*+|void \*|ucs_status_ptr_t |ucp_\w+_h )$")
 STORES_AN_OBJECT = re.compile(r"struct (?!ibv_\w+_wr\b)\w+ \*\*|ucp_\w+_h \*|ucp_\w+_t \*\*|void \*\*")

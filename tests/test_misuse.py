@@ -99,7 +99,8 @@ def test_the_real_call_goes_ahead():
 
 def test_misuse_in_a_loop_does_not_grow_the_dump(tmp_path):
     program = build_text(
-        "int main(int argc, char **argv) { for (int i = atoi(argv[1]); i--;) { int fd = NULL_FD(); close(fd); close(fd); } }"
+        "int main(int argc, char **argv) "
+        "{ for (int i = atoi(argv[1]); i--;) { int fd = NULL_FD(); close(fd); close(fd); } }"
     )
     sizes = []
     for count in (2000, 20000):

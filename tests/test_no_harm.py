@@ -62,7 +62,8 @@ def test_other_allocators(name, place, correct_object):
     leaky = build_text(
         """
         static NOINLINE void lose(void) { for (int i = 0; i < 50; i++) use(malloc(777)); }
-        int main(void) { for (int i = 0; i < 999; i++) free(use(malloc(2))), free(use(strdup("x"))); TEST("t", lose(), NULL_FD()); }
+        int main(void)
+        { for (int i = 0; i < 999; i++) free(use(malloc(2))), free(use(strdup("x"))); TEST("t", lose(), NULL_FD()); }
         """,
         *flags,
     )
@@ -95,7 +96,8 @@ def test_an_allocators_own_operator_new(name):
             kept = new Wide;
             CHECK((uintptr_t)kept % 64 == 0);
             CHECK(!use(new (std::nothrow) char[huge]));
-            try { if (THROWS) return use(new char[huge]), 1; } catch (const std::bad_alloc &) { delete (int *)use(new int); }
+            try { if (THROWS) return use(new char[huge]), 1; }
+            catch (const std::bad_alloc &) { delete (int *)use(new int); }
             lose();
         }
         """
@@ -117,7 +119,8 @@ def test_the_first_hook_may_run_before_any_constructor_and_inside_dlsym():
     """The library after ours looks up malloc with dlsym, which may allocate, on its first call."""
     shim = """
         #include <dlfcn.h>
-        void *malloc(size_t size) { static void *(*next)(size_t); if (!next) next = dlsym(RTLD_NEXT, "malloc"); return next(size); }
+        void *malloc(size_t size)
+        { static void *(*next)(size_t); if (!next) next = dlsym(RTLD_NEXT, "malloc"); return next(size); }
     """
     early = """
         #include <dlfcn.h>
@@ -132,8 +135,11 @@ def test_the_first_hook_may_run_before_any_constructor_and_inside_dlsym():
 def test_a_number_that_another_thread_gets_at_once_is_not_lost():
     program = build_text(
         """
-        static void *churn(void *unused) { for (int i = 0; i < 20000; i++) close(NULL_FD()); return (void *)(long)NULL_FD(); }
-        int main(void) { pthread_t a = start_thread(churn, NULL), b = start_thread(churn, NULL); pthread_join(a, NULL), pthread_join(b, NULL); }
+        static void *churn(void *unused)
+        { for (int i = 0; i < 20000; i++) close(NULL_FD()); return (void *)(long)NULL_FD(); }
+        int main(void)
+        { pthread_t a = start_thread(churn, NULL), b = start_thread(churn, NULL);
+          pthread_join(a, NULL), pthread_join(b, NULL); }
         """
     )
     assert record(program).brief() == [("leak", "fd", None, 2)]
@@ -249,7 +255,8 @@ def test_a_link_planted_in_a_dumps_place_is_never_written_through(link):
         int main(void)
         {{
             glob_t dumps;
-            CHECK(glob("dumps/*-*-*.ltdump", 0, NULL, &dumps) == 0 && rename(dumps.gl_pathv[0], "dumps/moved.ltdump") == 0);
+            CHECK(glob("dumps/*-*-*.ltdump", 0, NULL, &dumps) == 0 &&
+                rename(dumps.gl_pathv[0], "dumps/moved.ltdump") == 0);
             ok({link}("{victim.resolve()}", dumps.gl_pathv[0]));
             for (int i = 0; i < 900; i++)
                 NULL_FD();
@@ -301,7 +308,8 @@ const fs = require("fs"), { Worker } = require("worker_threads");
 function leak() { fs.openSync("/dev/zero"); }
 try { (function deep() { deep(); })(); } catch (error) { console.log(error.name); }
 console.log(require("child_process").execSync("echo child").toString().trim());
-new Worker("require('fs').promises.readFile('/dev/null')", { eval: true }).on("exit", code => { leak(); console.log(code); });
+new Worker("require('fs').promises.readFile('/dev/null')", { eval: true })
+    .on("exit", code => { leak(); console.log(code); });
 """
 
 

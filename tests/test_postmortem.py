@@ -107,7 +107,10 @@ def test_a_parent_knows_what_killed_its_child(deaths):
 
 
 def test_a_child_that_crashes_is_a_note_and_its_misuse_is_not():
-    source = "int main(int argc, char **argv) { char *p = use(malloc(9)); pid_t child = fork(); if (!child) { %s; } exit_status(child); free(p); }"
+    source = """
+        int main(int argc, char **argv)
+        { char *p = use(malloc(9)); pid_t child = fork(); if (!child) { %s; } exit_status(child); free(p); }
+    """
     report = record(build_text(source % "abort()"))
     report.assert_clean()
     assert "crash" in [finding["problem"] for finding in report.findings]
@@ -166,7 +169,8 @@ class TestTimeout:
     def test_python_gives_its_line(self, body, state):
         source = pathlib.Path("stuck.py")
         source.write_text(
-            f"import threading, unittest\nlock = threading.Lock()\nclass T(unittest.TestCase):\n def test(self):\n  {body}\n"
+            "import threading, unittest\nlock = threading.Lock()\n"
+            f"class T(unittest.TestCase):\n def test(self):\n  {body}\n"
         )
         (hang,) = record(PYTHON, "-m", "unittest", "stuck", run_options=["--timeout", "2"]).failing
         assert (hang["test"], line_in(hang["stack"], source)) == ("stuck.T.test", 5) and state in hang["detail"]

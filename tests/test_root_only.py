@@ -79,7 +79,7 @@ def test_a_failed_fork_shows_the_commit_limit_and_who_has_the_memory(machine):
 def test_without_room_for_dumps_the_program_runs_on_and_is_not_judged(machine, name, cause):
     output = machine.output(name)
     assert machine.status(name) == 125 and "survived\n" in output, output
-    report = json.JSONDecoder().raw_decode(output[output.index("{") :])[0]
+    report = json.JSONDecoder().raw_decode(output, output.index("{"))[0]
     assert report["verdict"] == "unjudged" and any(cause in item["cause"] for item in report["unjudged"])
 
 

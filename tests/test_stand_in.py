@@ -1,4 +1,4 @@
-"""The verbs objects that Soft-RoCE lacks, on tests/fabric/stand_in.c. Its file has a name that leaktrail does not know."""
+"""The verbs objects that Soft-RoCE lacks, on tests/fabric/stand_in.c. leaktrail does not know its file's name."""
 
 import collections
 

@@ -49,7 +49,7 @@ struct lt_call {
 };
 
 /* `identify` may run outside the guard. The other functions run inside it, with the lock. */
-struct lt_hook {
+struct lt_hook { /* NOLINT(clang-analyzer-optin.performance.Padding): tables rely on the order */
     const char *name;
     enum lt_action action;
     enum lt_kind kind;

@@ -125,7 +125,7 @@ static void *old_version(const char *name)
 
 /* The old versions hand a script with no #! line to the shell. See exports.map. */
 #define SPAWN_HOOK(hook, real)                                                                               \
-    __typeof__(posix_spawn) hook;                                                                            \
+    __typeof__(posix_spawn)(hook);                                                                           \
     LT_EXPORT int hook(pid_t *pid, const char *program, const posix_spawn_file_actions_t *actions,           \
                        const posix_spawnattr_t *attributes, char *const arguments[],                         \
                        char *const environment[])                                                            \

@@ -87,7 +87,7 @@ void lt_flight_note(struct lt_flight *flight, const char *call, lt_ref stack, ui
     lt_flight_unwind((uintptr_t)flight);
     depth = record ? record->depth : LT_MAX_CALLS;
     *flight = (struct lt_flight){depth < LT_MAX_CALLS ? record : NULL, depth};
-    if (!flight->record)
+    if (!record || !flight->record)
         return;
     frames[depth] = (uintptr_t)flight;
     record->calls[depth] = (struct lt_pending_call){subject, lt_ledger_constant(call), stack};

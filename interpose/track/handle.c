@@ -5,11 +5,15 @@
 #include "stack/stack.h"
 #include "track/owner.h"
 
+enum {
+    LATEST = 32
+};
+
 static struct lt_handle_record **spare;
 static size_t spare_count, spare_capacity;
 static uint64_t last_serial;
 /* Released, and kept for a while to show what came just before a crash. */
-static struct lt_handle_record *latest[32];
+static struct lt_handle_record *latest[LATEST];
 static size_t latest_count;
 
 static struct lt_handle_record *unused_record(void)
@@ -97,9 +101,9 @@ void lt_handle_discard(struct lt_handle *handle)
 
 static void keep_for_a_while(struct lt_handle_record *record)
 {
-    struct lt_handle_record **place = &latest[latest_count % LT_COUNT(latest)];
+    struct lt_handle_record **place = &latest[latest_count % LATEST];
 
-    if (latest_count++ >= LT_COUNT(latest))
+    if (latest_count++ >= LATEST)
         recycle(*place);
     *place = record;
 }

@@ -41,7 +41,7 @@ static struct lt_misuse_record *write_down(const struct lt_misuse_record *draft,
 
 struct lt_misuse_record *lt_misuse_confirm(const struct lt_misuse_record *draft)
 {
-    const uint32_t identity[] = {draft->type,           draft->kind,          draft->acquired.stack,
+    const uint64_t identity[] = {draft->type,           draft->kind,          draft->acquired.stack,
                                  draft->acquired.scope, draft->earlier.stack, draft->moment.stack,
                                  draft->moment.scope};
     uint64_t key = lt_hash(0, identity, sizeof identity) | 1;

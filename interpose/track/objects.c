@@ -244,7 +244,7 @@ struct lt_object *lt_object_begin(enum lt_kind kind, uintptr_t address, struct l
     struct lt_place *place = lt_place_find(address);
     struct lt_name *name = lt_name_live(place);
     struct lt_handle_record *old = name ? name->object->handle.record : NULL;
-    bool alike = old && old->kind == kind && !name->object->orphaned;
+    bool alike = name && old->kind == kind && !name->object->orphaned;
     struct lt_object *object;
 
     if (sharing == LT_OVERTAKEN && place && place->unmatched_at > mark.unmatched) {

@@ -168,7 +168,9 @@ const char *size_text(unsigned long long bytes)
     double size = (double)bytes / 1024;
     size_t unit = 0;
 
-    for (; size >= 1024; size /= 1024)
+    while (size >= 1024) {
+        size /= 1024;
         unit++;
+    }
     return bytes < 1024 ? counted(bytes, "byte") : format("%.1f %cB", size, units[unit]);
 }

@@ -28,7 +28,7 @@ static const char *target_type(const char *target)
     if (starts_with(target, "/memfd:"))
         return "memfd";
     if (starts_with(target, "/dev/") && !starts_with(target, "/dev/shm/")) {
-        while (isdigit((unsigned char)target[length - 1]) || target[length - 1] == '/')
+        while (length && strchr("0123456789/", target[length - 1]))
             length--;
         return copy_text(target, length);
     }

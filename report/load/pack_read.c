@@ -148,8 +148,8 @@ const char *pack_parse(const char *path, const char *bytes, size_t size, struct 
 {
     struct pack_header header;
     const char *error;
+    char *data = NULL;
     json_t *index;
-    char *data;
 
     if ((error = unpack(bytes, size, &header, &data)))
         return error;

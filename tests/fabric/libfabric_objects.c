@@ -6,14 +6,14 @@ static char memory[PAGE];
 
 static void take_lists_apart(void)
 {
-    struct fi_info *first, *second, *copy;
+    struct fi_info *first, *second;
     struct fi_param *parameters;
     int count;
 
     OK(fi_getinfo(FI_VERSION(1, 17), NULL, NULL, 0, NULL, &first));
     CHECK((second = first->next) && second->next);
     first->next = second->next;
-    second->next = copy = fi_dupinfo(first);
+    second->next = fi_dupinfo(first);
     fi_freeinfo(first);
     fi_freeinfo(second);
     fi_freeinfo(NULL);

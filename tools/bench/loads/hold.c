@@ -106,7 +106,7 @@ int main(int argc, char **argv)
     for (size_t i = 0; argc == 3 && i < sizeof ways / sizeof *ways; i++) {
         if (strcmp(argv[1], ways[i].name) != 0)
             continue;
-        for (long number = 0, count = atol(argv[2]); number < count; number++)
+        for (long number = 0, count = strtol(argv[2], NULL, 10); number < count; number++)
             ways[i].add(number);
         if (strcmp(argv[1], "peak") == 0)
             copy_status();

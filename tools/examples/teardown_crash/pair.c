@@ -25,9 +25,9 @@ static void *wait_for_control(void *unused)
     return unused;
 }
 
-static void run_side(char *fabric_name, int peer)
+static void run_side(const char *fabric_name, int peer)
 {
-    struct fi_fabric_attr attributes = {.name = fabric_name, .prov_name = "teardown"};
+    struct fi_fabric_attr attributes = {.name = (char *)fabric_name, .prov_name = "teardown"};
     struct fid_fabric *fabric;
     struct fid_domain *domain;
     struct fid_ep *endpoint;
