@@ -212,6 +212,35 @@ def test_a_child_that_can_write_no_dump_means_could_not_judge():
     assert report.process.returncode == 125 and "it is empty" in report.data["unjudged"][0]["cause"]
 
 
+def test_a_file_system_that_refuses_shared_mappings_means_could_not_judge():
+    """A seccomp filter stands in for it, and gives the same error."""
+    program = build_text(
+        """
+        #include <linux/filter.h>
+        #include <linux/seccomp.h>
+        #include <stddef.h>
+        #include <sys/prctl.h>
+        int main(void)
+        {
+            struct sock_filter rules[] = {
+                BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+                BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_mmap, 0, 3),
+                BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[3])),
+                BPF_JUMP(BPF_JMP | BPF_JSET, MAP_SHARED, 0, 1),
+                BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | ENODEV),
+                BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
+            };
+            ok(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+            ok(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){6, rules}));
+            execlp("echo", "echo", "ran", NULL);
+        }
+        """
+    )
+    report = record(program)
+    assert (report.process.returncode, report.process.stdout) == (125, "ran\n")
+    assert "allows shared mappings" in report.data["unjudged"][0]["remedy"]
+
+
 def test_a_child_with_an_emptied_environment_is_unwatched():
     report = record(PYTHON, "-c", "import subprocess; subprocess.run(['/bin/echo', 'x'], env={}, check=True)")
     assert (report.process.returncode, report.process.stdout) == (0, "x\n")
