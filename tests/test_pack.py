@@ -105,7 +105,7 @@ def with_header(data, **changes):
     [
         (lambda data: data[:20], "truncated inside its header"),
         (lambda data: data[:-9], "truncated or damaged"),
-        (lambda data: data[:200] + b"x" + data[201:], "truncated or damaged"),
+        (lambda data: data[:200] + bytes([data[200] ^ 0x55]) + data[201:], "truncated or damaged"),
         (lambda data: with_header(data, version=99), "format version 99"),
         (lambda data: with_header(data, size=1 << 40), "more than the limit of 2 GB"),
         (lambda data: with_header(data, size=1 << 30), "truncated or damaged"),
