@@ -35,7 +35,7 @@ LIBRARY_SOURCES := $(filter-out $(LEFT_OUT),$(wildcard interpose/*/*.c))
 COMMAND_SOURCES := $(wildcard report/*.c report/*/*.c)
 LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/obj/%.o)
 COMMAND_OBJECTS := $(COMMAND_SOURCES:%.c=$(BUILD)/obj/%.o)
-ADAPTER := $(patsubst tools/%,share/leaktrail/%,$(wildcard tools/python/_leaktrail/*.py))
+ADAPTER := $(patsubst tools/%,share/leaktrail/%,$(wildcard tools/python/*/*.py tools/python/*.toml))
 DATA := $(ADAPTER) include/leaktrail.h
 PROGRAMS := bin/leaktrail lib/libleaktrail.so
 
@@ -55,6 +55,9 @@ $(BUILD)/obj/interpose/%.o: interpose/%.c $(BUILD)/obj/settings
 $(BUILD)/obj/report/%.o: report/%.c $(BUILD)/obj/settings
 	@mkdir -p $(@D)
 	$(CC) $(CPPFLAGS) $(CFLAGS) $(COMMAND_FLAGS) -MMD -MP -c $< -o $@
+
+# The assembler includes the page's parts, so the compiler does not list them.
+$(filter $(BUILD)/obj/report/render/html%,$(COMMAND_OBJECTS)): $(wildcard report/render/html/*)
 
 # Lazy binding would run the loader on the small stacks of fibres and signal handlers.
 $(BUILD)/lib/libleaktrail.so: $(LIBRARY_OBJECTS) interpose/exports.map

@@ -85,6 +85,7 @@ struct finding {
     struct list others;          /* the details of further resources in it, up to a limit */
     struct list owners;          /* the kinds of its parents, outermost first */
     const struct finding *under; /* the finding about the nearest of those that has one */
+    struct list ranks;           /* the MPI ranks that have it, as text, in numerical order */
     struct list blockers;        /* the stacks of the children that blocked its release */
     uint64_t count, bytes;
     uint64_t live; /* for lost heap blocks: how many from that site and test were not freed, lost or not */

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "commands/command.h"
+#include "render/formats.h"
 
 enum option_id {
     OUTPUT_DIRECTORY,
@@ -167,10 +168,10 @@ static const char *apply(enum option_id id, const char *value, struct arguments 
         arguments->view.baseline = value;
         break;
     case FORMAT:
-        arguments->render = strcmp(value, "text") == 0   ? render_text
-                            : strcmp(value, "json") == 0 ? render_json
-                                                         : NULL;
-        return arguments->render ? NULL : format("'%s' is no format; choose text or json", value);
+        if (!format_named(value))
+            return format("'%s' is no format; choose from %s", value, format_names());
+        arguments->render = format_named(value)->render;
+        break;
     case ALL:
         arguments->view.all = true;
         break;
