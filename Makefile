@@ -36,7 +36,8 @@ COMMAND_SOURCES := $(wildcard report/*.c report/*/*.c)
 LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/obj/%.o)
 COMMAND_OBJECTS := $(COMMAND_SOURCES:%.c=$(BUILD)/obj/%.o)
 ADAPTER := $(patsubst tools/%,share/leaktrail/%,$(wildcard tools/python/*/*.py tools/python/*.toml))
-DATA := $(ADAPTER) include/leaktrail.h
+CMAKE := $(patsubst tools/cmake/%,lib/cmake/leaktrail/%,$(wildcard tools/cmake/*))
+DATA := $(ADAPTER) $(CMAKE) include/leaktrail.h
 PROGRAMS := bin/leaktrail lib/libleaktrail.so
 
 .PHONY: bench all test sanitized fuzz lint install clean FORCE
@@ -74,6 +75,9 @@ $(BUILD)/fuzz/%: tests/fuzz/%.c tests/fuzz/fuzz.h $(filter-out %/main.o,$(COMMAN
 	$(CC) $(CFLAGS) $(COMMAND_FLAGS) -fsanitize=fuzzer $(filter-out %.h,$^) $(COMMAND_LIBS) -o $@
 
 $(BUILD)/share/leaktrail/%: tools/%
+	install -D -m 644 $< $@
+
+$(BUILD)/lib/cmake/leaktrail/%: tools/cmake/%
 	install -D -m 644 $< $@
 
 $(BUILD)/include/%: interpose/%
