@@ -15,6 +15,8 @@
 /* Far from where the kernel, AddressSanitizer and language runtimes put things. */
 #define LT_PRIVATE_BASE UINT64_C(0x3a0000000000)
 #define LT_RED_ZONE 128
+/* Whether stack/digest.c can read this processor's frames. */
+#define LT_QUICK_WALK 1
 
 /* The registers that unwinding follows: those that a callee preserves, and the return address. */
 enum lt_register {
