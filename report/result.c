@@ -121,3 +121,21 @@ void sort_findings(struct result *result)
 {
     list_sort(&result->findings, compare_findings);
 }
+
+static int by_beginning(const void *left, const void *right)
+{
+    const struct test *a = left, *b = right;
+
+    return (a->began > b->began) - (a->began < b->began);
+}
+
+struct list tests_as_run(const struct result *result)
+{
+    const struct test *test;
+    struct list tests = {0};
+
+    FOR_EACH(test, result->tests)
+        list_add(&tests, test);
+    list_sort(&tests, by_beginning);
+    return tests;
+}

@@ -109,6 +109,12 @@ struct test {
     size_t runs;
     uint64_t acquired[LT_KIND_COUNT];
     struct lt_usage usage; /* at its end; zero if unknown */
+    /* What its process held at its end, whichever test acquired it; the highest, over processes and runs. A
+     * ledger forgets what was released in time, so these are the handles that outlived their scope or were
+     * never released, and the heap blocks from scopes so far that were never freed, reachable or not. */
+    uint64_t live[LT_KIND_COUNT];
+    uint64_t live_bytes; /* of those heap blocks */
+    uint64_t began;      /* first, in nanoseconds of the wall clock */
 };
 
 /* Something that stands in the way of a verdict, or that limits it. */
@@ -152,5 +158,8 @@ bool is_under(const struct finding *finding, const struct finding *ancestor);
 enum verdict verdict_of(const struct result *result);
 /* Those that fail first, then by test, problem, kind and site. */
 void sort_findings(struct result *result);
+/* The tests and fixtures in the order in which they first began. `result->tests` has them process by process.
+ */
+struct list tests_as_run(const struct result *result);
 
 #endif

@@ -338,3 +338,25 @@ def test_a_program_built_with_addresssanitizer_runs():
 def test_a_child_that_drops_the_test_name_does_not_make_its_parent_a_launcher():
     program = build_text('int main(void) { NULL_FD(); return system("env -u LEAKTRAIL_TEST true"); }')
     assert record(program, run_options=["--test", "t"]).brief() == [("leak", "fd", "t", 1)]
+
+
+def test_each_test_has_what_was_live_at_its_end():
+    program = build_text(
+        """
+        void *volatile kept;
+        int main(void)
+        {
+            int fd;
+            TEST("tidy", close(NULL_FD()), free(use(malloc(7))));
+            TEST("holds", fd = NULL_FD(), NULL_FD(), kept = malloc(100));
+            TEST("idle", 0);
+            TEST("releases", close(fd), use(malloc(20)));
+        }
+        """
+    )
+    assert [(name, test["live"], test["live_bytes"]) for name, test in record(program).tests.items() if name] == [
+        ("tidy", {}, 0),
+        ("holds", {"fd": 2, "heap": 1}, 100),
+        ("idle", {"fd": 2, "heap": 1}, 100),
+        ("releases", {"fd": 1, "heap": 2}, 120),
+    ]

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "judge/completeness.h"
 #include "judge/examine.h"
+#include "judge/levels.h"
 #include "judge/site.h"
 #include "judge/suppress.h"
 #include "judge/threads.h"
@@ -132,6 +133,7 @@ static void judge_process(struct collector *collector, const struct process *pro
     if (process->dump->header->scan == LT_SCAN_DONE && !was_cut_short(process))
         charge_heap(&account);
     charge_death(&handles);
+    measure_levels(&handles);
     if (collector->policy->autopsies)
         list_add(&collector->result->autopsies, examine(&handles, &collector->latest));
 }

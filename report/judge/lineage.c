@@ -53,8 +53,9 @@ static struct run *run_of(struct tracer *tracer, const struct dump *dump)
 }
 
 static struct attempt *attempt_of(struct tracer *tracer, const struct dump *dump, const char *name,
-                                  uint64_t repeat)
+                                  uint64_t repeat, uint64_t time)
 {
+    uint64_t began = dump->header->wall_clock + (time - dump->header->started);
     const uint64_t key[] = {dump->header->run, (uintptr_t)name, repeat};
     struct attempt *attempt = map_object(&tracer->attempts, key, sizeof key, sizeof *attempt);
 
@@ -65,6 +66,8 @@ static struct attempt *attempt_of(struct tracer *tracer, const struct dump *dump
         if (test->runs++ == 0)
             list_add(&tracer->result->tests, test);
     }
+    if (!attempt->test->began || began < attempt->test->began)
+        attempt->test->began = began;
     return attempt;
 }
 
@@ -187,7 +190,7 @@ static void find_parent(struct tracer *tracer, struct process *process)
         process->attempt = attempt_in(process->parent, scope);
         return;
     }
-    process->attempt = attempt_of(tracer, dump, name, 0);
+    process->attempt = attempt_of(tracer, dump, name, 0, dump->header->started);
     process->is_whole_test |= process->parent != NULL;
 }
 
@@ -202,7 +205,7 @@ static void add_scopes(struct tracer *tracer, struct process *process)
     FOR_EACH(scope, dump->records[LT_SCOPE]) {
         const char *name = intern(dump_string(dump, scope->name));
         uint64_t *repeat = map_object(&repeats, &name, sizeof name, sizeof *repeat);
-        struct attempt *attempt = attempt_of(tracer, dump, name, (*repeat)++);
+        struct attempt *attempt = attempt_of(tracer, dump, name, (*repeat)++, scope->began);
         struct test *test = attempt->test;
         lt_ref ref = dump_ref(dump, scope);
 

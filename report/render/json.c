@@ -73,20 +73,28 @@ static json_t *finding_json(const void *item)
     return object;
 }
 
+static json_t *counts_json(const uint64_t *by_kind)
+{
+    json_t *counts = json_object();
+
+    for (unsigned kind = 0; kind < LT_KIND_COUNT; kind++)
+        if (by_kind[kind])
+            json_object_set_new(counts, lt_kind_name(kind), json_integer((json_int_t)by_kind[kind]));
+    return counts;
+}
+
 static json_t *test_json(const void *item)
 {
     const struct test *test = item;
-    json_t *acquired = json_object();
 
-    for (unsigned kind = 0; kind < LT_KIND_COUNT; kind++)
-        if (test->acquired[kind])
-            json_object_set_new(acquired, lt_kind_name(kind), json_integer((json_int_t)test->acquired[kind]));
-    return json_pack(
-        "{s:s?, s:b, s:s?, s:I, s:o, s:o*, s:o*}", "name", test->name, "fixture", test->is_fixture, "outcome",
-        outcome_name(test->outcome), "runs", (json_int_t)test->runs, "acquired", acquired, "resident",
-        test->usage.resident ? json_integer((json_int_t)test->usage.resident) : NULL, "kept",
-        test->usage.resident && test->usage.kept != LT_UNKNOWN ? json_integer((json_int_t)test->usage.kept)
-                                                               : NULL);
+    return json_pack("{s:s?, s:b, s:s?, s:I, s:o, s:o, s:I, s:o*, s:o*}", "name", test->name, "fixture",
+                     test->is_fixture, "outcome", outcome_name(test->outcome), "runs", (json_int_t)test->runs,
+                     "acquired", counts_json(test->acquired), "live", counts_json(test->live), "live_bytes",
+                     (json_int_t)test->live_bytes, "resident",
+                     test->usage.resident ? json_integer((json_int_t)test->usage.resident) : NULL, "kept",
+                     test->usage.resident && test->usage.kept != LT_UNKNOWN
+                         ? json_integer((json_int_t)test->usage.kept)
+                         : NULL);
 }
 
 static json_t *remark_json(const void *item)

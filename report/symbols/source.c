@@ -1,0 +1,170 @@
+#include "symbols/source.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+enum {
+    MAX_FILE = 8 << 20,
+    MAX_TOTAL = 128 << 20,
+    MAX_QUOTED = 160,
+    LINES_PER_MARK = 32,
+};
+
+static const char *root;
+static bool forbidden;
+
+static const char *with_slash(const char *directory)
+{
+    return format("%s%s", directory, ends_with(directory, "/") ? "" : "/");
+}
+
+const char *source_root(void)
+{
+    char path[PATH_MAX], *slash;
+
+    if (root)
+        return root;
+    if (!getcwd(path, sizeof path))
+        return root = "/";
+    root = with_slash(path);
+    for (; (slash = strrchr(path, '/')); *slash = '\0')
+        if (access(format("%s/.git", path), F_OK) == 0)
+            return root = with_slash(path);
+    return root;
+}
+
+const char *set_source_root(const char *directory)
+{
+    char path[PATH_MAX];
+
+    if (!realpath(format("%s/", directory), path))
+        return strerror(errno);
+    root = with_slash(path);
+    return NULL;
+}
+
+void forbid_quoting(void)
+{
+    forbidden = true;
+}
+
+static bool has_source_suffix(const char *path)
+{
+    static const char *const suffixes[] = {
+        "c",   "h",  "cc",  "cpp", "cxx", "c++", "hh",  "hpp", "hxx", "h++", "inl", "ipp", "tcc", "cu", "cuh",
+        "hip", "py", "pyx", "pxi", "rs",  "go",  "zig", "f",   "f77", "f90", "f95", "f03", "f08", "s"};
+    const char *dot = strrchr(base_name(path), '.');
+
+    for (size_t i = 0; dot && i < COUNT(suffixes); i++)
+        if (strcasecmp(dot + 1, suffixes[i]) == 0)
+            return true;
+    return false;
+}
+
+static bool is_python_script(int fd)
+{
+    char start[128] = "";
+
+    return pread(fd, start, sizeof start - 1, 0) > 0 && starts_with(start, "#!") &&
+           memmem(start, strcspn(start, "\n"), "python", strlen("python"));
+}
+
+/* Containers often start in /, which is nobody's project. */
+static bool is_in_project(const char *path)
+{
+    const char *top = source_root();
+
+    return top[1] && starts_with(path, top) && !strstr(path + strlen(top) - 1, "/.");
+}
+
+/* The whole file, or NULL. A relative name comes from -ffile-prefix-map, or from Python. */
+static char *read_source(const char *file)
+{
+    static size_t total;
+    char path[PATH_MAX], *text = NULL;
+    struct stat status;
+    size_t size;
+    int fd;
+
+    if (!realpath(file, path) && (*file == '/' || !realpath(format("%s%s", source_root(), file), path)))
+        return NULL;
+    /* Merely opening a device can have effects. */
+    if (!is_in_project(path) || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return NULL;
+    size = (size_t)status.st_size;
+    if (size > MAX_FILE || total + size > MAX_TOTAL ||
+        (fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW)) < 0)
+        return NULL;
+    if (has_source_suffix(path) || is_python_script(fd)) {
+        total += size;
+        text = allocate(size + 1);
+        if (read(fd, text, size) != (ssize_t)size || memchr(text, 0, size))
+            text = NULL;
+    }
+    close(fd);
+    return text;
+}
+
+static const char *next_line(const char *line)
+{
+    line += strcspn(line, "\r\n");
+    return *line ? line + (starts_with(line, "\r\n") ? 2 : 1) : NULL;
+}
+
+/* Where the first line starts, and every so many after it. */
+static const struct list *marks_of(const char *file)
+{
+    static struct map files;
+    struct list **marks = (struct list **)map_place(&files, file, strlen(file));
+    size_t number = 0;
+
+    if (*marks)
+        return *marks;
+    *marks = NEW(struct list);
+    for (const char *line = read_source(file); line; line = next_line(line))
+        if (number++ % LINES_PER_MARK == 0)
+            list_add(*marks, line);
+    return *marks;
+}
+
+static const char *tidy(const char *line)
+{
+    size_t length;
+    char *text;
+    bool cut;
+
+    line += strspn(line, " \t\f");
+    for (length = 0; length <= MAX_QUOTED && line[length] && !strchr("\r\n", line[length]);)
+        length++;
+    if ((cut = length > MAX_QUOTED))
+        for (length = MAX_QUOTED; length && (line[length] & 0xc0) == 0x80;)
+            length--;
+    while (length && strchr(" \t\f", line[length - 1]))
+        length--;
+    text = format("%.*s%s", (int)length, line, cut ? "..." : "");
+    for (char *tab = text; (tab = strchr(tab, '\t'));)
+        *tab = ' ';
+    return length ? intern(text) : NULL;
+}
+
+const char *source_line(const struct frame *frame)
+{
+    const struct list *marks;
+    const char *line;
+
+    if (forbidden || !frame->file || !frame->line)
+        return NULL;
+    marks = marks_of(frame->file);
+    if ((frame->line - 1) / LINES_PER_MARK >= marks->count)
+        return NULL;
+    line = marks->items[(frame->line - 1) / LINES_PER_MARK];
+    for (unsigned left = (frame->line - 1) % LINES_PER_MARK; line && left > 0; left--)
+        line = next_line(line);
+    return line ? tidy(line) : NULL;
+}
