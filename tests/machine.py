@@ -53,14 +53,12 @@ class Machine:
     def add(self, name, *command, watched=True, options=()):
         self.script.append(f"{self._words(name, command, watched, options)} >{name}.out 2>&1; echo $? >{name}.status")
 
-    def add_pair(self, name, server, client, watched=True):
+    def add_pair(self, name, server, client, watched=True, preload=""):
         """The jobs are NAME-server and NAME-client."""
-        self.script.append(f"for round in 1 2 3 4 5; do rm -rf {name}-server")
+        self.script.append(f"(export LD_PRELOAD={shlex.quote(str(preload))}")
         self.add(f"{name}-server", *server, watched=watched)
         self.script[-1] = f"({self.script[-1]}) &"
-        self.script.append(f"until_connected {name}-client {self._words(f'{name}-client', client, watched)}; wait")
-        # rping closes its channel without stopping the thread that reads it, and now and then loses that race.
-        self.script.append(f"grep -q 'rdma_get_cm_event: Bad file' {name}-server.out {name}-client.out || break; done")
+        self.script.append(f"until_connected {name}-client {self._words(f'{name}-client', client, watched)}; wait)")
 
     def boot(self, *directories):
         (self.directory / "jobs").write_text("\n".join(self.script))

@@ -90,8 +90,9 @@ def machine(tmp_path_factory):
     machine.add("upstream-again", *RDMA_CORE, *OBJECT_TESTS)
     for name, (server, client) in PAIRS.items():
         need_program(name)
-        machine.add_pair(f"{name}-native", server, client, watched=False)
-        machine.add_pair(name, server, client)
+        preload = machine.build("rping_race.c", "-shared", "-fPIC") if name == "rping" else ""
+        machine.add_pair(f"{name}-native", server, client, watched=False, preload=preload)
+        machine.add_pair(name, server, client, preload=preload)
     machine.boot()
     return machine
 
