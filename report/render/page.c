@@ -144,7 +144,7 @@ const char *test_text(const char *test)
     return test ? test : "(no named test)";
 }
 
-static const char *qualifiers(const struct finding *finding)
+struct list qualifiers_of(const struct finding *finding)
 {
     struct list parts = {0};
 
@@ -160,6 +160,13 @@ static const char *qualifiers(const struct finding *finding)
         list_add(&parts, format("test %s", outcome_name(finding->outcome)));
     if (!finding->fails && finding->status <= GROWN)
         list_add(&parts, finding->excuse ? format("a note, %s", finding->excuse) : "a note");
+    return parts;
+}
+
+static const char *qualifiers(const struct finding *finding)
+{
+    struct list parts = qualifiers_of(finding);
+
     return parts.count ? format(" [%s]", join(&parts, parts.count, "; ")) : "";
 }
 
@@ -173,22 +180,26 @@ static const char *by_whom(const struct finding *finding, const struct related *
                   finding->test || !related->call ? " outside any test" : "");
 }
 
-void print_related(struct page *page, const struct finding *finding, const struct related *related)
+const char *related_text(const struct finding *finding, const struct related *related)
 {
     const char *test = related->test ? related->test : "outside any test";
     bool elsewhere = related->test != finding->test;
 
     if (related->kind)
-        line(page, "    %s %s%s%s: %s", related->role, related->kind, elsewhere ? " from " : "",
-             elsewhere ? test : "", related->detail);
-    else if (ends_with(related->role, " by"))
-        line(page, "    %s %s", related->role, by_whom(finding, related));
-    else
-        line(page, "    %s%s%s", related->role,
-             !elsewhere      ? ""
-             : related->test ? " in "
-                             : " ",
-             elsewhere ? test : "");
+        return format("%s %s%s%s: %s", related->role, related->kind, elsewhere ? " from " : "",
+                      elsewhere ? test : "", related->detail);
+    if (ends_with(related->role, " by"))
+        return format("%s %s", related->role, by_whom(finding, related));
+    return format("%s%s%s", related->role,
+                  !elsewhere      ? ""
+                  : related->test ? " in "
+                                  : " ",
+                  elsewhere ? test : "");
+}
+
+void print_related(struct page *page, const struct finding *finding, const struct related *related)
+{
+    line(page, "    %s", related_text(finding, related));
     if (related->stack != finding->stack || finding->problem != INVALID_RELEASE)
         print_stack(page, related->stack, BRIEF_RELATED_FRAMES);
 }

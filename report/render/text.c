@@ -54,7 +54,7 @@ static bool is_grave(const struct finding *finding)
     return finding->fails && finding->problem >= DOUBLE_RELEASE && finding->problem <= HANG;
 }
 
-static struct list gravest_first(const struct list *findings)
+struct list gravest_first(const struct list *findings)
 {
     struct list lists[2] = {{0}}; /* for the tests that have one, and for the rest */
     const struct finding *finding;
@@ -137,23 +137,30 @@ static const char *kinds_left_out(const struct result *result)
     return names.count ? format("; without %s", join(&names, names.count, ", ")) : "";
 }
 
-static void print_verdict(struct page *page, const struct result *result, const struct tally *tally)
+const char *extent_text(const struct result *result)
 {
     const struct test *test;
-    const char *extent;
     size_t tests = 0;
 
     FOR_EACH(test, result->tests)
         tests += test->name && !test->is_fixture;
-    extent = format("%s, %s%s%s", counted(tests ? tests : 1, "test"), counted(result->processes, "process"),
-                    result->runs > 1 ? format(", %zu runs", result->runs) : "", kinds_left_out(result));
+    return format("%s, %s%s%s", counted(tests ? tests : 1, "test"), counted(result->processes, "process"),
+                  result->runs > 1 ? format(", %zu runs", result->runs) : "", kinds_left_out(result));
+}
+
+const char *verdict_text(const struct result *result)
+{
+    const struct finding *finding;
+    size_t failing = 0;
+
+    FOR_EACH(finding, result->findings)
+        failing += finding->fails;
     if (result->obstacles.count)
-        line(page, "leaktrail: COULD NOT JUDGE");
-    else if (tally->failing)
-        line(page, "leaktrail: FAILED: %s%s (%s)", counted(tally->failing, "finding"),
-             result->compared ? " beyond the baseline" : "", extent);
-    else
-        line(page, "leaktrail: clean%s (%s)", result->compared ? " against the baseline" : "", extent);
+        return "COULD NOT JUDGE";
+    if (failing)
+        return format("FAILED: %s%s", counted(failing, "finding"),
+                      result->compared ? " beyond the baseline" : "");
+    return result->compared ? "clean against the baseline" : "clean";
 }
 
 static void print_summary(struct page *page, const struct result *result, const struct tally *tally,
@@ -220,7 +227,8 @@ void render_text(FILE *out, const struct result *result, const struct view *view
     struct tally tally = count_findings(result, view);
     size_t left_out;
 
-    print_verdict(&page, result, &tally);
+    line(&page, "leaktrail: %s%s", verdict_text(result),
+         result->obstacles.count ? "" : format(" (%s)", extent_text(result)));
     print_remarks(&page, "Cause", &result->obstacles);
     left_out = print_findings(&page, result);
     print_remarks(&page, "Unwatched", &result->unwatched);
