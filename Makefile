@@ -3,6 +3,7 @@
 # make lint     checks format, lint and types
 # make fuzz     runs each parser's fuzzer for SECONDS (default 600); it needs clang
 # make bench    measures the cost; BENCH passes arguments to tools/bench
+# make aarch64  cross-builds into build/aarch64
 # make install  honours PREFIX and DESTDIR
 
 VERSION := 0.1.0
@@ -31,6 +32,7 @@ COMMAND_FLAGS += $(SANITIZERS) $(if $(SANITIZE),-DLT_SANITIZED)
 # libstdc++ is there for its demangler.
 COMMAND_LIBS := -ldw -lelf -ljansson -lz -l:libstdc++.so.6
 
+VERSIONS := $(wildcard interpose/arch/$(firstword $(subst -, ,$(shell $(CC) -dumpmachine))).map)
 LIBRARY_SOURCES := $(filter-out $(LEFT_OUT),$(wildcard interpose/*/*.c))
 COMMAND_SOURCES := $(wildcard report/*.c report/*/*.c)
 LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/obj/%.o)
@@ -40,7 +42,7 @@ CMAKE := $(patsubst tools/cmake/%,lib/cmake/leaktrail/%,$(wildcard tools/cmake/*
 DATA := $(ADAPTER) $(CMAKE) include/leaktrail.h
 PROGRAMS := bin/leaktrail lib/libleaktrail.so
 
-.PHONY: bench all test sanitized fuzz lint install clean FORCE
+.PHONY: aarch64 bench all test sanitized fuzz lint install clean FORCE
 all: $(addprefix $(BUILD)/,$(PROGRAMS) $(DATA))
 
 # Changes when the compiler, the flags or the families do.
@@ -61,10 +63,10 @@ $(BUILD)/obj/report/%.o: report/%.c $(BUILD)/obj/settings
 $(filter $(BUILD)/obj/report/render/html%,$(COMMAND_OBJECTS)): $(wildcard report/render/html/*)
 
 # Lazy binding would run the loader on the small stacks of fibres and signal handlers.
-$(BUILD)/lib/libleaktrail.so: $(LIBRARY_OBJECTS) interpose/exports.map
+$(BUILD)/lib/libleaktrail.so: $(LIBRARY_OBJECTS) $(VERSIONS)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,libleaktrail.so -Wl,-z,now,-z,defs,-z,nodelete \
-		-Wl,--hash-style=gnu,--version-script=interpose/exports.map $(LIBRARY_OBJECTS) -o $@
+		-Wl,--hash-style=gnu $(VERSIONS:%=-Wl,--version-script=%) $(LIBRARY_OBJECTS) -o $@
 
 $(BUILD)/bin/leaktrail: $(COMMAND_OBJECTS)
 	@mkdir -p $(@D)
@@ -94,6 +96,10 @@ test: all
 
 bench: all
 	LEAKTRAIL_BUILD=$(abspath $(BUILD)) $(PYTHON) -B tools/bench $(BENCH)
+
+aarch64:
+	libraries=$$(tools/arm64-libraries) && $(MAKE) CC=aarch64-linux-gnu-gcc BUILD=$(BUILD)/aarch64 \
+		CPPFLAGS="-isystem $$libraries/include" LDFLAGS="-L$$libraries/lib -Wl,-rpath-link,$$libraries/lib"
 
 sanitized:
 	$(MAKE) CC=clang CFLAGS='-O2 -g' SANITIZE=1 BUILD=$(BUILD)/sanitized all \

@@ -36,6 +36,19 @@ SANITIZED = BUILD.name == "sanitized"
 MEMORY_CAP = None if SANITIZED else 8 << 30
 
 
+class Target:
+    """The processor that test programs are built for. test_aarch64.py puts another in this one's place."""
+
+    def compile(self, compiler):
+        return [compiler]
+
+    def launch(self, command, env):
+        return command, env
+
+
+TARGET = Target()
+
+
 def need(available, reason):
     """Skips for lack of something that tools/bootstrap installs. CI may not skip."""
     if not available:
@@ -59,9 +72,10 @@ def execute(*command, env=None, input="", timeout=120, memory_cap=MEMORY_CAP, li
         for which, value in limits:
             resource.setrlimit(which, (value, value))
 
+    command, env = TARGET.launch(command, env or {})
     with subprocess.Popen(
         [os.fspath(word) for word in command],
-        env={**os.environ, **{name: os.fspath(value) for name, value in (env or {}).items()}},
+        env={**os.environ, **{name: os.fspath(value) for name, value in env.items()}},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -92,8 +106,8 @@ def build(source, *flags, output=None, compiler=None):
     source = TESTS / "programs" / source
     output = pathlib.Path(output or source.stem).resolve()
     compiler = compiler or ("g++" if source.suffix == ".cc" else "gcc")
-    includes = [f"-I{ROOT}", f"-I{TESTS / 'programs'}"]
-    done = execute(compiler, "-g", "-O2", "-D_GNU_SOURCE", "-pthread", *includes, source, *flags, "-o", output)
+    common = ["-g", "-O2", "-D_GNU_SOURCE", "-pthread", f"-I{ROOT}", f"-I{TESTS / 'programs'}"]
+    done = execute(*TARGET.compile(compiler), *common, source, *flags, "-o", output)
     assert done.returncode == 0, done.stderr
     return output
 

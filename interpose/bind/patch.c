@@ -44,7 +44,7 @@ void lt_patch(const struct lt_image *image, uintptr_t *word, uintptr_t value)
         lt_ledger_trouble(LT_TROUBLE_BINDING, errno, image->map->l_name);
         return;
     }
-    __atomic_store_n(word, value, __ATOMIC_RELAXED);
+    __atomic_store_n(word, value, __ATOMIC_RELEASE);
     if (!writable)
         syscall(SYS_mprotect, page, lt_page_size(), protection);
 }

@@ -16,6 +16,7 @@ static struct binding {
 /* A function with fewer arguments ignores the rest, which are whatever its caller left in their places. */
 __attribute__((noinline)) static uintptr_t enter(PARAMETERS, unsigned number, void *caller)
 {
+    atomic_thread_fence(memory_order_acquire); /* the caller read our address after the binding was made */
     struct lt_call call = {.hook = bindings[number].hook,
                            .real = bindings[number].real,
                            .caller = (uintptr_t)caller,
@@ -79,7 +80,7 @@ void lt_hook_slot(const struct lt_hook *hook, void *slot)
     if (map && lt_image_of(map, &image))
         lt_patch(&image, word, hooked);
     else if (hooked != *word)
-        __atomic_store_n(word, hooked, __ATOMIC_RELAXED);
+        __atomic_store_n(word, hooked, __ATOMIC_RELEASE);
 }
 
 void lt_hooks_prune(void)

@@ -1,129 +1,77 @@
-/* What depends on the processor. */
+/* What depends on the processor. Each header in arch/ defines all that is listed here:
+ *
+ * LT_RED_ZONE           bytes below the stack pointer that a function may use
+ * LT_HAS_LINK_REGISTER  whether a call leaves its return address in a register, and not on the stack
+ * LT_QUICK_WALK         whether stack/digest.c can read this processor's frames
+ * LT_CFA_OFFSET_BITS, LT_RA_SLOT_BITS, LT_BP_SLOT_BITS  how a rule of stack/rule.h shares out its 45 bits
+ * LT_TLS_BELOW_POINTER  whether thread-locals end at the thread pointer, with glibc's descriptor above
+ * LT_LIBUNWIND_INLINE_CONTEXT  whether unw_getcontext() is a macro, and not in the library
+ * LT_OLD_SPAWN_VERSION  if glibc has a second posix_spawn; arch/PROCESSOR.map then names both versions
+ * LT_SIGNAL_CONTEXT     how far above a signal trampoline's stack pointer its ucontext_t lies
+ * LT_CONTEXT_IP, LT_CONTEXT_SP, LT_CONTEXT_BP, LT_CONTEXT_LINK  where that keeps these registers
+ * LT_DWARF_SP, LT_DWARF_BP  DWARF's numbers for the stack and frame pointers
+ * enum lt_register      those that a callee preserves, with LT_BP, and the return address LT_RA
+ *
+ * LT_FRAMELESS_HOOK(name, prepare) defines an exported function of up to three arguments. It calls `prepare`
+ * with them and its own return address, and jumps to the function which that returns. So it leaves no frame,
+ * which a vfork child would overwrite. */
 #ifndef LT_ARCH_H
 #define LT_ARCH_H
 
 #include <elf.h>
 #include <errno.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <ucontext.h>
 
-#ifndef __x86_64__
-#error "leaktrail supports x86-64 only"
-#endif
+struct lt_registers;
 
 /* Far from where the kernel, AddressSanitizer and language runtimes put things. */
-#define LT_PRIVATE_BASE UINT64_C(0x3a0000000000)
-#define LT_RED_ZONE 128
-/* Whether stack/digest.c can read this processor's frames. */
-#define LT_QUICK_WALK 1
-
-/* The registers that unwinding follows: those that a callee preserves, and the return address. */
-enum lt_register {
-    LT_BP,
-    LT_BX,
-    LT_R12,
-    LT_R13,
-    LT_R14,
-    LT_R15,
-    LT_RA,
-    LT_REGISTERS
-};
-
-enum {
-    LT_DWARF_BP = 6,
-    LT_DWARF_SP = 7
-};
-
-struct lt_registers {
-    uintptr_t sp, value[LT_REGISTERS];
-};
+static inline uintptr_t lt_private_base(void);
+static inline uintptr_t lt_thread_pointer(void);
 
 /* Returns LT_REGISTERS for a register that is not followed. */
-static inline enum lt_register lt_register_from_dwarf(uint64_t number)
-{
-    if (number >= 12 && number <= 16)
-        return (enum lt_register)(LT_R12 + number - 12);
-    return number == LT_DWARF_BP ? LT_BP : number == 3 ? LT_BX : LT_REGISTERS;
-}
+static inline unsigned lt_register_from_dwarf(uint64_t number);
+/* LT_RA gets an address within the calling function. */
+__attribute__((always_inline)) static inline void lt_registers_here(struct lt_registers *registers);
+/* A saved return address without its signature. */
+static inline uintptr_t lt_plain_address(uintptr_t address);
+/* Whether the code is a signal trampoline of the kind that unwind tables do not describe. */
+static inline bool lt_is_bare_trampoline(uintptr_t address, bool (*readable)(uintptr_t));
+/* Whether the code before a return address calls a function by name: directly, or through the GOT. */
+static inline bool lt_follows_named_call(uintptr_t address);
 
-__attribute__((always_inline)) static inline void lt_registers_here(struct lt_registers *registers)
-{
-    __asm__ volatile("mov %%rsp, 0(%0); mov %%rbp, 8(%0); mov %%rbx, 16(%0); mov %%r12, 24(%0);"
-                     "mov %%r13, 32(%0); mov %%r14, 40(%0); mov %%r15, 48(%0);"
-                     "lea 0(%%rip), %%rax; mov %%rax, 56(%0)"
-                     :
-                     : "D"(registers)
-                     : "rax", "memory");
-}
+/* Passes each part of a signal's context that may hold pointers to `visit`. */
+static inline void lt_context_registers(const ucontext_t *context, void (*visit)(const void *, size_t));
+/* Whether the signal made a system call fail with EINTR. */
+static inline bool lt_context_interrupted_call(const ucontext_t *context, bool (*readable)(uintptr_t));
 
-/* Where a signal trampoline's frame, which is a ucontext_t, keeps the interrupted registers. */
-#define LT_CONTEXT_IP offsetof(ucontext_t, uc_mcontext.gregs[REG_RIP])
-#define LT_CONTEXT_SP offsetof(ucontext_t, uc_mcontext.gregs[REG_RSP])
-#define LT_CONTEXT_BP offsetof(ucontext_t, uc_mcontext.gregs[REG_RBP])
+static inline bool lt_relocation_holds_address(uint32_t type);
+/* Calls the resolver of an STT_GNU_IFUNC symbol as the loader would. */
+static inline void *lt_call_resolver(uintptr_t resolver);
+
+#if defined(__x86_64__) && defined(__LP64__)
+#include "arch/x86_64.h"
+#elif defined(__AARCH64EL__) && defined(__LP64__)
+#include "arch/aarch64.h"
+#else
+#error "leaktrail supports x86-64 and little-endian aarch64 only"
+#endif
+
+static inline uintptr_t lt_context_word(const ucontext_t *context, size_t offset)
+{
+    return *(const uintptr_t *)((const char *)context + offset);
+}
 
 static inline uintptr_t lt_context_sp(const ucontext_t *context)
 {
-    return (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
+    return lt_context_word(context, LT_CONTEXT_SP);
 }
 
 static inline uintptr_t lt_context_ip(const ucontext_t *context)
 {
-    return (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
+    return lt_context_word(context, LT_CONTEXT_IP);
 }
-
-static inline uintptr_t lt_context_bp(const ucontext_t *context)
-{
-    return (uintptr_t)context->uc_mcontext.gregs[REG_RBP];
-}
-
-/* Passes each part of a signal's context that may hold pointers to `visit`. */
-static inline void lt_context_registers(const ucontext_t *context, void (*visit)(const void *, size_t))
-{
-    visit(context->uc_mcontext.gregs, (REG_RSP + 1) * sizeof(greg_t));
-    if (context->uc_mcontext.fpregs)
-        visit(context->uc_mcontext.fpregs->_xmm, sizeof context->uc_mcontext.fpregs->_xmm);
-}
-
-/* Whether the signal made a system call fail with EINTR. The `syscall` instruction copies rip to rcx. */
-static inline bool lt_context_interrupted_call(const ucontext_t *context)
-{
-    const greg_t *registers = context->uc_mcontext.gregs;
-
-    return registers[REG_RAX] == -EINTR && registers[REG_RCX] == registers[REG_RIP];
-}
-
-/* Thread-locals end at the thread pointer, and glibc's thread descriptor starts there. */
-static inline uintptr_t lt_thread_pointer(void)
-{
-    uintptr_t pointer;
-
-    __asm__("mov %%fs:0, %0" : "=r"(pointer));
-    return pointer;
-}
-
-/* Whether the code before a return address calls a function by name: directly, or through the GOT. */
-static inline bool lt_follows_named_call(uintptr_t address)
-{
-    const uint8_t *code = (const uint8_t *)address;
-
-    return code[-5] == 0xe8 || (code[-6] == 0xff && code[-5] == 0x15);
-}
-
-static inline bool lt_relocation_holds_address(uint32_t type)
-{
-    return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64;
-}
-
-/* Defines an exported function of up to three arguments. It calls `prepare` with them and its own return
- * address, and jumps to the function which that returns. So it leaves no frame, which a vfork child would
- * overwrite. */
-#define LT_FRAMELESS_HOOK(name, prepare)                                                                     \
-    __asm__(".pushsection .text; .globl " #name "; .type " #name ", @function;" #name ":"                    \
-            ".cfi_startproc; endbr64; mov (%rsp), %rcx; sub $24, %rsp; .cfi_adjust_cfa_offset 24;"           \
-            "mov %rdi, (%rsp); mov %rsi, 8(%rsp); mov %rdx, 16(%rsp); call " #prepare ";"                    \
-            "mov (%rsp), %rdi; mov 8(%rsp), %rsi; mov 16(%rsp), %rdx;"                                       \
-            "add $24, %rsp; .cfi_adjust_cfa_offset -24; jmp *%rax; .cfi_endproc;"                            \
-            ".size " #name ", . - " #name "; .popsection")
 
 #endif

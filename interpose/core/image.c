@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "core/arch.h"
+
 enum {
     HIDDEN_VERSION = 0x8000
 };
@@ -178,7 +180,7 @@ void *lt_symbol_in(const struct link_map *map, const char *name)
     if (!symbol)
         return NULL;
     if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
-        return ((void *(*)(void))(map->l_addr + symbol->st_value))();
+        return lt_call_resolver(map->l_addr + symbol->st_value);
     return (void *)(map->l_addr + symbol->st_value);
 }
 

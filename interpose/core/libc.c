@@ -1,5 +1,7 @@
 #include "core/libc.h"
 
+#include "core/arch.h"
+
 /* glibc's functions whose symbols now lead to a hook. */
 static struct original {
     const Elf64_Sym *symbol;
@@ -14,6 +16,21 @@ const struct link_map *lt_glibc(void)
     return lt_object_defining(lt_first_object(), "gnu_get_libc_version");
 }
 
+/* glibc gives these sizes to debuggers and sanitizers. */
+struct lt_range lt_thread_area(uintptr_t thread_pointer)
+{
+    void (*static_size)(size_t *, size_t *) = lt_symbol_from(lt_first_object(), "_dl_get_tls_static_info");
+    const uint32_t *descriptor_size = lt_symbol_in(lt_glibc(), "_thread_db_sizeof_pthread");
+    size_t descriptor = descriptor_size ? *descriptor_size : 4096, size = 65536, alignment;
+
+    if (static_size)
+        static_size(&size, &alignment);
+    /* In the first layout, the size includes the descriptor. */
+    return LT_TLS_BELOW_POINTER
+               ? (struct lt_range){thread_pointer + descriptor - size, thread_pointer + descriptor}
+               : (struct lt_range){thread_pointer - descriptor, thread_pointer + size};
+}
+
 bool lt_remember_original(const Elf64_Sym *symbol, void *address)
 {
     if (original_count == LT_COUNT(originals))
@@ -26,8 +43,10 @@ bool lt_remember_original(const Elf64_Sym *symbol, void *address)
 static void *definition_in(const struct link_map *map, const char *name)
 {
     void *address = lt_symbol_in(map, name);
-    const Elf64_Sym *symbol = address && original_count ? lt_find_symbol(map, name) : NULL;
+    const Elf64_Sym *symbol;
 
+    atomic_thread_fence(memory_order_acquire); /* a symbol is changed after its original is listed */
+    symbol = address && original_count ? lt_find_symbol(map, name) : NULL;
     for (size_t i = 0; symbol && i < original_count; i++)
         if (originals[i].symbol == symbol)
             return originals[i].address;

@@ -8,6 +8,10 @@ const struct link_map *lt_glibc(void);
 /* Call with lt_lock(), before one of glibc's symbols is changed. Returns false if it must not be. */
 bool lt_remember_original(const Elf64_Sym *symbol, void *address);
 
+/* A thread's static thread-locals, and the descriptor that holds its pthread keys' values. For a thread that
+ * glibc started, they are the top of the block that has its stack. */
+struct lt_range lt_thread_area(uintptr_t thread_pointer);
+
 void *lt_resolve(void *_Atomic *slot, const char *name, bool libc_only);
 
 #define LT_LOOK_UP(name, libc_only)                                                                          \

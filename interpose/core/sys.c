@@ -21,7 +21,7 @@ enum {
     RESERVE = 2 * 1024 * 1024,
 };
 
-static atomic_uintptr_t next_address = LT_PRIVATE_BASE;
+static atomic_size_t mapped_so_far;
 
 size_t lt_page_size(void)
 {
@@ -56,7 +56,7 @@ static bool give_up_reserve(size_t size)
 /* The hint keeps us out of holes that the program has unmapped and means to fill with MAP_FIXED. */
 void *lt_map(size_t size, int fd, uint64_t offset)
 {
-    uintptr_t hint = atomic_fetch_add(&next_address, lt_round_to_pages(size));
+    uintptr_t hint = lt_private_base() + atomic_fetch_add(&mapped_so_far, lt_round_to_pages(size));
     int flags = fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE : MAP_SHARED;
     long address = syscall(SYS_mmap, hint, size, PROT_READ | PROT_WRITE, flags, fd, offset);
 
@@ -73,7 +73,7 @@ void lt_unmap(void *pages, size_t size)
 
 struct lt_range lt_own_memory(void)
 {
-    return (struct lt_range){LT_PRIVATE_BASE, next_address};
+    return (struct lt_range){lt_private_base(), lt_private_base() + mapped_so_far};
 }
 
 /* The kernel is asked to compare the word, and then to wake and move no waiters. */
@@ -153,6 +153,12 @@ bool lt_read_link(const char *path, char *text, size_t size)
 
     text[length < 0 ? 0 : length] = '\0';
     return length > 0;
+}
+
+/* Only the first link is one that qemu-user answers for the program. It is gone once the main thread is. */
+bool lt_program_path(char *path, size_t size)
+{
+    return lt_read_link("/proc/self/exe", path, size) || lt_read_link("/proc/thread-self/exe", path, size);
 }
 
 struct file_job {

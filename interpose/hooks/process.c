@@ -118,12 +118,6 @@ static int spawn_program(__typeof__(posix_spawn) *real, pid_t *pid, const char *
     return error;
 }
 
-static void *old_version(const char *name)
-{
-    return (void *)(lt_glibc()->l_addr + lt_find_version(lt_glibc(), name, 1)->st_value);
-}
-
-/* The old versions hand a script with no #! line to the shell. See exports.map. */
 #define SPAWN_HOOK(hook, real)                                                                               \
     __typeof__(posix_spawn)(hook);                                                                           \
     LT_EXPORT int hook(pid_t *pid, const char *program, const posix_spawn_file_actions_t *actions,           \
@@ -135,10 +129,19 @@ static void *old_version(const char *name)
 
 SPAWN_HOOK(posix_spawn, REAL(posix_spawn))
 SPAWN_HOOK(posix_spawnp, REAL(posix_spawnp))
+
+#ifdef LT_OLD_SPAWN_VERSION
+static void *old_version(const char *name)
+{
+    return (void *)(lt_glibc()->l_addr + lt_find_version(lt_glibc(), name, 1)->st_value);
+}
+
+/* The old versions hand a script with no #! line to the shell. */
 SPAWN_HOOK(lt_old_spawn, old_version("posix_spawn"))
 SPAWN_HOOK(lt_old_spawnp, old_version("posix_spawnp"))
-__asm__(".symver lt_old_spawn, posix_spawn@GLIBC_2.2.5, remove; .symver lt_old_spawnp, "
-        "posix_spawnp@GLIBC_2.2.5, remove");
+__asm__(".symver lt_old_spawn, posix_spawn@" LT_OLD_SPAWN_VERSION ", remove");
+__asm__(".symver lt_old_spawnp, posix_spawnp@" LT_OLD_SPAWN_VERSION ", remove");
+#endif
 
 /* When glibc cannot start the shell, it sets errno and gives the status of a shell that found no command. */
 LT_EXPORT int system(const char *command)

@@ -45,18 +45,12 @@ static void mark_environment(void)
     lt_mark_from((const void *)environ, count * sizeof *environ);
 }
 
-/* Static thread-locals, and the descriptor that holds pthread keys' values. Libraries that were loaded later
- * have theirs in the loader's allocations. glibc gives these sizes to debuggers and sanitizers. */
-static void mark_thread_locals(const struct link_map *glibc, uintptr_t thread_pointer)
+/* Libraries that were loaded later have theirs in the loader's allocations. */
+static void mark_thread_locals(uintptr_t thread_pointer)
 {
-    void (*static_size)(size_t *, size_t *) = lt_symbol_from(lt_first_object(), "_dl_get_tls_static_info");
-    const uint32_t *descriptor_size = lt_symbol_from(glibc, "_thread_db_sizeof_pthread");
-    uintptr_t end = thread_pointer + (descriptor_size ? *descriptor_size : lt_page_size());
-    size_t size = 16 * lt_page_size(), alignment;
+    struct lt_range area = lt_thread_area(thread_pointer);
 
-    if (static_size)
-        static_size(&size, &alignment);
-    mark_span(end - size, end);
+    mark_span(area.start, area.end);
 }
 
 static void mark_stack(const struct lt_maps *maps, uintptr_t sp, struct lt_range stack)
@@ -86,6 +80,7 @@ static bool step_out(struct lt_registers *registers)
     for (int i = 0; i < LT_REGISTERS; i++)
         if (row.saved[i] == LT_SAVE_AT_CFA)
             registers->value[i] = *(const uintptr_t *)(registers->sp + (uintptr_t)row.offset[i]);
+    registers->value[LT_RA] = lt_plain_address(registers->value[LT_RA]);
     return row.saved[LT_RA] == LT_SAVE_AT_CFA;
 }
 
@@ -141,8 +136,8 @@ void lt_mark_roots(const struct lt_maps *maps)
     mark_globals(glibc);
     mark_environment();
     mark_exiting_thread(maps, glibc);
-    mark_thread_locals(glibc, lt_thread_pointer());
-    mark_thread_locals(glibc, lt_main_thread_pointer);
+    mark_thread_locals(lt_thread_pointer());
+    mark_thread_locals(lt_main_thread_pointer);
     lt_threads_starting(lt_mark_from);
     lt_objects_hidden_pointers(lt_mark_from);
     for (const struct lt_stopped *thread = lt_stopped_threads(); thread; thread = thread->next) {
@@ -150,7 +145,7 @@ void lt_mark_roots(const struct lt_maps *maps)
             mark_stack(maps, thread->sp - LT_RED_ZONE, thread->stack);
         if (thread->context) {
             lt_context_registers(thread->context, lt_mark_from);
-            mark_thread_locals(glibc, thread->thread_pointer);
+            mark_thread_locals(thread->thread_pointer);
         }
     }
     if (!lt_heap_tracked)

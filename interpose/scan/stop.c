@@ -77,7 +77,7 @@ static void answer(struct lt_stopped *thread, const ucontext_t *context)
     while (!resumed && thread->state == SETTLED)
         lt_futex_wait(&thread->state, SETTLED, 1000 * LT_MILLISECOND);
     /* The program must not see an EINTR of our making. To it, the thread is still blocked when it ends. */
-    if (lt_context_interrupted_call(context))
+    if (lt_context_interrupted_call(context, lt_readable))
         lt_sleep(PARKED_MS * LT_MILLISECOND);
 }
 
@@ -138,6 +138,24 @@ static uint64_t stat_field(const char *at, int index)
     return at ? lt_parse_number(&at, 10) : 0;
 }
 
+static uint64_t signals_listed(const char *label)
+{
+    const char *at = strstr(report, label);
+
+    if (!at)
+        return 0;
+    at += strlen(label);
+    return lt_parse_number(&at, 16);
+}
+
+/* qemu-user has a thread of its own, and gives the kernel our signal under a number that is two higher. */
+static bool blocks_our_signal(void)
+{
+    uint64_t blocked = signals_listed("SigBlk:\t"), bit = UINT64_C(1) << (LT_STOP_SIGNAL - 1);
+
+    return blocked & bit || blocked & signals_listed("SigPnd:\t") & bit << 2;
+}
+
 /* Whether a silent thread needs no answer: it has ended, runs no code of the program's, or sleeps with the
  * signal blocked, as glibc's AIO workers do. The last kind leaves its stack pointer. */
 static bool excused(struct lt_stopped *thread, uintptr_t *sp)
@@ -149,10 +167,8 @@ static bool excused(struct lt_stopped *thread, uintptr_t *sp)
         return error == ENOENT || error == ESRCH;
     if (at[2] == 'Z' || at[2] == 'X' || stat_field(at + 2, 6) & PF_IO_WORKER)
         return true;
-    if (at[2] != 'S' || read_task_file(thread->id, "/status") || !(at = strstr(report, "SigBlk:\t")))
-        return false;
-    at += strlen("SigBlk:\t");
-    if (!(lt_parse_number(&at, 16) >> (LT_STOP_SIGNAL - 1) & 1) || read_task_file(thread->id, "/syscall"))
+    if (at[2] != 'S' || read_task_file(thread->id, "/status") || !blocks_our_signal() ||
+        read_task_file(thread->id, "/syscall"))
         return false;
     /* number, six arguments, sp, pc */
     at = report;
@@ -229,7 +245,8 @@ static bool stop_listed(bool signalling, uint64_t patience)
 static void let_run_briefly(void)
 {
     for (struct lt_stopped *thread = threads; thread; thread = thread->next) {
-        if (thread->state == SETTLED && thread->context && !lt_context_interrupted_call(thread->context)) {
+        if (thread->state == SETTLED && thread->context &&
+            !lt_context_interrupted_call(thread->context, lt_readable)) {
             thread->context = NULL;
             thread->state = ASKED;
             lt_futex_wake(&thread->state, 1);

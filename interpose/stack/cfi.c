@@ -41,6 +41,7 @@ enum instruction {
     VAL_OFFSET,
     VAL_OFFSET_SF,
     VAL_EXPRESSION,
+    AARCH64_NEGATE_RA_STATE = 0x2d,
     GNU_ARGS_SIZE = 0x2e,
     /* These carry an operand in their low six bits. */
     ADVANCE_LOC = 0x40,
@@ -217,6 +218,7 @@ static bool step(struct machine *m)
 
     switch (instruction) {
     case NOP:
+    case AARCH64_NEGATE_RA_STATE: /* every return address has its signature removed */
         break;
     case GNU_ARGS_SIZE:
         uleb(&m->at);
@@ -312,7 +314,7 @@ static bool read_common_entry(struct machine *m, const uint8_t *at)
         } else if (*augmentation == 'P') {
             at++;
             encoded(&at, at[-1]);
-        } else {
+        } else if (*augmentation != 'B' && *augmentation != 'G') { /* aarch64's, which have no data */
             break;
         }
     }

@@ -11,7 +11,11 @@
 #define QUOTE(name) #name
 #define FIND(library, name) ((__typeof__(name) *)dlsym(library, QUOTE(name)))
 
+#if LT_LIBUNWIND_INLINE_CONTEXT
+#define get_context unw_tdep_getcontext
+#else
 static __typeof__(unw_tdep_getcontext) *get_context;
+#endif
 static __typeof__(unw_init_local) *init_local;
 static __typeof__(unw_step) *step;
 static __typeof__(unw_get_reg) *get_register;
@@ -24,13 +28,16 @@ bool lt_libunwind_load(void)
 
     if (!library)
         return false;
-    get_context = FIND(library, unw_tdep_getcontext);
+#if !LT_LIBUNWIND_INLINE_CONTEXT
+    if (!(get_context = FIND(library, unw_tdep_getcontext)))
+        return false;
+#endif
     init_local = FIND(library, unw_init_local);
     step = FIND(library, unw_step);
     get_register = FIND(library, unw_get_reg);
     set_caching = FIND(library, unw_set_caching_policy);
     space = FIND(library, unw_local_addr_space);
-    if (!get_context || !init_local || !step || !get_register || !set_caching || !space)
+    if (!init_local || !step || !get_register || !set_caching || !space)
         return false;
     /* Its cache outlives dlclose. The call also opens the pipe, which then counts as inherited. */
     return set_caching(*space, UNW_CACHE_NONE) == 0;
@@ -41,7 +48,16 @@ static bool is_signal_trampoline(uintptr_t address)
 {
     struct lt_cfi_row row;
 
-    return lt_cfi_find(address - 1, &row) && row.signal_frame;
+    return lt_is_bare_trampoline(address, lt_readable) ||
+           (lt_cfi_find(address - 1, &row) && row.signal_frame);
+}
+
+/* No call returns to a function's first byte: makecontext put it there. libunwind may guess on from it. */
+static bool is_end_of_fibre(uintptr_t address)
+{
+    struct lt_cfi_row row;
+
+    return !lt_cfi_find(address - 1, &row) && lt_cfi_find(address, &row);
 }
 
 void lt_libunwind_walk(struct lt_trace *trace)
@@ -61,5 +77,7 @@ void lt_libunwind_walk(struct lt_trace *trace)
         if (!lt_trace_add(trace, lt_module_tag(ip - 1), ip, sp))
             break;
         trace->in_signal_handler |= interrupted = is_signal_trampoline(ip);
+        if (!interrupted && is_end_of_fibre(ip))
+            break;
     }
 }

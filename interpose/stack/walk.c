@@ -10,27 +10,44 @@
 
 struct cursor {
     uintptr_t ip, sp, bp;
+    uintptr_t link; /* known only where a signal arrived; otherwise zero */
     struct lt_range readable;
 };
 
 static struct lt_index rules;
 
+static bool fits(int32_t value, unsigned bits)
+{
+    return value >= -(1 << (bits - 1)) && value < 1 << (bits - 1);
+}
+
+/* Compilers save registers near one end of a frame or the other. Returns zero for anywhere else. */
+static int32_t slot_of(const struct lt_cfi_row *row, enum lt_register which, unsigned bits)
+{
+    int32_t below = row->offset[which] / 8, above = below + row->cfa_offset / 8 + 1;
+
+    if (row->saved[which] != LT_SAVE_AT_CFA || below >= 0)
+        return 0;
+    return fits(below, bits) ? below : above > 0 && fits(above, bits) ? above : 0;
+}
+
 static union rule rule_from_row(const struct lt_cfi_row *row)
 {
-    union rule rule = {.cfa_offset = row->cfa_offset, .step = STEP_END};
-    int32_t slot = row->offset[LT_BP] / 8;
+    union rule rule = {
+        .cfa_offset = row->cfa_offset, .ra_slot = slot_of(row, LT_RA, LT_RA_SLOT_BITS), .step = STEP_END};
+    bool returns =
+        LT_HAS_LINK_REGISTER ? rule.ra_slot || row->saved[LT_RA] == LT_SAVE_UNCHANGED : rule.ra_slot == -1;
 
     if (row->signal_frame) {
         rule.step = STEP_SIGNAL;
-    } else if (row->saved[LT_RA] != LT_SAVE_AT_CFA || row->offset[LT_RA] != -8) {
+    } else if (!returns || !fits(row->cfa_offset, LT_CFA_OFFSET_BITS)) {
         return rule;
     } else if (row->cfa == LT_CFA_LOAD_VIA_BP) {
-        if (row->saved[LT_BP] == LT_SAVE_AT_BP && slot == 0)
+        if (row->saved[LT_BP] == LT_SAVE_AT_BP && row->offset[LT_BP] == 0)
             rule.step = STEP_REALIGNED;
     } else if (row->cfa != LT_CFA_UNKNOWN) {
         rule.step = row->cfa == LT_CFA_SP ? STEP_SP : STEP_BP;
-        if (row->saved[LT_BP] == LT_SAVE_AT_CFA && slot >= -4096 && slot < 4096)
-            rule.bp_slot = slot;
+        rule.bp_slot = slot_of(row, LT_BP, LT_BP_SLOT_BITS);
     }
     return rule;
 }
@@ -38,14 +55,16 @@ static union rule rule_from_row(const struct lt_cfi_row *row)
 /* Code without unwind tables, such as a JIT's, is taken to keep a frame pointer. */
 __attribute__((noinline)) static union rule learn(uintptr_t ip)
 {
-    union rule rule = {.cfa_offset = 16, .step = STEP_BP, .bp_slot = -2};
+    union rule rule = {.cfa_offset = 16, .ra_slot = -1, .step = STEP_BP, .bp_slot = -2};
     struct lt_cfi_row row;
 
-    if (lt_cfi_find(ip - 1, &row))
+    if (lt_is_bare_trampoline(ip, lt_readable))
+        rule.step = STEP_SIGNAL;
+    else if (lt_cfi_find(ip - 1, &row))
         rule = rule_from_row(&row);
     else if (lt_cfi_find(ip, &row))
         rule.step = STEP_END; /* no call returns to a function's first byte: makecontext put it there */
-    rule.tag = (uint16_t)lt_module_tag(ip - 1);
+    rule.tag = lt_module_tag(ip - 1);
     if (rule.tag) {
         lt_lock();
         lt_index_put(&rules, ip, rule.word);
@@ -75,19 +94,25 @@ static inline bool load(struct cursor *cursor, uintptr_t address, uintptr_t *val
     return true;
 }
 
+static inline uintptr_t slot_address(int slot, uintptr_t base, uintptr_t cfa)
+{
+    return (slot < 0 ? cfa : base - 8) + (uintptr_t)slot * 8;
+}
+
 static inline bool step(struct cursor *cursor, union rule rule)
 {
-    uintptr_t cfa = (rule.step == STEP_SP ? cursor->sp : cursor->bp) + (uintptr_t)rule.cfa_offset;
-    uintptr_t bp_address = rule.bp_slot ? cfa + (uintptr_t)rule.bp_slot * 8 : 0;
+    uintptr_t base = rule.step == STEP_SP ? cursor->sp : cursor->bp, cfa = base + (uintptr_t)rule.cfa_offset;
+    uintptr_t bp_address = rule.bp_slot ? slot_address(rule.bp_slot, base, cfa) : 0, ip = cursor->link;
 
     if (rule.step == STEP_END)
         return false;
     if (rule.step == STEP_SIGNAL) {
-        uintptr_t context = cursor->sp;
+        uintptr_t context = cursor->sp + LT_SIGNAL_CONTEXT;
 
         /* The interrupted instruction has not run. One byte on, it reads like a return address. */
         return load(cursor, context + LT_CONTEXT_BP, &cursor->bp) &&
                load(cursor, context + LT_CONTEXT_SP, &cursor->sp) &&
+               load(cursor, context + LT_CONTEXT_LINK, &cursor->link) &&
                load(cursor, context + LT_CONTEXT_IP, &cursor->ip) && cursor->ip++;
     }
     if (rule.step == STEP_REALIGNED) {
@@ -95,10 +120,14 @@ static inline bool step(struct cursor *cursor, union rule rule)
         if (!load(cursor, cfa, &cfa))
             return false;
     }
-    if (cfa <= cursor->sp || (bp_address && !load(cursor, bp_address, &cursor->bp)))
+    /* A function that has not saved its return address may have no frame at all. */
+    if (cfa < cursor->sp + (rule.ra_slot != 0) || (bp_address && !load(cursor, bp_address, &cursor->bp)) ||
+        (rule.ra_slot && !load(cursor, slot_address(rule.ra_slot, base, cfa), &ip)))
         return false;
     cursor->sp = cfa;
-    return load(cursor, cfa - 8, &cursor->ip) && cursor->ip;
+    cursor->ip = lt_plain_address(ip);
+    cursor->link = 0;
+    return cursor->ip != 0;
 }
 
 static inline union rule rule_at(uintptr_t ip)
@@ -116,26 +145,36 @@ union rule lt_rule_at(uintptr_t ip)
 /* After a call through a bad pointer, there is no frame yet. */
 static struct cursor interrupted(const ucontext_t *context, struct lt_trace *trace)
 {
-    struct cursor cursor = {
-        lt_context_ip(context) + 1, lt_context_sp(context), lt_context_bp(context), {0, 0}};
+    static const union rule just_called = {.cfa_offset = LT_HAS_LINK_REGISTER ? 0 : 8,
+                                           .ra_slot = LT_HAS_LINK_REGISTER ? 0 : -1,
+                                           .step = STEP_SP};
+    uintptr_t ip = lt_context_ip(context), sp = lt_context_sp(context);
+    struct cursor cursor = {.ip = ip + 1,
+                            .sp = sp,
+                            .bp = lt_context_word(context, LT_CONTEXT_BP),
+                            .link = lt_context_word(context, LT_CONTEXT_LINK)};
 
-    if (!lt_module_tag(cursor.ip - 1) && !lt_readable(cursor.ip - 1) &&
-        load(&cursor, cursor.sp, &cursor.ip)) {
-        lt_trace_add(trace, 0, lt_context_ip(context), cursor.sp);
-        cursor.sp += sizeof cursor.ip;
-    }
+    if (!lt_module_tag(ip) && !lt_readable(ip) && step(&cursor, just_called))
+        lt_trace_add(trace, 0, ip, sp);
     return cursor;
+}
+
+__attribute__((always_inline)) static inline struct cursor here(void)
+{
+    struct lt_registers registers = {0};
+
+    lt_registers_here(&registers);
+    return (struct cursor){.ip = registers.value[LT_RA], .sp = registers.sp, .bp = registers.value[LT_BP]};
 }
 
 __attribute__((noinline)) bool lt_walk_passes(const ucontext_t *context)
 {
-    const uintptr_t *frame = __builtin_frame_address(0);
-    struct cursor cursor = {.ip = frame[1], .sp = (uintptr_t)(frame + 2), .bp = frame[0]};
+    struct cursor cursor = here();
 
     for (int steps = 0; steps < LT_MAX_STEPS; steps++) {
         union rule rule = rule_at(cursor.ip);
 
-        if (rule.step == STEP_SIGNAL && cursor.sp == (uintptr_t)context)
+        if (rule.step == STEP_SIGNAL && cursor.sp + LT_SIGNAL_CONTEXT == (uintptr_t)context)
             return true;
         if (!step(&cursor, rule))
             break;
@@ -145,8 +184,7 @@ __attribute__((noinline)) bool lt_walk_passes(const ucontext_t *context)
 
 __attribute__((noinline)) void lt_walk(struct lt_trace *trace)
 {
-    const uintptr_t *frame = __builtin_frame_address(0);
-    struct cursor cursor = {.ip = frame[1], .sp = (uintptr_t)(frame + 2), .bp = frame[0]};
+    struct cursor cursor = here();
 
     if (trace->start)
         cursor = interrupted(trace->start, trace);

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "core/arch.h"
+#include "core/libc.h"
 #include "core/pool.h"
 #include "track/flight.h"
 #include "track/owner.h"
@@ -89,12 +90,12 @@ void *lt_thread_main(void *start)
     const struct lt_thread_start *request = start;
     void *(*function)(void *) = request->function;
     void *argument = request->argument;
-    /* The thread's descriptor lies at the top of its stack block and is under a page long. Asking glibc for
-     * the exact bounds would allocate. */
-    uintptr_t top = lt_thread_pointer();
+    /* Asking glibc for the exact bounds would allocate. A page allows for its rounding. */
+    uintptr_t top = lt_thread_pointer(),
+              end = LT_TLS_BELOW_POINTER ? top + lt_page_size() : lt_thread_area(top).end;
 
-    if (request->stack_size > 2 * lt_page_size())
-        lt_self.stack = (struct lt_range){top + 2 * lt_page_size() - request->stack_size, top};
+    if (request->stack_size > end + lt_page_size() - top)
+        lt_self.stack = (struct lt_range){end + lt_page_size() - request->stack_size, top};
     lt_self.started = request->time;
     lt_self.owner.stack = request->owner;
     if (lt_enter()) {

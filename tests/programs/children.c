@@ -86,7 +86,7 @@ static pid_t spawn(void)
 /* No fork handler runs, so the child must not write to the parent's ledger. */
 static void through_raw_fork(void)
 {
-    pid_t pid = (pid_t)syscall(SYS_fork);
+    pid_t pid = (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
 
     if (pid == 0)
         exit(NULL_FD() < 0);

@@ -1,6 +1,7 @@
 /* What a program can see of its own state is as it would be without the preload. */
 #include <dirent.h>
 #include <dlfcn.h>
+#include <limits.h>
 #include <setjmp.h>
 #include <sys/time.h>
 
@@ -94,7 +95,7 @@ static void fits_a_minimal_stack(void)
     pthread_t thread;
 
     pthread_attr_init(&attributes);
-    CHECK(pthread_attr_setstacksize(&attributes, 16384) == 0);
+    CHECK(pthread_attr_setstacksize(&attributes, PTHREAD_STACK_MIN) == 0);
     CHECK(pthread_create(&thread, &attributes, open_once, NULL) == 0 && pthread_join(thread, NULL) == 0);
 }
 

@@ -46,7 +46,15 @@ static void *spin_with_register(void *unused)
 
     __asm__ volatile("" : "+r"(hidden));
     wipe_stack();
+#ifdef __aarch64__
+    /* In a vector register, which a signal's context keeps apart from the others. */
+    __asm__ volatile(".arch_extension lse; fmov d9, %0; not v9.8b, v9.8b; stadd %w2, %1; 1: yield; b 1b"
+                     : "+r"(hidden), "+Q"(ready)
+                     : "r"(1)
+                     : "v9");
+#else
     __asm__ volatile("not %0; lock incl %1; 1: pause; jmp 1b" : "+b"(hidden), "+m"(ready));
+#endif
     return unused;
 }
 

@@ -65,13 +65,19 @@ NOINLINE static void with_callback(void)
     use(items);
 }
 
-/* push rbp; mov rbp, rsp; call rdi; pop rbp; ret */
 NOINLINE static void with_generated_code(void)
 {
+#ifdef __aarch64__
+    /* stp x29, x30, [sp, -16]!; mov x29, sp; blr x0; ldp x29, x30, [sp], 16; ret */
+    static const uint32_t code[] = {0xa9bf7bfd, 0x910003fd, 0xd63f0000, 0xa8c17bfd, 0xd65f03c0};
+#else
+    /* push rbp; mov rbp, rsp; call rdi; pop rbp; ret */
     static const unsigned char code[] = {0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3};
+#endif
     char *page = ANONYMOUS(PAGE);
 
     memcpy(page, code, sizeof code);
+    __builtin___clear_cache(page, page + sizeof code);
     ok(mprotect(page, PAGE, PROT_READ | PROT_EXEC));
     ((void (*)(void (*)(void)))page)(leak);
     ok(munmap(page, PAGE));

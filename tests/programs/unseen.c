@@ -30,8 +30,8 @@ int main(void)
     void *memory;
     int fd;
 
-    TEST("raw open", raw_open("/dev/null"));      // expect: leak fd nostack
-    TEST("raw eventfd", syscall(SYS_eventfd, 0)); // expect: leak fd nostack
+    TEST("raw open", raw_open("/dev/null"));          // expect: leak fd nostack
+    TEST("raw eventfd", syscall(SYS_eventfd2, 0, 0)); // expect: leak fd nostack
     TEST("raw both", syscall(SYS_close, raw_open("/dev/null")));
     TEST("raw close", syscall(SYS_close, NULL_FD()));
     TEST("hooked close", close(raw_open("/dev/null")));
