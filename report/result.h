@@ -134,7 +134,8 @@ struct result {
     struct lt_kind_set kinds; /* recorded by some process */
     size_t processes, runs;
     bool compared;
-    bool cut_short; /* a test process crashed, hung or was killed */
+    const char *narrowed; /* the tests and kinds that it was cut down to, in words; or NULL */
+    bool cut_short;       /* a test process crashed, hung or was killed */
     /* For a postmortem: */
     bool has_autopsies;
     struct list autopsies;

@@ -151,12 +151,24 @@ const char *replace_file(const char *path, const char *bytes, size_t size, unsig
     return error;
 }
 
+const char *append_to_file(const char *path, const char *bytes, size_t size)
+{
+    return write_and_close(fopen(path, "ae"), bytes, size, false);
+}
+
 bool same_file(const char *a, const char *b)
 {
     struct stat first, second;
 
     return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
            first.st_ino == second.st_ino;
+}
+
+bool same_place(const char *a, const char *b)
+{
+    return strcmp(a, b) == 0 || same_file(a, b) ||
+           (strcmp(base_name(a), base_name(b)) == 0 &&
+            same_file(format("%s.", directory_of(a)), format("%s.", directory_of(b))));
 }
 
 const char *make_directories(const char *path)

@@ -20,7 +20,10 @@ const char *read_lines(const char *path, struct list *lines);
 
 /* A reader sees the old file or the new one, never a part. `mode` is for a new file, before the umask. */
 const char *replace_file(const char *path, const char *bytes, size_t size, unsigned mode);
+const char *append_to_file(const char *path, const char *bytes, size_t size);
 bool same_file(const char *a, const char *b);
+/* The same, for files that may not exist yet. */
+bool same_place(const char *a, const char *b);
 
 const char *make_directories(const char *path);
 

@@ -25,15 +25,19 @@ struct map_entry {
 
 int failure_status = 2;
 
+void out_of_memory(void)
+{
+    fputs("leaktrail: out of memory. Judge fewer dumps at once, or raise the memory limit.\n", stderr);
+    exit(failure_status);
+}
+
 static void *new_block(size_t size)
 {
     static struct block *blocks;
     struct block *block = calloc(1, sizeof *block + size);
 
-    if (!block) {
-        fputs("leaktrail: out of memory. Judge fewer dumps at once, or raise the memory limit.\n", stderr);
-        exit(failure_status);
-    }
+    if (!block)
+        out_of_memory();
     block->earlier = blocks;
     blocks = block;
     return block->memory;

@@ -10,6 +10,7 @@
 
 /* The status with which the command exits when it runs out of memory. */
 extern int failure_status;
+_Noreturn void out_of_memory(void);
 
 /* Zeroed memory. Never returns NULL. */
 __attribute__((returns_nonnull)) void *allocate(size_t size);

@@ -149,6 +149,33 @@ const char *base_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
+const char *directory_of(const char *path)
+{
+    return copy_text(path, (size_t)(base_name(path) - path));
+}
+
+bool matches_pattern(const char *pattern, const char *text)
+{
+    bool anchored = *pattern == '^';
+
+    if (!text || !*text)
+        return false;
+    for (pattern += anchored;; pattern++, anchored = false) {
+        size_t length = strcspn(pattern, "*$"), left = strlen(text);
+
+        if (pattern[length] == '$')
+            return (anchored ? left == length : left >= length) &&
+                   memcmp(text + left - length, pattern, length) == 0;
+        text =
+            anchored ? (strncmp(text, pattern, length) ? NULL : text) : memmem(text, left, pattern, length);
+        if (!text)
+            return false;
+        text += length;
+        if (!*(pattern += length))
+            return true;
+    }
+}
+
 int compare_texts(const char *a, const char *b)
 {
     return a && b ? strcmp(a, b) : (a != NULL) - (b != NULL);

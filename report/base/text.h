@@ -18,6 +18,10 @@ const char *shell_word(const char *text);
 bool starts_with(const char *text, const char *prefix);
 bool ends_with(const char *text, const char *suffix);
 const char *base_name(const char *path);
+/* What comes before that: empty, or with its slash. */
+const char *directory_of(const char *path);
+/* LeakSanitizer's patterns: any part of the text, with * for any run and ^ and $ for its ends. */
+bool matches_pattern(const char *pattern, const char *text);
 /* strcmp(), with NULL first. */
 int compare_texts(const char *a, const char *b);
 /* "512 bytes", "1.5 MB" */

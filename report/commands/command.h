@@ -3,6 +3,7 @@
 #define COMMAND_H
 
 #include "judge/judge.h"
+#include "judge/narrow.h"
 #include "render/render.h"
 #include "system/launch.h"
 
@@ -15,14 +16,23 @@ enum command_id {
     PACK = 32,
 };
 
+enum when {
+    AUTO,
+    ALWAYS,
+    NEVER,
+};
+
 struct arguments {
     struct launch launch;
     struct policy policy;
     struct view view;
-    struct list suppression_files, problem_lists;
+    struct narrowing narrowing;
+    struct list suppression_files, problem_lists, report_files;
+    enum when color, source;
+    bool prints_suppressions;
     const char *output;
     int pid;
-    void (*render)(FILE *, const struct result *, const struct view *);
+    renderer *render;
 };
 
 struct command {

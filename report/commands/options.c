@@ -3,8 +3,9 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "commands/command.h"
+#include "commands/output.h"
 #include "render/formats.h"
+#include "symbols/source.h"
 
 enum option_id {
     OUTPUT_DIRECTORY,
@@ -16,8 +17,16 @@ enum option_id {
     KINDS,
     NO_GC,
     BASELINE_FILE,
+    ONLY_TESTS,
+    ONLY_KINDS,
+    ONLY_KINDS_ALIAS,
     FORMAT,
+    WRITE,
+    PRINT_SUPPRESSIONS,
     ALL,
+    COLOR,
+    SOURCE,
+    SOURCE_ROOT,
     SUPPRESSIONS,
     FAIL_ON,
     STRICT,
@@ -27,6 +36,7 @@ enum option_id {
 };
 
 #define JUDGING (RUN | REPORT | BASELINE | DIFF | POSTMORTEM)
+#define SHOWING (RUN | REPORT | DIFF | POSTMORTEM)
 #define LONGEST_TIMEOUT 1e7
 
 static const struct option_row {
@@ -50,9 +60,30 @@ static const struct option_row {
     [NO_GC] = {"no-gc", 0, RUN, NULL, "Do not collect Python's garbage after a test (LEAKTRAIL_NO_GC=1)."},
     [BASELINE_FILE] = {"baseline", 0, RUN | DIFF, "FILE",
                        "Fail only on findings that are new or have grown since FILE."},
-    [FORMAT] = {"format", 0, RUN | REPORT | DIFF | POSTMORTEM, "FORMAT", "text (the default) or json."},
-    [ALL] = {"all", 0, RUN | REPORT | DIFF | POSTMORTEM, NULL,
-             "In text, show every finding and note, with whole stacks."},
+    [ONLY_TESTS] = {"test", 0, REPORT | DIFF, "PATTERN",
+                    "Show and judge only the tests with PATTERN in their names. It may\n"
+                    "use * ^ $, and may be given more than once."},
+    [ONLY_KINDS] = {"kind", 0, REPORT | DIFF, "LIST",
+                    "Show and judge only some kinds, as in fd,ibv_* or --kind=-heap."},
+    [ONLY_KINDS_ALIAS] = {"kinds", 0, REPORT | DIFF, "LIST", ""},
+    [FORMAT] = {"format", 0, SHOWING, "FORMAT",
+                "The format of the report, which is text by default. One of:"},
+    [WRITE] = {"write", 0, RUN | REPORT | DIFF, "FORMAT:FILE",
+               "Also write the report to FILE, whatever the verdict. May be given\n"
+               "more than once."},
+    [PRINT_SUPPRESSIONS] = {"print-suppressions", 0, REPORT | DIFF, NULL,
+                            "In place of the report, print for each finding that fails the\n"
+                            "suppression that hides just that one."},
+    [ALL] = {"all", 0, SHOWING, NULL, "In text, show every finding and note, with whole stacks."},
+    [COLOR] = {"color", 0, SHOWING, "WHEN",
+               "auto, always or never. With auto, text on a terminal has colours,\n"
+               "unless NO_COLOR is set or TERM is dumb."},
+    [SOURCE] = {"source", 0, SHOWING, "WHEN",
+                "When to quote lines of source: auto, always or never. With auto,\n"
+                "text has them only on a terminal. never holds for every format."},
+    [SOURCE_ROOT] = {"source-root", 0, SHOWING, "DIR",
+                     "The project's top directory; nothing outside it is quoted. By default\n"
+                     "the git work tree that you are in, or else the current directory."},
     [SUPPRESSIONS] = {"suppressions", 0, JUDGING, "FILE",
                       "Hide findings that match a line of FILE: leak:PATTERN for the heap,\n"
                       "or KIND:PATTERN. A pattern matches part of a function, file or module\n"
@@ -82,9 +113,11 @@ _Noreturn static void show_help(const struct command *command)
         for (const char *text = row->help; row->commands & command->id && *text; label = "") {
             size_t length = strcspn(text, "\n");
 
-            printf("  %-21s%.*s\n", label, (int)length, text);
+            printf("  %-22s%.*s\n", label, (int)length, text);
             text += length + (text[length] != '\0');
         }
+        if (row == &rows[FORMAT] && row->commands & command->id)
+            printf("  %-22s%s\n", "", format_names());
     }
     printf("\nExit status: %s\n", command->statuses);
     exit(0);
@@ -134,6 +167,47 @@ static const char *parse_seconds(const char *text, double *seconds)
                      text, LONGEST_TIMEOUT);
 }
 
+static const char *parse_when(const char *text, enum when *when)
+{
+    static const char *const words[] = {[AUTO] = "auto", [ALWAYS] = "always", [NEVER] = "never"};
+
+    for (size_t i = 0; i < COUNT(words); i++) {
+        if (strcmp(text, words[i]) == 0) {
+            *when = (enum when)i;
+            return NULL;
+        }
+    }
+    return format("'%s' is not auto, always or never", text);
+}
+
+static const char *apply_to_output(enum option_id id, const char *value, struct arguments *arguments)
+{
+    const char *error;
+
+    switch (id) {
+    case FORMAT:
+        if (!format_named(value))
+            return format("'%s' is no format; choose from %s", value, format_names());
+        arguments->render = format_named(value)->render;
+        return NULL;
+    case WRITE:
+        return add_report_file(arguments, value);
+    case PRINT_SUPPRESSIONS:
+        arguments->prints_suppressions = true;
+        return NULL;
+    case ALL:
+        arguments->view.all = true;
+        return NULL;
+    case COLOR:
+        return parse_when(value, &arguments->color);
+    case SOURCE:
+        return parse_when(value, &arguments->source);
+    default:
+        error = set_source_root(value);
+        return error ? format("cannot use %s as the source root: %s", value, error) : NULL;
+    }
+}
+
 static const char *apply(enum option_id id, const char *value, struct arguments *arguments)
 {
     if (rows[id].value && !*value)
@@ -167,14 +241,14 @@ static const char *apply(enum option_id id, const char *value, struct arguments 
     case BASELINE_FILE:
         arguments->view.baseline = value;
         break;
-    case FORMAT:
-        if (!format_named(value))
-            return format("'%s' is no format; choose from %s", value, format_names());
-        arguments->render = format_named(value)->render;
+    case ONLY_TESTS:
+        list_add(&arguments->narrowing.patterns, intern(value));
         break;
-    case ALL:
-        arguments->view.all = true;
-        break;
+    case ONLY_KINDS:
+    case ONLY_KINDS_ALIAS:
+        arguments->narrowing.kinds =
+            arguments->narrowing.kinds ? format("%s,%s", arguments->narrowing.kinds, value) : value;
+        return check_kinds(arguments->narrowing.kinds);
     case SUPPRESSIONS:
         list_add(&arguments->suppression_files, value);
         break;
@@ -182,8 +256,11 @@ static const char *apply(enum option_id id, const char *value, struct arguments 
         list_add(&arguments->problem_lists, value);
         return parse_problems(join(&arguments->problem_lists, arguments->problem_lists.count, ","),
                               &arguments->policy);
-    default:
+    case STRICT:
         arguments->policy.strict = true;
+        break;
+    default:
+        return apply_to_output(id, value, arguments);
     }
     return NULL;
 }
@@ -196,6 +273,8 @@ static const char *take_operands(const struct command *command, char **operands,
     }
     while (*operands)
         list_add(&arguments->view.paths, *operands++);
+    if (arguments->prints_suppressions && arguments->render != render_text)
+        return "give either --format or --print-suppressions";
     if (arguments->pid)
         return arguments->view.paths.count ? "give either paths or --pid" : NULL;
     if (!arguments->view.paths.count)
@@ -215,6 +294,25 @@ static enum option_id option_for(const struct command *command, int code)
     return id;
 }
 
+static const char *take_option(const struct command *command, int code, const char *word,
+                               struct arguments *arguments)
+{
+    enum option_id id = option_for(command, code);
+
+    if (code == ':')
+        return format("%s needs a value", word);
+    if (code == '?' && (!optopt || optopt >= FIRST_CODE))
+        return format("unknown option %s", word);
+    if (id == OPTIONS)
+        return format("unknown option -%c", code == '?' ? optopt : code);
+    return id == HELP ? NULL : apply(id, optarg, arguments);
+}
+
+static void keep_first(const char **error, const char *another)
+{
+    *error = *error ? *error : another;
+}
+
 void parse_arguments(const struct command *command, int argc, char **argv, struct arguments *arguments)
 {
     struct option options[OPTIONS + 1] = {{0}}, *next = options;
@@ -225,22 +323,22 @@ void parse_arguments(const struct command *command, int argc, char **argv, struc
     for (int id = 0; id < OPTIONS; id++)
         if (rows[id].commands & command->id)
             *next++ = (struct option){rows[id].name, rows[id].value != NULL, NULL, FIRST_CODE + id};
-    /* The options of the command to run are not ours, even without "--". */
-    while (!error &&
-           (code = getopt_long(argc, argv, command->id == RUN ? "+:ho:" : ":ho:", options, NULL)) != -1) {
-        enum option_id id = option_for(command, code);
-
-        if (id == HELP)
+    /* The options of the command to run are not ours, even without "--". After a mistake we read on, to learn
+     * which files must not keep an earlier run's report. */
+    while ((code = getopt_long(argc, argv, command->id == RUN ? "+:ho:" : ":ho:", options, NULL)) != -1) {
+        if (!error && option_for(command, code) == HELP)
             show_help(command);
-        else if (code == ':')
-            error = format("%s needs a value", argv[optind - 1]);
-        else if (code == '?' && (!optopt || optopt >= FIRST_CODE))
-            error = format("unknown option %s", argv[optind - 1]);
-        else if (id == OPTIONS)
-            error = format("unknown option -%c", code == '?' ? optopt : code);
-        else
-            error = apply(id, optarg, arguments);
+        keep_first(&error, take_option(command, code, argv[optind - 1], arguments));
     }
-    if (error || (error = take_operands(command, argv + optind, arguments)))
+    keep_first(&error, take_operands(command, argv + optind, arguments));
+    keep_first(&error, check_report_files(arguments));
+    if (error) {
+        void_report_files(arguments, error, format("See `leaktrail %s --help`.", command->name));
         refuse(command, error);
+    }
+    void_report_files(arguments,
+                      format("`leaktrail %s` has not finished: it is running, or was killed", command->name),
+                      "Run it to its end.");
+    if (arguments->source == NEVER)
+        forbid_quoting();
 }

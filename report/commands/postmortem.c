@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "commands/command.h"
+#include "commands/output.h"
 #include "load/dump.h"
 #include "load/load.h"
 #include "system/tasks.h"
@@ -38,8 +38,9 @@ static int postmortem(struct arguments *arguments)
     judge(&dumps, &arguments->policy, &result);
     if (!result.processes)
         result.unreadable = result.obstacles.count;
-    (arguments->render == render_text ? render_postmortem : arguments->render)(stdout, &result,
-                                                                               &arguments->view);
+    if (arguments->render == render_text)
+        arguments->render = render_postmortem;
+    print_result(stdout, arguments, &result);
     return result.unreadable ? UNJUDGED : 0;
 }
 

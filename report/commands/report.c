@@ -1,4 +1,4 @@
-#include "commands/command.h"
+#include "commands/output.h"
 
 #define STATUSES "0 for clean, 1 for findings that fail, 2 for could not judge."
 #define PATHS "A PATH is a dump, a pack, or a directory from `leaktrail run -o` or LEAKTRAIL_DIR."
@@ -10,7 +10,14 @@ static int report(struct arguments *arguments)
 
     read_inputs(arguments, &entries, &result);
     judge_paths(arguments, NULL, &entries, &result);
-    arguments->render(stdout, &result, &arguments->view);
+    narrow(&result, &arguments->narrowing);
+    write_report_files(arguments, &result);
+    /* They are often sent to a file, where nobody would see why some are missing. */
+    if (arguments->prints_suppressions && result.obstacles.count)
+        print_result(stderr, arguments, &(struct result){.obstacles = result.obstacles});
+    if (arguments->prints_suppressions)
+        arguments->render = render_suppressions;
+    print_result(stdout, arguments, &result);
     return (int)verdict_of(&result);
 }
 

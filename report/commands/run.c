@@ -1,12 +1,17 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "commands/command.h"
+#include "commands/output.h"
 
 enum {
     STATUS_FINDINGS = 23,
     STATUS_UNJUDGED = 125
 };
+
+static bool is_worth_keeping(const struct result *result)
+{
+    return verdict_of(result) != CLEAN && result->processes;
+}
 
 static int run(struct arguments *arguments)
 {
@@ -14,7 +19,7 @@ static int run(struct arguments *arguments)
     const char *directory = arguments->output ? arguments->output : getenv("LEAKTRAIL_DIR");
     struct launch *command = &arguments->launch;
     struct result result = {0};
-    struct list entries = {0};
+    struct list entries = {0}, paths;
 
     command->directory = directory = directory && *directory ? directory : NULL;
     /* A bad baseline does not stop the tests: their own results still count, and their dumps can make one. */
@@ -23,12 +28,16 @@ static int run(struct arguments *arguments)
         list_add(&arguments->view.paths, directory ? directory : command->directory);
         judge_paths(arguments, command->file_prefix, &entries, &result);
     }
-    if (!directory && (verdict_of(&result) == CLEAN || !result.processes)) {
-        remove_dumps(command);
+    paths = arguments->view.paths;
+    if (!directory && !is_worth_keeping(&result))
         arguments->view.paths.count = 0;
-    }
-    arguments->render(stderr, &result, &arguments->view);
-    fflush(stderr);
+    write_report_files(arguments, &result);
+    /* If a file could not be written, the dumps can still give it. */
+    if (!directory && !is_worth_keeping(&result))
+        remove_dumps(command);
+    else
+        arguments->view.paths = paths;
+    print_result(stderr, arguments, &result);
     /* A shell stops its script only if we die of the signal too. */
     if (command->by_keyboard && signal(SIGINT, SIG_DFL) != SIG_ERR)
         raise(SIGINT);

@@ -1,6 +1,5 @@
 #include "judge/baseline.h"
 
-#include <jansson.h>
 #include <stdlib.h>
 
 #include "base/files.h"
@@ -38,33 +37,47 @@ static const char *parse_frames(const json_t *frames, bool loose, struct entry *
     return NULL;
 }
 
-/* Other keys are allowed, so that people can leave a note. */
-static const char *parse_entry(json_t *object, struct entry *entry)
+const char *parse_identity(json_t *object, struct entry *entry)
 {
-    const json_t *version = json_object_get(object, "version"), *live = json_object_get(object, "live");
-    json_t *test, *frames, *count;
-    const char *problem, *kind, *error;
+    const char *problem, *kind;
     json_error_t json_error;
+    json_t *test, *frames;
 
-    if (version && (!json_is_integer(version) || json_integer_value(version) != VERSION))
-        return format("this leaktrail reads baselines of version %d only", VERSION);
-    if (json_unpack_ex(object, &json_error, 0, "{s:o, s:s, s:s, s:o, s:o}", "test", &test, "problem",
-                       &problem, "kind", &kind, "frames", &frames, "count", &count) != 0)
-        return format("this is no baseline entry: %s", json_error.text);
+    if (json_unpack_ex(object, &json_error, 0, "{s:o, s:s, s:s, s:o}", "test", &test, "problem", &problem,
+                       "kind", &kind, "frames", &frames) != 0)
+        return format("this names no finding: %s", json_error.text);
     if (!json_is_string(test) && !json_is_null(test))
         return "\"test\" must be a string or null";
     if ((entry->problem = problem_named(problem)) == PROBLEMS)
         return format("'%s' is no problem that leaktrail knows", problem);
     if (kind_named(kind) == LT_KIND_COUNT)
         return format("'%s' is no kind; the kinds are %s", kind, kind_names());
-    if (live && !(json_is_integer(live) && json_integer_value(live) >= 0))
-        return "\"live\" must be a whole number without quotes";
-    entry->live = (uint64_t)json_integer_value(live);
     entry->kind = intern(kind);
     entry->test = intern(json_string_value(test));
-    return (error = parse_frames(frames, json_is_true(json_object_get(object, "loose")), entry))
-               ? error
-               : parse_count(count, entry);
+    return parse_frames(frames, json_is_true(json_object_get(object, "loose")), entry);
+}
+
+static const char *parse_figure(const json_t *object, const char *key, uint64_t *figure)
+{
+    const json_t *value = json_object_get(object, key);
+
+    if (value && !(json_is_integer(value) && json_integer_value(value) >= 0))
+        return format("\"%s\" must be a whole number without quotes", key);
+    *figure = (uint64_t)json_integer_value(value);
+    return NULL;
+}
+
+/* Other keys are allowed, so that people can leave a note. */
+static const char *parse_entry(json_t *object, struct entry *entry)
+{
+    const json_t *version = json_object_get(object, "version");
+    const char *error;
+
+    if (version && (!json_is_integer(version) || json_integer_value(version) != VERSION))
+        return format("this leaktrail reads baselines of version %d only", VERSION);
+    if ((error = parse_identity(object, entry)) || (error = parse_figure(object, "live", &entry->live)))
+        return error;
+    return parse_count(json_object_get(object, "count"), entry);
 }
 
 /* A merge may leave the same finding twice, perhaps with different counts. */
@@ -109,26 +122,45 @@ const char *read_baseline(const char *path, struct list *entries)
     return NULL;
 }
 
-/* The count comes after all that identifies the finding, so changing it does not move the line. */
-static const char *line_for(const struct entry *entry)
+json_t *identity_json(const struct entry *entry)
 {
-    json_t *frames = json_array(), *object;
-    const char *name, *line;
-    char *text;
+    json_t *frames = json_array();
+    const char *name;
 
     FOR_EACH(name, entry->site->names)
         json_array_append_new(frames, json_string(name));
-    object = json_pack(
-        "{s:s?, s:s, s:s, s:o, s:o*, s:o, s:o*, s:i}", "test", entry->test, "problem",
-        problem_names[entry->problem], "kind", entry->kind, "frames", frames, "loose",
-        entry->site->loose ? json_true() : NULL, "count",
-        entry->count == ANY_COUNT ? json_string("any") : json_integer((json_int_t)entry->count), "live",
-        entry->live > entry->count ? json_integer((json_int_t)entry->live) : NULL, "version", VERSION);
-    text = json_dumps(object, 0);
-    line = intern(text);
+    return json_pack("{s:s?, s:s, s:s, s:o}", "test", entry->test, "problem", problem_names[entry->problem],
+                     "kind", entry->kind, "frames", frames);
+}
+
+const char *json_line(json_t *object, size_t flags)
+{
+    char *text = json_dumps(object, flags);
+    const char *line = intern(text);
+
+    if (!text)
+        out_of_memory();
     free(text);
     json_decref(object);
     return line;
+}
+
+static json_t *figure_if(bool wanted, uint64_t figure)
+{
+    return wanted ? json_integer((json_int_t)figure) : NULL;
+}
+
+/* The count comes after all that identifies the finding, so changing it does not move the line. */
+static const char *line_for(const struct entry *entry)
+{
+    json_t *object = identity_json(entry);
+
+    json_object_update_new(
+        object,
+        json_pack("{s:o*, s:o, s:o*, s:i}", "loose", entry->site->loose ? json_true() : NULL, "count",
+                  entry->count == ANY_COUNT ? json_string("any") : json_integer((json_int_t)entry->count),
+                  "live", figure_if(entry->live > entry->count, entry->live), "version", VERSION));
+    return json_line(object, 0);
 }
 
 static int by_text(const void *a, const void *b)

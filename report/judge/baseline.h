@@ -2,6 +2,8 @@
 #ifndef BASELINE_H
 #define BASELINE_H
 
+#include <jansson.h>
+
 #include "result.h"
 
 #define ANY_COUNT UINT64_MAX
@@ -15,6 +17,12 @@ struct entry {
     uint64_t used;
     bool exact; /* some finding has this very site */
 };
+
+/* The keys that say which finding a line is about, which exact suppressions have too. */
+const char *parse_identity(json_t *object, struct entry *entry);
+json_t *identity_json(const struct entry *entry);
+/* Takes the object over. */
+const char *json_line(json_t *object, size_t flags);
 
 const char *read_baseline(const char *path, struct list *entries);
 

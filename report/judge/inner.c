@@ -3,11 +3,6 @@
 #include "base/text.h"
 #include "symbols/origin.h"
 
-static const char *directory_of(const char *path)
-{
-    return copy_text(path, (size_t)(base_name(path) - path));
-}
-
 /* A library that is installed beside a fabric library, as in a conda environment, is taken to be one of its
  * dependencies, unless the program's side of the call runs through it too. */
 static bool is_dependency(const struct dump *dump, const struct lt_module_record *module,

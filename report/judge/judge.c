@@ -70,6 +70,7 @@ struct finding *submit(const struct account *account, struct finding *finding, e
     struct collector *collector = account->collector;
 
     finding->kind = intern(lt_kind_name(kind));
+    finding->test = account_test(account, acquired->scope);
     finding->stack = account_stack(account, acquired->stack);
     finding->site = site_with_blockers(site_of(finding->stack, finding->detail), &finding->blockers);
     if (suppress(&collector->policy->suppressions, finding, kind, dump_string(account->dump, acquired->call),

@@ -1,20 +1,18 @@
 #include "judge/suppress.h"
 
 #include <ctype.h>
+#include <jansson.h>
 #include <stdlib.h>
 
 #include "base/files.h"
 #include "base/text.h"
-
-#define VERSION_LINE "# leaktrail suppressions, version "
-
-enum {
-    VERSION = 1
-};
+#include "judge/baseline.h"
 
 struct rule {
     struct lt_kind_set kinds;
-    const char *pattern;
+    const char *pattern; /* NULL in an exact rule */
+    struct entry exact;
+    bool any_test;
     struct hidden hidden;
 };
 
@@ -30,27 +28,33 @@ static struct built_in {
 #undef BUILT_IN
 };
 
-/* LeakSanitizer's patterns: any part of the text, with * for any run and ^ and $ for its ends. */
-static bool matches(const char *pattern, const char *text)
+/* It is a baseline's line without a count, and perhaps without a test. */
+static const char *parse_exact_rule(const char *text, struct rule *rule)
 {
-    bool anchored = *pattern == '^';
+    json_error_t json_error;
+    json_t *object = json_loads(text, JSON_REJECT_DUPLICATES, &json_error);
+    const char *error;
 
-    if (!text || !*text)
-        return false;
-    for (pattern += anchored;; pattern++, anchored = false) {
-        size_t length = strcspn(pattern, "*$"), left = strlen(text);
+    if (!object)
+        return format("this is not valid JSON: %s", json_error.text);
+    if ((rule->any_test = !json_object_get(object, "test")))
+        json_object_set_new(object, "test", json_null());
+    error = json_object_get(object, "count")
+                ? "a rule hides any count; give a baseline with --baseline, or remove \"count\""
+                : parse_identity(object, &rule->exact);
+    json_decref(object);
+    if (error)
+        return error;
+    lt_kinds_change(&rule->kinds, rule->exact.kind, strlen(rule->exact.kind), true);
+    rule->hidden.rule = intern(text);
+    return NULL;
+}
 
-        if (pattern[length] == '$')
-            return (anchored ? left == length : left >= length) &&
-                   memcmp(text + left - length, pattern, length) == 0;
-        text =
-            anchored ? (strncmp(text, pattern, length) ? NULL : text) : memmem(text, left, pattern, length);
-        if (!text)
-            return false;
-        text += length;
-        if (!*(pattern += length))
-            return true;
-    }
+const char *exact_rule(const struct finding *finding)
+{
+    const struct entry entry = {finding->problem, finding->kind, finding->test, .site = finding->site};
+
+    return json_line(identity_json(&entry), JSON_ENSURE_ASCII);
 }
 
 static const char *parse_rule(char *text, struct rule *rule)
@@ -58,6 +62,8 @@ static const char *parse_rule(char *text, struct rule *rule)
     size_t colon = strcspn(text, ":"), length = colon;
     char *kind;
 
+    if (*text == '{')
+        return parse_exact_rule(text, rule);
     if (!text[colon])
         return "expected KIND:PATTERN, as in leak:parse_* or fd:open_log";
     while (length && isblank((unsigned char)text[length - 1]))
@@ -85,8 +91,8 @@ const char *read_suppressions(const char *path, struct list *rules)
     FOR_EACH(line, lines) {
         struct rule *rule = NEW(struct rule);
 
-        if (starts_with(line->text, VERSION_LINE) &&
-            strtol(line->text + strlen(VERSION_LINE), NULL, 10) > VERSION)
+        if (starts_with(line->text, SUPPRESSIONS_VERSION_LINE) &&
+            strtol(line->text + strlen(SUPPRESSIONS_VERSION_LINE), NULL, 10) > SUPPRESSIONS_VERSION)
             error = "this file is from a newer leaktrail";
         else if (*line->text != '#' && !(error = parse_rule(line->text, rule)))
             list_add(rules, rule);
@@ -101,8 +107,8 @@ static bool stack_matches(const struct rule *rule, const struct list *stack)
     const struct frame *frame;
 
     FOR_EACH(frame, *stack)
-        if (matches(rule->pattern, frame->function) || matches(rule->pattern, frame->name) ||
-            matches(rule->pattern, frame->file) || matches(rule->pattern, frame->module))
+        if (matches_pattern(rule->pattern, frame->function) || matches_pattern(rule->pattern, frame->name) ||
+            matches_pattern(rule->pattern, frame->file) || matches_pattern(rule->pattern, frame->module))
             return true;
     return false;
 }
@@ -111,14 +117,18 @@ static bool rule_matches(const struct rule *rule, const struct finding *finding,
 {
     const struct related *related;
 
+    if (!rule->pattern)
+        return finding->site->text == rule->exact.site->text && finding->problem == rule->exact.problem &&
+               (rule->any_test || finding->test == rule->exact.test);
     /* A wrong release is the fault of whoever made it. */
     FOR_EACH(related, finding->related)
         if (finding->problem >= DOUBLE_RELEASE && finding->problem <= CLOSED_UNDER_OWNER &&
             stack_matches(rule, related->stack))
             return true;
     if (!finding->stack->count)
-        return matches(rule->pattern, finding->detail) || matches(rule->pattern, finding->site->text);
-    return stack_matches(rule, finding->stack) || matches(rule->pattern, call);
+        return matches_pattern(rule->pattern, finding->detail) ||
+               matches_pattern(rule->pattern, finding->site->text);
+    return stack_matches(rule, finding->stack) || matches_pattern(rule->pattern, call);
 }
 
 static bool built_in_matches(const struct built_in *rule, const struct finding *finding)
@@ -126,12 +136,13 @@ static bool built_in_matches(const struct built_in *rule, const struct finding *
     const struct frame *frame;
 
     if (!rule->function)
-        return !finding->stack->count && matches(rule->place, finding->detail);
+        return !finding->stack->count && matches_pattern(rule->place, finding->detail);
     FOR_EACH(frame, *finding->stack) {
         if (frame->origin == PROJECT || frame_at == rule->depth)
             break;
-        if (matches(rule->place, frame->python ? frame->file : frame->module) &&
-            (matches(rule->function, frame->name) || matches(rule->function, frame->exported)))
+        if (matches_pattern(rule->place, frame->python ? frame->file : frame->module) &&
+            (matches_pattern(rule->function, frame->name) ||
+             matches_pattern(rule->function, frame->exported)))
             return true;
     }
     return false;

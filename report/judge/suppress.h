@@ -4,6 +4,15 @@
 
 #include "result.h"
 
+#define SUPPRESSIONS_VERSION_LINE "# leaktrail suppressions, version "
+
+enum {
+    SUPPRESSIONS_VERSION = 2
+};
+
+/* The line that hides this finding and no other. */
+const char *exact_rule(const struct finding *finding);
+
 /* Adds a file's rules to the list. Returns NULL, or an error with the file and line. */
 const char *read_suppressions(const char *path, struct list *rules);
 

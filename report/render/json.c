@@ -159,21 +159,64 @@ static json_t *autopsy_json(const void *item)
         array_of(&autopsy->held, finding_json));
 }
 
+/* A value is written at a depth, in the layout that Jansson would give the whole. */
+struct stream {
+    FILE *out;
+    const char *line_break;
+};
+
+static int put(const char *bytes, size_t size, void *context)
+{
+    const struct stream *stream = context;
+
+    for (size_t i = 0; i < size; i++) {
+        if (bytes[i] == '\n')
+            fputs_unlocked(stream->line_break, stream->out);
+        else
+            putc_unlocked(bytes[i], stream->out);
+    }
+    return 0;
+}
+
+static void put_value(FILE *out, const char *line_break, json_t *value)
+{
+    if (!value || json_dump_callback(value, put, &(struct stream){out, line_break},
+                                     JSON_INDENT(1) | JSON_ENSURE_ASCII | JSON_ENCODE_ANY) != 0)
+        out_of_memory();
+    json_decref(value);
+}
+
+/* One item at a time: a tree of them all would take many times the memory of the result. */
+static void put_list(FILE *out, const char *key, const struct list *items, json_t *(*convert)(const void *))
+{
+    const void *item;
+
+    fprintf(out, ",\n \"%s\": [", key);
+    FOR_EACH(item, *items) {
+        fputs(item_at ? ",\n  " : "\n  ", out);
+        put_value(out, "\n  ", convert(item));
+    }
+    fputs(items->count ? "\n ]" : "]", out);
+}
+
 void render_json(FILE *out, const struct result *result, const struct view *view)
 {
     static const char *const verdicts[] = {
         [CLEAN] = "clean", [FINDINGS] = "findings", [UNJUDGED] = "unjudged"};
-    json_t *report = json_pack(
-        "{s:i, s:s, s:o, s:o, s:o, s:o, s:o, s:o}", "schema", SCHEMA, "verdict", verdicts[verdict_of(result)],
-        "findings", array_of(&result->findings, finding_json), "unjudged",
-        array_of(&result->obstacles, remark_json), "unwatched", array_of(&result->unwatched, remark_json),
-        "warnings", array_of(&result->warnings, remark_json), "suppressed",
-        array_of(&result->hidden, hidden_json), "tests", array_of(&result->tests, test_json));
 
     (void)view;
+    fprintf(out, "{\n \"schema\": %d,\n \"verdict\": \"%s\"", SCHEMA, verdicts[verdict_of(result)]);
+    if (result->narrowed) {
+        fputs(",\n \"narrowed\": ", out);
+        put_value(out, "\n ", json_string(result->narrowed));
+    }
+    put_list(out, "findings", &result->findings, finding_json);
+    put_list(out, "unjudged", &result->obstacles, remark_json);
+    put_list(out, "unwatched", &result->unwatched, remark_json);
+    put_list(out, "warnings", &result->warnings, remark_json);
+    put_list(out, "suppressed", &result->hidden, hidden_json);
+    put_list(out, "tests", &result->tests, test_json);
     if (result->has_autopsies)
-        json_object_set_new(report, "processes", array_of(&result->autopsies, autopsy_json));
-    json_dumpf(report, out, JSON_INDENT(1) | JSON_ENSURE_ASCII);
-    fputc('\n', out);
-    json_decref(report);
+        put_list(out, "processes", &result->autopsies, autopsy_json);
+    fputs("\n}\n", out);
 }

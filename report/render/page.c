@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "symbols/origin.h"
+#include "symbols/source.h"
 
 enum {
     BRIEF_REMARKS = 3,
@@ -25,13 +26,19 @@ struct page page_for(FILE *out, const struct view *view)
 
 void line(struct page *page, const char *pattern, ...)
 {
+    static const char *const codes[] = {
+        [GOOD] = "32", [BAD] = "31", [DOUBTFUL] = "33", [HEADING] = "1", [QUOTED] = "36"};
     char text[8192];
     va_list arguments;
 
     va_start(arguments, pattern);
     vsnprintf(text, sizeof text, pattern, arguments);
     va_end(arguments);
-    fprintf(page->out, "%*s%s\n", page->indent, "", printable(text));
+    if (page->view->colored && page->style)
+        fprintf(page->out, "%*s\033[%sm%s\033[0m\n", page->indent, "", codes[page->style], printable(text));
+    else
+        fprintf(page->out, "%*s%s\n", page->indent, "", printable(text));
+    page->style = PLAIN;
     page->lines++;
 }
 
@@ -52,6 +59,24 @@ static const char *frame_text(const struct page *page, const struct frame *frame
         return format("%s (%s:%u)", function, file, frame->line);
     return format("%s (%s+0x%" PRIx64 ")", function, frame->module ? base_name(frame->module) : "",
                   frame->offset);
+}
+
+/* The innermost of the project's frames is followed by its line of source. */
+static void print_frame(struct page *page, const char *word, const struct list *stack, size_t index)
+{
+    const struct frame *frame = stack->items[index];
+    const char *source;
+
+    line(page, "      %s %s", word, frame_text(page, frame));
+    if (!page->view->quotes || frame->origin != PROJECT)
+        return;
+    while (index-- > 0)
+        if (((const struct frame *)stack->items[index])->origin == PROJECT)
+            return;
+    if ((source = source_line(frame))) {
+        page->style = QUOTED;
+        line(page, "         | %s", source);
+    }
 }
 
 static bool has_origin(const struct list *stack, enum origin origin)
@@ -80,7 +105,7 @@ static void print_brief_stack(struct page *page, const struct list *stack, size_
         if (shown && (shown == limit || starts_tests(frame)))
             break;
         if (!filtered || frame->origin == wanted)
-            line(page, "      %s %s", shown++ ? "from" : "at", frame_text(page, frame));
+            print_frame(page, shown++ ? "from" : "at", stack, frame_at);
         else if (!shown && frame->origin != INTERPRETER && frame->name && *frame->name != '_')
             called = frame;
     }
@@ -90,13 +115,11 @@ static void print_brief_stack(struct page *page, const struct list *stack, size_
 
 void print_stack(struct page *page, const struct list *stack, size_t limit)
 {
-    const struct frame *frame;
-
     if (!page->view->all)
         print_brief_stack(page, stack, limit);
     else
-        FOR_EACH(frame, *stack)
-            line(page, "      %s %s", frame_at ? "from" : "at", frame_text(page, frame));
+        for (size_t i = 0; i < stack->count; i++)
+            print_frame(page, i ? "from" : "at", stack, i);
 }
 
 void print_last_stack(struct page *page, const struct list *stack)
@@ -111,11 +134,7 @@ void print_last_stack(struct page *page, const struct list *stack)
             break;
         if (!page->view->all && !is_own && (own || shown >= INNERMOST_FRAMES || (frame_at && !frame->name)))
             continue;
-        line(page, "      %s %s",
-             !shown++               ? "at"
-             : frame_at == last + 1 ? "from"
-                                    : "... from",
-             frame_text(page, frame));
+        print_frame(page, !shown++ ? "at" : frame_at == last + 1 ? "from" : "... from", stack, frame_at);
         last = frame_at;
     }
 }
@@ -233,6 +252,7 @@ void print_finding(struct page *page, const struct finding *finding, int depth)
     bool is_death = finding->problem == CRASH || finding->problem == HANG;
     const struct related *related;
 
+    page->style = finding->fails ? BAD : finding->status > GROWN ? GOOD : DOUBTFUL;
     if (finding->status == FIXED) {
         line(page, "  %s: %s at %s [fixed]", problem_names[finding->problem], finding->kind,
              finding->site->text);
@@ -274,6 +294,7 @@ void print_remarks(struct page *page, const char *label, const struct list *rema
     for (size_t i = 0; i < shown; i++) {
         const struct remark *remark = remarks->items[i];
 
+        page->style = DOUBTFUL;
         line(page, "%s: %s", label, remark->cause);
         if (i + 1 == shown || ((const struct remark *)remarks->items[i + 1])->remedy != remark->remedy)
             line(page, "  Remedy: %s", remark->remedy);

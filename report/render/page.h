@@ -9,12 +9,22 @@ enum {
     BRIEF_RELATED_FRAMES = 2,
 };
 
+enum style {
+    PLAIN,
+    GOOD,
+    BAD,
+    DOUBTFUL,
+    HEADING,
+    QUOTED,
+};
+
 struct page {
     FILE *out;
     const struct view *view;
     const char *directory; /* the current one, with its slash */
     size_t lines;
     int indent;
+    enum style style; /* of the next line alone */
     bool names_tests; /* findings are not under a heading for their test */
 };
 

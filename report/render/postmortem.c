@@ -141,6 +141,7 @@ static void print_holdings(struct page *page, const struct list *held)
 static void print_autopsy(struct page *page, const struct autopsy *autopsy)
 {
     blank_line(page);
+    page->style = autopsy->cut_short ? BAD : HEADING;
     line(page, "%s (pid %d) %s", autopsy->program, autopsy->pid, autopsy->end);
     if (autopsy->test)
         line(page, "  Running test: %s", autopsy->test);

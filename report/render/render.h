@@ -8,13 +8,17 @@
 
 struct view {
     bool all;             /* every finding and frame, however long that is */
+    bool colored, quotes; /* text has a terminal's colours, and lines of source */
     struct list paths;    /* of the dumps, for the commands that the text suggests */
     const char *baseline; /* or NULL */
     struct list options;  /* the judging options to repeat in those commands */
 };
 
+typedef void renderer(FILE *out, const struct result *result, const struct view *view);
+
 void render_text(FILE *out, const struct result *result, const struct view *view);
 void render_postmortem(FILE *out, const struct result *result, const struct view *view);
 void render_json(FILE *out, const struct result *result, const struct view *view);
+void render_suppressions(FILE *out, const struct result *result, const struct view *view);
 
 #endif

@@ -96,6 +96,7 @@ static size_t print_findings(struct page *page, const struct result *result)
 
         if (has_room && (!previous || previous->test != finding->test)) {
             blank_line(page);
+            page->style = HEADING;
             line(page, "%s", test_text(finding->test));
         }
         left_out += print_tree(page, &trees, finding, 0, has_room);
@@ -144,8 +145,9 @@ const char *extent_text(const struct result *result)
 
     FOR_EACH(test, result->tests)
         tests += test->name && !test->is_fixture;
-    return format("%s, %s%s%s", counted(tests ? tests : 1, "test"), counted(result->processes, "process"),
-                  result->runs > 1 ? format(", %zu runs", result->runs) : "", kinds_left_out(result));
+    return format("%s, %s%s%s%s", counted(tests ? tests : 1, "test"), counted(result->processes, "process"),
+                  result->runs > 1 ? format(", %zu runs", result->runs) : "", kinds_left_out(result),
+                  result->narrowed ? format("; narrowed to %s", result->narrowed) : "");
 }
 
 const char *verdict_text(const struct result *result)
@@ -210,13 +212,15 @@ static void print_next(struct page *page, const struct result *result, const str
 
     if (view->paths.count && result->cut_short)
         line(page, "To see how it ended: leaktrail postmortem%s", words(&view->paths, true));
-    if (!view->paths.count || !result->findings.count)
+    if (!view->paths.count || (!result->findings.count && !result->narrowed))
         return;
     if (!view->all && view->baseline)
         line(page, "To see everything: leaktrail diff%s --baseline %s --all", dumps, baseline);
     else if (!view->all)
         line(page, "To see everything: leaktrail report%s --all", dumps);
-    if (!result->obstacles.count && !result->cut_short && (tally->failing || tally->by_status[FIXED]))
+    /* The baseline would accept what was narrowed away too. */
+    if (!result->obstacles.count && !result->cut_short && !result->narrowed &&
+        (tally->failing || tally->by_status[FIXED]))
         line(page, "To %s: leaktrail baseline%s -o %s",
              tally->failing ? "accept these for now" : "drop the fixed ones", dumps, baseline);
 }
@@ -227,6 +231,7 @@ void render_text(FILE *out, const struct result *result, const struct view *view
     struct tally tally = count_findings(result, view);
     size_t left_out;
 
+    page.style = verdict_of(result) == CLEAN ? GOOD : BAD;
     line(&page, "leaktrail: %s%s", verdict_text(result),
          result->obstacles.count ? "" : format(" (%s)", extent_text(result)));
     print_remarks(&page, "Cause", &result->obstacles);

@@ -1,0 +1,208 @@
+#include "commands/output.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "load/pack.h"
+#include "render/formats.h"
+
+struct report_file {
+    renderer *render;
+    const char *path;
+    bool failed;
+};
+
+const char *add_report_file(struct arguments *arguments, const char *request)
+{
+    size_t colon = strcspn(request, ":");
+    const char *name = copy_text(request, colon);
+    struct report_file *file = NEW(struct report_file);
+
+    if (!request[colon] || !request[colon + 1])
+        return format("'%s' is not FORMAT:FILE, as in --write json:leaktrail.json", request);
+    if (!format_named(name))
+        return format("'%s' is no format; choose from %s", name, format_names());
+    if (strcmp(request + colon + 1, "-") == 0)
+        return "--write needs a file; for standard output, give /dev/stdout";
+    *file = (struct report_file){format_named(name)->render, request + colon + 1, false};
+    list_add(&arguments->report_files, file);
+    return NULL;
+}
+
+/* /dev/stdout may lead to a regular file, which has other output in it. */
+static bool is_stream(const char *path)
+{
+    struct stat status;
+
+    return starts_with(path, "/dev/std") || starts_with(path, "/dev/fd/") || starts_with(path, "/proc/") ||
+           (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
+}
+
+static bool is_among(const char *path, const struct list *paths)
+{
+    const char *other;
+
+    FOR_EACH(other, *paths)
+        if (same_place(path, other))
+            return true;
+    return false;
+}
+
+static bool is_input(const struct arguments *arguments, const char *path)
+{
+    return ends_with(path, LT_SUFFIX) || ends_with(path, PACK_SUFFIX) ||
+           is_among(path, &arguments->view.paths) || is_among(path, &arguments->suppression_files) ||
+           (arguments->view.baseline && same_place(path, arguments->view.baseline));
+}
+
+const char *check_report_files(struct arguments *arguments)
+{
+    struct list kept = {0}, paths = {0};
+    const struct report_file *file;
+    const char *error = NULL;
+
+    FOR_EACH(file, arguments->report_files) {
+        if (!is_stream(file->path) && is_input(arguments, file->path))
+            error = format("--write would replace %s, which is an input or is named like one", file->path);
+        else if (!is_stream(file->path) && is_among(file->path, &paths))
+            error = format("--write names %s twice", file->path);
+        else
+            list_add(&kept, file);
+        list_add(&paths, file->path);
+    }
+    arguments->report_files = kept;
+    return error;
+}
+
+/* The caller frees it. */
+static char *rendered(renderer *render, const struct result *result, const struct view *view, size_t *size)
+{
+    char *text = NULL;
+    FILE *memory = open_memstream(&text, size);
+
+    if (memory)
+        render(memory, result, view);
+    if (!memory || ferror(memory) || fclose(memory) != 0 || !text)
+        out_of_memory();
+    return text;
+}
+
+/* For a file in a directory that allows no new ones. If that fails too, the old contents must still go. */
+static const char *overwrite(const char *path, const char *text, size_t size, const char *error)
+{
+    if (truncate(path, 0) == 0 && !append_to_file(path, text, size))
+        return NULL;
+    if (unlink(path) != 0 && access(path, F_OK) == 0 && truncate(path, 0) != 0)
+        return format("%s; what it holds is from an earlier run", error);
+    return error;
+}
+
+static const char *store(const char *path, const char *text, size_t size)
+{
+    const char *error;
+
+    if (is_stream(path))
+        return append_to_file(path, text, size);
+    if (base_name(path) != path && (error = make_directories(directory_of(path))))
+        return error;
+    return (error = replace_file(path, text, size, 0666)) ? overwrite(path, text, size, error) : NULL;
+}
+
+static const char *write_report(const struct report_file *file, const struct result *result, struct view view)
+{
+    static const struct sigaction ignore = {.sa_handler = SIG_IGN};
+    struct sigaction on_limit, on_pipe;
+    const char *error;
+    size_t size;
+    char *text = rendered(file->render, result, &view, &size);
+
+    sigaction(SIGXFSZ, &ignore, &on_limit);
+    sigaction(SIGPIPE, &ignore, &on_pipe);
+    error = store(file->path, text, size);
+    sigaction(SIGXFSZ, &on_limit, NULL);
+    sigaction(SIGPIPE, &on_pipe, NULL);
+    free(text);
+    return error;
+}
+
+void void_report_files(const struct arguments *arguments, const char *cause, const char *remedy)
+{
+    const struct report_file *file;
+    struct result result = {0};
+
+    add_remark(&result.obstacles, cause, remedy);
+    FOR_EACH(file, arguments->report_files)
+        if (!is_stream(file->path))
+            write_report(file, &result, (struct view){0});
+}
+
+static bool is_wanted(enum when when, bool by_default)
+{
+    return when == AUTO ? by_default : when == ALWAYS;
+}
+
+static struct view view_for(const struct arguments *arguments, renderer *render, bool on_terminal)
+{
+    const char *no_color = getenv("NO_COLOR"), *terminal = getenv("TERM");
+    struct view view = arguments->view;
+
+    if (render != render_text && render != render_postmortem)
+        return view;
+    view.quotes = is_wanted(arguments->source, on_terminal);
+    view.colored = is_wanted(arguments->color, on_terminal && !(no_color && *no_color) &&
+                                                   !(terminal && strcmp(terminal, "dumb") == 0));
+    return view;
+}
+
+/* Returns whether all were written. */
+static bool write_each(const struct arguments *arguments, struct result *result, bool streams)
+{
+    struct report_file *file;
+    bool written = true;
+
+    FOR_EACH(file, arguments->report_files) {
+        struct view view = view_for(arguments, file->render, false);
+        const char *error;
+
+        view.colored = false;
+        if (file->failed || is_stream(file->path) != streams || !(error = write_report(file, result, view)))
+            continue;
+        file->failed = true;
+        written = false;
+        add_remark(&result->obstacles, format("cannot write %s: %s", file->path, error),
+                   "Give --write a file that you can write to, on a disk that has room.");
+    }
+    return written;
+}
+
+void write_report_files(const struct arguments *arguments, struct result *result)
+{
+    while (!write_each(arguments, result, false))
+        continue;
+    /* A stream cannot be written twice, so those come last. */
+    if (!write_each(arguments, result, true))
+        while (!write_each(arguments, result, false))
+            continue;
+}
+
+/* In one piece, so that the reports of parallel jobs do not mix their lines. */
+void print_result(FILE *out, const struct arguments *arguments, const struct result *result)
+{
+    struct view view = view_for(arguments, arguments->render, isatty(fileno(out)));
+    size_t size;
+    char *text;
+
+    if (out != stderr) {
+        arguments->render(out, result, &view);
+        return;
+    }
+    text = rendered(arguments->render, result, &view, &size);
+    fwrite(text, 1, size, out);
+    fflush(out);
+    free(text);
+}

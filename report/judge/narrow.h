@@ -1,0 +1,15 @@
+/* Keeps the part of a result that is about some tests or kinds. */
+#ifndef NARROW_H
+#define NARROW_H
+
+#include "result.h"
+
+struct narrowing {
+    struct list patterns; /* for tests' names, as in suppressions */
+    const char *kinds;    /* a valid list of them, or NULL */
+};
+
+/* What would select nothing becomes an obstacle. */
+void narrow(struct result *result, const struct narrowing *narrowing);
+
+#endif
