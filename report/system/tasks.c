@@ -135,21 +135,23 @@ static const struct blocking_call {
     {SYS_flock, "flock", NULL},
     {SYS_fcntl, "fcntl", NULL},
     {SYS_ioctl, "ioctl", NULL},
-    {SYS_epoll_wait, "epoll_wait", NULL},
     {SYS_epoll_pwait, "epoll_wait", NULL},
     {SYS_futex, "futex", "a lock, a condition or another thread"},
-    {SYS_poll, "poll", "descriptors"},
     {SYS_ppoll, "poll", "descriptors"},
-    {SYS_select, "select", "descriptors"},
     {SYS_pselect6, "select", "descriptors"},
     {SYS_wait4, "wait", "a child"},
     {SYS_waitid, "wait", "a child"},
     {SYS_nanosleep, "sleep", "time to pass"},
     {SYS_clock_nanosleep, "sleep", "time to pass"},
-    {SYS_pause, "pause", "a signal"},
     {SYS_rt_sigsuspend, "sigsuspend", "a signal"},
     {SYS_rt_sigtimedwait, "sigwait", "a signal"},
     {SYS_openat, "open", "a file, or the other end of a FIFO"},
+#ifdef SYS_poll /* newer processors have only the successors of these */
+    {SYS_epoll_wait, "epoll_wait", NULL},
+    {SYS_poll, "poll", "descriptors"},
+    {SYS_select, "select", "descriptors"},
+    {SYS_pause, "pause", "a signal"},
+#endif
 };
 
 static const char *describe_call(int pid, long number, int fd)
