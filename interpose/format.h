@@ -206,7 +206,8 @@ struct lt_scope_record {
     uint32_t thread;
     uint8_t type, outcome;
     uint8_t collecting; /* the adapter is running Python's garbage collector */
-    uint8_t unused[5];
+    uint8_t unused;
+    lt_ref allowed; /* a list of kinds that the scope is known to leak, or zero */
 };
 
 /* How many handles of one kind a scope acquired, released ones included. */

@@ -4,9 +4,9 @@
 #include "base/text.h"
 #include "commands/command.h"
 
-static const struct command *const commands[] = {&run_command,  &report_command,     &baseline_command,
-                                                 &diff_command, &postmortem_command, &pack_command,
-                                                 NULL};
+static const struct command *const commands[] = {
+    &run_command,        &report_command, &baseline_command, &diff_command,
+    &postmortem_command, &pack_command,   &so_far_command,   NULL};
 
 static void show_usage(FILE *out)
 {
@@ -14,7 +14,8 @@ static void show_usage(FILE *out)
           "Tells which test leaked which resource, from which line, and whether that is new.\n\nCommands:\n",
           out);
     for (size_t i = 0; commands[i]; i++)
-        fprintf(out, "  %-12s%s\n", commands[i]->name, commands[i]->summary);
+        if (commands[i]->summary) /* the others are not for people */
+            fprintf(out, "  %-12s%s\n", commands[i]->name, commands[i]->summary);
     fputs("\nStart with `leaktrail run -- pytest`, or any other test command.\n"
           "See `leaktrail COMMAND --help` for more, and `leaktrail --version` for what is built in.\n",
           out);

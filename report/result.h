@@ -90,6 +90,7 @@ struct finding {
     uint64_t count, bytes;
     uint64_t live; /* for lost heap blocks: how many from that site and test were not freed, lost or not */
     bool fails;
+    bool shown;         /* by the test runner, as its test's failure */
     bool always_shown;  /* even if it is only a note */
     const char *excuse; /* why a problem that usually fails is only a note here */
     const char *program;

@@ -29,6 +29,7 @@ static struct lt_index strings, constants;
 static struct lt_header unmapped_header;
 static _Alignas(8) char scratch[sizeof(struct lt_record) + LT_MAX_STRING + 1];
 
+uint64_t lt_ledger_counts[LT_RECORD_TYPES];
 struct lt_header *lt_ledger = &unmapped_header;
 
 /* Going past the limit would raise SIGXFSZ in the program. */
@@ -246,6 +247,7 @@ void *lt_ledger_append(enum lt_record_type type, const void *record, size_t size
     const struct lt_record *head = record;
     lt_ref unwanted;
 
+    lt_ledger_counts[type]++;
     return append(type, head + 1, size - sizeof *head, ref ? ref : &unwanted);
 }
 

@@ -5,6 +5,8 @@
 #include "core/guard.h"
 
 extern struct lt_header *lt_ledger;
+/* How many records of each type lt_ledger_append() has been given. */
+extern uint64_t lt_ledger_counts[LT_RECORD_TYPES];
 
 /* Starts a new ledger, in a forked child too. Returns false if nothing can be recorded. */
 bool lt_ledger_create(uint32_t flags, int32_t parent_pid);

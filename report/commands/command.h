@@ -43,7 +43,7 @@ struct command {
 };
 
 extern const struct command run_command, report_command, baseline_command, diff_command, postmortem_command,
-    pack_command;
+    pack_command, so_far_command;
 
 /* Exits after --help, and after a message about bad arguments. */
 void parse_arguments(const struct command *command, int argc, char **argv, struct arguments *arguments);

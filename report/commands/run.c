@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "commands/output.h"
+#include "judge/shown.h"
 
 enum {
     STATUS_FINDINGS = 23,
@@ -27,6 +28,7 @@ static int run(struct arguments *arguments)
     if (launch(command, &result)) {
         list_add(&arguments->view.paths, directory ? directory : command->directory);
         judge_paths(arguments, command->file_prefix, &entries, &result);
+        mark_shown(&result);
     }
     paths = arguments->view.paths;
     if (!directory && !is_worth_keeping(&result))

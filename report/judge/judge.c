@@ -76,6 +76,8 @@ struct finding *submit(const struct account *account, struct finding *finding, e
     if (suppress(&collector->policy->suppressions, finding, kind, dump_string(account->dump, acquired->call),
                  collector->result))
         return NULL;
+    if (allow(&attempt_in(account->process, acquired->scope)->allowed, finding, kind, collector->result))
+        return NULL;
     finding->detail = intern(format("%s%s", finding->detail, suffix));
     finding->outcome = scope ? scope->outcome : LT_OUTCOME_UNKNOWN;
     finding->program = account->process->program;

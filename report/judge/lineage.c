@@ -210,6 +210,8 @@ static void add_scopes(struct tracer *tracer, struct process *process)
         lt_ref ref = dump_ref(dump, scope);
 
         *map_place(&process->attempt_by_scope, &ref, sizeof ref) = attempt;
+        if (scope->allowed)
+            lt_kinds_parse(&attempt->allowed, dump_string(dump, scope->allowed));
         test->is_fixture = scope->type == LT_FIXTURE;
         test->only_skipped = scope->outcome == LT_SKIPPED && (test->runs == 1 || test->only_skipped);
         if (test->outcome != LT_FAILED)

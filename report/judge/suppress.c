@@ -156,6 +156,15 @@ static bool hide(struct hidden *hidden, const struct finding *finding, struct re
     return true;
 }
 
+bool allow(const struct lt_kind_set *kinds, const struct finding *finding, enum lt_kind kind,
+           struct result *result)
+{
+    static struct hidden marked = {"the leaktrail_allow marker", NULL, 0};
+
+    return (finding->problem == LEAK || finding->problem == LATE_RELEASE || finding->problem == RETAINED) &&
+           lt_kind_in(kinds, kind) && hide(&marked, finding, result);
+}
+
 bool suppress(const struct list *rules, const struct finding *finding, enum lt_kind kind, const char *call,
               struct result *result)
 {

@@ -19,5 +19,8 @@ const char *read_suppressions(const char *path, struct list *rules);
 /* Whether a rule hides the finding, which is then counted in the result. `call` may be NULL. */
 bool suppress(const struct list *rules, const struct finding *finding, enum lt_kind kind, const char *call,
               struct result *result);
+/* The same for the kinds that its test is marked as leaking. */
+bool allow(const struct lt_kind_set *kinds, const struct finding *finding, enum lt_kind kind,
+           struct result *result);
 
 #endif

@@ -197,7 +197,7 @@ static bool valid_record(const struct dump *dump, struct lt_record *head, size_t
         return valid_stack(dump, head);
     case LT_SCOPE:
         return is_record(dump, as.scope->name, LT_STRING) && as.scope->type <= LT_FIXTURE &&
-               as.scope->outcome < LT_OUTCOMES;
+               as.scope->outcome < LT_OUTCOMES && optional(dump, &as.scope->allowed, LT_STRING);
     case LT_TALLY:
         return as.tally->kind < LT_KIND_COUNT && optional(dump, &as.tally->scope, LT_SCOPE);
     case LT_HANDLE:

@@ -8,12 +8,13 @@ enum {
 };
 
 struct tally {
-    size_t failing, notes, by_status[FIXED + 1];
+    size_t failing, shown, notes, by_status[FIXED + 1];
 };
 
 static bool is_listed(const struct page *page, const struct finding *finding)
 {
-    return page->view->all || finding->fails || (finding->always_shown && finding->status <= GROWN);
+    return page->view->all ||
+           (!finding->shown && (finding->fails || (finding->always_shown && finding->status <= GROWN)));
 }
 
 /* The nearest finding above it in its ownership tree that is listed under the same test. */
@@ -113,6 +114,7 @@ static struct tally count_findings(const struct result *result, const struct vie
     FOR_EACH(finding, result->findings) {
         if (finding->fails) {
             tally.failing++;
+            tally.shown += finding->shown && !view->all;
         } else if (finding->status > GROWN) {
             tally.by_status[finding->status]++;
         } else if (view->all || !finding->always_shown) {
@@ -174,6 +176,8 @@ static void print_summary(struct page *page, const struct result *result, const 
 
     FOR_EACH(hidden, result->hidden)
         suppressed += hidden->count;
+    if (tally->shown)
+        list_add(&parts, format("%zu that pytest has shown", tally->shown));
     if (left_out)
         list_add(&parts, format("%zu more that fail", left_out));
     for (enum status status = KNOWN; status <= FIXED; status++)

@@ -1,0 +1,61 @@
+/* What the Python adapter calls for pytest's marker and plugin, beyond the functions for all adapters. */
+#include "core/ledger.h"
+#include "track/scope.h"
+
+/* Leaks of these kinds in the scope are known. Returns 0 if the list names something that is no kind. */
+LT_EXPORT int leaktrail_python_allow(uint64_t id, const char *kinds);
+/* Changes with whatever can give a test a finding though it holds no handle at its end: a child, or misuse.
+ */
+LT_EXPORT uint64_t leaktrail_python_incidents(void);
+/* The child is leaktrail's own command, so it is not listed as unwatched. */
+LT_EXPORT void leaktrail_python_disown(int pid);
+
+int leaktrail_python_allow(uint64_t id, const char *kinds)
+{
+    struct lt_kind_set set;
+    struct lt_scope *scope;
+
+    if (lt_kinds_parse(&set, kinds))
+        return 0;
+    if (!lt_enter())
+        return 1;
+    lt_lock();
+    if ((scope = lt_scope_by_id(id)))
+        scope->record->allowed = lt_ledger_string(kinds);
+    lt_unlock();
+    lt_leave();
+    return 1;
+}
+
+uint64_t leaktrail_python_incidents(void)
+{
+    return lt_ledger_counts[LT_SPAWN] + lt_ledger_counts[LT_MISUSE] + lt_ledger_counts[LT_EVENT];
+}
+
+struct search {
+    int pid;
+    struct lt_spawn_record *latest;
+};
+
+static void find_start(const struct lt_record *record, void *context)
+{
+    struct lt_spawn_record *spawn = (struct lt_spawn_record *)record;
+    struct search *search = context;
+
+    if (record->type == LT_SPAWN && spawn->pid == search->pid)
+        search->latest = spawn;
+}
+
+void leaktrail_python_disown(int pid)
+{
+    struct search search = {pid, NULL};
+
+    if (!lt_enter())
+        return;
+    lt_lock();
+    lt_ledger_visit(find_start, &search);
+    if (search.latest)
+        search.latest->type = LT_SPAWN_NONE;
+    lt_unlock();
+    lt_leave();
+}

@@ -1,0 +1,106 @@
+/* For a test runner that shows findings as its own failures. docs/python.md describes the exchange. */
+#include <errno.h>
+#include <jansson.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "commands/command.h"
+#include "judge/shown.h"
+#include "judge/so_far.h"
+#include "load/load.h"
+#include "render/page.h"
+
+static const char *text_of(const struct list *findings, const struct view *view)
+{
+    const struct finding *finding;
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    const char *copy;
+    struct page page;
+
+    if (!out)
+        return "";
+    page = page_for(out, view);
+    FOR_EACH(finding, *findings)
+        print_finding(&page, finding, 0);
+    fclose(out);
+    copy = intern(text);
+    free(text);
+    return copy;
+}
+
+static json_t *finding_json(const struct finding *finding)
+{
+    const struct frame *frame, *own = NULL;
+
+    FOR_EACH(frame, *finding->stack)
+        if (!own && frame->origin == PROJECT && frame->file)
+            own = frame;
+    return json_pack("{sssss?si}", "summary",
+                     format("%s: %s", problem_names[finding->problem], amount_text(finding)), "receipt",
+                     receipt_for(finding), "file", own ? intern(own->file) : NULL, "line",
+                     own ? (int)own->line : 0);
+}
+
+static json_t *outlook_json(const struct outlook *outlook, const struct view *view)
+{
+    const struct finding *finding;
+    json_t *findings = json_array();
+
+    FOR_EACH(finding, outlook->failing)
+        json_array_append_new(findings, finding_json(finding));
+    return json_pack("{sosssbsb}", "findings", findings, "text", text_of(&outlook->failing, view),
+                     "awaits_fixture", outlook->awaits_fixture, "awaits_tests", outlook->awaits_tests);
+}
+
+static int give_up(const char *cause)
+{
+    fprintf(stderr, "leaktrail so-far: %s\n", printable(cause));
+    return UNJUDGED;
+}
+
+static int so_far(struct arguments *arguments)
+{
+    const char *directory = getenv("LEAKTRAIL_DIR"), *run = getenv("LEAKTRAIL_RUN");
+    char **operands = arguments->launch.command;
+    struct list entries = {0}, paths = {0}, dumps;
+    struct result inputs = {0}, loading = {0};
+    struct map outlooks;
+    json_t *answers;
+
+    if (!directory || !run)
+        return give_up("LEAKTRAIL_DIR and LEAKTRAIL_RUN are not set; call this from under `leaktrail run`");
+    if (chdir(*operands) != 0)
+        return give_up(format("cannot enter %s: %s", *operands, strerror(errno)));
+    if (!read_inputs(arguments, &entries, &inputs))
+        return give_up(((const struct remark *)inputs.obstacles.items[0])->cause);
+    list_add(&paths, directory);
+    /* A dump that cannot be read now, as when it is being created, is for the end of the run to complain of.
+     */
+    dumps = load_dumps(&paths, format("%s-", run), &loading);
+    outlooks = judge_so_far(&dumps, &arguments->policy, arguments->view.baseline ? &entries : NULL);
+    answers = json_array();
+    while (*++operands) {
+        const char *test = intern(copy_text(*operands, strnlen(*operands, LT_MAX_STRING)));
+
+        json_array_append_new(answers, outlook_json(outlook_of(&outlooks, test), &arguments->view));
+    }
+    json_dumpf(answers, stdout, 0);
+    json_decref(answers);
+    putchar('\n');
+    return 0;
+}
+
+/* It takes the options of `run`, so that a runner can pass on the user's without knowing them. */
+const struct command so_far_command = {
+    .id = RUN,
+    .name = "so-far",
+    .usage = "leaktrail so-far [OPTION OF THE RUN]... -- DIRECTORY TEST...",
+    .description = "For the pytest plugin. Says, as JSON, which findings of each TEST will fail the run in\n"
+                   "LEAKTRAIL_DIR and LEAKTRAIL_RUN however it goes on. DIRECTORY is where that was started.",
+    .statuses = "0, or 2 if the baseline or a suppression file cannot be used.",
+    .failure_status = UNJUDGED,
+    .run = so_far,
+};
