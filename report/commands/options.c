@@ -336,9 +336,6 @@ void parse_arguments(const struct command *command, int argc, char **argv, struc
         void_report_files(arguments, error, format("See `leaktrail %s --help`.", command->name));
         refuse(command, error);
     }
-    void_report_files(arguments,
-                      format("`leaktrail %s` has not finished: it is running, or was killed", command->name),
-                      "Run it to its end.");
     if (arguments->source == NEVER)
         forbid_quoting();
 }

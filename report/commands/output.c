@@ -141,6 +141,12 @@ void void_report_files(const struct arguments *arguments, const char *cause, con
             write_report(file, &result, (struct view){0});
 }
 
+void begin_report_files(const struct arguments *arguments)
+{
+    void_report_files(arguments, "leaktrail has not finished: it is still running, or it was killed",
+                      "Run it to its end.");
+}
+
 static bool is_wanted(enum when when, bool by_default)
 {
     return when == AUTO ? by_default : when == ALWAYS;

@@ -12,6 +12,7 @@ const char *check_report_files(struct arguments *arguments);
 /* Until there is a verdict, each file says that there is none, and why. So whatever ends this process, an
  * earlier run's report does not pass for this one's. */
 void void_report_files(const struct arguments *arguments, const char *cause, const char *remedy);
+void begin_report_files(const struct arguments *arguments);
 /* A file that cannot be written becomes an obstacle, which the others then show. */
 void write_report_files(const struct arguments *arguments, struct result *result);
 

@@ -8,6 +8,7 @@ static int report(struct arguments *arguments)
     struct result result = {0};
     struct list entries = {0};
 
+    begin_report_files(arguments);
     read_inputs(arguments, &entries, &result);
     judge_paths(arguments, NULL, &entries, &result);
     narrow(&result, &arguments->narrowing);

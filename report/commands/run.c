@@ -23,17 +23,18 @@ static int run(struct arguments *arguments)
     struct list entries = {0}, paths;
 
     command->directory = directory = directory && *directory ? directory : NULL;
+    begin_report_files(arguments);
     /* A bad baseline does not stop the tests: their own results still count, and their dumps can make one. */
     read_inputs(arguments, &entries, &result);
     if (launch(command, &result)) {
         list_add(&arguments->view.paths, directory ? directory : command->directory);
         judge_paths(arguments, command->file_prefix, &entries, &result);
-        mark_shown(&result);
     }
     paths = arguments->view.paths;
     if (!directory && !is_worth_keeping(&result))
         arguments->view.paths.count = 0;
     write_report_files(arguments, &result);
+    mark_shown(&result);
     /* If a file could not be written, the dumps can still give it. */
     if (!directory && !is_worth_keeping(&result))
         remove_dumps(command);
