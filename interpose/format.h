@@ -62,6 +62,8 @@ enum lt_process_flag {
     LT_LAUNCHER = 4,     /* `leaktrail run` itself, which records only the command's start and wait status */
     LT_TIMED_OUT = 8,    /* the launcher ended the command, at `ended` */
     LT_INTERRUPTED = 16, /* the launcher got a signal that asked for the command to end */
+    LT_UNMARKED_TESTS = 256, /* it ran GoogleTest, which did not print the start and end of every test */
+    LT_DEATH_TEST = 512,     /* GoogleTest started it to see it die */
 };
 
 enum lt_end {

@@ -68,6 +68,14 @@ static void check_process(const struct process *process, struct result *result)
     const struct lt_header *header = process->dump->header;
     int signal_number = process->ending.signal;
 
+    if (header->flags & LT_UNMARKED_TESTS && header->end == LT_END_EXIT)
+        add_remark_once(
+            &result->warnings,
+            intern(
+                format("%s was not judged test by test: GoogleTest did not print every test's start and end",
+                       process->program)),
+            "Run it without --gtest_brief, and keep the default printer or call leaktrail.h from a "
+            "listener.");
     if (header->trouble) {
         add_remark(&result->obstacles, format("%s %s", subject(process), trouble_text(header)),
                    troubles[header->trouble].remedy);

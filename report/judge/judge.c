@@ -126,6 +126,9 @@ static void judge_process(struct collector *collector, const struct process *pro
     struct account account = {.collector = collector, .process = process, .dump = process->dump};
     struct handles handles = gather_handles(&account);
 
+    /* It ends in the middle of a test, on purpose and perhaps by a deliberate mistake. */
+    if (process->dump->header->flags & LT_DEATH_TEST && process->ending.type != HUNG)
+        return;
     find_excuse(&account);
     collector->latest = (struct list){0};
     collector->result->cut_short |=

@@ -111,13 +111,13 @@ static void index_starts(struct tracer *tracer)
 }
 
 /* Takes the last start that came before the dump. Earlier ones of that pid left no dump. */
-static struct start *claim_by_pid(struct starts *starts, const struct lt_header *header)
+static struct start *claim_by_pid(struct starts *starts, uint64_t started, bool forked)
 {
     struct start *start, *found = NULL;
 
     FOR_EACH(start, starts->list)
-        if (!start->claimed && start->record->time <= header->started &&
-            (start->record->type == LT_SPAWN_FORK) == !!(header->flags & LT_FORKED))
+        if (!start->claimed && start->record->time <= started &&
+            (start->record->type == LT_SPAWN_FORK) == forked)
             found = start;
     return found;
 }
@@ -125,9 +125,13 @@ static struct start *claim_by_pid(struct starts *starts, const struct lt_header 
 static struct start *claim(struct tracer *tracer, const struct dump *dump)
 {
     const struct lt_header *header = dump->header;
-    struct start *start = claim_by_pid(starts_of(tracer, pid_key(dump, header->pid, PID)), header);
+    struct start *start = claim_by_pid(starts_of(tracer, pid_key(dump, header->pid, PID)), header->started,
+                                       header->flags & LT_FORKED);
     struct starts *shells = starts_of(tracer, pid_key(dump, header->parent_pid, SHELLS_OF_PID));
 
+    /* The child of a bare clone() records nothing until it calls exec. */
+    if (!start && !(header->flags & LT_FORKED))
+        start = claim_by_pid(starts_of(tracer, pid_key(dump, header->pid, PID)), header->started, true);
     if (!start && !(header->flags & LT_FORKED) && shells->first_unclaimed < shells->list.count) {
         start = shells->list.items[shells->first_unclaimed];
         if (start->record->time > header->started)
