@@ -38,7 +38,7 @@ static bool open_ledger(uint32_t flags, int32_t parent_pid)
     }
     recording_pid = lt_ledger->pid;
     if (!*program)
-        lt_read_link("/proc/thread-self/exe", program, sizeof program);
+        lt_program_path(program, sizeof program);
     lt_ledger->program = lt_ledger_string(*program ? program : program_invocation_name);
     if (*lt_options.test)
         lt_ledger->test = lt_ledger_string(lt_options.test);
