@@ -34,6 +34,10 @@ enum lt_sharing {
     LT_SHARED_FOR_GOOD,
 };
 
+enum {
+    LT_LANES = 16 /* threads in different lanes write to different records, and so share no cache line */
+};
+
 struct lt_thread {
     volatile bool busy;
     volatile bool pending; /* lt_leave() has something to catch up on */
@@ -41,6 +45,7 @@ struct lt_thread {
     bool holding_signals;
     uint8_t sharing; /* whether another process may be running on this structure */
     uint8_t lock_depth;
+    uint8_t lane;
     volatile uint8_t deferred_count;
     int saved_errno;
     uint32_t id;

@@ -7,6 +7,7 @@
 #include "stack/stack.h"
 #include "track/bad_free.h"
 #include "track/flight.h"
+#include "track/front.h"
 #include "track/heap.h"
 #include "track/owner.h"
 #include "track/registered.h"
@@ -34,13 +35,19 @@ static inline void leave(void)
     lt_leave();
 }
 
+static inline void miss_release(const void *block)
+{
+    if (block && lt_heap_tracked)
+        lt_blocks_close_front();
+}
+
 /* `error` says why there is no block. */
 __attribute__((always_inline)) static inline void *allocated(bool entered, void *block, size_t size,
                                                              enum lt_heap_call call, int error)
 {
     if (entered) {
         lt_keep_errno();
-        lt_block_prefetch(block);
+        lt_front_prefetch(block);
         /* Other allocators leave their free list's link in the block, and one stale pointer would then keep a
          * whole run of blocks reachable. glibc's links are scrambled. */
         if (lt_heap_foreign && block && size >= sizeof(void *) && call != LT_REALLOC)
@@ -137,8 +144,10 @@ LT_EXPORT void *realloc(void *old, size_t size)
     struct lt_stack *stack;
     void *block;
 
-    if (!enter(LT_REALLOC))
+    if (!enter(LT_REALLOC)) {
+        miss_release(old);
         return allocated(false, REAL(realloc)(old, size), size, LT_REALLOC, 0);
+    }
     stack = lt_stack_of_block(size);
     if (old && !lt_heap_freeing(old, &record, stack, true))
         return release_unknown(old, size, true);
@@ -175,17 +184,21 @@ LT_EXPORT int setenv(const char *name, const char *value, int replace)
 
 LT_EXPORT void free(void *block)
 {
-    struct lt_block record;
+    const struct lt_stack *stack;
+    struct lt_block record = {0};
 
     if (!block || !enter(LT_FREE)) {
-        if (block && lt_heap_tracked && lt_self.busy && lt_self.deferred_count < LT_COUNT(lt_self.deferred))
+        if (block && lt_heap_tracked && lt_self.busy && lt_self.deferred_count < LT_COUNT(lt_self.deferred)) {
             lt_defer_free(block);
-        else
+        } else {
+            miss_release(block);
             REAL(free)(block);
+        }
         return;
     }
-    lt_block_prefetch(block);
-    if (lt_heap_freeing(block, &record, lt_stack_native(), false)) {
+    lt_front_prefetch(block);
+    stack = lt_stack_native();
+    if (lt_heap_freeing_small(block, stack) || lt_heap_freeing(block, &record, stack, false)) {
         errno = lt_self.saved_errno;
         REAL(free)(block);
         lt_keep_errno();

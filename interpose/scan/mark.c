@@ -38,10 +38,19 @@ static struct lt_mapping *mapping_of(size_t node)
 /* Returns nodes.count if there is none. A block of size zero still has its address. */
 static size_t node_at(uintptr_t address)
 {
-    size_t after = lt_within(bounds, address) ? lt_nodes_after(&nodes, address) : 0;
-    uint64_t offset = after ? address - nodes.items[after - 1].address : 0;
+    /* Pointers crowd into the same pages, so the last answer for a page is often right again. */
+    static uint32_t answers[1024];
+    uint32_t *answer = &answers[address / 4096 % LT_COUNT(answers)];
+    size_t after = *answer;
+    uint64_t offset;
 
-    return after && (offset == 0 || offset < nodes.items[after - 1].size) ? after - 1 : nodes.count;
+    if (!lt_within(bounds, address))
+        return nodes.count;
+    if (!after || nodes.items[after - 1].address > address ||
+        (after < nodes.count && nodes.items[after].address <= address))
+        after = *answer = (uint32_t)lt_nodes_after(&nodes, address);
+    offset = address - nodes.items[after - 1].address;
+    return offset == 0 || offset < nodes.items[after - 1].size ? after - 1 : nodes.count;
 }
 
 bool lt_is_scanned_memory(uintptr_t address)

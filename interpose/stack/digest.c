@@ -1,8 +1,6 @@
 #include "stack/digest.h"
 
-#include "core/guard.h"
 #include "stack/rule.h"
-#include "stack/trace.h"
 
 /* A return address's low bits choose its word in the cache. The word has the other bits, and a short rule: */
 enum {
@@ -16,9 +14,20 @@ enum {
     INDEX_BITS = 12,
 };
 
+enum {
+    TOP_STEPS = 2
+};
+
 static _Atomic uint64_t cache[1 << INDEX_BITS];
 
-struct lt_index lt_digests;
+atomic_uint lt_digest_era;
+
+#define STIR(x) (((x) ^ (x) >> 29) * UINT64_C(0xbf58476d1ce4e5b9))
+#define WEIGHT(n) (STIR(STIR((n)*UINT64_C(0x9e3779b97f4a7c15))) | 1)
+#define GROUP(n) WEIGHT((n)*4 + 1), WEIGHT((n)*4 + 2), WEIGHT((n)*4 + 3), WEIGHT((n)*4 + 4)
+
+const uint64_t lt_digest_weights[] = {GROUP(0), GROUP(1), GROUP(2), GROUP(3), GROUP(4), GROUP(5),
+                                      GROUP(6), GROUP(7), GROUP(8), GROUP(9), GROUP(10)};
 
 __attribute__((noinline, cold)) static uint64_t fill(uintptr_t ip)
 {
@@ -40,43 +49,98 @@ __attribute__((noinline, cold)) static uint64_t fill(uintptr_t ip)
     return word;
 }
 
-uint64_t lt_digest(const uintptr_t *frame)
+struct cursor {
+    uintptr_t ip, sp;
+    const uintptr_t *saved_bp;
+};
+
+static inline struct cursor cursor_at(const uintptr_t *frame)
 {
-    uintptr_t ip = frame[1], sp = (uintptr_t)(frame + 2), end = lt_self.stack.end;
-    const uintptr_t *saved_bp = frame;
-    int left = LT_MAX_FRAMES;
-    uint64_t hash = 0;
+    return (struct cursor){frame[1], (uintptr_t)(frame + 2), frame};
+}
 
-    if (!lt_within(lt_self.stack, sp))
-        return 0;
-    for (;;) {
-        uint64_t word = atomic_load_explicit(&cache[ip % LT_COUNT(cache)], memory_order_relaxed);
-        uintptr_t slot;
+static inline uint64_t rule_for(uintptr_t ip)
+{
+    uint64_t word = atomic_load_explicit(&cache[ip % LT_COUNT(cache)], memory_order_relaxed);
 
-        hash = lt_mix(hash, ip);
-        if (__builtin_expect(word >> RULE_BITS != ip >> INDEX_BITS || !word, false))
-            word = ip ? fill(ip) : LAST;
-        if (__builtin_expect(word & (FROM_BP | LAST | OWN | UNUSUAL), false)) {
-            if (word & (LAST | UNUSUAL))
-                return word & LAST ? hash | 1 : 0;
-            left += (word & OWN) != 0;
-            if (word & FROM_BP && (*saved_bp < sp || *saved_bp > end || *saved_bp & 7))
-                return 0;
-            sp = word & FROM_BP ? *saved_bp : sp;
-        }
-        if (--left == 0)
-            return hash | 1;
-        if ((sp += word & CFA_OFFSET) > end)
-            return 0;
-        slot = word >> BP_SLOT_SHIFT & 0xff;
-        saved_bp = slot ? (const uintptr_t *)sp - slot : saved_bp;
-        ip = ((const uintptr_t *)sp)[-1];
+    if (__builtin_expect(word >> RULE_BITS != ip >> INDEX_BITS || !word, false))
+        return ip ? fill(ip) : LAST;
+    return word;
+}
+
+/* Returns false if the rule leads off the stack. */
+static inline bool step(struct cursor *cursor, uint64_t rule, uintptr_t end)
+{
+    uintptr_t slot = rule >> BP_SLOT_SHIFT & 0xff;
+
+    if (__builtin_expect(rule & FROM_BP, false)) {
+        uintptr_t bp = *cursor->saved_bp;
+
+        if (bp < cursor->sp || bp > end || bp & 7)
+            return false;
+        cursor->sp = bp;
     }
+    if ((cursor->sp += rule & CFA_OFFSET) > end)
+        return false;
+    cursor->saved_bp = slot ? (const uintptr_t *)cursor->sp - slot : cursor->saved_bp;
+    cursor->ip = ((const uintptr_t *)cursor->sp)[-1];
+    return true;
+}
+
+uint64_t lt_digest_of_top(const uintptr_t *frame)
+{
+    struct cursor cursor = cursor_at(frame);
+    uint64_t sum = cursor.sp + (cursor.ip << 16), rule;
+
+    for (int i = 0; i < TOP_STEPS; i++) {
+        if ((rule = rule_for(cursor.ip)) & (LAST | UNUSUAL) || !step(&cursor, rule, lt_self.stack.end))
+            break;
+        sum = sum * 33 + cursor.ip;
+    }
+    return sum * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+bool lt_outline_draw(const uintptr_t *frame, struct lt_outline *outline)
+{
+    struct cursor cursor = cursor_at(frame);
+    uintptr_t end = lt_self.stack.end;
+    uint16_t links[2 * LT_MAX_PLACES];
+    unsigned count = 0, link_count = 0, wanted = LT_MAX_FRAMES;
+
+    for (;;) {
+        uint64_t rule = rule_for(cursor.ip);
+
+        outline->places[count++] = (uint16_t)((const uintptr_t *)cursor.sp - 1 - frame);
+        if (__builtin_expect(rule & (FROM_BP | LAST | OWN | UNUSUAL), false)) {
+            if (rule & LAST)
+                break;
+            if (rule & UNUSUAL || (rule & OWN && ++wanted > LT_MAX_PLACES))
+                return false;
+            if (rule & FROM_BP && count < wanted) {
+                links[link_count++] = (uint16_t)(cursor.saved_bp - frame);
+                links[link_count++] = (uint16_t)((*cursor.saved_bp - (uintptr_t)frame) / sizeof *frame);
+            }
+        }
+        if (count == wanted)
+            break;
+        if (!step(&cursor, rule, end))
+            return false;
+    }
+    if (cursor.sp - (uintptr_t)frame > UINT16_MAX * sizeof *frame)
+        return false;
+    outline->farthest = outline->places[count - 1];
+    while (count % LT_PLACE_GROUP)
+        outline->places[count++] = 1;
+    outline->returns = (uint8_t)count;
+    for (unsigned i = 0; i < link_count; i++)
+        outline->places[count++] = links[i];
+    outline->count = (uint8_t)count;
+    return true;
 }
 
 void lt_digest_forget(void)
 {
     for (size_t i = 0; i < LT_COUNT(cache); i++)
         atomic_store_explicit(&cache[i], 0, memory_order_relaxed);
-    lt_index_clear(&lt_digests);
+    lt_digest_era++;
 }

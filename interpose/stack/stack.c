@@ -1,13 +1,14 @@
 #include "stack/stack.h"
 
+#include "core/arch.h"
 #include "core/index.h"
 #include "core/ledger.h"
 #include "core/options.h"
 #include "core/pool.h"
 #include "core/text.h"
 #include "python/python.h"
-#include "stack/digest.h"
 #include "stack/modules.h"
+#include "stack/paths.h"
 #include "stack/trace.h"
 
 static struct lt_index stacks;
@@ -78,26 +79,27 @@ static inline struct lt_stack *native_from(const ucontext_t *start)
     return intern(trace.frames, trace.count);
 }
 
-__attribute__((noinline)) static struct lt_stack *walk_in_full(uint64_t digest, const struct lt_stack *known)
+__attribute__((noinline)) static struct lt_stack *walk_in_full(void)
 {
-    struct lt_stack *stack = native_from(NULL);
+    return native_from(NULL);
+}
 
-    if (known && stack && stack != known)
+__attribute__((noinline)) static struct lt_stack *checked(struct lt_stack *quick)
+{
+    const struct lt_stack *full = walk_in_full();
+
+    if (quick && full && quick->ref != full->ref)
         lt_ledger_trouble(LT_TROUBLE_UNWIND, 0, "the quick walk gave another stack");
-    if (digest && stack && !known) {
-        lt_lock();
-        lt_index_put(&lt_digests, digest, (uintptr_t)stack);
-        lt_unlock();
-    }
-    return stack;
+    return quick;
 }
 
 struct lt_stack *lt_stack_from(const uintptr_t *frame)
 {
-    uint64_t digest = lt_options.unwinder == LT_UNWIND_LIBUNWIND ? 0 : lt_digest(frame);
-    struct lt_stack *known = digest ? (struct lt_stack *)lt_index_get(&lt_digests, digest) : NULL;
-
-    return known && lt_options.unwinder == LT_UNWIND_RULES ? known : walk_in_full(digest, known);
+    if (LT_QUICK_WALK && lt_options.unwinder == LT_UNWIND_RULES)
+        return lt_path_stack(frame, walk_in_full);
+    if (LT_QUICK_WALK && lt_options.unwinder == LT_UNWIND_CHECK)
+        return checked(lt_path_stack(frame, walk_in_full));
+    return walk_in_full();
 }
 
 /* Each run of Python frames is anchored in the native frame that evaluates it, so both lists are ordered by
@@ -147,7 +149,7 @@ lt_ref lt_stack_merged(void)
 void lt_stacks_after_fork(void)
 {
     lt_index_abandon(&stacks);
-    lt_index_abandon(&lt_digests);
+    lt_paths_after_fork();
     lt_modules_after_fork();
     lt_walk_after_fork();
     lt_python_after_fork();

@@ -1,224 +1,163 @@
+/* Each live block is either in the front or in a shard. It moves only from the first to the second, and then
+ * under the shard's lock, so a search in that order cannot miss it. */
 #include "track/blocks.h"
 
-#include "core/ledger.h"
+#include <sys/mman.h>
 
-enum {
-    SHARDS = 64,
-    REMEMBERED = 1024, /* freed blocks, in each shard */
-    REGION_BITS = 22   /* a thread's blocks lie close together, so threads seldom meet in a shard */
-};
+#include "track/front.h"
+#include "track/shards.h"
 
-_Static_assert(sizeof(struct lt_block) == 16, "two words a block");
+struct lt_front lt_front;
 
-/* Open addressing with linear probing, between 53 and 80 percent full once it has grown. */
-static struct shard {
-    _Alignas(64) lt_mutex mutex;
-    size_t count, capacity;
-    struct lt_block *slots;
-    size_t freed_count;
-    struct freed {
-        struct lt_block block;
-        struct lt_freeing freeing;
-    } * freed;
-} shards[SHARDS];
-
-static struct shard *shard_of(uintptr_t address)
+void lt_blocks_open_front(void)
 {
-    return &shards[lt_mix(0, address >> REGION_BITS) % SHARDS];
+    size_t size = LT_SLOTS * sizeof *lt_front.slots;
+
+    if (!(lt_front.slots = lt_map(size, -1, 0)))
+        return;
+    syscall(SYS_madvise, lt_front.slots, size, MADV_NOHUGEPAGE);
+    lt_front.open = true;
 }
 
-/* glibc's allocator does without its locks on the same condition. */
-static void lock(struct shard *shard)
+void lt_blocks_close_front(void)
 {
-    if (!__libc_single_threaded)
-        lt_mutex_lock(&shard->mutex);
+    lt_front.open = false;
 }
 
-static void unlock(struct shard *shard)
+static struct lt_block live_block(union lt_entry entry, size_t slot)
 {
-    if (!__libc_single_threaded)
-        lt_mutex_unlock(&shard->mutex);
+    return entry.live ? lt_entry_block(entry, slot) : (struct lt_block){0};
 }
 
-static size_t home(const struct shard *shard, uintptr_t address)
+static struct lt_block insert_in_back(struct lt_block block, size_t slot)
 {
-    return (size_t)((unsigned __int128)(lt_mix(0, address) * UINT64_C(0x9e3779b97f4a7c15)) *
-                        shard->capacity >>
-                    64);
+    union lt_entry old = lt_entry_in(slot);
+    struct lt_block displaced = {0};
+
+    lt_shard_lock(block.address);
+    lt_shard_insert(block, &displaced);
+    lt_shard_unlock(block.address);
+    if (lt_entry_is_for(old, block.address) && lt_entry_replace(slot, old, (union lt_entry){0}) && old.live)
+        return lt_entry_block(old, slot);
+    return displaced;
 }
 
-static size_t following(const struct shard *shard, size_t at)
+struct lt_block lt_block_insert(struct lt_block block)
 {
-    return at + 1 == shard->capacity ? 0 : at + 1;
-}
+    size_t slot = lt_slot_number(block.address);
+    union lt_entry new = lt_entry_for(block.address, block.size, block.site);
+    struct lt_block displaced = {0};
 
-/* The slot that has the address, or the empty one where it belongs. */
-static size_t probe(const struct shard *shard, uintptr_t address)
-{
-    size_t at = home(shard, address);
+    if (!new.word)
+        return insert_in_back(block, slot);
+    if (!lt_slot_is_used(slot))
+        lt_front.used[slot / LT_SLOTS_IN_GROUP] = true;
+    /* A first write to a page costs one fault, where a read and then a write cost two. */
+    for (union lt_entry old = {0};; old = lt_entry_in(slot)) {
+        struct lt_block other = live_block(old, slot);
+        bool evicts = old.live && other.address != block.address, done;
 
-    while (shard->slots[at].address && shard->slots[at].address != address)
-        at = following(shard, at);
-    return at;
-}
-
-static bool grow(struct shard *shard)
-{
-    struct lt_block *old = shard->slots, *slots;
-    size_t old_capacity = shard->capacity, size = lt_round_to_pages(old_capacity * 3 / 2 * sizeof *old + 1);
-
-    if (!shard->freed)
-        shard->freed = lt_map(REMEMBERED * sizeof *shard->freed, -1, 0);
-    if (!shard->freed || !(slots = lt_map(size, -1, 0))) {
-        lt_ledger_give_up(LT_TROUBLE_MEMORY, errno, NULL);
-        return false;
+        if (evicts)
+            lt_shard_lock(other.address);
+        done = atomic_compare_exchange_strong(&lt_front.slots[slot].entry, &old.word, new.word);
+        if (evicts && done)
+            lt_shard_insert(other, &displaced);
+        if (evicts)
+            lt_shard_unlock(other.address);
+        if (done)
+            return evicts ? displaced : other;
     }
-    shard->slots = slots;
-    shard->capacity = size / sizeof *old;
-    for (size_t i = 0; i < old_capacity; i++)
-        if (old[i].address)
-            slots[probe(shard, old[i].address)] = old[i];
-    lt_unmap(old, old_capacity * sizeof *old);
-    return true;
-}
-
-void lt_block_prefetch(const void *address)
-{
-    const struct shard *shard = shard_of((uintptr_t)address);
-
-    __builtin_prefetch(shard->slots + home(shard, (uintptr_t)address), 1);
-}
-
-bool lt_block_insert(struct lt_block block, struct lt_block *displaced)
-{
-    struct shard *shard = shard_of(block.address);
-    bool found = false;
-
-    lock(shard);
-    if (shard->count * 5 < shard->capacity * 4 || grow(shard)) {
-        struct lt_block *slot = &shard->slots[probe(shard, block.address)];
-
-        *displaced = *slot;
-        found = slot->address != 0;
-        shard->count += !found;
-        *slot = block;
-    }
-    unlock(shard);
-    return found;
-}
-
-/* Moves later entries back into the gap, so that no probe stops short. */
-static void close_gap(struct shard *shard, size_t gap)
-{
-    for (size_t at = following(shard, gap); shard->slots[at].address; at = following(shard, at)) {
-        size_t wanted = home(shard, shard->slots[at].address);
-
-        if (gap < at ? wanted <= gap || wanted > at : wanted <= gap && wanted > at) {
-            shard->slots[gap] = shard->slots[at];
-            gap = at;
-        }
-    }
-    shard->slots[gap] = (struct lt_block){0};
 }
 
 bool lt_block_remove(uintptr_t address, struct lt_block *removed, struct lt_freeing freeing)
 {
-    struct shard *shard = shard_of(address);
-    bool found = false;
+    union lt_entry entry = lt_front_remove(address, freeing);
 
-    lock(shard);
-    if (shard->count) {
-        size_t at = probe(shard, address);
-
-        *removed = shard->slots[at];
-        if ((found = removed->address != 0)) {
-            close_gap(shard, at);
-            shard->count--;
-            shard->freed[shard->freed_count++ % REMEMBERED] = (struct freed){*removed, freeing};
-        }
-    }
-    unlock(shard);
-    return found;
+    *removed = (struct lt_block){address, entry.size_and_one - 1U, entry.site};
+    return entry.word || lt_shard_remove(address, removed, freeing);
 }
 
 bool lt_block_find(uintptr_t address, struct lt_block *block)
 {
-    struct shard *shard = shard_of(address);
+    size_t slot = lt_slot_number(address);
+    union lt_entry entry = lt_entry_in(slot);
 
-    lt_mutex_lock(&shard->mutex);
-    *block = shard->count ? shard->slots[probe(shard, address)] : (struct lt_block){0};
-    lt_mutex_unlock(&shard->mutex);
-    return block->address != 0;
+    if (!entry.live || !lt_entry_is_for(entry, address))
+        return lt_shard_find(address, block);
+    *block = lt_entry_block(entry, slot);
+    return true;
 }
 
 bool lt_block_find_freed(uintptr_t address, struct lt_block *block, struct lt_freeing *freeing)
 {
-    struct shard *shard = shard_of(address);
-    bool found = false;
+    size_t slot = lt_slot_number(address);
+    union lt_entry entry = lt_entry_in(slot);
+    union lt_packed_freeing packed;
 
-    lt_mutex_lock(&shard->mutex);
-    for (size_t age = 1; !found && age <= shard->freed_count && age <= REMEMBERED; age++) {
-        const struct freed *freed = &shard->freed[(shard->freed_count - age) % REMEMBERED];
-
-        if ((found = freed->block.address == address)) {
-            *block = freed->block;
-            *freeing = freed->freeing;
-        }
-    }
-    lt_mutex_unlock(&shard->mutex);
-    return found;
+    if (entry.live || !lt_entry_is_for(entry, address))
+        return lt_shard_find_freed(address, block, freeing);
+    packed.word = lt_front.slots[slot].freeing;
+    /* The slot may be of any age, so a block that has taken its memory since says more. */
+    if (packed.forks != lt_front.forks % 128 || lt_block_find_around(address, block))
+        return false;
+    *block = lt_entry_block(entry, slot);
+    *freeing = (struct lt_freeing){packed.stack, packed.scope, packed.by_realloc};
+    return true;
 }
 
 bool lt_block_find_around(uintptr_t address, struct lt_block *block)
 {
-    bool found = false;
+    for (uintptr_t back = address % 16; back < 1 << LT_FRONT_SIZE_BITS && back <= address; back += 16) {
+        size_t slot = lt_slot_number(address - back);
+        union lt_entry entry = lt_entry_in(slot);
 
-    for (struct shard *shard = shards; !found && shard < shards + SHARDS; shard++) {
-        lt_mutex_lock(&shard->mutex);
-        for (size_t i = 0; !found && i < shard->capacity; i++)
-            if ((found = address - shard->slots[i].address < shard->slots[i].size))
-                *block = shard->slots[i];
-        lt_mutex_unlock(&shard->mutex);
+        if (entry.live && lt_entry_is_for(entry, address - back) && back + 1 < entry.size_and_one) {
+            *block = lt_entry_block(entry, slot);
+            return true;
+        }
     }
-    return found;
+    return lt_shard_find_around(address, block);
 }
 
 void lt_blocks_forget_freed(void)
 {
-    for (size_t i = 0; i < SHARDS; i++)
-        shards[i].freed_count = 0;
+    lt_front.forks++;
+    lt_shards_forget_freed();
 }
 
 void lt_blocks_lock(void)
 {
-    for (size_t i = 0; i < SHARDS; i++)
-        lt_mutex_lock(&shards[i].mutex);
+    lt_shards_lock();
 }
 
 void lt_blocks_unlock(void)
 {
-    for (size_t i = 0; i < SHARDS; i++)
-        lt_mutex_unlock(&shards[i].mutex);
+    lt_shards_unlock();
+}
+
+/* Returns how many there are. `out` may be NULL. */
+static size_t list_front(struct lt_block *out)
+{
+    size_t count = 0;
+
+    for (size_t group = 0; group < LT_SLOTS; group += LT_SLOTS_IN_GROUP) {
+        for (size_t slot = group; lt_slot_is_used(group) && slot < group + LT_SLOTS_IN_GROUP; slot++) {
+            union lt_entry entry = lt_entry_in(slot);
+
+            if (entry.live && out)
+                out[count] = lt_entry_block(entry, slot);
+            count += entry.live;
+        }
+    }
+    return count;
 }
 
 size_t lt_blocks_count(void)
 {
-    size_t count = 0;
-
-    for (size_t i = 0; i < SHARDS; i++)
-        count += shards[i].count;
-    return count;
+    return list_front(NULL) + lt_shards_count();
 }
 
 void lt_blocks_move(struct lt_block *out)
 {
-    for (struct shard *shard = shards; shard < shards + SHARDS; shard++) {
-        for (size_t i = 0; i < shard->capacity; i++)
-            if (shard->slots[i].address)
-                *out++ = shard->slots[i];
-        if (shard->capacity * sizeof *out > lt_page_size())
-            lt_unmap(shard->slots, shard->capacity * sizeof *out);
-        shard->slots = NULL;
-        shard->count = shard->capacity = 0;
-    }
+    lt_shards_move(out + list_front(out));
 }

@@ -5,6 +5,10 @@
 #include "core/sys.h"
 #include "format.h"
 
+enum {
+    LT_SITE_BITS = 26
+};
+
 struct __attribute__((packed, aligned(8))) lt_block {
     uint64_t address : 48, size : 48;
     uint32_t site;
@@ -16,10 +20,13 @@ struct lt_freeing {
     bool by_realloc;
 };
 
-/* So that the table's memory arrives while the stack is walked. */
-void lt_block_prefetch(const void *address);
-/* Returns true, and the record that it displaced, if the address was already there. */
-bool lt_block_insert(struct lt_block block, struct lt_block *displaced);
+/* The front needs glibc's allocator, and every release to be seen: it would not notice an old record of the
+ * same address in the back. */
+void lt_blocks_open_front(void);
+void lt_blocks_close_front(void);
+
+/* Returns the record of a block whose release was missed, if this has come upon one. Else it is all zero. */
+struct lt_block lt_block_insert(struct lt_block block);
 bool lt_block_remove(uintptr_t address, struct lt_block *removed, struct lt_freeing freeing);
 bool lt_block_find(uintptr_t address, struct lt_block *block);
 /* Looks among the blocks that were removed last. */

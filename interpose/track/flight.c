@@ -10,6 +10,7 @@
 static struct place {
     struct lt_thread_record *record;
     void *signal_stack;
+    uint8_t lane;
     struct place *next;
 } * used, *spare;
 static size_t used_count, sweep_at = 8;
@@ -40,12 +41,14 @@ static struct place *take_place(void)
         lt_flights_sweep(true);
         sweep_at = used_count * 2 + 8;
     }
-    if ((place = spare))
+    if ((place = spare)) {
         spare = place->next;
-    else if ((place = lt_alloc(sizeof *place)))
+    } else if ((place = lt_alloc(sizeof *place))) {
         place->record = lt_ledger_append(LT_THREAD, &blank, sizeof blank, NULL);
-    else
+        place->lane = used_count % LT_LANES;
+    } else {
         return NULL;
+    }
     LL_PREPEND(used, place);
     used_count++;
     return place;
@@ -63,6 +66,7 @@ struct lt_thread_record *lt_thread_record_make(void)
         memset(&place->record->depth, 0, sizeof *place->record - offsetof(struct lt_thread_record, depth));
         __atomic_store_n(&place->record->id, lt_self_id(), __ATOMIC_RELEASE);
         lt_self.record = place->record;
+        lt_self.lane = place->lane;
         lt_crash_prepare_thread(&place->signal_stack);
     }
     lt_unlock();

@@ -8,17 +8,19 @@
 #include "core/options.h"
 #include "core/pool.h"
 #include "stack/stack.h"
+#include "track/front.h"
 #include "track/owner.h"
 #include "track/scope.h"
 
 enum {
     LOADER_SITE = 0,
     PAGE_BITS = 12, /* sites are found by number through a two-level table */
-    PAGES = 1 << 14,
+    PAGES = 1 << (LT_SITE_BITS - PAGE_BITS),
 };
 
 struct site_key {
     lt_ref stack, scope, owner;
+    uint32_t lane;
 };
 
 struct lt_heap_site {
@@ -29,7 +31,7 @@ struct lt_heap_site {
     UT_hash_handle hh;
 };
 
-static struct lt_heap_site *sites;
+static struct lt_heap_site *sites; /* only those whose stack has gone on to another */
 static struct lt_heap_total_record **totals[PAGES];
 static uint32_t first_own_site = LOADER_SITE + 1, next_site = LOADER_SITE + 1;
 static struct lt_range loader;
@@ -46,6 +48,8 @@ void lt_heap_start(void)
     lt_heap_foreign = REAL(malloc) != LT_LIBC(malloc);
     lt_heap_tracked = lt_object_defining(lt_first_object(), "malloc") == lt_own_object() &&
                       lt_kind_in(&lt_options.kinds, LT_HEAP);
+    if (lt_heap_tracked && !lt_heap_foreign)
+        lt_blocks_open_front();
 }
 
 struct lt_heap_total_record *lt_heap_total(uint32_t site)
@@ -81,20 +85,23 @@ static bool is_spent(const struct lt_heap_site *site)
  * tests. It stays with its stack, so a thread that races with this gets at worst the neighbouring test. */
 static struct lt_heap_site *find_site(struct lt_stack *stack, struct site_key key, const char *call)
 {
-    struct lt_heap_site *site, *last = stack->heap_site;
+    struct lt_heap_site *site = NULL, *last = stack->heap_site;
 
-    HASH_FIND(hh, sites, &key, sizeof key, site);
+    if (last && !last->hh.tbl)
+        HASH_ADD(hh, sites, key, sizeof key, last);
+    if (last)
+        HASH_FIND(hh, sites, &key, sizeof key, site);
     if (!site) {
         site = is_spent(last) ? last : last && is_spent(last->earlier) ? last->earlier : NULL;
-        if (site)
+        if (site && site->hh.tbl)
             HASH_DEL(sites, site);
-        else if (!(site = new_site(call)))
+        if (!site && !(site = new_site(call)))
             return NULL;
         site->key = key;
         site->total->scope = key.scope;
         site->total->owner = key.owner;
         site->total->stack = key.stack;
-        HASH_ADD(hh, sites, key, sizeof key, site);
+        site->hh.tbl = NULL;
     }
     if (site != last)
         site->earlier = last;
@@ -102,36 +109,31 @@ static struct lt_heap_site *find_site(struct lt_stack *stack, struct site_key ke
     return site;
 }
 
-static void count(struct lt_block block, uint64_t sign)
+static inline void count(struct lt_heap_total_record *total, uint64_t size, uint64_t sign)
 {
-    struct lt_heap_total_record *total = lt_heap_total(block.site);
-
     if (total && __libc_single_threaded) {
         total->live.count += sign;
-        total->live.bytes += sign * (uint64_t)block.size;
+        total->live.bytes += sign * size;
     } else if (total) {
         __atomic_fetch_add(&total->live.count, sign, __ATOMIC_RELAXED);
-        __atomic_fetch_add(&total->live.bytes, sign * (uint64_t)block.size, __ATOMIC_RELAXED);
+        __atomic_fetch_add(&total->live.bytes, sign * size, __ATOMIC_RELAXED);
     }
 }
 
-void lt_heap_restore(struct lt_block block)
+__attribute__((noinline)) void lt_heap_restore(struct lt_block block)
 {
-    struct lt_block stale;
-
-    count(block, 1);
-    if (lt_block_insert(block, &stale))
-        count(stale, UINT64_MAX);
+    count(lt_heap_total(block.site), block.size, 1);
+    block = lt_block_insert(block);
+    count(lt_heap_total(block.site), block.size, UINT64_MAX);
 }
 
-void lt_heap_allocated(void *address, size_t size, const char *call, struct lt_stack *stack)
+__attribute__((noinline)) static void allocated_elsewhere(void *address, size_t size, const char *call,
+                                                          struct lt_stack *stack)
 {
     struct lt_block block = {(uintptr_t)address, size, LOADER_SITE};
 
-    if (!stack)
-        return;
     if (!lt_within(loader, stack->caller)) {
-        struct site_key key = {stack->ref, lt_scope_ref(), lt_owner()};
+        struct site_key key = {stack->ref, lt_scope_ref(), lt_owner(), lt_self.lane};
         struct lt_heap_site *site = stack->heap_site;
 
         if (!site || site->key.scope != key.scope || site->key.owner != key.owner) {
@@ -146,13 +148,33 @@ void lt_heap_allocated(void *address, size_t size, const char *call, struct lt_s
     lt_heap_restore(block);
 }
 
+void lt_heap_allocated(void *address, size_t size, const char *call, struct lt_stack *stack)
+{
+    const struct lt_heap_site *site = stack ? stack->heap_site : NULL;
+
+    if (site && site->key.scope == lt_scope_ref() && site->key.owner == lt_owner() &&
+        lt_front_insert((uintptr_t)address, size, site->number))
+        count(site->total, size, 1);
+    else if (stack)
+        allocated_elsewhere(address, size, call, stack);
+}
+
 bool lt_heap_freeing(void *address, struct lt_block *block, const struct lt_stack *stack, bool by_realloc)
 {
     if (!lt_block_remove((uintptr_t)address, block,
                          (struct lt_freeing){stack ? stack->ref : 0, lt_scope_ref(), by_realloc}))
         return false;
-    count(*block, UINT64_MAX);
+    count(lt_heap_total(block->site), block->size, UINT64_MAX);
     return true;
+}
+
+bool lt_heap_freeing_small(void *address, const struct lt_stack *stack)
+{
+    union lt_entry entry = lt_front_remove(
+        (uintptr_t)address, (struct lt_freeing){stack ? stack->ref : 0, lt_scope_ref(), false});
+
+    count(lt_heap_total(entry.site), entry.size_and_one - 1U, UINT64_MAX);
+    return entry.word;
 }
 
 void lt_heap_after_fork(void)
