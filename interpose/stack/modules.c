@@ -71,7 +71,7 @@ static const char *find_path(const struct link_map *map)
     struct lt_text text = lt_text_in(path, sizeof path);
 
     if (!map->l_name[0])
-        return lt_read_link("/proc/thread-self/exe", path, sizeof path) ? path : program_invocation_name;
+        return lt_program_path(path, sizeof path) ? path : program_invocation_name;
     if (has_relative_name(map) && syscall(SYS_getcwd, path, sizeof path) > 0) {
         text.at += strlen(path);
         lt_text_add(&text, "/");
