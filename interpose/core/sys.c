@@ -161,6 +161,14 @@ bool lt_program_path(char *path, size_t size)
     return lt_read_link("/proc/self/exe", path, size) || lt_read_link("/proc/thread-self/exe", path, size);
 }
 
+bool lt_emulated(void)
+{
+    char answered[128], real[128];
+
+    return lt_read_link("/proc/self/exe", answered, sizeof answered) &&
+           lt_read_link("/proc/thread-self/exe", real, sizeof real) && !lt_same_name(answered, real);
+}
+
 struct file_job {
     const char *path;
     int flags;

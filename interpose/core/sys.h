@@ -67,6 +67,8 @@ bool lt_fstat(int fd, struct stat *status);
 /* Ends the text with a zero. Returns false if the link cannot be read. */
 bool lt_read_link(const char *path, char *text, size_t size);
 bool lt_program_path(char *path, size_t size);
+/* Whether the program runs under qemu-user. */
+bool lt_emulated(void);
 
 /* Opens `path`, calls `use` and closes it again; returns 0 or an errno. When the program has no descriptor
  * to spare, all this happens in a helper that shares our memory and has a descriptor table of its own. */

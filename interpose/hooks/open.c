@@ -16,6 +16,7 @@ int __openat_2(int directory, const char *path, int flags);
 int __openat64_2(int directory, const char *path, int flags);
 mqd_t __mq_open_2(const char *name, int flags);
 
+/* The caller may not read on from `rest`: on some processors this gets a copy of it. */
 static mode_t mode_from(int flags, va_list rest)
 {
     return flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(rest, mode_t) : 0;
@@ -172,7 +173,7 @@ LT_EXPORT mqd_t mq_open(const char *name, int flags, ...)
     mode_t mode;
 
     va_start(rest, flags);
-    mode = mode_from(flags & O_CREAT, rest);
+    mode = flags & O_CREAT ? va_arg(rest, mode_t) : 0;
     attributes = flags & O_CREAT ? va_arg(rest, struct mq_attr *) : NULL;
     va_end(rest);
     LT_IN_FLIGHT("mq_open");

@@ -138,22 +138,15 @@ static uint64_t stat_field(const char *at, int index)
     return at ? lt_parse_number(&at, 10) : 0;
 }
 
-static uint64_t signals_listed(const char *label)
-{
-    const char *at = strstr(report, label);
-
-    if (!at)
-        return 0;
-    at += strlen(label);
-    return lt_parse_number(&at, 16);
-}
-
 /* qemu-user has a thread of its own, and gives the kernel our signal under a number that is two higher. */
 static bool blocks_our_signal(void)
 {
-    uint64_t blocked = signals_listed("SigBlk:\t"), bit = UINT64_C(1) << (LT_STOP_SIGNAL - 1);
+    const char *at = strstr(report, "SigBlk:\t");
 
-    return blocked & bit || blocked & signals_listed("SigPnd:\t") & bit << 2;
+    if (!at)
+        return false;
+    at += strlen("SigBlk:\t");
+    return lt_parse_number(&at, 16) >> (LT_STOP_SIGNAL - 1 + (lt_emulated() ? 2 : 0)) & 1;
 }
 
 /* Whether a silent thread needs no answer: it has ended, runs no code of the program's, or sleeps with the

@@ -92,11 +92,13 @@ static bool answer_request(const siginfo_t *info, const ucontext_t *context)
     return true;
 }
 
-/* It arrives as the handler returns, so the core dump shows the original signal in the original place. */
+/* It arrives as the handler returns, so the core dump shows the original signal in the original place.
+ * qemu-user would take a queued fault for one in its own code. */
 static void let_it_kill(const siginfo_t *info)
 {
     LT_LIBC(sigaction)(info->si_signo, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-    if (syscall(SYS_rt_tgsigqueueinfo, syscall(SYS_getpid), lt_thread_id(), info->si_signo, info) != 0)
+    if (lt_emulated() ||
+        syscall(SYS_rt_tgsigqueueinfo, syscall(SYS_getpid), lt_thread_id(), info->si_signo, info) != 0)
         syscall(SYS_tgkill, syscall(SYS_getpid), lt_thread_id(), info->si_signo);
 }
 

@@ -6,6 +6,10 @@
 
 #include "support.h"
 
+#ifndef RESERVED
+#define RESERVED (1UL << 38)
+#endif
+
 static _Thread_local void *volatile thread_local_root;
 static void **volatile mapped;
 static pthread_key_t keys[40]; /* those past 32 are kept in a block of their own */
@@ -135,11 +139,11 @@ int main(int argc, char **argv)
     hold_in_thread_storage();
     ok(setenv("PATH", "somewhere", 1));
     /* Only the pages in use may be read, and none that is protected. */
-    mapped = mmap(NULL, 1UL << 38, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    ok(mprotect(mapped + (1UL << 30), PAGE, PROT_READ | PROT_WRITE));
+    mapped = mmap(NULL, RESERVED, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    ok(mprotect(mapped + RESERVED / 256, PAGE, PROT_READ | PROT_WRITE));
     ok(mprotect(guarded, PAGE, PROT_NONE));
     *(void **)(guarded + PAGE) = malloc(110);
-    mapped[1UL << 30] = guarded;
+    mapped[RESERVED / 256] = guarded;
     in_caller = use(malloc(109));
     leave(argc - 1);
     return use(in_caller) == argv;

@@ -18,7 +18,9 @@
 #include "interpose/leaktrail.h"
 
 #define NOINLINE __attribute__((noinline))
+#ifndef PAGE
 #define PAGE ((size_t)4096)
+#endif
 
 #define CHECK(condition) check(!!(condition), #condition, __LINE__)
 #define TEST(name, ...) (leaktrail_test_begin(name), (void)(__VA_ARGS__), leaktrail_test_end())
