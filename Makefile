@@ -4,7 +4,7 @@
 # make fuzz     runs each parser's fuzzer for SECONDS (default 600); it needs clang
 # make bench    measures the cost; BENCH passes arguments to tools/bench
 # make aarch64  cross-builds into build/aarch64
-# make install  honours PREFIX and DESTDIR
+# make install  honours PREFIX and DESTDIR, as does make uninstall
 
 VERSION := 0.1.0
 PREFIX ?= /usr/local
@@ -12,6 +12,7 @@ BUILD ?= build
 PYTHON ?= /usr/bin/python3
 CFLAGS ?= -O2 -g
 COMMA := ,
+PROCESSOR := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 
 # A family of hooks is built if its header is found.
 has_header = $(shell $(CC) $(CPPFLAGS) -E -include $(1) -x c /dev/null >/dev/null 2>&1 && echo $(2))
@@ -32,17 +33,23 @@ COMMAND_FLAGS += $(SANITIZERS) $(if $(SANITIZE),-DLT_SANITIZED)
 # libstdc++ is there for its demangler.
 COMMAND_LIBS := -ldw -lelf -ljansson -lz -l:libstdc++.so.6
 
-VERSIONS := $(wildcard interpose/arch/$(firstword $(subst -, ,$(shell $(CC) -dumpmachine))).map)
+VERSIONS := $(wildcard interpose/arch/$(PROCESSOR).map)
 LIBRARY_SOURCES := $(filter-out $(LEFT_OUT),$(wildcard interpose/*/*.c))
 COMMAND_SOURCES := $(wildcard report/*.c report/*/*.c)
 LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/obj/%.o)
 COMMAND_OBJECTS := $(COMMAND_SOURCES:%.c=$(BUILD)/obj/%.o)
 ADAPTER := $(patsubst tools/%,share/leaktrail/%,$(wildcard tools/python/*/*.py tools/python/*.toml))
 CMAKE := $(patsubst tools/cmake/%,lib/cmake/leaktrail/%,$(wildcard tools/cmake/*))
-DATA := $(ADAPTER) $(CMAKE) include/leaktrail.h
+DOCS := $(addprefix share/doc/leaktrail/,LICENSE README.md $(wildcard docs/*))
+# The man page is made from the command's help, so a cross build has it only if NATIVE names a native build's command.
+NATIVE ?= $(if $(filter $(PROCESSOR),$(shell uname -m)),$(BUILD)/bin/leaktrail)
+MAN_PAGE := share/man/man1/leaktrail.1
+DATA := $(ADAPTER) $(CMAKE) $(DOCS) $(if $(NATIVE),$(MAN_PAGE)) include/leaktrail.h \
+	share/bash-completion/completions/leaktrail
 PROGRAMS := bin/leaktrail lib/libleaktrail.so
 
-.PHONY: aarch64 bench all test sanitized fuzz lint install clean FORCE
+.PHONY: aarch64 bench all test sanitized fuzz lint install uninstall clean FORCE
+.DELETE_ON_ERROR:
 all: $(addprefix $(BUILD)/,$(PROGRAMS) $(DATA))
 
 # Changes when the compiler, the flags or the families do.
@@ -85,9 +92,27 @@ $(BUILD)/lib/cmake/leaktrail/%: tools/cmake/%
 $(BUILD)/include/%: interpose/%
 	install -D -m 644 $< $@
 
+$(BUILD)/share/doc/leaktrail/%: %
+	install -D -m 644 $< $@
+
+$(BUILD)/share/bash-completion/completions/leaktrail: tools/completion.bash
+	install -D -m 644 $< $@
+
+$(BUILD)/$(MAN_PAGE): $(NATIVE) $(wildcard tools/manual/*)
+	@mkdir -p $(@D)
+	tools/manual/make-page $(NATIVE) >$@
+
+# The shell gets it as a variable, so that it may have any character. Not every shell expands the ~ in PREFIX=~/x.
+install uninstall: export DESTINATION = \
+	$(DESTDIR)$(if $(filter ~/%,$(firstword $(PREFIX))),$(subst ~/,$(HOME)/,$(PREFIX)),$(PREFIX))
+
 install: all
-	for file in $(PROGRAMS); do install -D -m 755 $(BUILD)/$$file "$(DESTDIR)$(PREFIX)/$$file" || exit; done
-	for file in $(DATA); do install -D -m 644 $(BUILD)/$$file "$(DESTDIR)$(PREFIX)/$$file" || exit; done
+	for file in $(PROGRAMS); do install -D -m 755 -- $(BUILD)/$$file "$$DESTINATION/$$file" || exit; done
+	for file in $(DATA); do install -D -m 644 -- $(BUILD)/$$file "$$DESTINATION/$$file" || exit; done
+
+uninstall:
+	for file in $(PROGRAMS) $(DATA); do rm -f -- "$$DESTINATION/$$file" || exit; done
+	for own in share share/doc lib/cmake; do rm -rf -- "$$DESTINATION/$$own/leaktrail" || exit; done
 
 IN_PARALLEL = $(shell $(PYTHON) -c 'import xdist; print("-n 2 --dist loadfile")' 2>/dev/null)
 
@@ -99,7 +124,7 @@ bench: all
 
 aarch64:
 	libraries=$$(tools/arm64-libraries) && $(MAKE) CC=aarch64-linux-gnu-gcc BUILD=$(BUILD)/aarch64 \
-		CPPFLAGS="-isystem $$libraries/include" LDFLAGS="-L$$libraries/lib -Wl,-rpath-link,$$libraries/lib"
+		CPPFLAGS="-isystem $$libraries/include" LDFLAGS="-L$$libraries/lib -Wl,-rpath-link,$$libraries/lib" $(GOALS)
 
 sanitized:
 	$(MAKE) CC=clang CFLAGS='-O2 -g' SANITIZE=1 BUILD=$(BUILD)/sanitized all \
