@@ -25,7 +25,7 @@ COMMON_FLAGS := -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Wmissing-prototyp
 # Hooks must have glibc's plain names, and the compiler must not turn one hook into a call to another.
 LIBRARY_FLAGS := $(COMMON_FLAGS) -Iinterpose -fPIC -fvisibility=hidden -fasynchronous-unwind-tables \
 	-U_FORTIFY_SOURCE -U_FILE_OFFSET_BITS -fno-builtin-malloc -fno-delete-null-pointer-checks \
-	-fno-strict-aliasing
+	-fno-strict-aliasing -fdata-sections
 COMMAND_FLAGS := $(COMMON_FLAGS) -Ireport -I. -DLT_VERSION='"$(VERSION)"' -DLT_FAMILIES='"$(strip libc $(FAMILIES))"'
 # The library runs inside other programs, so only the command is sanitized.
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address$(COMMA)undefined$(COMMA)fuzzer-no-link -fno-sanitize-recover=all)
@@ -70,10 +70,11 @@ $(BUILD)/obj/report/%.o: report/%.c $(BUILD)/obj/settings
 $(filter $(BUILD)/obj/report/render/html%,$(COMMAND_OBJECTS)): $(wildcard report/render/html/*)
 
 # Lazy binding would run the loader on the small stacks of fibres and signal handlers.
+# Sorting puts the small variables on a few pages, apart from the large buffers, which spares each process page faults.
 $(BUILD)/lib/libleaktrail.so: $(LIBRARY_OBJECTS) $(VERSIONS)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,libleaktrail.so -Wl,-z,now,-z,defs,-z,nodelete \
-		-Wl,--hash-style=gnu $(VERSIONS:%=-Wl,--version-script=%) $(LIBRARY_OBJECTS) -o $@
+		-Wl,--hash-style=gnu,--sort-section=alignment $(VERSIONS:%=-Wl,--version-script=%) $(LIBRARY_OBJECTS) -o $@
 
 $(BUILD)/bin/leaktrail: $(COMMAND_OBJECTS)
 	@mkdir -p $(@D)
@@ -106,12 +107,20 @@ $(BUILD)/$(MAN_PAGE): $(NATIVE) $(wildcard tools/manual/*)
 install uninstall: export DESTINATION = \
 	$(DESTDIR)$(if $(filter ~/%,$(firstword $(PREFIX))),$(subst ~/,$(HOME)/,$(PREFIX)),$(PREFIX))
 
+# Each program finds the rest from where it really is. So if bin or lib is a link to elsewhere, it goes in libexec.
 install: all
-	for file in $(PROGRAMS); do install -D -m 755 -- $(BUILD)/$$file "$$DESTINATION/$$file" || exit; done
+	for file in $(PROGRAMS); do \
+		to=$$DESTINATION/$$file own=$$DESTINATION/libexec/$${file#*/}; \
+		install -D -m 755 -- $(BUILD)/$$file "$$to" || exit; \
+		[ "$${to%/*}/.." -ef "$$DESTINATION" ] || \
+			{ install -D -m 755 -- $(BUILD)/$$file "$$own" && ln -sfr -- "$$own" "$$to"; } || exit; \
+	done
 	for file in $(DATA); do install -D -m 644 -- $(BUILD)/$$file "$$DESTINATION/$$file" || exit; done
 
 uninstall:
-	for file in $(PROGRAMS) $(DATA); do rm -f -- "$$DESTINATION/$$file" || exit; done
+	for file in $(PROGRAMS) $(addprefix libexec/,$(notdir $(PROGRAMS))) $(DATA); do \
+		rm -f -- "$$DESTINATION/$$file" || exit; \
+	done
 	for own in share share/doc lib/cmake; do rm -rf -- "$$DESTINATION/$$own/leaktrail" || exit; done
 
 IN_PARALLEL = $(shell $(PYTHON) -c 'import xdist; print("-n 2 --dist loadfile")' 2>/dev/null)
