@@ -4,7 +4,9 @@ import os
 import pty
 import subprocess
 
-from harness import BUILD, LEAKTRAIL, PYTHON, ROOT, build_text, execute, record
+import pytest
+
+from harness import BUILD, LEAKTRAIL, PYTHON, ROOT, build, build_text, execute, judge, record
 
 CHECKED = {"LEAKTRAIL_UNWIND": "check"}
 
@@ -32,6 +34,64 @@ def test_the_quick_walk_tells_apart_stacks_that_differ_in_any_one_frame():
     for report in quick, checked:
         assert len({finding["site"] for finding in report.failing}) > 1
     assert {finding["site"] for finding in quick.failing} == {finding["site"] for finding in checked.failing}
+
+
+def test_return_addresses_left_over_in_unused_room_do_not_pass_for_a_stack():
+    """Three sizes of frame in random order, and room that alloca leaves as it was, under the same top frames."""
+    program = build_text(
+        """
+        #include <alloca.h>
+        #define CALL(name, ...) static NOINLINE void name(int left) { __VA_ARGS__; use(0); }
+        #define NEXT ways[left ? (state = state * 1664525 + 1013904223) / 65536 % count : 4](left - 1)
+        static void (*volatile ways[5])(int);
+        static unsigned state, count;
+        CALL(top1, free(use(malloc(100)))) CALL(top2, top1(0)) CALL(top3, top2(0))
+        CALL(small, NEXT) CALL(middling, char room[16]; use(room); NEXT) CALL(large, char room[32]; use(room); NEXT)
+        CALL(varying, use(alloca(state >> 30 << 4)); NEXT)
+        int main(void)
+        {
+            ways[0] = small, ways[1] = middling, ways[2] = large, ways[3] = varying, ways[4] = top3;
+            for (int i = 0; i < 20000; i++)
+                count = 3 + i / 10000, small(3 + i % 2);
+        }
+        """,
+        "-O1",
+    )
+    assert record(program, env=CHECKED).data["unjudged"] == []
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_threads_that_free_each_others_blocks_in_a_large_heap_are_counted_exactly(killed):
+    report = record(build("crowded_heap.c"), env={"KILLED": "1"} if killed else {})
+    if killed:
+        (process,) = judge("postmortem", "dumps").data["processes"]
+    else:
+        report.assert_clean()
+    blocks = [f for f in (process["held"] if killed else report.findings) if f["site"].startswith("swap_blocks")]
+    assert [sum(f[key] for f in blocks) for key in ("count", "bytes")] == list(map(int, report.process.stdout.split()))
+
+
+def test_a_double_free_is_recognised_after_many_other_calls_but_not_across_a_fork():
+    program = build_text(
+        """
+        static NOINLINE void first_free(void *block) { free(block); use(0); }
+        int main(void)
+        {
+            void *block = use(malloc(40));
+            first_free(block);
+            for (int i = 0; i < 100000; i++)
+                free(use(malloc(400)));
+            if (fork() == 0)
+                free(use(block));
+            wait(NULL);
+            free(use(block));
+        }
+        """,
+        "-w",
+    )
+    misuse = {f["problem"]: f for f in record(program).findings if f["kind"] == "heap"}
+    assert sorted(misuse) == ["double-release", "invalid-release"]
+    assert "first_free" in [related["stack"][0]["function"] for related in misuse["double-release"]["related"]]
 
 
 def test_a_library_at_an_unloaded_ones_address_gets_its_own_frames():
@@ -79,8 +139,8 @@ def test_progress_shows_only_on_a_terminal_and_only_when_slow():
         os.close(reader), os.close(writer)
         return text
 
-    assert on_a_terminal({}).startswith(b"leaktrail: clean")
-    shown, blanked, report = on_a_terminal(slowly).split(b"\r")[:3]
+    assert on_a_terminal({"NO_COLOR": "1"}).startswith(b"leaktrail: clean")
+    shown, blanked, report = on_a_terminal({"NO_COLOR": "1", **slowly}).split(b"\r")[:3]
     assert shown == b"leaktrail: judging processes: 0 of 1" and blanked == b" " * len(shown)
     assert report.startswith(b"leaktrail: clean")
     assert execute(LEAKTRAIL, "report", "dumps", env=slowly).stderr == ""

@@ -2,8 +2,8 @@
  * the processor's cache when the heap is.
  *
  * An address chooses one slot, which holds a small block in a single word. No two of glibc's chunks begin in
- * the same 32 bytes, so blocks compete for a slot only from a multiple of 16 MB apart. A freed block stays
- * until its slot is needed, with a second word that says who freed it. */
+ * the same 32 bytes, so blocks compete for a slot only if they lie in different windows of 16 MB. A freed
+ * block stays until its slot is needed, with a second word that says who freed it. */
 #ifndef LT_FRONT_H
 #define LT_FRONT_H
 
