@@ -154,6 +154,22 @@ void leaktrail_scope_end(uint64_t id, int outcome)
     leave();
 }
 
+void lt_scope_hand_to_process(uint64_t id)
+{
+    struct lt_scope *scope = enter_scope(id, BOUNDARY);
+
+    if (!scope)
+        return;
+    while (scope->handles) {
+        struct lt_handle_record *record = scope->handles->record;
+
+        lt_handle_outlive(scope->handles);
+        record->flags &= ~LT_OUTLIVED;
+    }
+    end_scope(scope, LT_OUTCOME_UNKNOWN, (struct lt_usage){0});
+    leave();
+}
+
 int leaktrail_other_threads(void)
 {
     int saved_errno = errno, others = lt_other_threads();

@@ -1,0 +1,309 @@
+/* GoogleTest prints a line's tag, such as "[ RUN      ] ", as a format by itself, and the rest with the next
+ * call. Its lines come in this order, in every release from 1.7 on:
+ *
+ *     [==========] Running 2 tests from 1 test suite.
+ *     [----------] Global test environment set-up.      (not in every round of --gtest_repeat)
+ *     [----------] 2 tests from Suite
+ *     [ RUN      ] Suite.Test
+ *     [       OK ] Suite.Test                           (or FAILED, or SKIPPED)
+ *     [----------] 2 tests from Suite (0 ms total)      (not with --gtest_print_time=0)
+ *     [----------] Global test environment tear-down
+ *     [==========] 2 tests from 1 test suite ran.
+ *
+ * A program's own printer may pass on any part of them, so the tests are counted against the totals. */
+#include "runners/gtest.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+
+#include "core/image.h"
+#include "core/ledger.h"
+#include "core/text.h"
+#include "hooks/api.h"
+
+enum tag {
+    NO_TAG,
+    ROUND,
+    SECTION,
+    RUN,
+    OK,
+    FAILED,
+    SKIPPED,
+    TAGS
+};
+
+static const char *const tags[TAGS] = {
+    [ROUND] = "[==========] ", [SECTION] = "[----------] ", [RUN] = "[ RUN      ] ",
+    [OK] = "[       OK ] ",    [FAILED] = "[  FAILED  ] ",  [SKIPPED] = "[  SKIPPED ] ",
+};
+
+/* What follows a tag. Each of these takes two strings. */
+enum rest {
+    OTHER,
+    ROUND_BEGINS,
+    ROUND_ENDS,
+    SUITE_BEGINS,
+    SUITE_ENDS,
+    TEST_NAME,
+    RESTS
+};
+
+static const char *const rests[RESTS] = {
+    [ROUND_BEGINS] = "Running %s from %s.\n",
+    [ROUND_ENDS] = "%s from %s ran.",
+    [SUITE_BEGINS] = "%s from %s",
+    [SUITE_ENDS] = "%s from %s (%s ms total)\n\n",
+    [TEST_NAME] = "%s.%s",
+};
+
+_Thread_local bool lt_runs_gtest __attribute__((tls_model("initial-exec")));
+
+/* Names are GoogleTest's own strings, which stay where they are. They are kept inverted, so that the scan
+ * does not follow them, and compared by address, so that a test which prints the same text ends nothing. */
+static struct {
+    uint64_t scope;
+    uintptr_t suite, name;
+    uintptr_t frame; /* where on the stack its line was printed; zero between tests */
+} test;
+
+static struct {
+    uint64_t scope;
+    uintptr_t name;
+    uint64_t tests_left;
+} suite;
+
+static uint64_t environments;
+static bool environments_torn_down;
+static enum tag last_tag;
+static bool in_round;
+static uint64_t tests_seen; /* in this round */
+static bool missed_some;
+
+static void set_flag(enum lt_process_flag flag, bool on)
+{
+    if (lt_enter()) {
+        lt_lock();
+        lt_ledger->flags = on ? lt_ledger->flags | flag : lt_ledger->flags & ~(uint32_t)flag;
+        lt_unlock();
+        lt_leave();
+    }
+}
+
+static void note_missed(void)
+{
+    missed_some = true;
+    set_flag(LT_UNMARKED_TESTS, true);
+}
+
+static uint64_t begin_scope(const char *first, const char *separator, const char *last, bool is_fixture)
+{
+    static char name[LT_MAX_STRING + 1];
+    struct lt_text text = lt_text_in(name, sizeof name);
+
+    lt_text_add(&text, first);
+    lt_text_add(&text, separator);
+    lt_text_add(&text, last);
+    return leaktrail_scope_begin(name, is_fixture);
+}
+
+static void suspend(uint64_t scope)
+{
+    if (scope)
+        leaktrail_scope_suspend(scope);
+}
+
+static void end_test(enum lt_outcome outcome)
+{
+    leaktrail_scope_end(test.scope, outcome);
+    test.frame = 0;
+    /* No line says that TearDownTestSuite() begins. */
+    if (suite.tests_left && --suite.tests_left == 0)
+        leaktrail_scope_teardown(suite.scope);
+}
+
+/* For a test whose last line the printer left out. */
+static void abandon_test(void)
+{
+    if (test.frame) {
+        note_missed();
+        end_test(LT_OUTCOME_UNKNOWN);
+    }
+}
+
+static void begin_test(const char *suite_name, const char *name, uintptr_t frame)
+{
+    /* What a test itself prints comes from deeper in the stack. */
+    if (test.frame && frame != test.frame)
+        return;
+    abandon_test();
+    suspend(suite.scope ? suite.scope : environments);
+    if (tests_seen++ == 0 && !missed_some)
+        set_flag(LT_UNMARKED_TESTS, false);
+    test.suite = ~(uintptr_t)suite_name;
+    test.name = ~(uintptr_t)name;
+    test.frame = frame;
+    test.scope = begin_scope(suite_name, ".", name, false);
+}
+
+static void take_test_line(enum tag tag, const char *suite_name, const char *name, uintptr_t frame)
+{
+    if (tag == RUN)
+        begin_test(suite_name, name, frame);
+    else if (test.frame && test.suite == ~(uintptr_t)suite_name && test.name == ~(uintptr_t)name)
+        end_test(tag == OK ? LT_PASSED : tag == FAILED ? LT_FAILED : LT_SKIPPED);
+}
+
+static void end_suite(void)
+{
+    if (suite.scope)
+        leaktrail_scope_end(suite.scope, LT_OUTCOME_UNKNOWN);
+    suite.scope = suite.name = suite.tests_left = 0;
+}
+
+static void begin_suite(const char *count, const char *name)
+{
+    end_suite();
+    suspend(environments);
+    suite.name = ~(uintptr_t)name;
+    suite.tests_left = lt_parse_number(&count, 10);
+    suite.scope = begin_scope(name, " ", "[suite fixture]", true);
+}
+
+static bool begins_with(const char *text, const char *start)
+{
+    while (*start && *text == *start)
+        text++, start++;
+    return !*start;
+}
+
+static void take_section_line(const char *format, enum rest rest, const char *count, const char *name)
+{
+    if (rest == SUITE_ENDS && suite.name == ~(uintptr_t)name) {
+        abandon_test();
+        end_suite();
+    } else if (test.frame) {
+        return;
+    } else if (rest == SUITE_BEGINS) {
+        begin_suite(count, name);
+    } else if (begins_with(format, "Global test environment set-up") && !environments) {
+        environments = begin_scope("Environment", " ", "[global fixture]", true);
+    } else if (begins_with(format, "Global test environment tear-down")) {
+        end_suite();
+        leaktrail_scope_teardown(environments);
+        environments_torn_down = true;
+    }
+}
+
+static void end_round(const char *count)
+{
+    end_suite();
+    /* The Environment objects are destroyed later still, and with them whatever their members hold. */
+    if (environments && environments_torn_down) {
+        lt_scope_hand_to_process(environments);
+        environments = 0;
+    }
+    environments_torn_down = false;
+    if (lt_parse_number(&count, 10) != tests_seen)
+        note_missed();
+    else if (!missed_some)
+        set_flag(LT_UNMARKED_TESTS, false);
+    tests_seen = 0;
+    in_round = false;
+}
+
+/* Zero if it is not in the table. */
+static unsigned index_of(const char *format, const char *const *table, unsigned count)
+{
+    while (--count && !lt_same_name(format, table[count]))
+        continue;
+    return count;
+}
+
+bool lt_gtest_wants_strings(const char *format)
+{
+    return last_tag && index_of(format, rests, RESTS);
+}
+
+bool lt_gtest_prints(const char *format, const char *first, const char *second)
+{
+    enum rest rest = first && second ? index_of(format, rests, RESTS) : OTHER;
+    enum tag tag = last_tag;
+
+    /* The end of a tag's colour. */
+    if (lt_same_name(format, "\033[m"))
+        return false;
+    if ((last_tag = index_of(format, tags, TAGS)))
+        return true;
+    if (!in_round)
+        in_round = tag == ROUND && rest == ROUND_BEGINS;
+    else if (tag >= RUN && rest == TEST_NAME)
+        take_test_line(tag, first, second, (uintptr_t)__builtin_frame_address(0));
+    else if (tag == SECTION)
+        take_section_line(format, rest, first, second);
+    else if (tag == ROUND && rest == ROUND_ENDS && !test.frame)
+        end_round(first);
+    return false;
+}
+
+/* A death test forks with standard error going to a file of GoogleTest's. */
+static void after_fork_in_child(void)
+{
+    char path[512];
+    bool is_death_test = false;
+
+    if (lt_runs_gtest && lt_enter()) {
+        is_death_test =
+            lt_read_link("/proc/self/fd/2", path, sizeof path) && strstr(path, "captured_stream.");
+        lt_leave();
+    }
+    if (is_death_test)
+        set_flag(LT_DEATH_TEST, true);
+}
+
+struct search {
+    const char *option;
+    bool found;
+};
+
+static int search_arguments(int fd, void *context)
+{
+    struct search *search = context;
+    const char *expected = NULL;
+    char bytes[512];
+    long size;
+
+    while ((size = syscall(SYS_read, fd, bytes, sizeof bytes)) > 0) {
+        for (const char *at = bytes; at < bytes + size; at++) {
+            expected = !*at ? search->option : expected && *expected == *at ? expected + 1 : NULL;
+            search->found |= expected && !*expected;
+        }
+    }
+    return 0;
+}
+
+/* GoogleTest has taken its options out of argv by now, but the kernel's view still has them. */
+static bool was_given(const char *option)
+{
+    struct search search = {option, false};
+
+    if (lt_enter()) {
+        lt_with_file("/proc/self/cmdline", O_RDONLY, search_arguments, &search);
+        lt_leave();
+    }
+    return search.found;
+}
+
+void lt_gtest_start(void)
+{
+    static atomic_flag started = ATOMIC_FLAG_INIT;
+
+    if (!*lt_recording || atomic_flag_test_and_set(&started))
+        return;
+    if (was_given("--gtest_internal_run_death_test=")) {
+        set_flag(LT_DEATH_TEST, true);
+    } else if (!was_given("--gtest_list_tests")) {
+        set_flag(LT_UNMARKED_TESTS, true);
+        lt_runs_gtest = true;
+        pthread_atfork(NULL, NULL, after_fork_in_child);
+    }
+}

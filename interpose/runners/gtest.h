@@ -1,0 +1,20 @@
+/* Follows GoogleTest by the calls with which it prints its progress, so that a stripped binary with its own
+ * copy needs no rebuild. Text that is only printed or relayed never comes by those calls. */
+#ifndef LT_GTEST_H
+#define LT_GTEST_H
+
+#include "core/guard.h"
+
+/* Set on the thread that runs the tests. No other thread's output is looked at. */
+extern _Thread_local bool lt_runs_gtest __attribute__((tls_model("initial-exec")));
+
+/* These are called outside the guard, on that thread. */
+
+/* RUN_ALL_TESTS() has begun. */
+void lt_gtest_start(void);
+/* Whether the next call needs the format's first two arguments, which are then strings. */
+bool lt_gtest_wants_strings(const char *format);
+/* Takes each format before it goes to standard output. Returns true if it opens a progress line. */
+bool lt_gtest_prints(const char *format, const char *first, const char *second);
+
+#endif
