@@ -66,6 +66,25 @@ static bool may_hide_names(const struct list *stack, size_t index)
            !(callee && (callee->python || (callee->origin == RUNTIME && frame->origin == RUNTIME)));
 }
 
+/* The frames from which GoogleTest calls a test or a fixture. Which of them remain depends on its build. */
+static bool calls_tests(const struct frame *frame)
+{
+    static const char *const callers[] = {"testing::internal::HandleExceptionsIn",
+                                          "testing::internal::HandleSehExceptionsIn",
+                                          "testing::Test::Run",
+                                          "testing::TestInfo::Run",
+                                          "testing::TestSuite::Run",
+                                          "testing::TestCase::Run",
+                                          "testing::internal::SetUpEnvironment",
+                                          "testing::internal::TearDownEnvironment",
+                                          "testing::internal::UnitTestImpl::RunAllTests"};
+
+    for (size_t i = 0; i < COUNT(callers) && frame->name; i++)
+        if (starts_with(frame->name, callers[i]))
+            return true;
+    return !frame->name;
+}
+
 struct builder {
     struct list names;
     size_t acquirer;
@@ -100,6 +119,8 @@ static void add_frames(struct builder *site, const struct list *stack, bool has_
             if (begun && site->names.items[site->names.count - 1] != python)
                 return;
             add_name(site, python, false);
+        } else if (frame->origin == RUNNER && !begun && calls_tests(frame)) {
+            add_name(site, intern("libgtest"), false);
         } else if (frame->origin == PROJECT || (frame->origin == RUNNER && !begun)) {
             add_name(site, module_or(frame->name, frame), frame->origin == PROJECT);
         } else if (frame->origin == SYSTEM && !is_internal(frame, caller)) {
@@ -171,6 +192,12 @@ const struct site *site_with_blockers(const struct site *site, const struct list
     return site_from_names(names, 0, site->loose);
 }
 
+/* The compiler makes one function of tests whose code is the same, and gives it the name of any of them. */
+static bool may_be_same(const char *a, const char *b)
+{
+    return a == b || (ends_with(a, "_Test::TestBody") && ends_with(b, "_Test::TestBody"));
+}
+
 static bool lacks_few_of(const struct site *loose, const struct site *other)
 {
     const struct list *fewer = &loose->names, *more = &other->names;
@@ -178,13 +205,13 @@ static bool lacks_few_of(const struct site *loose, const struct site *other)
 
     if (!loose->loose)
         return false;
-    /* A thread's whole function may have been one tail call. */
+    /* A thread's or a test's whole function may have been one tail call. */
     if (loose->text == intern("libc") || loose->text == intern("libstdc++") ||
-        loose->text == intern("libc++"))
+        loose->text == intern("libc++") || loose->text == intern("libgtest"))
         return more->count <= MAX_MISSING && *other->text != '[';
 
     for (size_t i = 0; i < more->count; i++) {
-        if (matched < fewer->count && fewer->items[matched] == more->items[i])
+        if (matched < fewer->count && may_be_same(fewer->items[matched], more->items[i]))
             matched++;
         else
             missing++;
