@@ -3,8 +3,8 @@
 #include "base/text.h"
 
 static const struct output_format formats[] = {
-    {"text", render_text},
-    {"json", render_json},
+    {"text", render_text},   {"json", render_json},         {"junit", render_junit},
+    {"sarif", render_sarif}, {"markdown", render_markdown}, {"html", render_html},
 };
 
 #define FORMATS (sizeof formats / sizeof *formats)

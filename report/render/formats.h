@@ -6,8 +6,10 @@
 
 struct output_format {
     const char *name;
-    void (*render)(FILE *out, const struct result *result, const struct view *view);
+    renderer *render;
 };
+
+renderer render_junit, render_sarif, render_markdown, render_html;
 
 /* Returns NULL for an unknown name. */
 const struct output_format *format_named(const char *name);

@@ -1,0 +1,224 @@
+#include "render/checkout.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "autopsy.h"
+#include "base/text.h"
+#include "symbols/source.h"
+
+/* Without "." and "..", by its text alone: the directories may exist on another machine only. */
+static char *normal_path(const char *path)
+{
+    char *normal = allocate(strlen(path) + 2), *start = normal, *end;
+
+    if (*path == '/')
+        *start++ = '/';
+    for (end = start; *(path += strspn(path, "/")); path += strcspn(path, "/")) {
+        size_t length = strcspn(path, "/");
+
+        if (length == 2 && starts_with(path, "..")) {
+            while (end > start && *--end != '/')
+                continue;
+        } else if (length != 1 || *path != '.') {
+            end = mempcpy(end > start ? stpcpy(end, "/") : end, path, length);
+        }
+    }
+    *end = '\0';
+    return normal;
+}
+
+/* A virtual environment often lies inside the checkout, and its files are often named like the project's. */
+static bool is_installed(const char *file)
+{
+    return strstr(file, "/site-packages/") || strstr(file, "/dist-packages/");
+}
+
+static const char *below_root(const char *path)
+{
+    const char *root = source_root();
+
+    return root[1] && starts_with(path, root) && path[strlen(root)] ? path + strlen(root) : NULL;
+}
+
+/* Code scanning does not follow links, so the file's real name is wanted. */
+static const char *real_file(const char *path)
+{
+    char real[PATH_MAX];
+    struct stat status;
+
+    return realpath(path, real) && stat(real, &status) == 0 && S_ISREG(status.st_mode)
+               ? intern(below_root(real))
+               : NULL;
+}
+
+static const char *real_file_at(const char *relative)
+{
+    return real_file(format("%s%s", source_root(), relative));
+}
+
+const char *file_in_checkout(const char *file)
+{
+    const char *path = real_file(file);
+
+    return path || *file == '/' ? path : real_file_at(file);
+}
+
+static const char *in_this_root(const char *file)
+{
+    const char *path = real_file(file);
+
+    return path ? path : below_root(normal_path(file));
+}
+
+/* The longest end of the path that names a file of the repository. */
+static const char *known_tail(const char *path)
+{
+    for (const char *tail = path; tail; tail = strchr(tail, '/')) {
+        tail += *tail == '/';
+        if (real_file_at(tail))
+            return tail;
+    }
+    return NULL;
+}
+
+struct survey {
+    struct checkout checkout;
+    struct map seen;
+    struct map doubtful_roots; /* known only by a file's bare name, which any library may share */
+    bool is_certain;
+};
+
+static bool is_new(struct survey *survey, const void *thing)
+{
+    void **place = map_place(&survey->seen, &thing, sizeof thing);
+
+    return !*place && (*place = survey);
+}
+
+static void survey_file(struct survey *survey, const char *file)
+{
+    const char *path, *tail;
+
+    if (in_this_root(file)) {
+        survey->is_certain = true;
+    } else if ((tail = known_tail(path = normal_path(file)))) {
+        bool has_directory = strchr(tail, '/') != NULL;
+
+        *map_place(has_directory ? &survey->checkout.other_roots : &survey->doubtful_roots, path,
+                   (size_t)(tail - path)) = survey;
+        survey->is_certain |= has_directory;
+    }
+}
+
+static void survey_stack(struct survey *survey, const struct list *stack)
+{
+    const struct frame *frame;
+
+    if (is_new(survey, stack))
+        FOR_EACH(frame, *stack)
+            if (frame->origin == PROJECT && frame->file && *frame->file == '/' &&
+                is_new(survey, frame->file) && !is_installed(frame->file))
+                survey_file(survey, frame->file);
+}
+
+static void survey_findings(struct survey *survey, const struct list *findings)
+{
+    const struct finding *finding;
+    const struct related *related;
+
+    FOR_EACH(finding, *findings) {
+        survey_stack(survey, finding->stack);
+        FOR_EACH(related, finding->related)
+            survey_stack(survey, related->stack);
+    }
+}
+
+struct checkout find_checkout(const struct result *result)
+{
+    const struct autopsy *autopsy;
+    struct survey survey = {0};
+
+    survey_findings(&survey, &result->findings);
+    FOR_EACH(autopsy, result->autopsies)
+        survey_findings(&survey, &autopsy->held);
+    return (struct checkout){.other_roots =
+                                 survey.is_certain ? survey.checkout.other_roots : survey.doubtful_roots};
+}
+
+static const char *locate(const struct checkout *checkout, const char *file)
+{
+    const char *path = normal_path(file), *found;
+
+    if (is_installed(file))
+        return NULL;
+    if (*file != '/')
+        return (found = known_tail(path)) ? real_file_at(found) : NULL;
+    if ((found = in_this_root(file)))
+        return found;
+    for (const char *slash = path; slash; slash = strchr(slash + 1, '/'))
+        if (slash[1] && map_get(&checkout->other_roots, path, (size_t)(slash + 1 - path)))
+            return (found = real_file_at(slash + 1)) ? found : slash + 1;
+    return NULL;
+}
+
+const char *path_in_checkout(struct checkout *checkout, const struct frame *frame)
+{
+    const char **known;
+
+    /* The system's debug files have relative names too, and a container's checkout may have been at /. */
+    if (!frame->file || (frame->origin != PROJECT && !below_root(frame->file)))
+        return NULL;
+    known = (const char **)map_place(&checkout->paths, frame->file, strlen(frame->file));
+    if (!*known && !(*known = locate(checkout, frame->file)))
+        *known = "";
+    return **known ? *known : NULL;
+}
+
+static const struct frame *frame_in_checkout(struct checkout *checkout, const struct frame *frame)
+{
+    const char *path = path_in_checkout(checkout, frame);
+    struct frame *copy;
+
+    if (!path)
+        return frame;
+    copy = map_object(&checkout->frames, &frame, sizeof(void *), sizeof *copy);
+    if (!copy->file) {
+        *copy = *frame;
+        copy->file = intern(format("%s%s", source_root(), path));
+    }
+    return copy;
+}
+
+const struct list *stack_in_checkout(struct checkout *checkout, const struct list *stack)
+{
+    struct list *copy = map_object(&checkout->stacks, &stack, sizeof(void *), sizeof *copy);
+    const struct frame *frame;
+
+    if (!copy->count)
+        FOR_EACH(frame, *stack)
+            list_add(copy, frame_in_checkout(checkout, frame));
+    return copy;
+}
+
+const struct frame *own_frame(struct checkout *checkout, const struct list *stack)
+{
+    const struct frame *frame;
+
+    FOR_EACH(frame, *stack)
+        if (frame->origin == PROJECT && frame->line && path_in_checkout(checkout, frame))
+            return frame;
+    return NULL;
+}
+
+const struct frame *telling_frame(struct checkout *checkout, const struct list *stack)
+{
+    const struct frame *frame, *best = own_frame(checkout, stack);
+
+    for (enum origin origin = PROJECT; origin <= SYSTEM; origin++)
+        FOR_EACH(frame, *stack)
+            if (!best && frame->origin == origin)
+                best = frame;
+    return best || !stack->count ? best : stack->items[0];
+}

@@ -1,0 +1,25 @@
+/* Finds recorded source files in the repository, though the run may have been made in another checkout. */
+#ifndef CHECKOUT_H
+#define CHECKOUT_H
+
+#include "result.h"
+
+struct checkout {
+    struct map other_roots; /* where the repository lay when it was recorded, each with its slash */
+    struct map paths, frames, stacks;
+};
+
+struct checkout find_checkout(const struct result *result);
+
+/* The frame's file, relative to source_root(); or NULL if it is no part of the repository. */
+const char *path_in_checkout(struct checkout *checkout, const struct frame *frame);
+/* The same for a file that may have no frame. It must exist. */
+const char *file_in_checkout(const char *file);
+/* The stack with the repository's files under source_root(), where their lines can be quoted. */
+const struct list *stack_in_checkout(struct checkout *checkout, const struct list *stack);
+/* The innermost frame of the project's that has a line in the repository, or NULL. */
+const struct frame *own_frame(struct checkout *checkout, const struct list *stack);
+/* That; or else the best that the stack has, or NULL if it is empty. */
+const struct frame *telling_frame(struct checkout *checkout, const struct list *stack);
+
+#endif

@@ -1,0 +1,245 @@
+#include "render/html_data.h"
+
+#include "autopsy.h"
+#include "base/text.h"
+#include "judge/suppress.h"
+#include "render/prose.h"
+#include "symbols/source.h"
+
+struct tables {
+    struct checkout checkout;
+    struct map numbers; /* of frames, stacks and findings, plus one */
+    json_t *frames, *stacks;
+};
+
+typedef json_t *converter(struct tables *tables, const void *item);
+
+static size_t *number_of(struct tables *tables, const void *thing)
+{
+    return map_object(&tables->numbers, &thing, sizeof thing, sizeof(size_t));
+}
+
+static const char *shown(const char *text)
+{
+    return text ? printable(text) : NULL;
+}
+
+static json_t *array_of(struct tables *tables, const struct list *items, converter *convert)
+{
+    json_t *array = json_array();
+    const void *item;
+
+    FOR_EACH(item, *items)
+        json_array_append_new(array, convert(tables, item));
+    return array;
+}
+
+static json_t *array_if_any(struct tables *tables, const struct list *items, converter *convert)
+{
+    return items->count ? array_of(tables, items, convert) : NULL;
+}
+
+static json_t *text_json(struct tables *tables, const void *text)
+{
+    (void)tables;
+    return json_string(shown(text));
+}
+
+static json_t *frame_number(struct tables *tables, const void *item)
+{
+    const struct frame *frame = item;
+    size_t *number = number_of(tables, frame);
+    struct frame here = *frame;
+    const char *path;
+
+    if (!*number) {
+        if ((path = path_in_checkout(&tables->checkout, frame)))
+            here.file = format("%s%s", source_root(), path);
+        json_array_append_new(
+            tables->frames,
+            json_pack("{s:s, s:s, s:b, s:b, s:s*}", "name", frame->name ? shown(frame->name) : "??", "at",
+                      shown(position_text(&tables->checkout, frame)), "own", frame->origin == PROJECT, "api",
+                      frame->origin != INTERPRETER && frame->name && *frame->name != '_', "source",
+                      shown(source_line(&here))));
+        *number = json_array_size(tables->frames);
+    }
+    return json_integer((json_int_t)*number - 1);
+}
+
+static json_t *stack_number(struct tables *tables, const struct list *stack)
+{
+    size_t *number = number_of(tables, stack);
+
+    if (!*number) {
+        json_array_append_new(tables->stacks, array_of(tables, stack, frame_number));
+        *number = json_array_size(tables->stacks);
+    }
+    return json_integer((json_int_t)*number - 1);
+}
+
+static json_t *telling_number(struct tables *tables, const struct list *stack)
+{
+    const struct frame *frame = telling_frame(&tables->checkout, stack);
+
+    return frame ? frame_number(tables, frame) : NULL;
+}
+
+static json_t *related_json(struct tables *tables, const struct finding *finding, const struct list *list)
+{
+    json_t *array = list->count ? json_array() : NULL;
+    const struct related *related;
+
+    FOR_EACH(related, *list)
+        json_array_append_new(array, json_pack("{s:s, s:o}", "text", shown(related_text(finding, related)),
+                                               "stack", stack_number(tables, related->stack)));
+    return array;
+}
+
+/* What a postmortem's holdings have in common with findings. */
+static json_t *holding_json(struct tables *tables, const void *item)
+{
+    const struct finding *finding = item;
+    size_t under = finding->under ? *number_of(tables, finding->under) : 0;
+
+    return json_pack("{s:s, s:s?, s:I, s:s, s:s?, s:o, s:o*, s:o*, s:o*, s:o*}", "kind", finding->kind,
+                     "test", shown(finding->test), "count", (json_int_t)finding->count, "quantity",
+                     quantity_text(finding), "detail", shown(finding->detail), "stack",
+                     stack_number(tables, finding->stack), "frame", telling_number(tables, finding->stack),
+                     "others", array_if_any(tables, &finding->others, text_json), "owners",
+                     array_if_any(tables, &finding->owners, text_json), "under",
+                     under ? json_integer((json_int_t)under - 1) : NULL);
+}
+
+static json_t *finding_json(struct tables *tables, const void *item)
+{
+    const struct finding *finding = item;
+    struct list qualifiers = qualifiers_of(finding);
+    json_t *object = holding_json(tables, finding);
+
+    if (finding->fails && finding->problem != CRASH && finding->problem != HANG)
+        json_object_set_new(object, "rule", text_json(tables, exact_rule(finding)));
+    json_object_update_new(
+        object,
+        json_pack("{s:s, s:b, s:s*, s:I, s:b, s:s, s:s, s:o*, s:I, s:o*, s:s*}", "problem",
+                  problem_names[finding->problem], "fails", finding->fails, "status",
+                  status_name(finding->status), "accepted", (json_int_t)finding->accepted, "minor",
+                  is_minor(finding), "role", stack_role(finding), "site", shown(finding->site->text),
+                  "qualifiers", array_if_any(tables, &qualifiers, text_json), "ranks",
+                  (json_int_t)finding->ranks.count, "related",
+                  related_json(tables, finding, &finding->related), "process",
+                  finding->program ? shown(format("%s (pid %d)", base_name(finding->program), finding->pid))
+                                   : NULL));
+    return object;
+}
+
+/* `under` is a place in the same list. */
+static json_t *forest_json(struct tables *tables, const struct list *findings, converter *convert)
+{
+    const struct finding *finding;
+    json_t *array;
+
+    FOR_EACH(finding, *findings)
+        *number_of(tables, finding) = finding_at + 1;
+    array = array_of(tables, findings, convert);
+    FOR_EACH(finding, *findings)
+        *number_of(tables, finding) = 0;
+    return array;
+}
+
+static json_t *test_json(struct tables *tables, const void *item)
+{
+    const struct test *test = item;
+    json_t *live = json_object();
+
+    (void)tables;
+    for (unsigned kind = 0; kind < LT_KIND_COUNT; kind++)
+        if (test->live[kind])
+            json_object_set_new(live, lt_kind_name(kind), json_integer((json_int_t)test->live[kind]));
+    return json_pack("{s:s?, s:b, s:o, s:I, s:I}", "name", shown(test->name), "fixture", test->is_fixture,
+                     "live", live, "heap", (json_int_t)test->live_bytes, "resident",
+                     (json_int_t)test->usage.resident);
+}
+
+static json_t *remark_json(struct tables *tables, const void *item)
+{
+    const struct remark *remark = item;
+
+    (void)tables;
+    return json_pack("[s, s]", shown(remark->cause), shown(remark->remedy));
+}
+
+static json_t *hidden_json(struct tables *tables, const void *item)
+{
+    const struct hidden *hidden = item;
+
+    (void)tables;
+    return json_pack("[s, s]", shown(format("%llu by %s", (unsigned long long)hidden->count, hidden->rule)),
+                     hidden->reason ? format("Built in: %s", hidden->reason) : "");
+}
+
+static json_t *call_json(struct tables *tables, const void *item)
+{
+    const struct pending_call *call = item;
+    const struct related *subject = call->subject;
+
+    return json_pack(
+        "{s:s, s:o, s:o*}", "text",
+        shown(format("in %s%s%s%s", call->name,
+                     subject ? format(", on the %s: %s", subject->kind, subject->detail) : "",
+                     call->waits_for ? format("; waiting for %s", call->waits_for) : "",
+                     call->children > call->related.count ? format("; %zu children in all", call->children)
+                                                          : "")),
+        "stack", stack_number(tables, call->stack), "related",
+        related_json(tables, &(struct finding){0}, &call->related));
+}
+
+static json_t *thread_json(struct tables *tables, const void *item)
+{
+    const struct thread *thread = item;
+
+    return json_pack("{s:s, s:o, s:o}", "text",
+                     shown(format("Thread %d%s%s%s", thread->id, thread->crashed ? " crashed" : "",
+                                  thread->state ? ": " : "", thread->state ? thread->state : "")),
+                     "stack", stack_number(tables, thread->stack), "calls",
+                     array_of(tables, &thread->calls, call_json));
+}
+
+static json_t *step_json(struct tables *tables, const void *item)
+{
+    const struct step *step = item;
+    const struct related *what = &step->what;
+
+    return json_pack(
+        "{s:f, s:i, s:s, s:o*}", "seconds", step->seconds, "thread", step->thread, "text",
+        shown(format("%s %s%s%s", what->role, what->kind, *what->detail ? format(" (%s)", what->detail) : "",
+                     what->call ? format(" by %s", what->call) : "")),
+        "frame", telling_number(tables, what->stack));
+}
+
+static json_t *autopsy_json(struct tables *tables, const void *item)
+{
+    const struct autopsy *autopsy = item;
+
+    return json_pack("{s:s, s:s?, s:s*, s:b, s:b, s:o, s:o, s:o}", "text",
+                     shown(format("%s (pid %d) %s", autopsy->program, autopsy->pid, autopsy->end)), "test",
+                     shown(autopsy->test), "incomplete", shown(autopsy->incomplete), "cutShort",
+                     autopsy->cut_short, "runsTests", autopsy->is_test_process, "threads",
+                     array_of(tables, &autopsy->threads, thread_json), "timeline",
+                     array_of(tables, &autopsy->timeline, step_json), "held",
+                     forest_json(tables, &autopsy->held, holding_json));
+}
+
+json_t *html_data(const struct result *result)
+{
+    struct tables tables = {find_checkout(result), .frames = json_array(), .stacks = json_array()};
+    struct list findings = gravest_first(&result->findings), tests = tests_as_run(result);
+
+    return json_pack(
+        "{s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "compared", result->compared, "findings",
+        forest_json(&tables, &findings, finding_json), "tests", array_of(&tables, &tests, test_json),
+        "processes", array_of(&tables, &result->autopsies, autopsy_json), "causes",
+        array_of(&tables, &result->obstacles, remark_json), "unwatched",
+        array_of(&tables, &result->unwatched, remark_json), "warnings",
+        array_of(&tables, &result->warnings, remark_json), "suppressed",
+        array_of(&tables, &result->hidden, hidden_json), "frames", tables.frames, "stacks", tables.stacks);
+}

@@ -1,0 +1,363 @@
+/* SARIF 2.1.0, within what GitHub code scanning accepts. */
+#include <ctype.h>
+#include <inttypes.h>
+#include <jansson.h>
+
+#include "autopsy.h"
+#include "base/text.h"
+#include "render/formats.h"
+#include "render/prose.h"
+#include "symbols/source.h"
+
+#define SCHEMA "https://json.schemastore.org/sarif-2.1.0.json"
+#define ROOT "%SRCROOT%"
+
+enum {
+    MAX_RESULTS = 25000, /* GitHub rejects a run with more */
+    MAX_OBSTACLES = 100,
+    MAX_RELATED = 100,
+    UNJUDGED_RULE = PROBLEMS,
+};
+
+static const struct rule {
+    const char *name, *summary, *meaning, *help;
+} rules[] = {
+#define RULE(problem, ...) [problem] = {__VA_ARGS__},
+#include "render/sarif_rules.def"
+#undef RULE
+    [UNJUDGED_RULE] = {"CouldNotJudge", "The run could not be judged",
+                       "The record of the run is missing or incomplete, so findings may be missing too.",
+                       "This is not a pass. Follow the remedy in the message, and run the tests again."},
+};
+
+struct log {
+    const struct result *result;
+    const struct view *view;
+    struct checkout checkout;
+    struct map frames, fingerprints;
+};
+
+static const char *rule_id(unsigned rule)
+{
+    return rule == UNJUDGED_RULE ? "unjudged" : problem_names[rule];
+}
+
+static json_t *rules_json(void)
+{
+    json_t *array = json_array();
+
+    for (unsigned i = 0; i < COUNT(rules); i++)
+        json_array_append_new(array,
+                              json_pack("{s:s, s:s, s:{s:s}, s:{s:s}, s:{s:s}, s:{s:s}, s:{s:[s]}}", "id",
+                                        rule_id(i), "name", rules[i].name, "shortDescription", "text",
+                                        rules[i].summary, "fullDescription", "text", rules[i].meaning, "help",
+                                        "text", rules[i].help, "defaultConfiguration", "level",
+                                        i < RETAINED || i == UNJUDGED_RULE ? "error" : "note", "properties",
+                                        "tags", "reliability"));
+    return array;
+}
+
+/* Even in a plain message, {0} is a placeholder and [text](target) a link. Brackets are escaped only where
+ * they could make a link, since not every viewer undoes that. */
+static json_t *message_json(const char *text)
+{
+    bool has_link = strstr(text = printable(text), "](") != NULL;
+    char *escaped = allocate(2 * strlen(text) + 1), *end = escaped;
+
+    for (; *text; text++) {
+        if (*text == '{' || *text == '}')
+            *end++ = *text;
+        else if (has_link && strchr("\\[]", *text))
+            *end++ = '\\';
+        *end++ = *text;
+    }
+    return json_pack("{s:s}", "text", escaped);
+}
+
+static const char *uri_of(const char *path)
+{
+    char *uri = allocate(3 * strlen(path) + 1), *end = uri;
+
+    for (const unsigned char *at = (const unsigned char *)path; *at; at++)
+        end += snprintf(end, 4, (*at < 0x80 && isalnum(*at)) || strchr("/-._~", *at) ? "%c" : "%%%02X", *at);
+    return *path == '/' ? format("file://%s", uri) : uri;
+}
+
+/* A relative path is the repository's. */
+static json_t *place_json(const char *path, unsigned line, const char *source)
+{
+    return json_pack("{s:{s:s, s:s*}, s:o*}", "artifactLocation", "uri", uri_of(path), "uriBaseId",
+                     *path == '/' ? NULL : ROOT, "region",
+                     line ? json_pack("{s:I, s:I, s:o*}", "startLine", (json_int_t)line, "endLine",
+                                      (json_int_t)line, "snippet",
+                                      source ? json_pack("{s:s}", "text", source) : NULL)
+                          : NULL);
+}
+
+static json_t *frame_place_json(struct log *log, const struct frame *frame)
+{
+    const char *path = path_in_checkout(&log->checkout, frame);
+    struct frame here = *frame;
+
+    if (!path)
+        return frame->file && *frame->file == '/' ? place_json(frame->file, frame->line, NULL) : NULL;
+    here.file = format("%s%s", source_root(), path);
+    return place_json(path, frame->line, source_line(&here));
+}
+
+/* Stacks share most of their frames, and so do their objects. */
+static json_t *frame_json(struct log *log, const struct frame *frame)
+{
+    json_t **known = (json_t **)map_place(&log->frames, &frame, sizeof(void *));
+
+    if (!*known)
+        *known = json_pack(
+            "{s:{s:o*, s:o*, s:o}, s:s*}", "location", "physicalLocation", frame_place_json(log, frame),
+            "logicalLocations",
+            frame->name ? json_pack("[{s:s, s:s}]", "fullyQualifiedName", frame->name, "kind", "function")
+                        : NULL,
+            "message", message_json(frame->name ? frame->name : position_text(&log->checkout, frame)),
+            "module", frame->module ? base_name(frame->module) : NULL);
+    return *known;
+}
+
+/* The schema allows no two alike. */
+static void add_stack(struct log *log, json_t *stacks, const char *role, const struct list *stack)
+{
+    const struct frame *frame;
+    json_t *frames, *object, *other;
+    bool is_brief;
+    size_t index;
+
+    if (!stack->count)
+        return;
+    frames = json_array();
+    /* Around the project's code, the interpreter's and the runner's frames are most of a log's size. */
+    is_brief = !log->view->all && telling_frame(&log->checkout, stack)->origin == PROJECT;
+    FOR_EACH(frame, *stack)
+        if (!is_brief || !frame_at || frame->origin < INTERPRETER)
+            json_array_append(frames, frame_json(log, frame));
+    object = json_pack("{s:o, s:o}", "message", message_json(role), "frames", frames);
+    json_array_foreach(stacks, index, other) {
+        if (json_equal(other, object)) {
+            json_decref(object);
+            return;
+        }
+    }
+    json_array_append_new(stacks, object);
+}
+
+/* GitHub ignores stacks, but shows this: the repository's frames, from the test inwards. */
+static json_t *flows_json(struct log *log, const struct list *stack)
+{
+    json_t *steps;
+
+    if (!own_frame(&log->checkout, stack))
+        return NULL;
+    steps = json_array();
+    for (size_t i = stack->count; i-- > 0;) {
+        const struct frame *frame = stack->items[i];
+
+        if (frame->origin == PROJECT && frame->line && path_in_checkout(&log->checkout, frame))
+            json_array_append_new(
+                steps, json_pack("{s:O}", "location", json_object_get(frame_json(log, frame), "location")));
+    }
+    return json_pack("[{s:[{s:o}]}]", "threadFlows", "locations", steps);
+}
+
+/* Code scanning shows no result that lacks a location, so this always finds one. */
+static json_t *primary_place_json(struct log *log, const struct finding *finding)
+{
+    const struct frame *frame = own_frame(&log->checkout, finding->stack);
+    const char *end = finding->test ? strstr(finding->test, "::") : NULL, *path;
+    const struct related *related;
+
+    FOR_EACH(related, finding->related)
+        frame = frame ? frame : own_frame(&log->checkout, related->stack);
+    if (frame)
+        return frame_place_json(log, frame);
+    if (end && (path = file_in_checkout(copy_text(finding->test, (size_t)(end - finding->test)))))
+        return place_json(path, 1, NULL);
+    frame = telling_frame(&log->checkout, finding->stack);
+    if (frame && frame->origin == PROJECT && frame->file && *frame->file == '/')
+        return frame_place_json(log, frame);
+    return place_json(".", 1, NULL);
+}
+
+/* `key` has no line, address or directory. GitHub reads only the first of these. */
+static json_t *fingerprints_json(struct log *log, const char *key)
+{
+    uint64_t hash = lt_hash(0, key, strlen(key));
+    size_t *uses = map_object(&log->fingerprints, &hash, sizeof hash, sizeof *uses);
+    const char *text = format("%016" PRIx64 ":%zu", hash, ++*uses);
+
+    return json_pack("{s:s, s:s}", "primaryLocationLineHash", text, "leaktrailFinding/v1", text);
+}
+
+static const char *key_of(const struct finding *finding)
+{
+    return format("%s %s %s %zu %s%s", problem_names[finding->problem], finding->kind,
+                  finding->excuse && !finding->fails ? "excused" : "-",
+                  finding->test ? strlen(finding->test) + 1 : 0, finding->test ? finding->test : "",
+                  finding->site->text);
+}
+
+static const char *sentences_of(const struct finding *finding)
+{
+    struct list parts = qualifiers_of(finding);
+    const struct related *first = finding->related.count ? finding->related.items[0] : NULL;
+
+    return format("%s: %s %s%s. Detail: %s%s%s.", problem_names[finding->problem], quantity_text(finding),
+                  finding->test ? format("in %s", finding->test) : "outside any named test",
+                  parts.count ? format(" (%s)", join(&parts, parts.count, "; ")) : "", finding->detail,
+                  first ? "; " : "", first ? related_text(finding, first) : "");
+}
+
+static json_t *texts_json(const struct list *texts)
+{
+    json_t *array = texts->count ? json_array() : NULL;
+    const char *text;
+
+    FOR_EACH(text, *texts)
+        json_array_append_new(array, json_string(text));
+    return array;
+}
+
+static json_t *properties_json(const struct finding *finding)
+{
+    return json_pack("{s:s?, s:s, s:s, s:I, s:I, s:b, s:s*, s:o*, s:o*}", "test", finding->test, "kind",
+                     finding->kind, "site", finding->site->text, "count", (json_int_t)finding->count, "bytes",
+                     (json_int_t)finding->bytes, "fails", finding->fails, "status",
+                     status_name(finding->status), "owners", texts_json(&finding->owners), "ranks",
+                     texts_json(&finding->ranks));
+}
+
+/* If one result has these, all must. */
+static void add_baseline_state(json_t *object, enum status status)
+{
+    static const char *const states[] = {
+        [STATUS_NEW] = "new", [GROWN] = "updated", [KNOWN] = "unchanged", [MOVED] = "updated"};
+
+    json_object_set_new(object, "baselineState", json_string(states[status]));
+    json_object_set_new(object, "suppressions",
+                        status < KNOWN ? json_array()
+                                       : json_pack("[{s:s, s:s}]", "kind", "external", "justification",
+                                                   "The baseline accepts it."));
+}
+
+static json_t *finding_json(struct log *log, const struct finding *finding)
+{
+    json_t *stacks = json_array(), *places = json_array(), *object;
+    const struct related *related;
+
+    add_stack(log, stacks, stack_role(finding), finding->stack);
+    FOR_EACH(related, finding->related) {
+        const struct frame *frame = telling_frame(&log->checkout, related->stack);
+        json_t *place;
+
+        if (related_at == MAX_RELATED)
+            break;
+        add_stack(log, stacks, related_text(finding, related), related->stack);
+        if (frame && (place = frame_place_json(log, frame)))
+            json_array_append_new(places, json_pack("{s:I, s:o, s:o}", "id", (json_int_t)related_at + 1,
+                                                    "physicalLocation", place, "message",
+                                                    message_json(related_text(finding, related))));
+    }
+    object = json_pack("{s:s, s:i, s:s, s:o, s:[{s:o}], s:o, s:o, s:o*, s:o, s:o}", "ruleId",
+                       rule_id(finding->problem), "ruleIndex", (int)finding->problem, "level",
+                       finding->fails ? "error" : "note", "message", message_json(sentences_of(finding)),
+                       "locations", "physicalLocation", primary_place_json(log, finding),
+                       "partialFingerprints", fingerprints_json(log, key_of(finding)), "stacks", stacks,
+                       "codeFlows", flows_json(log, finding->stack), "relatedLocations", places, "properties",
+                       properties_json(finding));
+    if (finding->status)
+        add_baseline_state(object, finding->status);
+    return object;
+}
+
+static const char *remark_text(const char *label, const struct remark *remark)
+{
+    return format("%s: %s. Remedy: %s", label, remark->cause, remark->remedy);
+}
+
+/* Many readers look at nothing but the results, and would take none for a pass. */
+static json_t *obstacle_json(struct log *log, const struct remark *obstacle)
+{
+    json_t *object = json_pack("{s:s, s:i, s:s, s:o, s:[{s:o}], s:o}", "ruleId", rule_id(UNJUDGED_RULE),
+                               "ruleIndex", UNJUDGED_RULE, "level", "error", "message",
+                               message_json(remark_text("Could not judge", obstacle)), "locations",
+                               "physicalLocation", place_json(".", 1, NULL), "partialFingerprints",
+                               fingerprints_json(log, rule_id(UNJUDGED_RULE)));
+
+    if (log->result->compared)
+        add_baseline_state(object, STATUS_NEW);
+    return object;
+}
+
+static void notify(json_t *notifications, const char *level, const char *text)
+{
+    json_array_append_new(notifications,
+                          json_pack("{s:s, s:o}", "level", level, "message", message_json(text)));
+}
+
+static json_t *notifications_json(const struct result *result)
+{
+    json_t *notifications = json_array();
+    const struct autopsy *autopsy;
+    const struct remark *remark;
+
+    FOR_EACH(remark, result->obstacles)
+        notify(notifications, "error", remark_text("Could not judge", remark));
+    if (result->narrowed)
+        notify(notifications, "warning", format("Narrowed to %s.", result->narrowed));
+    FOR_EACH(remark, result->unwatched)
+        notify(notifications, "warning", remark_text("Unwatched", remark));
+    FOR_EACH(remark, result->warnings)
+        notify(notifications, "warning", remark_text("Warning", remark));
+    FOR_EACH(autopsy, result->autopsies)
+        notify(notifications, autopsy->cut_short ? "warning" : "note",
+               format("%s (pid %d) %s%s%s.", autopsy->program, autopsy->pid, autopsy->end,
+                      autopsy->test ? ", in " : "", autopsy->test ? autopsy->test : ""));
+    return notifications;
+}
+
+void render_sarif(FILE *out, const struct result *result, const struct view *view)
+{
+    json_t *results = json_array(), *fixed = json_array(), *notifications = notifications_json(result),
+           *report;
+    struct log log = {result, view, .checkout = find_checkout(result)};
+    size_t minor = 0, over_limit = 0;
+    const struct finding *finding;
+    const struct remark *obstacle;
+
+    FOR_EACH(obstacle, result->obstacles)
+        if (obstacle_at < MAX_OBSTACLES)
+            json_array_append_new(results, obstacle_json(&log, obstacle));
+    FOR_EACH(finding, result->findings) {
+        /* GitHub ignores the state "absent", and would keep the alert open. */
+        if (finding->status == FIXED)
+            json_array_append_new(fixed, json_pack("{s:s, s:s, s:s?, s:s}", "problem",
+                                                   rule_id(finding->problem), "kind", finding->kind, "test",
+                                                   finding->test, "site", finding->site->text));
+        else if (is_minor(finding) && !view->all)
+            minor++;
+        else if (json_array_size(results) == MAX_RESULTS)
+            over_limit++;
+        else
+            json_array_append_new(results, finding_json(&log, finding));
+    }
+    if (minor)
+        notify(notifications, "note", format("Not listed without --all: %s.", counted(minor, "note")));
+    if (over_limit)
+        notify(notifications, "warning",
+               format("Left out, beyond the first %d: %s.", MAX_RESULTS, counted(over_limit, "finding")));
+    report = json_pack(
+        "{s:s, s:s, s:[{s:{s:{s:s, s:s, s:o}}, s:[{s:b, s:o}], s:{s:{s:s}}, s:o, s:{s:s, s:o}}]}", "$schema",
+        SCHEMA, "version", "2.1.0", "runs", "tool", "driver", "name", "leaktrail", "version", "" LT_VERSION,
+        "rules", rules_json(), "invocations", "executionSuccessful", !result->obstacles.count,
+        "toolExecutionNotifications", notifications, "originalUriBaseIds", ROOT, "uri", uri_of(source_root()),
+        "results", results, "properties", "verdict", verdict_name(verdict_of(result)), "fixed", fixed);
+    json_dumpf(report, out, JSON_COMPACT | JSON_ENSURE_ASCII);
+    fputc('\n', out);
+    json_decref(report);
+}
