@@ -13,13 +13,15 @@
 
 #define LT_MAGIC "LKTRAIL\n"
 #define LT_SUFFIX ".ltdump"
-#define LT_FORMAT_VERSION 2 /* a superset of version 1 */
+#define LT_FORMAT_VERSION 3 /* each is a superset of the one before */
 #define LT_MAX_LEDGER (UINT64_C(2) << 30)
 #define LT_MAX_STRING 4095
 #define LT_MAX_FRAMES 32
 #define LT_MAX_PARENTS 6
 #define LT_MAX_CALLS 6 /* in flight on one thread */
 #define LT_UNKNOWN UINT64_MAX
+#define LT_NO_RANK (-1)
+#define LT_MAX_RANKS (1 << 24)
 
 /* Queued to a thread with this value, the signal makes it record its stack and stop for good. */
 #define LT_STACK_REQUEST 31 /* SIGSYS */
@@ -137,6 +139,7 @@ enum lt_record_type {
     LT_WAITING,
     LT_SCOPE_USAGE,
     LT_SHORTAGE,
+    LT_PLACE,
     LT_RECORD_TYPES
 };
 
@@ -148,6 +151,14 @@ struct lt_record {
 struct lt_string_record {
     struct lt_record head;
     char text[]; /* any bytes, ended by a zero */
+};
+
+/* Where a process ran. Containers can share a host's name, and have the same pids. */
+struct lt_place_record {
+    struct lt_record head;
+    uint64_t pid_namespace; /* its inode, or zero if that is unknown */
+    uint64_t job;           /* this and the rest as in job.h */
+    int32_t rank, size;
 };
 
 enum lt_module_flag {

@@ -32,7 +32,7 @@ struct step {
 struct autopsy {
     const char *program, *end, *test;
     const char *incomplete; /* why its ledger does not tell everything, or NULL */
-    int pid;
+    int pid, rank;
     bool cut_short, is_test_process;
     struct list threads;
     struct list timeline;     /* steps, oldest first */

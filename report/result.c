@@ -1,5 +1,7 @@
 #include "result.h"
 
+#include <stdlib.h>
+
 #include "base/text.h"
 
 const char *const problem_names[PROBLEMS] = {
@@ -67,6 +69,32 @@ const char *family_pattern(enum lt_family family)
                                                           [LT_FAMILY_LIBFABRIC] = "fi*"};
 
     return patterns[family];
+}
+
+int rank_number(const char *rank)
+{
+    return (int)strtol(rank, NULL, 10);
+}
+
+const char *rank_ranges(const struct list *ranks)
+{
+    struct list parts = {0};
+
+    for (size_t first = 0, last; first < ranks->count; first = last + 1) {
+        const char *from = ranks->items[first];
+
+        last = first;
+        while (last + 1 < ranks->count &&
+               rank_number(ranks->items[last + 1]) == rank_number(ranks->items[last]) + 1)
+            last++;
+        list_add(&parts, last == first ? from : format("%s-%s", from, (const char *)ranks->items[last]));
+    }
+    return join(&parts, parts.count, ", ");
+}
+
+const char *ranks_text(const struct list *ranks)
+{
+    return ranks->count ? format("rank%s %s", ranks->count > 1 ? "s" : "", rank_ranges(ranks)) : NULL;
 }
 
 void add_remark(struct list *remarks, const char *cause, const char *remedy)

@@ -86,6 +86,8 @@ struct finding {
     struct list owners;          /* the kinds of its parents, outermost first */
     const struct finding *under; /* the finding about the nearest of those that has one */
     struct list ranks;           /* the MPI ranks that have it, as text, in numerical order */
+    uint64_t per_rank;           /* the highest count on any one of them */
+    size_t job_size;             /* how many ranks ran its test, in the run that gave the count */
     struct list blockers;        /* the stacks of the children that blocked its release */
     uint64_t count, bytes;
     uint64_t live; /* for lost heap blocks: how many from that site and test were not freed, lost or not */
@@ -134,6 +136,8 @@ struct result {
     struct list unwatched, warnings;
     struct lt_kind_set kinds; /* recorded by some process */
     size_t processes, runs;
+    struct list ranks;    /* that were judged, as in a finding */
+    bool has_part_of_job; /* what some ranks lack, the others may have */
     bool compared;
     const char *narrowed; /* the tests and kinds that it was cut down to, in words; or NULL */
     bool cut_short;       /* a test process crashed, hung or was killed */
@@ -152,6 +156,12 @@ enum lt_kind kind_named(const char *name);
 const char *kind_names(void);
 /* What selects a fabric family in a list of kinds. */
 const char *family_pattern(enum lt_family family);
+
+int rank_number(const char *rank);
+/* "0-3, 7" */
+const char *rank_ranges(const struct list *ranks);
+/* "rank 2" or "ranks 0-3, 7"; NULL if there are none. */
+const char *ranks_text(const struct list *ranks);
 
 void add_remark(struct list *remarks, const char *cause, const char *remedy);
 void add_remark_once(struct list *remarks, const char *cause, const char *remedy);

@@ -125,7 +125,8 @@ static void own_up(const char *draft, int error)
         return;
     text = lt_text_in(path, sizeof path);
     lt_text_add(&text, lt_options.directory);
-    lt_text_hex(&text, "/", lt_options.run, 16);
+    lt_text_add(&text, "/");
+    lt_text_add(&text, lt_options.prefix);
     lt_text_add(&text, "-run" LT_SUFFIX);
     lt_with_file(path, O_WRONLY | O_NONBLOCK, write_trouble, &error);
 }
@@ -138,7 +139,8 @@ static bool create_file(struct lt_header *header)
     int flags = O_RDWR | O_CREAT | O_EXCL, error;
 
     lt_text_add(&text, lt_options.directory);
-    lt_text_hex(&text, "/", header->run, 16);
+    lt_text_add(&text, "/");
+    lt_text_add(&text, lt_options.prefix);
     lt_text_number(&text, "-", (uint64_t)header->pid);
     lt_text_hex(&text, "-", lt_random() >> 16, 12);
     lt_text_add(&text, LT_SUFFIX);

@@ -72,22 +72,36 @@ static bool read_directory(const char *given)
     return true;
 }
 
+static bool parse_id(const char **text, uint64_t *id)
+{
+    const char *start = *text;
+
+    *id = lt_parse_number(text, 16);
+    return *text - start == 16;
+}
+
+/* "RUN", "RUN.LAUNCH", or any other text. */
 static void read_run(const char *given)
 {
     static char assignment[sizeof "LEAKTRAIL_RUN=" + 16];
     struct lt_text text = lt_text_in(assignment, sizeof assignment);
     const char *rest = given;
+    uint64_t launch = 0;
 
-    if (given) {
-        lt_options.run = lt_parse_number(&rest, 16);
-        if (*rest || rest - given != 16)
-            lt_options.run = lt_hash(0, given, strlen(given));
-        return;
+    if (!given) {
+        lt_options.run = lt_options.job.id ? lt_options.job.id : lt_random();
+        lt_options.made_run = true;
+        lt_text_hex(&text, "LEAKTRAIL_RUN=", lt_options.run, 16);
+        export(assignment);
+    } else if (!parse_id(&rest, &lt_options.run) ||
+               (*rest && (*rest++ != '.' || !parse_id(&rest, &launch) || *rest))) {
+        lt_options.run = lt_hash(0, given, strlen(given));
+        launch = 0;
     }
-    lt_options.run = lt_random();
-    lt_options.made_run = true;
-    lt_text_hex(&text, "LEAKTRAIL_RUN=", lt_options.run, 16);
-    export(assignment);
+    text = lt_text_in(lt_options.prefix, sizeof lt_options.prefix);
+    lt_text_hex(&text, "", lt_options.run, 16);
+    if (launch)
+        lt_text_hex(&text, ".", launch, 16);
 }
 
 bool lt_options_read(void)
@@ -97,6 +111,7 @@ bool lt_options_read(void)
 
     if (!value || !read_directory(value))
         return false;
+    lt_options.job = lt_job_read(variable);
     read_run(variable("LEAKTRAIL_RUN"));
     if ((value = variable("LEAKTRAIL_TEST")))
         lt_text_add(&test, value);

@@ -4,7 +4,7 @@
 
 #include <limits.h>
 
-#include "format.h"
+#include "job.h"
 
 enum lt_unwinder {
     LT_UNWIND_RULES,
@@ -17,7 +17,10 @@ struct lt_options {
     char test[LT_MAX_STRING + 1];
     struct lt_kind_set kinds;
     uint64_t run;
+    char prefix[34]; /* of the run's files: its id, and for a rank that `leaktrail run` started, that launch's
+                      */
     bool made_run;
+    struct lt_job job;
     enum lt_unwinder unwinder;
     const char *invalid; /* the variable that makes no sense, if there is one */
 };

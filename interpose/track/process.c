@@ -6,6 +6,7 @@
 #include "bind/loader.h"
 #include "core/ledger.h"
 #include "core/options.h"
+#include "core/text.h"
 #include "scan/scan.h"
 #include "scan/stop.h"
 #include "stack/stack.h"
@@ -26,6 +27,22 @@ static struct lt_spawn_record *failed_exec; /* reused, since a search of PATH fa
 static int32_t recording_pid;
 static _Thread_local bool locked_for_fork __attribute__((tls_model("initial-exec")));
 
+static void record_place(void)
+{
+    struct lt_place_record place = {
+        .job = lt_options.job.id, .rank = lt_options.job.rank, .size = lt_options.job.size};
+    char link[32];
+    const char *number;
+
+    if (lt_read_link("/proc/self/ns/pid", link, sizeof link) && (number = strchr(link, '['))) {
+        number++;
+        place.pid_namespace = lt_parse_number(&number, 10);
+    }
+    lt_lock();
+    lt_ledger_append(LT_PLACE, &place, sizeof place, NULL);
+    lt_unlock();
+}
+
 static bool open_ledger(uint32_t flags, int32_t parent_pid)
 {
     static char program[PATH_MAX];
@@ -37,6 +54,7 @@ static bool open_ledger(uint32_t flags, int32_t parent_pid)
         return false;
     }
     recording_pid = lt_ledger->pid;
+    record_place();
     if (!*program)
         lt_program_path(program, sizeof program);
     lt_ledger->program = lt_ledger_string(*program ? program : program_invocation_name);

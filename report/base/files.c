@@ -184,3 +184,10 @@ const char *make_directories(const char *path)
     }
     return stat(prefix, &status) == 0 ? NULL : strerror(errno);
 }
+
+const char *temporary_directory(void)
+{
+    const char *path = getenv("TMPDIR");
+
+    return path && *path ? path : "/tmp";
+}

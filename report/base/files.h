@@ -26,5 +26,6 @@ bool same_file(const char *a, const char *b);
 bool same_place(const char *a, const char *b);
 
 const char *make_directories(const char *path);
+const char *temporary_directory(void);
 
 #endif

@@ -1,5 +1,7 @@
 #include "judge/baseline.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
@@ -13,6 +15,16 @@ static void read_old(const char *path, struct list *old, struct result *result)
     if (error)
         add_remark(&result->obstacles, format("the file to replace is no valid baseline: %s", error),
                    "Correct it to keep its \"any\" counts, or delete it to start afresh.");
+}
+
+/* Shards may update one file at once. The file is replaced, so the lock is on its directory, until we exit.
+ */
+static void take_turn(const char *path)
+{
+    int fd = open(format("%s.", directory_of(path)), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    if (fd >= 0)
+        flock(fd, LOCK_EX);
 }
 
 static void refuse_crashes(struct result *result)
@@ -31,13 +43,15 @@ static int baseline(struct arguments *arguments)
     const struct remark *warning;
     struct result result = {0};
     struct list old = {0};
-    size_t count = 0;
+    struct written written = {0};
 
     read_inputs(arguments, NULL, &result);
-    read_old(path, &old, &result);
     judge_paths(arguments, NULL, NULL, &result);
+    if (arguments->update)
+        take_turn(path);
+    read_old(path, &old, &result);
     refuse_crashes(&result);
-    if (!result.obstacles.count && (error = write_baseline(path, &result, &old, &count)))
+    if (!result.obstacles.count && (error = write_baseline(path, &result, &old, arguments->update, &written)))
         add_remark(&result.obstacles, format("cannot write %s: %s", path, error),
                    "Give -o a file in a directory that exists and that you can write to.");
     if (result.obstacles.count) {
@@ -45,10 +59,15 @@ static int baseline(struct arguments *arguments)
         fprintf(stderr, "%s was not written.\n", printable(path));
         return UNJUDGED;
     }
+    FOR_EACH(warning, result.unwatched)
+        if (result.has_part_of_job)
+            list_add(&result.warnings, warning);
     FOR_EACH(warning, result.warnings)
         fprintf(stderr, "leaktrail: warning: %s. %s\n", printable(warning->cause),
                 printable(warning->remedy));
-    fprintf(stderr, "leaktrail: wrote %s to %s\n", counted(count, "accepted finding"), printable(path));
+    fprintf(stderr, "leaktrail: wrote %s to %s%s\n", counted(written.lines, "accepted finding"),
+            printable(path),
+            written.kept ? format(", with %zu kept that this run did not test", written.kept) : "");
     return 0;
 }
 

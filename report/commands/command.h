@@ -29,7 +29,8 @@ struct arguments {
     struct narrowing narrowing;
     struct list suppression_files, problem_lists, report_files;
     enum when color, source;
-    bool prints_suppressions;
+    bool prints_suppressions, update;
+    double rank_wait; /* in seconds */
     const char *output;
     int pid;
     renderer *render;

@@ -12,7 +12,9 @@ enum option_id {
     OUTPUT_FILE,
     OUTPUT_PACK,
     PID,
+    UPDATE,
     TIMEOUT,
+    RANK_WAIT,
     TEST,
     KINDS,
     NO_GC,
@@ -38,6 +40,7 @@ enum option_id {
 #define JUDGING (RUN | REPORT | BASELINE | DIFF | POSTMORTEM)
 #define SHOWING (RUN | REPORT | DIFF | POSTMORTEM)
 #define LONGEST_TIMEOUT 1e7
+#define DEFAULT_RANK_WAIT 60
 
 static const struct option_row {
     const char *name;
@@ -51,8 +54,13 @@ static const struct option_row {
     [OUTPUT_FILE] = {"output", 'o', BASELINE, "FILE", "The baseline to write."},
     [OUTPUT_PACK] = {"output", 'o', PACK, "FILE", "The pack to write."},
     [PID] = {"pid", 0, POSTMORTEM, "PID", "Look at a running process, without stopping it."},
+    [UPDATE] = {"update", 0, BASELINE, NULL,
+                "Replace only the lines of the tests that ran, and keep the others."},
     [TIMEOUT] = {"timeout", 0, RUN, "SECONDS",
                  "After this long, report a hang and kill the command and its descendants."},
+    [RANK_WAIT] = {"rank-wait", 0, RUN, "SECONDS",
+                   "As a rank of an MPI job, wait up to this long for the other ranks'\n"
+                   "reports before failing, which ends the job. The default is 60."},
     [TEST] = {"test", 0, RUN, "NAME", "Name the test that the command is (LEAKTRAIL_TEST)."},
     [KINDS] = {"kinds", 0, RUN, "LIST",
                "Judge only some kinds, as in fd,ibv_*, or drop one, as in\n"
@@ -228,6 +236,11 @@ static const char *apply(enum option_id id, const char *value, struct arguments 
         return arguments->pid ? NULL : format("'%s' is no process id", value);
     case TIMEOUT:
         return parse_seconds(value, &arguments->launch.timeout);
+    case RANK_WAIT:
+        return parse_seconds(value, &arguments->rank_wait);
+    case UPDATE:
+        arguments->update = true;
+        break;
     case TEST:
         arguments->launch.test = value;
         return strlen(value) > LT_MAX_STRING ? format("a test's name is limited to %d bytes", LT_MAX_STRING)
@@ -319,7 +332,8 @@ void parse_arguments(const struct command *command, int argc, char **argv, struc
     const char *error = NULL;
     int code;
 
-    *arguments = (struct arguments){.policy.failing = DEFAULT_FAILING, .render = render_text};
+    *arguments = (struct arguments){
+        .policy.failing = DEFAULT_FAILING, .render = render_text, .rank_wait = DEFAULT_RANK_WAIT};
     for (int id = 0; id < OPTIONS; id++)
         if (rows[id].commands & command->id)
             *next++ = (struct option){rows[id].name, rows[id].value != NULL, NULL, FIRST_CODE + id};
@@ -331,6 +345,11 @@ void parse_arguments(const struct command *command, int argc, char **argv, struc
         keep_first(&error, take_option(command, code, argv[optind - 1], arguments));
     }
     keep_first(&error, take_operands(command, argv + optind, arguments));
+    if (command->id == RUN) {
+        arguments->launch.job = job_from_environment();
+        arguments->policy.one_rank = is_one_of_several(&arguments->launch.job);
+        name_report_files_for_rank(arguments);
+    }
     keep_first(&error, check_report_files(arguments));
     if (error) {
         void_report_files(arguments, error, format("See `leaktrail %s --help`.", command->name));

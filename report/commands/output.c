@@ -13,7 +13,7 @@
 
 struct report_file {
     renderer *render;
-    const char *path;
+    const char *given, *path;
     bool failed;
 };
 
@@ -29,7 +29,7 @@ const char *add_report_file(struct arguments *arguments, const char *request)
         return format("'%s' is no format; choose from %s", name, format_names());
     if (strcmp(request + colon + 1, "-") == 0)
         return "--write needs a file; for standard output, give /dev/stdout";
-    *file = (struct report_file){format_named(name)->render, request + colon + 1, false};
+    *file = (struct report_file){format_named(name)->render, request + colon + 1, request + colon + 1, false};
     list_add(&arguments->report_files, file);
     return NULL;
 }
@@ -41,6 +41,23 @@ static bool is_stream(const char *path)
 
     return starts_with(path, "/dev/std") || starts_with(path, "/dev/fd/") || starts_with(path, "/proc/") ||
            (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
+}
+
+static const char *path_for_rank(const char *path, int rank)
+{
+    const char *name = base_name(path), *dot = *name ? strrchr(name + 1, '.') : NULL;
+
+    dot = dot ? dot : name + strlen(name);
+    return format("%.*s.rank%d%s", (int)(dot - path), path, rank, dot);
+}
+
+void name_report_files_for_rank(const struct arguments *arguments)
+{
+    struct report_file *file;
+
+    FOR_EACH(file, arguments->report_files)
+        if (arguments->policy.one_rank && !is_stream(file->given))
+            file->path = path_for_rank(file->given, arguments->launch.job.rank);
 }
 
 static bool is_among(const char *path, const struct list *paths)
@@ -67,8 +84,8 @@ const char *check_report_files(struct arguments *arguments)
     const char *error = NULL;
 
     FOR_EACH(file, arguments->report_files) {
-        if (!is_stream(file->path) && is_input(arguments, file->path))
-            error = format("--write would replace %s, which is an input or is named like one", file->path);
+        if (!is_stream(file->path) && (is_input(arguments, file->given) || is_input(arguments, file->path)))
+            error = format("--write would replace %s, which is an input or is named like one", file->given);
         else if (!is_stream(file->path) && is_among(file->path, &paths))
             error = format("--write names %s twice", file->path);
         else
@@ -130,15 +147,30 @@ static const char *write_report(const struct report_file *file, const struct res
     return error;
 }
 
+/* An earlier run may have had no ranks, or more. */
+static void remove_other_runs_files(const struct report_file *file, const struct lt_job *job)
+{
+    int rank = job->size;
+
+    if (file->path == file->given || job->rank != 0)
+        return;
+    unlink(file->given);
+    while (rank && unlink(path_for_rank(file->given, rank)) == 0)
+        rank++;
+}
+
 void void_report_files(const struct arguments *arguments, const char *cause, const char *remedy)
 {
     const struct report_file *file;
     struct result result = {0};
 
     add_remark(&result.obstacles, cause, remedy);
-    FOR_EACH(file, arguments->report_files)
-        if (!is_stream(file->path))
-            write_report(file, &result, (struct view){0});
+    FOR_EACH(file, arguments->report_files) {
+        if (is_stream(file->path))
+            continue;
+        write_report(file, &result, (struct view){0});
+        remove_other_runs_files(file, &arguments->launch.job);
+    }
 }
 
 void begin_report_files(const struct arguments *arguments)

@@ -6,6 +6,8 @@
 
 /* Returns NULL, or what is wrong with FORMAT:FILE. */
 const char *add_report_file(struct arguments *arguments, const char *request);
+/* Where several ranks are given the same arguments, report.xml becomes report.rank2.xml. */
+void name_report_files_for_rank(const struct arguments *arguments);
 /* Drops each file that is also an input or is named twice, and returns why; or NULL if there is none. */
 const char *check_report_files(struct arguments *arguments);
 

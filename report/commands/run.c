@@ -3,6 +3,7 @@
 
 #include "commands/output.h"
 #include "judge/shown.h"
+#include "system/peers.h"
 
 enum {
     STATUS_FINDINGS = 23,
@@ -21,12 +22,18 @@ static int run(struct arguments *arguments)
     struct launch *command = &arguments->launch;
     struct result result = {0};
     struct list entries = {0}, paths;
+    struct peers peers;
+    bool launched;
+    int status;
 
     command->directory = directory = directory && *directory ? directory : NULL;
+    peers = join_peers(&command->job, directory);
     begin_report_files(arguments);
     /* A bad baseline does not stop the tests: their own results still count, and their dumps can make one. */
     read_inputs(arguments, &entries, &result);
-    if (launch(command, &result)) {
+    launched = launch(command, &result);
+    tell_peers_command_ended(&peers);
+    if (launched) {
         list_add(&arguments->view.paths, directory ? directory : command->directory);
         judge_paths(arguments, command->file_prefix, &entries, &result);
     }
@@ -41,10 +48,17 @@ static int run(struct arguments *arguments)
     else
         arguments->view.paths = paths;
     print_result(stderr, arguments, &result);
+    status = command->status ? command->status : statuses[verdict_of(&result)];
+    if (!leave_peers(&peers, status ? arguments->rank_wait : 0, command->status || result.cut_short) &&
+        status && !command->status && !result.cut_short)
+        fprintf(stderr,
+                "leaktrail: rank %d waited %g s for the other ranks, which may now be killed. --rank-wait "
+                "gives them longer.\n",
+                command->job.rank, arguments->rank_wait);
     /* A shell stops its script only if we die of the signal too. */
     if (command->by_keyboard && signal(SIGINT, SIG_DFL) != SIG_ERR)
         raise(SIGINT);
-    return command->status ? command->status : statuses[verdict_of(&result)];
+    return status;
 }
 
 const struct command run_command = {

@@ -75,8 +75,12 @@ static const char *parse_entry(json_t *object, struct entry *entry)
 
     if (version && (!json_is_integer(version) || json_integer_value(version) != VERSION))
         return format("this leaktrail reads baselines of version %d only", VERSION);
-    if ((error = parse_identity(object, entry)) || (error = parse_figure(object, "live", &entry->live)))
+    if ((error = parse_identity(object, entry)) || (error = parse_figure(object, "live", &entry->live)) ||
+        (error = parse_figure(object, "ranks", &entry->ranks)) ||
+        (error = parse_figure(object, "per_rank", &entry->per_rank)))
         return error;
+    if (!entry->ranks != !json_object_get(object, "per_rank"))
+        return "\"per_rank\" goes with \"ranks\", which is at least 1";
     return parse_count(json_object_get(object, "count"), entry);
 }
 
@@ -88,12 +92,20 @@ static void add_entry(struct list *entries, struct map *known, struct entry *ent
     void **place = map_place(known, key, sizeof key);
     struct entry *first = *place;
 
-    if (!first)
+    if (!first) {
         list_add(entries, *place = entry);
-    else if (entry->count > first->count)
+        return;
+    }
+    if (entry->count > first->count || entry->live > first->live || entry->per_rank > first->per_rank)
+        first->line = NULL;
+    if (entry->count > first->count) {
         first->count = entry->count;
-    if (first && entry->live > first->live)
+        first->ranks = entry->ranks;
+    }
+    if (entry->live > first->live)
         first->live = entry->live;
+    if (entry->per_rank > first->per_rank)
+        first->per_rank = entry->per_rank;
 }
 
 const char *read_baseline(const char *path, struct list *entries)
@@ -117,6 +129,7 @@ const char *read_baseline(const char *path, struct list *entries)
         json_decref(object);
         if (error)
             return format("%s:%zu: %s", path, line->number, error);
+        entry->line = line->text;
         add_entry(entries, &known, entry);
     }
     return NULL;
@@ -157,9 +170,12 @@ static const char *line_for(const struct entry *entry)
 
     json_object_update_new(
         object,
-        json_pack("{s:o*, s:o, s:o*, s:i}", "loose", entry->site->loose ? json_true() : NULL, "count",
+        json_pack("{s:o*, s:o, s:o*, s:o*, s:o*, s:i}", "loose", entry->site->loose ? json_true() : NULL,
+                  "count",
                   entry->count == ANY_COUNT ? json_string("any") : json_integer((json_int_t)entry->count),
-                  "live", figure_if(entry->live > entry->count, entry->live), "version", VERSION));
+                  "live", figure_if(entry->live > entry->count, entry->live), "ranks",
+                  figure_if(entry->ranks, entry->ranks), "per_rank", figure_if(entry->ranks, entry->per_rank),
+                  "version", VERSION));
     return json_line(object, 0);
 }
 
@@ -168,26 +184,63 @@ static int by_text(const void *a, const void *b)
     return strcmp(a, b);
 }
 
-const char *write_baseline(const char *path, struct result *result, const struct list *old, size_t *count)
+static struct entry *entry_for(const struct finding *finding)
 {
-    struct list kept = {0}, lines = {0};
-    const struct finding *finding;
+    struct entry *entry = NEW(struct entry);
+
+    *entry = (struct entry){finding->problem,
+                            finding->kind,
+                            finding->test,
+                            finding->site,
+                            .count = finding->count,
+                            .live = finding->live,
+                            .per_rank = finding->per_rank,
+                            .ranks = finding->ranks.count ? finding->job_size : 0};
+    return entry;
+}
+
+/* Every part of a suite has code outside its tests, such as imports, and this part may lack another's. */
+static struct list untested(const struct list *entries, const struct result *result)
+{
+    struct map ran = tests_that_ran(result);
     const struct entry *entry;
+    const struct test *test;
+    bool has_names = false;
+    struct list list = {0};
+
+    FOR_EACH(test, result->tests)
+        has_names |= test->name != NULL;
+    FOR_EACH(entry, *entries)
+        if (!was_put_to_test(entry, &ran, result) || (!entry->test && has_names))
+            list_add(&list, entry);
+    return list;
+}
+
+const char *write_baseline(const char *path, struct result *result, const struct list *old, bool update,
+                           struct written *written)
+{
+    struct list kept = update ? untested(old, result) : (struct list){0}, unbounded = {0}, entries = {0},
+                lines = {0};
+    const struct finding *finding;
+    struct map known = {0};
+    struct entry *entry;
     const char *text;
 
     FOR_EACH(entry, *old)
         if (entry->count == ANY_COUNT)
-            list_add(&kept, entry);
-    match_in_place(&result->findings, &kept);
+            list_add(&unbounded, entry);
+    match_in_place(&result->findings, &unbounded);
+    FOR_EACH(entry, unbounded)
+        add_entry(&entries, &known, entry);
     FOR_EACH(entry, kept)
-        list_add(&lines, line_for(entry));
+        add_entry(&entries, &known, entry);
     FOR_EACH(finding, result->findings)
         if (finding->fails && finding->accepted < finding->count)
-            list_add(&lines,
-                     line_for(&(struct entry){finding->problem, finding->kind, finding->test, finding->site,
-                                              .count = finding->count, .live = finding->live}));
+            add_entry(&entries, &known, entry_for(finding));
+    FOR_EACH(entry, entries)
+        list_add(&lines, update && entry->line ? entry->line : line_for(entry));
     list_sort(&lines, by_text);
-    *count = lines.count;
+    *written = (struct written){lines.count, kept.count};
     list_add(&lines, "");
     text = join(&lines, lines.count, "\n");
     return replace_file(path, text, strlen(text), 0666);

@@ -12,8 +12,10 @@ struct entry {
     enum problem problem;
     const char *kind, *test;
     const struct site *site;
-    uint64_t count, live; /* as in a finding */
-                          /* For the comparison: */
+    uint64_t count, live, per_rank; /* as in a finding */
+    uint64_t ranks;                 /* its job_size, or zero if it is from no parallel job */
+    const char *line;               /* as it was read; NULL if it is not from one line */
+    /* For the comparison: */
     uint64_t used;
     bool exact; /* some finding has this very site */
 };
@@ -26,8 +28,13 @@ const char *json_line(json_t *object, size_t flags);
 
 const char *read_baseline(const char *path, struct list *entries);
 
-/* Writes the findings that fail, and keeps those of the `old` entries whose count is "any". Gives the number
- * of lines. */
-const char *write_baseline(const char *path, struct result *result, const struct list *old, size_t *count);
+struct written {
+    size_t lines, kept;
+};
+
+/* Writes the findings that fail, and keeps those of the `old` entries whose count is "any". With `update`, it
+ * also keeps those that the run did not put to the test. */
+const char *write_baseline(const char *path, struct result *result, const struct list *old, bool update,
+                           struct written *written);
 
 #endif

@@ -1,6 +1,7 @@
 #include "judge/collect.h"
 
 #include "base/text.h"
+#include "judge/ranks.h"
 
 enum {
     MAX_RELATED = 6,
@@ -59,8 +60,20 @@ void add_detail(struct finding *finding, const char *detail)
     list_add(&finding->others, detail);
 }
 
+static void count_on_rank(struct collector *collector, struct finding *finding, const struct attempt *attempt,
+                          int32_t rank, uint64_t count)
+{
+    const uintptr_t key[] = {(uintptr_t)finding, (uintptr_t)attempt, (uintptr_t)rank};
+    uint64_t *sum = map_object(&collector->sums, key, sizeof key, sizeof *sum);
+
+    add_rank(&finding->ranks, rank);
+    *sum += count;
+    if (*sum > finding->per_rank)
+        finding->per_rank = *sum;
+}
+
 struct finding *collect(struct collector *collector, const struct finding *seen,
-                        const struct attempt *attempt)
+                        const struct attempt *attempt, int32_t rank)
 {
     const struct policy *policy = collector->policy;
     bool fails = policy->strict || (policy->failing & 1U << seen->problem && !seen->excuse);
@@ -90,8 +103,12 @@ struct finding *collect(struct collector *collector, const struct finding *seen,
     sum->live += seen->live;
     if (sum->live > finding->live)
         finding->live = sum->live;
-    if (sum->count > finding->count)
+    if (sum->count > finding->count) {
         finding->count = sum->count;
+        finding->job_size = attempt->ranks.count;
+    }
+    if (rank != LT_NO_RANK)
+        count_on_rank(collector, finding, attempt, rank, seen->count);
     if (sum->bytes > finding->bytes)
         finding->bytes = sum->bytes;
     return finding;

@@ -15,7 +15,7 @@ struct collector {
 /* `seen` has a problem, kind, site, stack, count and what else is known. It is copied if it is the first.
  * Returns that copy. */
 struct finding *collect(struct collector *collector, const struct finding *seen,
-                        const struct attempt *attempt);
+                        const struct attempt *attempt, int32_t rank);
 
 /* Makes it the finding's detail, or one of its `others`. */
 void add_detail(struct finding *finding, const char *detail);

@@ -85,7 +85,8 @@ void charge_death(const struct handles *handles)
         finding.always_shown = explains_failure(process);
     }
     add_threads(&finding, &threads, culprit != NULL);
-    if (!collect(account->collector, &finding, attempt)->fails && !finding.excuse)
+    if (!collect(account->collector, &finding, attempt, dump_place(account->dump)->rank)->fails &&
+        !finding.excuse)
         add_remark(&account->collector->result->obstacles,
                    format("the run is incomplete: %s", finding.detail),
                    "Run it to its end, or let crash and hang fail.");

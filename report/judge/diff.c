@@ -12,16 +12,52 @@ static struct list *list_at(struct map *map, enum problem problem, const char *k
     return map_object(map, key, sizeof key, sizeof(struct list));
 }
 
-static uint64_t spare(const struct entry *entry)
+static uint64_t lesser(uint64_t a, uint64_t b)
 {
+    return a < b ? a : b;
+}
+
+static uint64_t job_size(const struct finding *finding)
+{
+    return finding->ranks.count ? finding->job_size + !finding->job_size : 1;
+}
+
+/* A total from a job of another size says little. Each further rank may add as much as the worst one had, and
+ * none may have more than that. */
+static uint64_t allowance(const struct entry *entry, const struct finding *finding)
+{
+    uint64_t size = job_size(finding), worst = finding->ranks.count ? finding->per_rank : finding->count;
+    uint64_t total = entry->count, added;
+
+    if (!entry->ranks || size == entry->ranks || total == ANY_COUNT)
+        return total;
+    if (size > entry->ranks && (__builtin_mul_overflow(size - entry->ranks, entry->per_rank, &added) ||
+                                __builtin_add_overflow(total, added, &total)))
+        total = ANY_COUNT - 1;
+    if (worst <= entry->per_rank)
+        return total;
+    return lesser(lesser(total, entry->per_rank * size), finding->count - (worst - entry->per_rank));
+}
+
+/* No more blocks were left unfreed than before. The scan has only told more of them apart. */
+static bool is_no_more_live(const struct entry *entry, const struct finding *finding)
+{
+    double scale = entry->ranks ? (double)job_size(finding) / (double)entry->ranks : 1;
+
+    return finding->live && (double)finding->live <= (double)entry->live * scale;
+}
+
+static uint64_t spare(const struct entry *entry, const struct finding *finding)
+{
+    uint64_t allowed = allowance(entry, finding);
+
     /* "any" covers one finding, however large. It must not also cover a second that is only alike. */
-    return entry->count == ANY_COUNT && entry->used ? 0 : entry->count - entry->used;
+    return entry->count == ANY_COUNT && entry->used ? 0 : allowed - lesser(allowed, entry->used);
 }
 
 static void accept(struct finding *finding, struct entry *entry)
 {
-    uint64_t wanted = finding->count - finding->accepted,
-             taken = wanted < spare(entry) ? wanted : spare(entry);
+    uint64_t taken = lesser(finding->count - finding->accepted, spare(entry, finding));
 
     finding->accepted += taken;
     entry->used += taken;
@@ -45,8 +81,7 @@ void match_in_place(const struct list *findings, const struct list *entries)
         FOR_EACH(entry, same) {
             entry->exact = true;
             accept(finding, entry);
-            /* No more blocks were left unfreed than before. The scan has only told more of them apart. */
-            if (finding->live && finding->live <= entry->live)
+            if (is_no_more_live(entry, finding))
                 finding->accepted = finding->count;
         }
     }
@@ -98,7 +133,7 @@ static void try_moving(struct finding *finding, const struct acquirer *acquirer)
     if (!acquirer->entries.count || acquirer->in_several_tests || acquirer->still_in_place)
         return;
     FOR_EACH(entry, acquirer->entries)
-        room = room + spare(entry) < room ? ANY_COUNT : room + spare(entry);
+        room = room + spare(entry, finding) < room ? ANY_COUNT : room + spare(entry, finding);
     if (room < finding->count)
         return;
     FOR_EACH(entry, acquirer->entries)
@@ -134,21 +169,34 @@ static void match_moved(const struct list *findings, const struct list *entries)
             try_moving(finding, acquirer_of(&acquirers, finding));
 }
 
-static void add_fixed(struct result *result, const struct list *entries)
+struct map tests_that_ran(const struct result *result)
 {
-    static const struct list no_stack;
-    const struct entry *entry;
     const struct test *test;
     struct map ran = {0};
 
     FOR_EACH(test, result->tests)
         if (!test->only_skipped)
             *map_place(&ran, &test->name, sizeof test->name) = (void *)test;
+    return ran;
+}
+
+bool was_put_to_test(const struct entry *entry, const struct map *ran, const struct result *result)
+{
+    return map_get(ran, &entry->test, sizeof entry->test) &&
+           lt_kind_in(&result->kinds, kind_named(entry->kind)) &&
+           !(entry->ranks > 1 && result->has_part_of_job);
+}
+
+static void add_fixed(struct result *result, const struct list *entries)
+{
+    static const struct list no_stack;
+    const struct entry *entry;
+    struct map ran = tests_that_ran(result);
+
     FOR_EACH(entry, *entries) {
         struct finding *fixed;
 
-        if (entry->used || entry->exact || !map_get(&ran, &entry->test, sizeof entry->test) ||
-            !lt_kind_in(&result->kinds, kind_named(entry->kind)))
+        if (entry->used || entry->exact || !was_put_to_test(entry, &ran, result))
             continue;
         fixed = NEW(struct finding);
         *fixed = (struct finding){

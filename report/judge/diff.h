@@ -2,7 +2,11 @@
 #ifndef DIFF_H
 #define DIFF_H
 
-#include "result.h"
+#include "judge/baseline.h"
+
+struct map tests_that_ran(const struct result *result);
+/* Whether the result would have the entry's finding, if that were still there. */
+bool was_put_to_test(const struct entry *entry, const struct map *ran, const struct result *result);
 
 /* Sets each finding's `accepted` from the entries of its own test. */
 void match_in_place(const struct list *findings, const struct list *entries);

@@ -12,7 +12,7 @@ struct witnesses {
 
 static struct list *about(struct map *map, const struct dump *dump, int32_t pid)
 {
-    const uint64_t key[] = {dump->header->run, (uintptr_t)intern(dump->header->host), (uint64_t)pid};
+    const uint64_t key[] = {dump->header->run, (uintptr_t)dump->pid_space, (uint64_t)pid};
 
     return map_object(map, key, sizeof key, sizeof(struct list));
 }

@@ -184,6 +184,7 @@ struct autopsy *examine(const struct handles *handles, const struct list *findin
     *autopsy = (struct autopsy){
         .program = process->program,
         .pid = handles->dump->header->pid,
+        .rank = dump_place(handles->dump)->rank,
         .end = intern(ending_text(process)),
         .test = account_test(handles->account, last_scope(process)),
         .cut_short = was_cut_short(process),

@@ -5,6 +5,7 @@
 #include "judge/completeness.h"
 #include "judge/examine.h"
 #include "judge/levels.h"
+#include "judge/ranks.h"
 #include "judge/site.h"
 #include "judge/suppress.h"
 #include "judge/threads.h"
@@ -84,7 +85,8 @@ struct finding *submit(const struct account *account, struct finding *finding, e
     finding->pid = account->dump->header->pid;
     if (!finding->excuse && lt_kind_family(kind) == LT_FAMILY_LIBC)
         finding->excuse = account->excuse;
-    return collect(collector, finding, attempt_in(account->process, acquired->scope));
+    return collect(collector, finding, attempt_in(account->process, acquired->scope),
+                   dump_place(account->dump)->rank);
 }
 
 static bool runs_project_code(const struct dump *dump)
@@ -110,8 +112,9 @@ static void find_excuse(struct account *account)
     if (process->has_scopes)
         return;
     of_system = is_system_path(process->program) && !runs_project_code(account->dump);
-    if (process->is_whole_test &&
-        (process->has_tests_below || (of_system && account->dump->records[LT_SPAWN].count)))
+    if (launches_ranks(process) ||
+        (process->is_whole_test &&
+         (process->has_tests_below || (of_system && account->dump->records[LT_SPAWN].count))))
         account->excuse = "in a command that only launches the tests";
     else if (!process->is_whole_test && of_system)
         account->excuse = "in a system program";
@@ -153,6 +156,9 @@ void judge(struct list *dumps, const struct policy *policy, struct result *resul
     find_endings(&lineage, dumps);
     FOR_EACH(process, lineage.processes)
         check_blind_spots(process, result);
+    result->has_part_of_job = policy->one_rank;
+    if (!policy->one_rank)
+        find_missing_ranks(&lineage, result);
     check_completeness(&lineage, dumps, policy->fail_on_unwatched, result);
     FOR_EACH(process, lineage.processes) {
         show_progress("judging processes", process_at, lineage.processes.count);

@@ -1,6 +1,9 @@
 #include "judge/lineage.h"
 
+#include <inttypes.h>
+
 #include "base/text.h"
+#include "judge/ranks.h"
 
 /* A spawn record, waiting for the dump of what it started. */
 struct start {
@@ -24,22 +27,30 @@ struct tracer {
 
 struct run {
     bool counted, has_known_root;
+    bool lacks_namespace; /* in some dump, as under a chroot without /proc */
 };
 
 enum role {
     PID,
-    SHELLS_OF_PID
+    SHELLS_OF_PID,
+    PID_ON_HOST
 };
 
 struct pid_key {
     uint64_t run;
-    const char *host;
+    const char *space;
     int32_t pid, role;
 };
 
 static struct pid_key pid_key(const struct dump *dump, int32_t pid, enum role role)
 {
-    return (struct pid_key){dump->header->run, intern(dump->header->host), pid, role};
+    return (struct pid_key){dump->header->run, dump->pid_space, pid, role};
+}
+
+/* For a parent in whichever pid namespace. */
+static struct pid_key host_key(const struct dump *dump, int32_t pid)
+{
+    return (struct pid_key){dump->header->run, intern(dump->header->host), pid, PID_ON_HOST};
 }
 
 static struct starts *starts_of(struct tracer *tracer, struct pid_key key)
@@ -167,12 +178,21 @@ static bool is_exec(const struct start *start)
            start->record->pid == start->dump->header->pid;
 }
 
+static bool is_below_scopes(const struct process *process)
+{
+    while (process && !process->has_scopes)
+        process = process->parent;
+    return process != NULL;
+}
+
 static void find_parent(struct tracer *tracer, struct process *process)
 {
     const struct dump *dump = process->dump;
     const struct start *start = claim(tracer, dump);
-    struct pid_key own = pid_key(dump, dump->header->pid, PID),
-                   parents = pid_key(dump, dump->header->parent_pid, PID);
+    bool began_namespace = dump->header->pid == 1 && dump->header->flags & LT_FORKED;
+    struct pid_key own = pid_key(dump, dump->header->pid, PID), on_host = host_key(dump, dump->header->pid),
+                   parents = began_namespace ? host_key(dump, dump->header->parent_pid)
+                                             : pid_key(dump, dump->header->parent_pid, PID);
     const char *name = given_name(process);
     lt_ref scope = 0;
 
@@ -189,6 +209,9 @@ static void find_parent(struct tracer *tracer, struct process *process)
         process->is_whole_test = dump->header->flags & LT_FIRST || !run_of(tracer, dump)->has_known_root;
     }
     *map_place(&tracer->latest_by_pid, &own, sizeof own) = process;
+    *map_place(&tracer->latest_by_pid, &on_host, sizeof on_host) = process;
+    /* A rank is a command in its own right, unless a test started it, and may mean it to die. */
+    process->is_whole_test |= begins_rank(process) && !is_below_scopes(process);
 
     if (process->parent && (!name || name == given_name(process->parent))) {
         process->attempt = attempt_in(process->parent, scope);
@@ -214,6 +237,7 @@ static void add_scopes(struct tracer *tracer, struct process *process)
         lt_ref ref = dump_ref(dump, scope);
 
         *map_place(&process->attempt_by_scope, &ref, sizeof ref) = attempt;
+        add_rank(&attempt->ranks, dump_place(dump)->rank);
         if (scope->allowed)
             lt_kinds_parse(&attempt->allowed, dump_string(dump, scope->allowed));
         test->is_fixture = scope->type == LT_FIXTURE;
@@ -267,6 +291,18 @@ static int by_start(const void *left, const void *right)
     return (a->started > b->started) - (a->started < b->started);
 }
 
+static void name_pid_spaces(struct tracer *tracer, const struct list *dumps)
+{
+    struct dump *dump;
+
+    FOR_EACH(dump, *dumps)
+        run_of(tracer, dump)->lacks_namespace |= !dump_place(dump)->pid_namespace;
+    FOR_EACH(dump, *dumps)
+        dump->pid_space =
+            intern(format("%s %" PRIu64, dump->header->host,
+                          run_of(tracer, dump)->lacks_namespace ? 0 : dump_place(dump)->pid_namespace));
+}
+
 struct lineage trace_lineage(struct list *dumps, struct result *result)
 {
     struct tracer tracer = {.result = result};
@@ -275,6 +311,7 @@ struct lineage trace_lineage(struct list *dumps, struct result *result)
     struct process *process;
 
     list_sort(dumps, by_start);
+    name_pid_spaces(&tracer, dumps);
     FOR_EACH(dump, *dumps) {
         struct run *run = run_of(&tracer, dump);
 
@@ -295,6 +332,8 @@ struct lineage trace_lineage(struct list *dumps, struct result *result)
     index_starts(&tracer);
     FOR_EACH(process, lineage.processes) {
         find_parent(&tracer, process);
+        add_rank(&process->attempt->ranks, dump_place(process->dump)->rank);
+        add_rank(&result->ranks, dump_place(process->dump)->rank);
         add_scopes(&tracer, process);
         mark_ancestors(process);
     }

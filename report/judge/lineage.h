@@ -8,6 +8,7 @@
 /* One execution of a test. The processes of one run share it, so their counts add up. */
 struct attempt {
     struct test *test;
+    struct list ranks;          /* that took part */
     struct lt_kind_set allowed; /* what it says that it leaks */
 };
 

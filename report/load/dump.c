@@ -19,6 +19,7 @@ static const size_t sizes[LT_RECORD_TYPES] = {
     [LT_WAITING] = sizeof(struct lt_waiting_record),
     [LT_SCOPE_USAGE] = sizeof(struct lt_scope_usage_record),
     [LT_SHORTAGE] = sizeof(struct lt_shortage_record),
+    [LT_PLACE] = sizeof(struct lt_place_record),
     [LT_MISUSE] = sizeof(struct lt_misuse_record),
     [LT_BLIND_SPOT] = sizeof(struct lt_blind_spot_record),
 };
@@ -45,6 +46,13 @@ const struct lt_module_record *dump_module(const struct dump *dump, uint64_t fra
     size_t number = LT_FRAME_TAG(frame);
 
     return number && number < LT_FRAME_HOOK ? dump->records[LT_MODULE].items[number - 1] : NULL;
+}
+
+const struct lt_place_record *dump_place(const struct dump *dump)
+{
+    static const struct lt_place_record unknown = {.rank = LT_NO_RANK};
+
+    return dump->records[LT_PLACE].count ? dump->records[LT_PLACE].items[0] : &unknown;
 }
 
 size_t dump_frames(const struct dump *dump, lt_ref stack, const uint64_t **frames)
@@ -182,6 +190,7 @@ static bool valid_record(const struct dump *dump, struct lt_record *head, size_t
         struct lt_waiting_record *waiting;
         struct lt_scope_usage_record *usage;
         struct lt_shortage_record *shortage;
+        struct lt_place_record *place;
     } as = {head};
 
     switch (head->type) {
@@ -227,6 +236,9 @@ static bool valid_record(const struct dump *dump, struct lt_record *head, size_t
         return as.shortage->kind < LT_KIND_COUNT && valid_moment(dump, &as.shortage->moment) &&
                valid_holders(dump, as.shortage->scopes, COUNT(as.shortage->scopes)) &&
                valid_holders(dump, as.shortage->sites, COUNT(as.shortage->sites));
+    case LT_PLACE:
+        return as.place->rank >= LT_NO_RANK && as.place->rank <= LT_MAX_RANKS && as.place->size >= 0 &&
+               as.place->size <= LT_MAX_RANKS;
     default:
         return true;
     }

@@ -9,6 +9,7 @@ struct dump {
     const char *path;
     const struct lt_header *header;
     struct list records[LT_RECORD_TYPES]; /* by type, in file order */
+    const char *pid_space; /* interned; a pid means the same in the dumps that share it. Set by judging. */
     /* From a pack, which needs no binaries: */
     bool packed;
     struct map named_stacks; /* lists of frames, by reference */
@@ -29,6 +30,8 @@ lt_ref dump_ref(const struct dump *dump, const void *record);
 const char *dump_string(const struct dump *dump, lt_ref ref);
 /* The module that a frame lies in, or NULL. */
 const struct lt_module_record *dump_module(const struct dump *dump, uint64_t frame);
+/* Never NULL. */
+const struct lt_place_record *dump_place(const struct dump *dump);
 /* Returns the number of frames. */
 size_t dump_frames(const struct dump *dump, lt_ref stack, const uint64_t **frames);
 

@@ -37,6 +37,11 @@ static json_t *text_json(const void *item)
     return json_string(item);
 }
 
+static json_t *rank_json(const void *item)
+{
+    return json_integer(rank_number(item));
+}
+
 static json_t *related_json(const void *item)
 {
     const struct related *related = item;
@@ -61,6 +66,11 @@ static json_t *finding_json(const void *item)
         json_object_set_new(object, "pid", json_integer(finding->pid));
         json_object_set_new(object, "runs", json_integer((json_int_t)finding->runs));
         json_object_set_new(object, "test_runs", json_integer((json_int_t)finding->test_runs));
+    }
+    if (finding->ranks.count) {
+        json_object_set_new(object, "ranks", array_of(&finding->ranks, rank_json));
+        json_object_set_new(object, "rank_ranges", json_string(rank_ranges(&finding->ranks)));
+        json_object_set_new(object, "per_rank", json_integer((json_int_t)finding->per_rank));
     }
     if (finding->owners.count)
         json_object_set_new(object, "owners", array_of(&finding->owners, text_json));
@@ -152,9 +162,10 @@ static json_t *autopsy_json(const void *item)
         FOR_EACH(call, thread->calls)
             json_array_append_new(in_flight, json_string(call->name));
     return json_pack(
-        "{s:i, s:s, s:s, s:s?, s:s*, s:o, s:o, s:o, s:o, s:o}", "pid", autopsy->pid, "program",
-        autopsy->program, "end", autopsy->end, "test", autopsy->test, "incomplete", autopsy->incomplete,
-        "in_flight", in_flight, "threads", array_of(&autopsy->threads, thread_json), "timeline",
+        "{s:i, s:o*, s:s, s:s, s:s?, s:s*, s:o, s:o, s:o, s:o, s:o}", "pid", autopsy->pid, "rank",
+        autopsy->rank == LT_NO_RANK ? NULL : json_integer(autopsy->rank), "program", autopsy->program, "end",
+        autopsy->end, "test", autopsy->test, "incomplete", autopsy->incomplete, "in_flight", in_flight,
+        "threads", array_of(&autopsy->threads, thread_json), "timeline",
         array_of(&autopsy->timeline, step_json), "misuse", array_of(&autopsy->misuse, finding_json), "held",
         array_of(&autopsy->held, finding_json));
 }

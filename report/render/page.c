@@ -173,6 +173,8 @@ struct list qualifiers_of(const struct finding *finding)
         list_add(&parts, format("moved from %s", test_text(finding->moved_from)));
     else if (finding->status)
         list_add(&parts, status_name(finding->status));
+    if (finding->ranks.count)
+        list_add(&parts, ranks_text(&finding->ranks));
     if (finding->test_runs > 1)
         list_add(&parts, format("%zu of %zu runs", finding->runs, finding->test_runs));
     if (finding->outcome > LT_PASSED)

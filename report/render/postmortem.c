@@ -142,7 +142,8 @@ static void print_autopsy(struct page *page, const struct autopsy *autopsy)
 {
     blank_line(page);
     page->style = autopsy->cut_short ? BAD : HEADING;
-    line(page, "%s (pid %d) %s", autopsy->program, autopsy->pid, autopsy->end);
+    line(page, "%s (pid %d%s) %s", autopsy->program, autopsy->pid,
+         autopsy->rank == LT_NO_RANK ? "" : format(", rank %d", autopsy->rank), autopsy->end);
     if (autopsy->test)
         line(page, "  Running test: %s", autopsy->test);
     if (autopsy->incomplete)

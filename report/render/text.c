@@ -147,7 +147,8 @@ const char *extent_text(const struct result *result)
 
     FOR_EACH(test, result->tests)
         tests += test->name && !test->is_fixture;
-    return format("%s, %s%s%s%s", counted(tests ? tests : 1, "test"), counted(result->processes, "process"),
+    return format("%s, %s%s%s%s%s", counted(tests ? tests : 1, "test"), counted(result->processes, "process"),
+                  result->ranks.count ? format(", %s", ranks_text(&result->ranks)) : "",
                   result->runs > 1 ? format(", %zu runs", result->runs) : "", kinds_left_out(result),
                   result->narrowed ? format("; narrowed to %s", result->narrowed) : "");
 }
@@ -237,7 +238,9 @@ void render_text(FILE *out, const struct result *result, const struct view *view
 
     page.style = verdict_of(result) == CLEAN ? GOOD : BAD;
     line(&page, "leaktrail: %s%s", verdict_text(result),
-         result->obstacles.count ? "" : format(" (%s)", extent_text(result)));
+         !result->obstacles.count ? format(" (%s)", extent_text(result))
+         : result->ranks.count    ? format(" (%s)", ranks_text(&result->ranks))
+                                  : "");
     print_remarks(&page, "Cause", &result->obstacles);
     left_out = print_findings(&page, result);
     print_remarks(&page, "Unwatched", &result->unwatched);

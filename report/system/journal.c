@@ -1,6 +1,7 @@
 #include "system/journal.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/random.h>
@@ -34,10 +35,11 @@ static const char *find_program(const char *name)
     return name;
 }
 
-void begin_journal(struct journal *journal, const char *name)
+void begin_journal(struct journal *journal, const char *name, const struct lt_job *job)
 {
     struct lt_header *header = &journal->header;
     const char *program = find_program(name);
+    struct stat pid_namespace;
     struct utsname system;
 
     if (!realpath(program, journal->path))
@@ -57,6 +59,16 @@ void begin_journal(struct journal *journal, const char *name)
     memcpy(header->magic, LT_MAGIC, sizeof header->magic);
     if (getrandom(&header->run, sizeof header->run, 0) != sizeof header->run)
         header->run = lt_mix(header->wall_clock, (uint64_t)header->pid);
+    journal->id = job->id ? format("%016" PRIx64 ".%016" PRIx64, job->id, header->run | 1)
+                          : format("%016" PRIx64, header->run);
+    if (job->id)
+        header->run = job->id;
+    journal->place =
+        (struct lt_place_record){{LT_PLACE, sizeof journal->place},
+                                 stat("/proc/self/ns/pid", &pid_namespace) == 0 ? pid_namespace.st_ino : 0,
+                                 job->id,
+                                 job->rank,
+                                 job->size};
     if (uname(&system) == 0)
         snprintf(header->host, sizeof header->host, "%s", system.nodename);
     journal->spawn = (struct lt_spawn_record){{LT_SPAWN, sizeof journal->spawn},
@@ -66,7 +78,7 @@ void begin_journal(struct journal *journal, const char *name)
 }
 
 /* Past the file size limit, a write would kill us with SIGXFSZ. */
-static bool write_at(int fd, const void *bytes, size_t size, uint64_t offset)
+bool write_at(int fd, const void *bytes, size_t size, uint64_t offset)
 {
     struct rlimit limit;
 
@@ -94,8 +106,8 @@ bool write_journal(int fd, struct journal *journal)
         header->used += record->size;
         written++;
     }
-    sum = lt_checksum_record(lt_checksum_record(lt_checksum_header(header), &journal->spawn.head),
-                             &journal->program);
+    sum = lt_checksum_record(lt_checksum_header(header), &journal->spawn.head);
+    sum = lt_checksum_record(lt_checksum_record(sum, &journal->place.head), &journal->program);
     for (size_t i = 0; i < written; i++)
         sum = lt_checksum_record(sum, journal->threads.items[i]);
     header->checksum = sum | 1;

@@ -5,20 +5,23 @@
 #include <time.h>
 
 #include "base/memory.h"
-#include "interpose/format.h"
+#include "interpose/job.h"
 
 struct journal {
     struct lt_header header;
     struct lt_spawn_record spawn;
+    struct lt_place_record place;
     struct lt_record program;
     char path[LT_MAX_STRING + 1];
     struct list threads; /* waiting records, which follow the path in the file */
+    const char *id;      /* for LEAKTRAIL_RUN: the run's, and if ranks share that, one for this launch */
 };
 
 uint64_t nanoseconds(clockid_t clock);
 /* `name` is the command's first word. */
-void begin_journal(struct journal *journal, const char *name);
-/* Returns false, with errno set. */
+void begin_journal(struct journal *journal, const char *name, const struct lt_job *job);
+/* Each returns false, with errno set. */
+bool write_at(int fd, const void *bytes, size_t size, uint64_t offset);
 bool write_journal(int fd, struct journal *journal);
 
 #endif

@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
@@ -28,6 +27,21 @@ enum {
     KILL_ROUNDS = 250,
     KILL_ROUND_MICROSECONDS = 20000,
 };
+
+static const char *variable_named(const char *name)
+{
+    return getenv(name);
+}
+
+struct lt_job job_from_environment(void)
+{
+    return lt_job_read(variable_named);
+}
+
+bool is_one_of_several(const struct lt_job *job)
+{
+    return job->rank != LT_NO_RANK && job->size != 1;
+}
 
 static bool refuse(struct result *result, const char *cause, const char *remedy)
 {
@@ -68,9 +82,9 @@ static bool set_preload(struct result *result)
 
 static bool prepare_directory(struct launch *run, struct result *result)
 {
-    const char *temporary = getenv("TMPDIR"), *error;
-    char *path = run->directory ? format("%s", run->directory)
-                                : format("%s/leaktrail-XXXXXX", temporary && *temporary ? temporary : "/tmp");
+    const char *error;
+    char *path =
+        run->directory ? format("%s", run->directory) : format("%s/leaktrail-XXXXXX", temporary_directory());
     char absolute[PATH_MAX];
 
     error = run->directory ? make_directories(path) : mkdtemp(path) ? NULL : strerror(errno);
@@ -82,10 +96,10 @@ static bool prepare_directory(struct launch *run, struct result *result)
     return true;
 }
 
-static void set_variables(const struct launch *run, uint64_t id)
+static void set_variables(const struct launch *run, const char *id)
 {
     setenv("LEAKTRAIL_DIR", run->directory, 1);
-    setenv("LEAKTRAIL_RUN", format("%016" PRIx64, id), 1);
+    setenv("LEAKTRAIL_RUN", id, 1);
     /* AddressSanitizer otherwise refuses to start behind a preload. */
     prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
     if (run->test)
@@ -157,9 +171,9 @@ static struct list dumps_of(const struct launch *run)
 }
 
 /* A child that has only just been forked has no dump yet. */
-static struct list pids_of(const struct launch *run, uint64_t id)
+static struct list pids_of(const struct launch *run, const char *id)
 {
-    struct list dumps = dumps_of(run), pids = group_members_with(format("LEAKTRAIL_RUN=%016" PRIx64, id));
+    struct list dumps = dumps_of(run), pids = group_members_with(format("LEAKTRAIL_RUN=%s", id));
     const char *name;
 
     FOR_EACH(name, dumps)
@@ -168,7 +182,7 @@ static struct list pids_of(const struct launch *run, uint64_t id)
 }
 
 /* Helpers often end just after the command, and a dump is only judged whole once its process has. */
-static void wait_for_stragglers(const struct launch *run, uint64_t id, struct result *result)
+static void wait_for_stragglers(const struct launch *run, const char *id, struct result *result)
 {
     uint64_t deadline = nanoseconds(CLOCK_MONOTONIC) / 1000000 + STRAGGLER_MS;
     struct map seen = {0};
@@ -284,7 +298,7 @@ static bool run_command(struct launch *run, int fd, struct journal *journal, str
     journal->header.flags |= received.si_signo ? LT_INTERRUPTED : 0;
     run->by_keyboard = received.si_signo == SIGINT && received.si_code == SI_KERNEL && WIFSIGNALED(status) &&
                        WTERMSIG(status) == SIGINT;
-    wait_for_stragglers(run, journal->header.run, result);
+    wait_for_stragglers(run, journal->id, result);
     write_journal(fd, journal);
     /* A signal that came meanwhile was meant for the command. */
     while (sigtimedwait(&signals.awaited, NULL, &(struct timespec){0}) > 0)
@@ -296,7 +310,7 @@ static bool run_command(struct launch *run, int fd, struct journal *journal, str
 static int create_journal(struct launch *run, struct journal *journal, const char **path,
                           struct result *result)
 {
-    const char *prefix = format("%016" PRIx64 "-", journal->header.run);
+    const char *prefix = format("%s-", journal->id);
     int fd;
 
     if (!prepare_directory(run, result))
@@ -323,13 +337,13 @@ bool launch(struct launch *run, struct result *result)
     bool ran;
     int fd;
 
-    begin_journal(journal, run->command[0]);
+    begin_journal(journal, run->command[0], &run->job);
     /* The tests' own results still count, so without a place for dumps they run unwatched. */
     if ((fd = create_journal(run, journal, &path, result)) < 0) {
         run_command(run, fd, journal, result);
         return false;
     }
-    set_variables(run, journal->header.run);
+    set_variables(run, journal->id);
     ran = set_preload(result) && run_command(run, fd, journal, result);
     close(fd);
     if (!ran)

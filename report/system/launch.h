@@ -4,6 +4,7 @@
 
 #include <stdint.h>
 
+#include "interpose/job.h"
 #include "result.h"
 
 struct launch {
@@ -11,12 +12,16 @@ struct launch {
     const char *directory; /* NULL for a temporary one; absolute afterwards */
     const char *test, *kinds;
     bool no_gc;
-    double timeout; /* in seconds; zero for none */
+    struct lt_job job; /* that we are a rank of */
+    double timeout;    /* in seconds; zero for none */
     /* Results: */
     const char *file_prefix; /* of this run's dumps */
     int status;              /* as a shell would give it */
     bool by_keyboard;        /* it died of Ctrl-C */
 };
+
+struct lt_job job_from_environment(void);
+bool is_one_of_several(const struct lt_job *job);
 
 /* Returns false, with an obstacle in the result, if the command was not run. */
 bool launch(struct launch *run, struct result *result);
