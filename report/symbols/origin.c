@@ -43,6 +43,8 @@ enum origin module_origin(const struct dump *dump, const struct lt_module_record
     if (MATCHES(base_name(path), "libc.so*", "ld-linux*", "libstdc++.so*", "libc++.so*", "libc++abi.so*",
                 "libgcc_s.so*"))
         return RUNTIME;
+    if (MATCHES(base_name(path), "libgtest.so*", "libgtest_main.so*", "libgmock.so*", "libgmock_main.so*"))
+        return RUNNER;
     return is_system_path(path) ? SYSTEM : PROJECT;
 }
 
@@ -64,7 +66,7 @@ enum origin python_origin(const char *file)
     /* CPython's own tests are somebody's project, though they live in the standard library. */
     if (MATCHES(file, "*/lib*/python3*/test/*") && !strstr(file, "-packages/"))
         return PROJECT;
-    if (is_system_path(file) || MATCHES(file, "<frozen *") ||
+    if (is_system_path(file) || MATCHES(file, "<frozen *", "*/backports/asyncio/runner/*") ||
         (MATCHES(file, "*/lib*/python3.*/*") && !strstr(file, "-packages/")))
         return SYSTEM;
     return PROJECT;
