@@ -180,7 +180,8 @@ struct lt_module_record {
 struct lt_python_frame_record {
     struct lt_record head;
     lt_ref file, function; /* the qualified name */
-    uint32_t line, unused;
+    uint32_t line;
+    uint32_t first_line; /* if not zero, the name is not qualified, and this is where its definition begins */
 };
 
 /* A frame is a 16-bit tag above a 48-bit value. The tag is a module's number, with a return address;

@@ -13,6 +13,7 @@ from harness import (
     PYTHON,
     ROOT,
     TESTS,
+    build,
     build_text,
     check_expectations,
     execute,
@@ -216,33 +217,8 @@ def test_an_unknown_version_falls_back_to_native_frames():
 
 def test_the_layout_agrees_with_pythons_headers():
     need((INCLUDE / "Python.h").exists(), "Python's headers are missing")
-    fields = {
-        "THREAD_CFRAME": "PyThreadState, cframe",
-        "CFRAME_CURRENT": "_PyCFrame, current_frame",
-        "CFRAME_PREVIOUS": "_PyCFrame, previous",
-        "FRAME_CODE": "_PyInterpreterFrame, f_code",
-        "FRAME_PREVIOUS": "_PyInterpreterFrame, previous",
-        "FRAME_INSTRUCTION": "_PyInterpreterFrame, prev_instr",
-        "FRAME_IS_ENTRY": "_PyInterpreterFrame, is_entry",
-        "CODE_FILENAME": "PyCodeObject, co_filename",
-        "CODE_QUALNAME": "PyCodeObject, co_qualname",
-        "CODE_INSTRUCTIONS": "PyCodeObject, co_code_adaptive",
-        "STRING_LENGTH": "PyASCIIObject, length",
-        "STRING_STATE": "PyASCIIObject, state",
-    }
-    program = build_text(
-        "#define Py_BUILD_CORE\n#include <Python.h>\n#include <internal/pycore_frame.h>\n"
-        '#include "interpose/python/layout.h"\n'
-        "int main(void) {\n"
-        + "".join(f"CHECK(LT_PY_{name} == offsetof({field}));\n" for name, field in fields.items())
-        + "PyASCIIObject s = {.state = {.kind = 2, .compact = 1, .ascii = 1}};\n"
-        "CHECK(*(char *)&s.state == (2 << LT_PY_WIDTH_SHIFT | LT_PY_IS_COMPACT | LT_PY_IS_ASCII));\n"
-        "CHECK(LT_PY_ASCII_DATA == sizeof s && LT_PY_COMPACT_DATA == sizeof(PyCompactUnicodeObject));\n"
-        "CHECK(LT_PY_VERSION == PY_VERSION_HEX >> 16); }",
-        f"-I{INCLUDE}",
-    )
-    done = execute(program)
-    assert (done.returncode, done.stderr) == (0, "")
+    done = execute(build("python_layout.c", f"-I{INCLUDE}"))
+    assert done.returncode == 0, f"interpose/python/layout.h lacks this row: {done.stdout}"
 
 
 def test_a_missing_adapter_cannot_be_judged():

@@ -5,6 +5,7 @@
 #include "symbols/debug_info.h"
 #include "symbols/names.h"
 #include "symbols/origin.h"
+#include "symbols/python_names.h"
 #include "symbols/tail_calls.h"
 
 struct module {
@@ -58,7 +59,7 @@ static const struct list *frames_at(const struct module *module, uint64_t addres
     return frames;
 }
 
-static struct frame *python_frame(const struct dump *dump, uint64_t raw)
+static struct frame *python_frame(const struct dump *dump, uint64_t raw, struct list *warnings)
 {
     static struct map known;
     const struct lt_python_frame_record *record = dump_record(dump, (lt_ref)LT_FRAME_VALUE(raw));
@@ -68,7 +69,7 @@ static struct frame *python_frame(const struct dump *dump, uint64_t raw)
     if (frame->python)
         return frame;
     frame->python = true;
-    frame->name = intern(dump_string(dump, record->function));
+    frame->name = python_name(dump, record, warnings);
     frame->function = (dot = strrchr(frame->name, '.')) ? intern(dot + 1) : frame->name;
     frame->file = intern(dump_string(dump, record->file));
     frame->line = record->line;
@@ -152,7 +153,7 @@ const struct list *symbolize(const struct dump *dump, lt_ref stack, struct list 
             add_native(frames, open_module(dump, module, warnings), LT_FRAME_VALUE(raw[i]) - module->bias,
                        call_from(dump, stack));
         } else if (LT_FRAME_TAG(raw[i]) == LT_FRAME_PYTHON) {
-            const struct frame *frame = python_frame(dump, raw[i]);
+            const struct frame *frame = python_frame(dump, raw[i], warnings);
 
             if (!strstr(frame->file, "/share/leaktrail/python/"))
                 list_add(frames, frame);
