@@ -139,8 +139,10 @@ struct result {
     struct list ranks;    /* that were judged, as in a finding */
     bool has_part_of_job; /* what some ranks lack, the others may have */
     bool compared;
-    const char *narrowed; /* the tests and kinds that it was cut down to, in words; or NULL */
-    bool cut_short;       /* a test process crashed, hung or was killed */
+    bool baseline_has_more; /* than this run put to the test */
+    bool stands_alone;      /* the tests that did not run have processes of their own */
+    const char *narrowed;   /* the tests and kinds that it was cut down to, in words; or NULL */
+    bool cut_short;         /* a test process crashed, hung or was killed */
     /* For a postmortem: */
     bool has_autopsies;
     struct list autopsies;

@@ -1,6 +1,7 @@
 """A file of each released format version. These are never regenerated: a new version adds its own.
 
-dumps-1 has two runs: a C program that is no longer there, with a forked child, and a unittest suite. dumps-2 and
+dumps-3 and baseline-1-ranks.jsonl are of two ranks under Open MPI, each with its own `leaktrail run`, and a C
+program that is no longer there. dumps-1 has two runs: a C program that is no longer there, with a forked child, and a unittest suite. dumps-2 and
 pack-1.ltpack are of one run of another C program, in which each test has a problem of its own.
 """
 
@@ -64,3 +65,17 @@ def test_dumps_of_version_2_and_their_pack(name):
 def test_a_pack_of_version_1_has_names_and_lines():
     (finding,) = [f for f in judge("report", SAMPLES / "pack-1.ltpack").failing if f["test"] == "twice"]
     assert (finding["stack"][0]["function"], finding["stack"][0]["line"]) == ("twice", 8)
+
+
+def test_dumps_of_version_3_and_a_baseline_with_ranks():
+    report = judge("diff", SAMPLES / "dumps-3", "--baseline", SAMPLES / "baseline-1-ranks.jsonl")
+    assert [(f["test"], f["count"], f["ranks"], f["status"]) for f in report.findings] == [
+        ("all", 2, [0, 1], "known"),
+        ("odd", 1, [1], "known"),
+    ]
+    assert (report.status, report.data["unwatched"]) == (0, [])
+
+
+def test_suppressions_of_version_2():
+    report = judge("report", SAMPLES / "dumps-3", "--suppressions", SAMPLES / "suppressions-2.txt")
+    assert report.brief() == [("leak", "fd", "all", 2)]

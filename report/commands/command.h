@@ -29,7 +29,7 @@ struct arguments {
     struct narrowing narrowing;
     struct list suppression_files, problem_lists, report_files;
     enum when color, source;
-    bool prints_suppressions, update;
+    bool prints_suppressions, update, is_wrapper;
     double rank_wait; /* in seconds */
     const char *output;
     int pid;

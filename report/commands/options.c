@@ -18,6 +18,7 @@ enum option_id {
     TEST,
     KINDS,
     NO_GC,
+    WRAPPER,
     BASELINE_FILE,
     ONLY_TESTS,
     ONLY_KINDS,
@@ -66,6 +67,10 @@ static const struct option_row {
                "Judge only some kinds, as in fd,ibv_*, or drop one, as in\n"
                "--kinds=-heap (LEAKTRAIL_KINDS). `leaktrail --version` lists them."},
     [NO_GC] = {"no-gc", 0, RUN, NULL, "Do not collect Python's garbage after a test (LEAKTRAIL_NO_GC=1)."},
+    [WRAPPER] = {"wrapper", 0, RUN, NULL,
+                 "Wrap one test of CTest, Meson or Automake: name it after the command,\n"
+                 "print nothing if it is clean, exit with 99 for 23 and 125, and die\n"
+                 "of the signal that it dies of."},
     [BASELINE_FILE] = {"baseline", 0, RUN | DIFF, "FILE",
                        "Fail only on findings that are new or have grown since FILE."},
     [ONLY_TESTS] = {"test", 0, REPORT | DIFF, "PATTERN",
@@ -250,6 +255,9 @@ static const char *apply(enum option_id id, const char *value, struct arguments 
         return check_kinds(value);
     case NO_GC:
         arguments->launch.no_gc = true;
+        break;
+    case WRAPPER:
+        arguments->is_wrapper = true;
         break;
     case BASELINE_FILE:
         arguments->view.baseline = value;

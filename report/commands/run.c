@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "commands/output.h"
+#include "commands/wrapper.h"
 #include "judge/shown.h"
 #include "system/peers.h"
 
@@ -15,6 +16,19 @@ static bool is_worth_keeping(const struct result *result)
     return verdict_of(result) != CLEAN && result->processes;
 }
 
+static void wait_for_other_ranks(const struct peers *peers, const struct arguments *arguments,
+                                 const struct result *result)
+{
+    bool command_failed = arguments->launch.status || result->cut_short;
+    bool fails = command_failed || verdict_of(result) != CLEAN;
+
+    if (!leave_peers(peers, fails ? arguments->rank_wait : 0, command_failed) && fails && !command_failed)
+        fprintf(stderr,
+                "leaktrail: rank %d waited %g s for the other ranks, which may now be killed. --rank-wait "
+                "gives them longer.\n",
+                arguments->launch.job.rank, arguments->rank_wait);
+}
+
 static int run(struct arguments *arguments)
 {
     static const int statuses[] = {[CLEAN] = 0, [FINDINGS] = STATUS_FINDINGS, [UNJUDGED] = STATUS_UNJUDGED};
@@ -24,9 +38,10 @@ static int run(struct arguments *arguments)
     struct list entries = {0}, paths;
     struct peers peers;
     bool launched;
-    int status;
 
     command->directory = directory = directory && *directory ? directory : NULL;
+    if (arguments->is_wrapper && !command->test)
+        command->test = wrapped_test_name(command->command);
     peers = join_peers(&command->job, directory);
     begin_report_files(arguments);
     /* A bad baseline does not stop the tests: their own results still count, and their dumps can make one. */
@@ -47,18 +62,15 @@ static int run(struct arguments *arguments)
         remove_dumps(command);
     else
         arguments->view.paths = paths;
-    print_result(stderr, arguments, &result);
-    status = command->status ? command->status : statuses[verdict_of(&result)];
-    if (!leave_peers(&peers, status ? arguments->rank_wait : 0, command->status || result.cut_short) &&
-        status && !command->status && !result.cut_short)
-        fprintf(stderr,
-                "leaktrail: rank %d waited %g s for the other ranks, which may now be killed. --rank-wait "
-                "gives them longer.\n",
-                command->job.rank, arguments->rank_wait);
+    if (!arguments->is_wrapper || is_worth_saying(&result))
+        print_result(stderr, arguments, &result);
+    wait_for_other_ranks(&peers, arguments, &result);
+    if (arguments->is_wrapper)
+        return end_as_wrapper(command, &result);
     /* A shell stops its script only if we die of the signal too. */
     if (command->by_keyboard && signal(SIGINT, SIG_DFL) != SIG_ERR)
         raise(SIGINT);
-    return status;
+    return command->status ? command->status : statuses[verdict_of(&result)];
 }
 
 const struct command run_command = {

@@ -30,6 +30,7 @@ void judge_paths(const struct arguments *arguments, const char *prefix, const st
     struct list dumps = load_dumps(&arguments->view.paths, prefix, result);
 
     judge(&dumps, &arguments->policy, result);
+    result->stands_alone = arguments->is_wrapper;
     if (arguments->view.baseline && usable_inputs)
         compare_with_baseline(result, entries);
 }

@@ -103,7 +103,7 @@ struct finding *collect(struct collector *collector, const struct finding *seen,
     sum->live += seen->live;
     if (sum->live > finding->live)
         finding->live = sum->live;
-    if (sum->count > finding->count) {
+    if (sum->count >= finding->count) {
         finding->count = sum->count;
         finding->job_size = attempt->ranks.count;
     }

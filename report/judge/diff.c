@@ -142,10 +142,11 @@ static void try_moving(struct finding *finding, const struct acquirer *acquirer)
     finding->moved_from = first_test(acquirer);
 }
 
-/* One-time initialisation lands on whichever test comes first. */
-static void match_moved(const struct list *findings, const struct list *entries)
+/* One-time initialisation lands on whichever test comes first, but cannot leave its process. */
+static void match_moved(const struct result *result, const struct list *entries)
 {
-    struct map acquirers = {0};
+    const struct list *findings = &result->findings;
+    struct map acquirers = {0}, ran = tests_that_ran(result);
     struct finding *finding;
     const struct entry *entry;
 
@@ -156,7 +157,8 @@ static void match_moved(const struct list *findings, const struct list *entries)
 
             list_add(&acquirer->entries, entry);
             acquirer->in_several_tests |= entry->test != first_test(acquirer);
-            acquirer->still_in_place |= entry->used > 0;
+            acquirer->still_in_place |=
+                entry->used > 0 || (result->stands_alone && !map_get(&ran, &entry->test, sizeof entry->test));
         }
     }
     FOR_EACH(finding, *findings) {
@@ -196,6 +198,7 @@ static void add_fixed(struct result *result, const struct list *entries)
     FOR_EACH(entry, *entries) {
         struct finding *fixed;
 
+        result->baseline_has_more |= !was_put_to_test(entry, &ran, result);
         if (entry->used || entry->exact || !was_put_to_test(entry, &ran, result))
             continue;
         fixed = NEW(struct finding);
@@ -211,7 +214,7 @@ void compare_with_baseline(struct result *result, const struct list *entries)
     struct finding *finding;
 
     match_in_place(&result->findings, entries);
-    match_moved(&result->findings, entries);
+    match_moved(result, entries);
     FOR_EACH(finding, result->findings) {
         if (finding->status != MOVED)
             finding->status = finding->accepted == finding->count ? KNOWN

@@ -226,8 +226,9 @@ static void print_next(struct page *page, const struct result *result, const str
     /* The baseline would accept what was narrowed away too. */
     if (!result->obstacles.count && !result->cut_short && !result->narrowed &&
         (tally->failing || tally->by_status[FIXED]))
-        line(page, "To %s: leaktrail baseline%s -o %s",
-             tally->failing ? "accept these for now" : "drop the fixed ones", dumps, baseline);
+        line(page, "To %s: leaktrail baseline%s%s -o %s",
+             tally->failing ? "accept these for now" : "drop the fixed ones",
+             result->baseline_has_more ? " --update" : "", dumps, baseline);
 }
 
 void render_text(FILE *out, const struct result *result, const struct view *view)

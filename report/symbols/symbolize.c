@@ -132,6 +132,23 @@ static const char *call_from(const struct dump *dump, lt_ref stack)
     return dump_string(dump, call ? *call : 0);
 }
 
+/* What calls RUN_ALL_TESTS(), main() above all, is not where a test acquired anything. */
+static void give_callers_to_runner(struct list *stack)
+{
+    const char *entry = intern("testing::UnitTest::Run");
+    bool beyond = false;
+
+    for (size_t i = 0; i < stack->count; i++) {
+        struct frame *frame = stack->items[i];
+
+        if (beyond && frame->origin != RUNTIME) {
+            stack->items[i] = frame = memcpy(NEW(struct frame), frame, sizeof *frame);
+            frame->origin = RUNNER;
+        }
+        beyond |= frame->name == entry;
+    }
+}
+
 const struct list *symbolize(const struct dump *dump, lt_ref stack, struct list *warnings)
 {
     static struct map stacks;
@@ -165,5 +182,7 @@ const struct list *symbolize(const struct dump *dump, lt_ref stack, struct list 
             list_add(frames, generated);
         }
     }
+    if (count)
+        give_callers_to_runner(frames);
     return frames;
 }

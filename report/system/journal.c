@@ -1,6 +1,7 @@
 #include "system/journal.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -75,6 +76,24 @@ void begin_journal(struct journal *journal, const char *name, const struct lt_jo
                                               header->started,
                                               LT_SPAWN_PROGRAM,
                                               .program = offsetof(struct journal, program) / 8};
+}
+
+bool is_from_elsewhere(const struct journal *journal, const char *path)
+{
+    struct {
+        struct lt_header header;
+        struct lt_place_record place; /* a process's first record */
+    } start;
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    bool known =
+        fd >= 0 && read(fd, &start, sizeof start) == sizeof start && start.place.head.type == LT_PLACE;
+
+    if (fd >= 0)
+        close(fd);
+    if (known && start.place.pid_namespace && journal->place.pid_namespace &&
+        start.place.pid_namespace != journal->place.pid_namespace)
+        return true;
+    return known && strncmp(start.header.host, journal->header.host, sizeof start.header.host) != 0;
 }
 
 /* Past the file size limit, a write would kill us with SIGXFSZ. */

@@ -171,18 +171,24 @@ static struct list dumps_of(const struct launch *run)
 }
 
 /* A child that has only just been forked has no dump yet. */
-static struct list pids_of(const struct launch *run, const char *id)
+static struct list pids_of(const struct launch *run, const struct journal *journal)
 {
-    struct list dumps = dumps_of(run), pids = group_members_with(format("LEAKTRAIL_RUN=%s", id));
+    struct list dumps = dumps_of(run), pids = group_members_with(format("LEAKTRAIL_RUN=%s", journal->id));
     const char *name;
 
-    FOR_EACH(name, dumps)
-        list_add(&pids, (void *)(intptr_t)strtol(name + strlen(run->file_prefix), NULL, 10));
+    FOR_EACH(name, dumps) {
+        pid_t pid = (pid_t)strtol(name + strlen(run->file_prefix), NULL, 10);
+
+        if (pid > 0 && getpgid(pid) >= 0 &&
+            !is_from_elsewhere(journal, format("%s/%s", run->directory, name)))
+            list_add(&pids, (void *)(intptr_t)pid);
+    }
     return pids;
 }
 
 /* Helpers often end just after the command, and a dump is only judged whole once its process has. */
-static void wait_for_stragglers(const struct launch *run, const char *id, struct result *result)
+static void wait_for_stragglers(const struct launch *run, const struct journal *journal,
+                                struct result *result)
 {
     uint64_t deadline = nanoseconds(CLOCK_MONOTONIC) / 1000000 + STRAGGLER_MS;
     struct map seen = {0};
@@ -190,7 +196,7 @@ static void wait_for_stragglers(const struct launch *run, const char *id, struct
 
     /* One that we wait for may start another. */
     for (bool waited = run->file_prefix; waited;) {
-        struct list pids = pids_of(run, id);
+        struct list pids = pids_of(run, journal);
 
         waited = false;
         FOR_EACH(pid, pids) {
@@ -288,6 +294,7 @@ static bool run_command(struct launch *run, int fd, struct journal *journal, str
     write_journal(fd, journal);
     if (wait_for(journal->spawn.pid, &signals, run->timeout, &status, &received)) {
         run->status = WIFSIGNALED(status) ? SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
+        run->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     } else {
         end_hang(&others, journal);
         status = SIGKILL;
@@ -298,7 +305,7 @@ static bool run_command(struct launch *run, int fd, struct journal *journal, str
     journal->header.flags |= received.si_signo ? LT_INTERRUPTED : 0;
     run->by_keyboard = received.si_signo == SIGINT && received.si_code == SI_KERNEL && WIFSIGNALED(status) &&
                        WTERMSIG(status) == SIGINT;
-    wait_for_stragglers(run, journal->id, result);
+    wait_for_stragglers(run, journal, result);
     write_journal(fd, journal);
     /* A signal that came meanwhile was meant for the command. */
     while (sigtimedwait(&signals.awaited, NULL, &(struct timespec){0}) > 0)

@@ -17,6 +17,7 @@ struct launch {
     /* Results: */
     const char *file_prefix; /* of this run's dumps */
     int status;              /* as a shell would give it */
+    int signal;              /* that it died of, or zero */
     bool by_keyboard;        /* it died of Ctrl-C */
 };
 
