@@ -119,6 +119,15 @@ void *map_get(const struct map *map, const void *key, size_t size)
     return entry ? entry->value : NULL;
 }
 
+/* Left alone, uthash lets chains grow to ten entries, and in a large table each step is a cache miss. */
+static void keep_chains_short(const struct map *map)
+{
+    UT_hash_table *table = map->entries->hh.tbl;
+
+    if (table->num_items > table->num_buckets)
+        HASH_EXPAND_BUCKETS(hh, table, unused);
+}
+
 void **map_place(struct map *map, const void *key, size_t size)
 {
     struct map_entry *entry = find(map, key, size);
@@ -127,6 +136,7 @@ void **map_place(struct map *map, const void *key, size_t size)
         entry = allocate(sizeof *entry + size);
         memcpy(entry->key, key, size);
         HASH_ADD_KEYPTR(hh, map->entries, entry->key, size, entry);
+        keep_chains_short(map);
     }
     return &entry->value;
 }
