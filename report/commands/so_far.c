@@ -38,7 +38,7 @@ static json_t *finding_json(const struct finding *finding)
     FOR_EACH(frame, *finding->stack)
         if (!own && frame->origin == PROJECT && frame->file)
             own = frame;
-    return json_pack("{sssss?si}", "summary",
+    return json_pack("{ss ss ss? si}", "summary",
                      format("%s: %s", problem_names[finding->problem], amount_text(finding)), "receipt",
                      receipt_for(finding), "file", own ? intern(own->file) : NULL, "line",
                      own ? (int)own->line : 0);
@@ -51,7 +51,7 @@ static json_t *outlook_json(const struct outlook *outlook, const struct view *vi
 
     FOR_EACH(finding, outlook->failing)
         json_array_append_new(findings, finding_json(finding));
-    return json_pack("{sosssbsb}", "findings", findings, "text", text_of(&outlook->failing, view),
+    return json_pack("{so ss sb sb}", "findings", findings, "text", text_of(&outlook->failing, view),
                      "awaits_fixture", outlook->awaits_fixture, "awaits_tests", outlook->awaits_tests);
 }
 
@@ -81,6 +81,7 @@ static int so_far(struct arguments *arguments)
      */
     dumps = load_dumps(&paths, format("%s-", run), &loading);
     outlooks = judge_so_far(&dumps, &arguments->policy, arguments->view.baseline ? &entries : NULL);
+    arguments->view.quotes = true;
     answers = json_array();
     while (*++operands) {
         const char *test = intern(copy_text(*operands, strnlen(*operands, LT_MAX_STRING)));

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import pathlib
 import sys
 from types import ModuleType
 from typing import Any, Callable, Generator, TypeVar
@@ -13,7 +14,12 @@ from . import scopes
 from .scopes import Outcome, Scope
 
 _Hook = TypeVar("_Hook")
-_around: Callable[[_Hook], _Hook] = pluggy.HookimplMarker("pytest")(hookwrapper=True, tryfirst=True)
+around: Callable[[_Hook], _Hook] = pluggy.HookimplMarker("pytest")(hookwrapper=True, tryfirst=True)
+_last: Callable[[_Hook], _Hook] = pluggy.HookimplMarker("pytest")(trylast=True)
+
+_MARKER = "leaktrail_allow"
+_PLAIN_VALUES = (type(None), bool, int, float, str, bytes, pathlib.PosixPath)
+_RUNNER_MODULES = ("_pytest.", "xdist.", "pytest_asyncio.")
 
 _fixtures: dict[Any, Scope] = {}  # by definition, from set-up to teardown
 _torn_down: list[Scope] = []  # pytest holds on to their values until the test's protocol is over
@@ -29,20 +35,60 @@ def _end_with_fixtures(*tests: Scope) -> None:
     scopes.end(ending)
 
 
+def active_fixtures() -> list[Scope]:
+    return list(_fixtures.values())
+
+
+def _finalizers(fixturedef: Any) -> int | None:
+    finalizers = getattr(fixturedef, "_finalizers", None)
+    return None if finalizers is None else len(finalizers)
+
+
+def _can_release(fixturedef: Any, finalizers_before: int | None) -> bool:
+    """Whether its teardown runs any code, or drops a value that may own something."""
+    value, _, error = fixturedef.cached_result or (None, None, True)
+    if error or finalizers_before is None or _finalizers(fixturedef) != finalizers_before:
+        return True
+    if str(getattr(fixturedef.func, "__module__", "")).startswith(_RUNNER_MODULES):
+        return False
+    return "request" in fixturedef.argnames or type(value) not in _PLAIN_VALUES
+
+
+def _apply_markers(scope: Scope, node: Any) -> str | None:
+    """Returns what is wrong with them, if anything."""
+    kinds: list[Any] = []
+    for marker in node.iter_markers(_MARKER):
+        if set(marker.kwargs) - {"reason"}:
+            return f"{_MARKER} takes kinds and reason=, as in {_MARKER}('fd', reason='the cache')"
+        kinds += marker.args or ["*"]
+    if kinds and not (all(isinstance(kind, str) and kind for kind in kinds) and scope.allow(",".join(kinds))):
+        return f"{_MARKER} takes the kinds that `leaktrail --version` lists, not {kinds}. Give a reason with reason=."
+    return None
+
+
 class Plugin:
     def __init__(self) -> None:
         self._test: Scope | None = None
+        self._bad_marker: str | None = None
+        self.last_test_held_handles = False
 
-    @_around
+    @around
     def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
         test = self._test = Scope(item.nodeid)
         scopes.pytest_is_running = True
         try:
+            self._bad_marker = _apply_markers(test, item)
             yield
         finally:
+            _apply_markers(test, item)  # a fixture may have added one
             self._test = None
             scopes.pytest_is_running = False
             _end_with_fixtures(test)
+            self.last_test_held_handles = test.was_outlived
+
+    def pytest_runtest_setup(self) -> None:
+        if self._bad_marker:
+            sys.modules["pytest"].fail(self._bad_marker, pytrace=False)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         if self._test is None or self._test.outcome == Outcome.FAILED:
@@ -54,7 +100,7 @@ class Plugin:
         elif report.when == "call":
             self._test.outcome = Outcome.PASSED
 
-    @_around
+    @around
     def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Generator[None, Any, None]:
         if fixturedef.scope == "function":
             yield
@@ -64,19 +110,27 @@ class Plugin:
         owner = request.node.nodeid
         name = f"{owner}{'::' if owner else ''}{fixturedef.argname} [{fixturedef.scope} fixture]"
         scope = _fixtures[fixturedef] = Scope(name, is_fixture=True)
+        finalizers = _finalizers(fixturedef)
         try:
+            _apply_markers(scope, request.node)
             yield
         finally:
             scope.suspend()
+        # While a fixture is open, no test's leak is certain. Nearly every suite has tmp_path_factory open.
+        if not _can_release(fixturedef, finalizers) and not scope.holds_handles():
+            scopes.end([_fixtures.pop(fixturedef)])
 
-    @_around
+    @around
     def pytest_sessionfinish(self) -> Generator[None, Any, None]:
         try:
             yield
         finally:
             _end_with_fixtures()
 
-    def pytest_configure(self) -> None:
+    @_last
+    def pytest_configure(self, config: Any) -> None:
+        if not any(line.startswith(f"{_MARKER}(") for line in config.getini("markers")):
+            config.addinivalue_line("markers", f"{_MARKER}(*kinds, reason=None): the test is known to leak")
         _wrap_fixture_teardown()
 
 

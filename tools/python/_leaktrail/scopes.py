@@ -29,6 +29,9 @@ _collecting = _function("scope_collecting", None, ctypes.c_uint64, ctypes.c_int)
 _end = _function("scope_end", None, ctypes.c_uint64, ctypes.c_int)
 _other_threads = _function("other_threads", ctypes.c_int)
 _adapter_failed = _function("adapter_failed", None, ctypes.c_char_p)
+_allow = _function("python_allow", ctypes.c_int, ctypes.c_uint64, ctypes.c_char_p)
+incidents = _function("python_incidents", ctypes.c_uint64)
+disown = _function("python_disown", None, ctypes.c_int)
 
 # True while pytest is running a test. It runs unittest's test cases too, and then they are its own.
 pytest_is_running = False
@@ -42,20 +45,26 @@ class Outcome(enum.IntEnum):
     XFAILED = 4
 
 
-def _encode(text: str) -> bytes:
+def encode(text: str) -> bytes:
     return text.encode("utf-8", "backslashreplace").replace(b"\0", b"\\x00")
 
 
 def adapter_failed(reason: str) -> None:
-    _adapter_failed(_encode(reason))
+    _adapter_failed(encode(reason))
 
 
 class Scope:
     """Acquisitions are charged to it from now until it is suspended or ended."""
 
     def __init__(self, name: str, is_fixture: bool = False) -> None:
-        self.id: int = _begin(_encode(name), is_fixture)
+        self.id: int = _begin(encode(name), is_fixture)
         self.outcome = Outcome.UNKNOWN
+        self.has_ended = False
+        self.was_outlived = False
+
+    def allow(self, kinds: str) -> bool:
+        """Returns False if the list names something that is no kind."""
+        return bool(_allow(self.id, encode(kinds)))
 
     def suspend(self) -> None:
         _suspend(self.id)
@@ -99,6 +108,9 @@ def end(scopes: Sequence[Scope]) -> None:
     try:
         if _holding(scopes):
             _let_go(scopes)
+            for scope in scopes:
+                scope.was_outlived = scope.holds_handles()
     finally:
         for scope in scopes:
             _end(scope.id, scope.outcome)
+            scope.has_ended = True
