@@ -26,6 +26,7 @@ int main(int argc, char **argv)
 #ifdef WITH_MPI
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Barrier(MPI_COMM_WORLD);
 #endif
     for (int i = 1; i < argc; i++) {
         if (sscanf(argv[i], "crash=%s", ranks) == 1 && applies(ranks, rank))
@@ -176,6 +177,14 @@ def test_each_launchers_variables(job, variables, expected):
     assert (by_test(report), report.data["unwatched"]) == ({"t": expected}, [])
 
 
+def test_a_ranks_orphan_may_be_killed(job):
+    # The inner shell is not watched, so the program's parent is unknown.
+    script = f"LD_PRELOAD={LIBRARY} {job} crash=0; true"
+    report = record("sh", "-c", 'LD_PRELOAD= sh -c "$0"; true', script, env=as_rank(0, 2))
+    assert report.data["unjudged"] == []
+    assert str(job) in [process["program"] for process in judge("postmortem", "dumps").data["processes"]]
+
+
 def test_ranks_without_dumps_are_listed_and_fix_nothing(job):
     run_job(job, 4, "t:3:1", directory="whole")
     leaktrail("baseline", "whole", "-o", BASELINE)
@@ -261,8 +270,7 @@ def test_ranks_in_containers_keep_their_own_children():
 
 
 def test_a_child_in_a_new_pid_namespace_stays_with_its_test():
-    report = record(*contained()[:6], build_text("int main(void) { NULL_FD(); }"),
-                    run_options=["--test", "outer"])
+    report = record(*contained()[:6], build_text("int main(void) { NULL_FD(); }"), run_options=["--test", "outer"])
     assert report.brief() == [("leak", "fd", "outer", 1)]
     assert "still running" not in report.process.stderr
 
@@ -308,7 +316,8 @@ def test_an_update_changes_only_what_was_put_to_the_test(job, shards):
     BASELINE.write_text(BASELINE.read_text() + "".join(others))
     record(job, "one:*:0", "two:*:1", "four:*:4", run_options=[FD])
     assert "baseline --update dumps -o" in leaktrail("diff", "dumps", "--baseline", BASELINE).stdout
-    assert "5 accepted findings to baseline.jsonl, with 3 kept" in leaktrail("baseline", "dumps", "--update", "-o", BASELINE).stderr
+    done = leaktrail("baseline", "dumps", "--update", "-o", BASELINE)
+    assert "5 accepted findings to baseline.jsonl, with 3 kept" in done.stderr
     assert counts() == {("two", "fd"): 1, ("three", "fd"): 3, ("four", "fd"): 4, ("four", "heap"): 7, (None, "fd"): 1}
     assert all(line in BASELINE.read_text() for line in others)
     leaktrail("baseline", "dumps", "-o", BASELINE)

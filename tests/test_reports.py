@@ -156,7 +156,7 @@ def test_only_text_on_the_terminal_itself_is_decorated(suite, dumps):
 
 
 def quotes(*options, **keywords):
-    text = leaktrail("report", pathlib.Path("dumps").resolve(), "--all", "--source=always", *options, **keywords).stdout
+    text = leaktrail("report", os.path.abspath("dumps"), "--all", "--source=always", *options, **keywords).stdout
     return sorted(set(re.findall(r"^ +\| (.*)", text, re.MULTILINE)))
 
 
@@ -228,7 +228,7 @@ def test_narrowing_never_passes_by_accident(suite, dumps):
 
 def test_narrowing_changes_no_status(dumps):
     leaktrail("baseline", dumps, "-o", "accepted")
-    (line,) = [line for line in pathlib.Path("accepted").read_text().splitlines() if '"start"' in line and "both" in line]
+    (line,) = re.findall(r'.*both.*"start".*', pathlib.Path("accepted").read_text())
     pathlib.Path("accepted").write_text(line)
     report = judge("diff", dumps, "--baseline", "accepted", "--test", "log.start")
     assert [finding["status"] for finding in report.findings] == ["new"]

@@ -27,6 +27,7 @@ struct tracer {
 
 struct run {
     bool counted, has_known_root;
+    bool began_in_rank;
     bool lacks_namespace; /* in some dump, as under a chroot without /proc */
 };
 
@@ -210,8 +211,11 @@ static void find_parent(struct tracer *tracer, struct process *process)
     }
     *map_place(&tracer->latest_by_pid, &own, sizeof own) = process;
     *map_place(&tracer->latest_by_pid, &on_host, sizeof on_host) = process;
-    /* A rank is a command in its own right, unless a test started it, and may mean it to die. */
-    process->is_whole_test |= begins_rank(process) && !is_below_scopes(process);
+    /* A rank is a command in its own right, unless a test started it, and may mean it to die. Where the run
+     * began inside the ranks, a process without a known parent is only an orphan. */
+    process->is_whole_test |= begins_rank(process) &&
+                              (process->parent || !run_of(tracer, dump)->began_in_rank) &&
+                              !is_below_scopes(process);
 
     if (process->parent && (!name || name == given_name(process->parent))) {
         process->attempt = attempt_in(process->parent, scope);
@@ -318,6 +322,8 @@ struct lineage trace_lineage(struct list *dumps, struct result *result)
         result->runs += !run->counted;
         run->counted = true;
         run->has_known_root |= dump->header->flags & (LT_FIRST | LT_LAUNCHER);
+        run->began_in_rank |=
+            dump->header->flags & (LT_FIRST | LT_LAUNCHER) && dump_place(dump)->rank != LT_NO_RANK;
         process = dump->header->flags & LT_LAUNCHER ? NULL : NEW(struct process);
         add_starts(&tracer, dump, process);
         if (!process)
