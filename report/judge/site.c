@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "symbols/names.h"
 #include "symbols/origin.h"
+#include "symbols/python_names.h"
 
 enum {
     MAX_MISSING = 3
@@ -14,6 +15,7 @@ const struct site *site_from_names(struct list names, size_t acquirer, bool loos
 {
     struct site *site = NEW(struct site);
 
+    names = without_python_version(&names, &acquirer, &loose);
     *site = (struct site){names, acquirer ? acquirer : names.count, intern(join(&names, names.count, " < ")),
                           loose};
     return site;
@@ -94,6 +96,8 @@ struct builder {
 /* Recursion, and functions that the compiler split, repeat a name. */
 static void add_name(struct builder *site, const char *name, bool of_project)
 {
+    if (!(name = without_comprehensions(name)))
+        return;
     if (!site->names.count || site->names.items[site->names.count - 1] != name)
         list_add(&site->names, name);
     if (of_project && !site->acquirer)
