@@ -82,7 +82,7 @@ static int add_chunk(int fd, void *wanted)
 
 static int set_up_file(int fd, void *header)
 {
-    struct chunk first = {.size = FIRST_CHUNK};
+    struct chunk first = {.size = lt_round_to_pages(FIRST_CHUNK)}; /* the next must start at a page */
     int error;
 
     syscall(SYS_fchmod, fd, 0600);
