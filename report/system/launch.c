@@ -16,6 +16,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "system/alias.h"
 #include "system/journal.h"
 #include "system/tasks.h"
 
@@ -59,7 +60,7 @@ static void prepend(const char *variable, const char *value)
 static bool set_preload(struct result *result)
 {
     char prefix[PATH_MAX] = "", *slash;
-    const char *library;
+    const char *library, *loadable;
 
     if (realpath("/proc/self/exe", prefix))
         for (int i = 0; i < 2 && (slash = strrchr(prefix, '/')); i++)
@@ -68,12 +69,15 @@ static bool set_preload(struct result *result)
     if (access(library, R_OK) != 0)
         return refuse(result, format("cannot read %s: %s", library, strerror(errno)),
                       "Keep bin/, lib/ and share/ together, as `make` and `make install` lay them out.");
-    if (strpbrk(library, ":;$"))
-        return refuse(result, format("the loader cannot preload %s", library),
-                      "Install leaktrail under a path without ':', ';' or '$'.");
+    if (!(loadable = loadable_name(prefix)))
+        return refuse(
+            result, format("the loader cannot preload %s", library),
+            "Install leaktrail under a path without ':', ';' or '$', or set XDG_CACHE_HOME to such a "
+            "directory that you can write to.");
+    library = format("%s/lib/libleaktrail.so", loadable);
     /* LD_PRELOAD splits at spaces, and LD_LIBRARY_PATH does not. */
     if (strchr(library, ' ')) {
-        prepend("LD_LIBRARY_PATH", format("%s/lib", prefix));
+        prepend("LD_LIBRARY_PATH", format("%s/lib", loadable));
         library = base_name(library);
     }
     prepend("LD_PRELOAD", library);
