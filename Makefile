@@ -146,7 +146,7 @@ lint: export LIBRARY_FLAGS := $(LIBRARY_FLAGS)
 lint: export COMMAND_FLAGS := $(COMMON_FLAGS) -Ireport -I. -DLT_VERSION="" -DLT_FAMILIES=""
 lint:
 	tools/lint
-	$(MAKE) -j2 CC=clang WERROR=1 BUILD=$(BUILD)/clang
+	$(MAKE) -j2 CC=clang CFLAGS=-O2 WERROR=1 BUILD=$(BUILD)/clang
 
 clean:
 	rm -rf $(BUILD)
