@@ -1,8 +1,9 @@
 """A file of each released format version. These are never regenerated: a new version adds its own.
 
-dumps-3 and baseline-1-ranks.jsonl are of two ranks under Open MPI, each with its own `leaktrail run`, and a C
-program that is no longer there. dumps-1 has two runs: a C program that is no longer there, with a forked child, and a unittest suite. dumps-2 and
-pack-1.ltpack are of one run of another C program, in which each test has a problem of its own.
+dumps-1 has two runs: a C program that is no longer there, with a forked child, and a unittest suite. dumps-2 and
+pack-1.ltpack are of one run of another C program, in which each test has a problem of its own. dumps-3 and
+baseline-1-ranks.jsonl are of two ranks under Open MPI, each with its own `leaktrail run`, and a C program that is no
+longer there.
 """
 
 import pytest
