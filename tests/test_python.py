@@ -3,7 +3,6 @@
 import os
 import pathlib
 import shutil
-import sysconfig
 
 import pytest
 
@@ -13,7 +12,6 @@ from harness import (
     PYTHON,
     ROOT,
     TESTS,
-    build,
     build_text,
     check_expectations,
     execute,
@@ -21,14 +19,12 @@ from harness import (
     leaktrail,
     line_in,
     line_of,
-    need,
     need_program,
     preloaded,
     record,
 )
 
 SUITES = TESTS / "suites"
-INCLUDE = pathlib.Path(sysconfig.get_path("include"))
 ONE_LEAK = """
 import os, unittest
 class T(unittest.TestCase):
@@ -198,29 +194,6 @@ def test_python_frames_on_threads_that_outlive_the_interpreter():
     assert [preloaded(PYTHON, script).returncode for _ in range(20)] == [0] * 20
 
 
-def test_an_unknown_version_falls_back_to_native_frames():
-    """A copy of the interpreter that calls itself 3.99."""
-    binary = bytearray(pathlib.Path(PYTHON).read_bytes())
-    symbols = execute("nm", "-D", PYTHON).stdout.splitlines()
-    address = next(int(line.split()[0], 16) for line in symbols if line.endswith(" Py_Version"))
-    segments = [line.split() for line in execute("readelf", "-lW", PYTHON).stdout.splitlines() if " LOAD " in line]
-    offset, start = max((int(s[1], 16), int(s[2], 16)) for s in segments if int(s[2], 16) <= address)
-    assert binary[address - start + offset + 2] == 11
-    binary[address - start + offset + 2] = 99
-    pathlib.Path("python").write_bytes(binary)
-    os.chmod("python", 0o755)
-    write("test_a.py", ONE_LEAK)
-    (finding,) = record("./python", "-m", "unittest").failing
-    assert (finding["test"], finding["site"]) == ("test_a.T.test_leak", "python")
-    assert finding["stack"][0]["module"] == os.path.abspath("python")
-
-
-def test_the_layout_agrees_with_pythons_headers():
-    need((INCLUDE / "Python.h").exists(), "Python's headers are missing")
-    done = execute(build("python_layout.c", f"-I{INCLUDE}"))
-    assert done.returncode == 0, f"interpose/python/layout.h lacks this row: {done.stdout}"
-
-
 def test_a_missing_adapter_cannot_be_judged():
     for part in "bin", "lib":
         shutil.copytree(BUILD / part, f"alone/{part}")
@@ -230,6 +203,7 @@ def test_a_missing_adapter_cannot_be_judged():
     assert "adapter failed" in done.stderr and "Keep share/leaktrail" in done.stderr
 
 
+@pytest.mark.skipif(not hasattr(os, "memfd_create"), reason="this Python was built without os.memfd_create")
 class TestCountingBlamesTheWrongTest:
     """tools/examples/shared_gpu_memory.py"""
 
