@@ -5,7 +5,7 @@ const filter = { groups: new Set(), cell: null };
 
 const groupOf = finding => (finding.fails ? "failing" : GROUPS.includes(finding.status) ? finding.status : "notes");
 const badgeOf = finding =>
-  make(`span.badge.${finding.group}`, finding.group === "notes" ? "note" : finding.status ?? "fails");
+  make(`span.badge.${finding.group}`, finding.group === "notes" ? "note" : (finding.status ?? "fails"));
 
 // Those that fail, and what else has changed. If there are none of those, whatever there is.
 function usualGroups() {
@@ -18,12 +18,26 @@ function usualGroups() {
 
 const stackWords = [];
 const wordsOfStack = number =>
-  (stackWords[number] ??= data.stacks[number].map(frame => `${data.frames[frame].name} ${data.frames[frame].at}`).join("\n").toLowerCase());
+  (stackWords[number] ??= data.stacks[number]
+    .map(frame => `${data.frames[frame].name} ${data.frames[frame].at}`)
+    .join("\n")
+    .toLowerCase());
 
 function mentions(finding, word) {
   const related = finding.related ?? [];
-  finding.words ??= [testName(finding.test), finding.problem, finding.kind, finding.status, finding.detail, finding.site, finding.others, related.map(item => item.text)]
-    .flat().join("\n").toLowerCase();
+  finding.words ??= [
+    testName(finding.test),
+    finding.problem,
+    finding.kind,
+    finding.status,
+    finding.detail,
+    finding.site,
+    finding.others,
+    related.map(item => item.text),
+  ]
+    .flat()
+    .join("\n")
+    .toLowerCase();
   return finding.words.includes(word) || [finding, ...related].some(item => wordsOfStack(item.stack).includes(word));
 }
 
@@ -34,21 +48,43 @@ function ownershipView(finding) {
   const top = (path[0].owners ?? []).reduceRight((child, kind) => ({ kind, children: [child] }), path[0]);
   const label = item =>
     item.problem
-      ? make(item === finding ? "span.here" : "span", badgeOf(item), ` ${item.problem}: ${item.quantity} `, placeView(item.frame), item.test !== finding.test && make("span.faint", ` from ${testName(item.test)}`))
+      ? make(
+          item === finding ? "span.here" : "span",
+          badgeOf(item),
+          ` ${item.problem}: ${item.quantity} `,
+          placeView(item.frame),
+          item.test !== finding.test && make("span.faint", ` from ${testName(item.test)}`),
+        )
       : make("span.faint", item.kind);
-  const wayFirst = item => [...item.children.filter(child => path.includes(child)), ...item.children.filter(child => !path.includes(child))];
-  return (top !== finding || finding.children.length > 0) && [make("h3", "Ownership"), treeView([top], label, wayFirst)];
+  const wayFirst = item => [
+    ...item.children.filter(child => path.includes(child)),
+    ...item.children.filter(child => !path.includes(child)),
+  ];
+  return (
+    (top !== finding || finding.children.length > 0) && [make("h3", "Ownership"), treeView([top], label, wayFirst)]
+  );
 }
 
 function findingBody(finding) {
   const isDeath = finding.problem === "crash" || finding.problem === "hang";
   const qualifiers = finding.qualifiers?.filter(text => text !== finding.status) ?? [];
-  const facts = [["Site", finding.site], ["Process", finding.process], ["Suppression", finding.rule && make("span.rule", finding.rule)]];
-  const factsView = () => make("dl", facts.filter(([, value]) => value).flatMap(([name, value]) => [make("dt", name), make("dd", value)]));
+  const facts = [
+    ["Site", finding.site],
+    ["Process", finding.process],
+    ["Suppression", finding.rule && make("span.rule", finding.rule)],
+  ];
+  const factsView = () =>
+    make(
+      "dl",
+      facts.filter(([, value]) => value).flatMap(([name, value]) => [make("dt", name), make("dd", value)]),
+    );
   const stack = stackView(finding.stack, isDeath ? 3 : 0);
   return [
     make("p.detail", finding.detail),
-    finding.others && fold(".others", `and ${counted(finding.others.length, "other")}`, () => finding.others.map(text => make("p.detail", text))),
+    finding.others &&
+      fold(".others", `and ${counted(finding.others.length, "other")}`, () =>
+        finding.others.map(text => make("p.detail", text)),
+      ),
     qualifiers.length > 0 && make("p.faint", qualifiers.join("; ")),
     stack && make("h3", finding.role),
     stack,
@@ -61,7 +97,13 @@ function findingBody(finding) {
 function findingView({ finding, depth, open, startsTest }) {
   const summary = [
     badgeOf(finding),
-    make("span.what", make("b", finding.problem), " ", finding.quantity, finding.ranks && `, on ${counted(finding.ranks, "rank")}`),
+    make(
+      "span.what",
+      make("b", finding.problem),
+      " ",
+      finding.quantity,
+      finding.ranks && `, on ${counted(finding.ranks, "rank")}`,
+    ),
     placeView(finding.frame) ?? make("span.place.at", finding.site),
   ];
   const details = fold(".finding", summary, () => findingBody(finding), open);
@@ -71,7 +113,10 @@ function findingView({ finding, depth, open, startsTest }) {
 
 // Each test's findings together, and each finding under the nearest of its owners among them.
 function inTreeOrder(findings) {
-  const listed = new Set(findings), below = new Map(), tests = new Map(), rows = [];
+  const listed = new Set(findings),
+    below = new Map(),
+    tests = new Map(),
+    rows = [];
   const add = (map, key, finding) => (map.get(key) ?? map.set(key, []).get(key)).push(finding);
   for (const finding of findings) {
     let above = finding.parent;
@@ -89,24 +134,36 @@ function inTreeOrder(findings) {
 
 // How much each group adds to a cell. Against a baseline, only the excess of a grown finding is new.
 function cellView(test, kind, findings) {
-  const sum = (group, amountOf) => findings.reduce((total, finding) => total + (finding.group === group ? amountOf(finding) : 0), 0);
+  const sum = (group, amountOf) =>
+    findings.reduce((total, finding) => total + (finding.group === group ? amountOf(finding) : 0), 0);
   const count = finding => finding.count;
   const parts = [
-    ["failing", data.compared ? "+" : "", sum("failing", finding => finding.count - finding.accepted), data.compared ? "beyond the baseline" : "failing"],
+    [
+      "failing",
+      data.compared ? "+" : "",
+      sum("failing", finding => finding.count - finding.accepted),
+      data.compared ? "beyond the baseline" : "failing",
+    ],
     ["fixed", "✓", sum("fixed", () => 1), "fixed"],
     ["moved", "→", sum("moved", count), "moved"],
     ["known", "=", sum("known", count) + sum("failing", finding => finding.accepted), "in the baseline"],
     ["notes", "~", sum("notes", count), "in notes"],
   ].filter(([, , amount]) => amount);
-  const cell = button(".cell", () => choose({ test, kind }), parts.map(([group, sign, amount]) => make(`span.badge.${group}`, sign + figure(amount))));
+  const cell = button(
+    ".cell",
+    () => choose({ test, kind }),
+    parts.map(([group, sign, amount]) => make(`span.badge.${group}`, sign + figure(amount))),
+  );
   cell.title = `${kind}: ${parts.map(([, , amount, meaning]) => `${figure(amount)} ${meaning}`).join(", ")}`;
   cell.setAttribute("aria-label", cell.title);
   return cell;
 }
 
 function showMatrix(findings) {
-  const kinds = [...new Set(findings.map(finding => finding.kind))].sort(), tests = new Map();
-  for (const finding of findings) (tests.get(finding.test) ?? tests.set(finding.test, []).get(finding.test)).push(finding);
+  const kinds = [...new Set(findings.map(finding => finding.kind))].sort(),
+    tests = new Map();
+  for (const finding of findings)
+    (tests.get(finding.test) ?? tests.set(finding.test, []).get(finding.test)).push(finding);
   const rowView = ([test, list]) => {
     const cells = kinds.map(kind => {
       const ofKind = list.filter(finding => finding.kind === kind);
@@ -118,7 +175,19 @@ function showMatrix(findings) {
   };
   byId("matrix-more").replaceChildren();
   byId("matrix").replaceChildren(
-    make("thead", make("tr", make("th", "Test"), kinds.map(kind => make("th", kind.split(/(?<=^[a-z]+_)/).map(part => make("div", part)))))),
+    make(
+      "thead",
+      make(
+        "tr",
+        make("th", "Test"),
+        kinds.map(kind =>
+          make(
+            "th",
+            kind.split(/(?<=^[a-z]+_)/).map(part => make("div", part)),
+          ),
+        ),
+      ),
+    ),
     paged(make("tbody"), [...tests], 12, rowView, byId("matrix-more")),
   );
   byId("overview").hidden = !findings.length;
@@ -127,27 +196,38 @@ function showMatrix(findings) {
 // A chosen cell narrows the list alone, so that the next one can be chosen from the same table.
 function update(withMatrix = true) {
   const words = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
-  const problem = byId("problem").value, kind = byId("kind").value, cell = filter.cell;
+  const problem = byId("problem").value,
+    kind = byId("kind").value,
+    cell = filter.cell;
   const matching = data.findings.filter(
-    finding => (!problem || finding.problem === problem) && (!kind || finding.kind === kind) && words.every(word => mentions(finding, word)),
+    finding =>
+      (!problem || finding.problem === problem) &&
+      (!kind || finding.kind === kind) &&
+      words.every(word => mentions(finding, word)),
   );
   const inCell = finding => !cell || (finding.test === cell.test && (!cell.kind || finding.kind === cell.kind));
   const inGroups = finding => filter.groups.has(finding.group);
-  const candidates = matching.filter(inCell), listed = candidates.filter(inGroups);
+  const candidates = matching.filter(inCell),
+    listed = candidates.filter(inGroups);
 
   for (const toggle of byId("groups").children) {
     toggle.setAttribute("aria-pressed", filter.groups.has(toggle.value));
     toggle.lastChild.textContent = figure(candidates.filter(finding => finding.group === toggle.value).length);
   }
   byId("chosen").hidden = !cell;
-  byId("chosen").replaceChildren(make("span", cell && [testName(cell.test), cell.kind].filter(Boolean).join(" · ")), " ✕");
+  byId("chosen").replaceChildren(
+    make("span", cell && [testName(cell.test), cell.kind].filter(Boolean).join(" · ")),
+    " ✕",
+  );
   byId("reset").hidden = !(words.length || problem || kind || cell);
   byId("shown").textContent = `${figure(listed.length)} of ${figure(data.findings.length)}`;
   if (withMatrix) showMatrix(matching.filter(inGroups));
   byId("findings").replaceChildren();
   paged(byId("findings"), inTreeOrder(listed), 50, findingView);
   if (!listed.length) {
-    const hint = candidates.length ? `Turned off above: ${counted(candidates.length, "finding")} that would match.` : "Nothing matches.";
+    const hint = candidates.length
+      ? `Turned off above: ${counted(candidates.length, "finding")} that would match.`
+      : "Nothing matches.";
     byId("findings").append(make("p.empty", hint));
   }
 }
@@ -173,15 +253,24 @@ function showFindings() {
 
   filter.groups = new Set(usualGroups());
   for (const group of GROUPS.filter(name => present("group").includes(name))) {
-    const toggle = button(`.toggle.${group}`, () => {
-      if (!filter.groups.delete(group)) filter.groups.add(group);
-      update();
-    }, `${group} `, make("b"));
+    const toggle = button(
+      `.toggle.${group}`,
+      () => {
+        if (!filter.groups.delete(group)) filter.groups.add(group);
+        update();
+      },
+      `${group} `,
+      make("b"),
+    );
     toggle.value = group;
     byId("groups").append(toggle);
   }
   for (const key of ["problem", "kind"]) {
-    byId(key).append(...present(key).sort().map(name => make("option", name)));
+    byId(key).append(
+      ...present(key)
+        .sort()
+        .map(name => make("option", name)),
+    );
     byId(key).addEventListener("change", () => update());
   }
   const key = data.compared ? ["+ new", "= known", "→ moved", "✓ fixed", "~ note"] : ["counts of resources", "~ note"];

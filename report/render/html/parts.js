@@ -65,23 +65,36 @@ function placeView(number) {
 
 function frameView(number) {
   const frame = data.frames[number];
-  return make(frame.own ? "li.frame.own" : "li.frame", placeView(number), frame.source && make("pre.source", frame.source));
+  return make(
+    frame.own ? "li.frame.own" : "li.frame",
+    placeView(number),
+    frame.source && make("pre.source", frame.source),
+  );
 }
 
 // The project's frames, and the call that the first of them made. The first `innermost` are always shown.
 function stackView(number, innermost = 0) {
   const OWN_FRAMES = 6;
   const stack = data.stacks[number];
-  const own = stack.map((_, index) => index).filter(index => data.frames[stack[index]].own).slice(0, OWN_FRAMES);
+  const own = stack
+    .map((_, index) => index)
+    .filter(index => data.frames[stack[index]].own)
+    .slice(0, OWN_FRAMES);
   const called = stack.findLastIndex((frame, index) => index < own[0] && data.frames[frame].api);
-  const brief = stack.filter((_, index) => index < (own.length ? innermost : OWN_FRAMES) || index === called || own.includes(index));
+  const brief = stack.filter(
+    (_, index) => index < (own.length ? innermost : OWN_FRAMES) || index === called || own.includes(index),
+  );
   const list = make("ol.stack", brief.map(frameView));
   let whole = false;
-  const toggle = button(".link.frames", () => {
-    whole = !whole;
-    list.replaceChildren(...(whole ? stack : brief).map(frameView));
-    toggle.textContent = whole ? "Fewer frames" : `All ${stack.length} frames`;
-  }, `All ${stack.length} frames`);
+  const toggle = button(
+    ".link.frames",
+    () => {
+      whole = !whole;
+      list.replaceChildren(...(whole ? stack : brief).map(frameView));
+      toggle.textContent = whole ? "Fewer frames" : `All ${stack.length} frames`;
+    },
+    `All ${stack.length} frames`,
+  );
   return stack.length > 0 && make("div", list, brief.length < stack.length && toggle);
 }
 

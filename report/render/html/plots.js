@@ -18,7 +18,9 @@ function ceiling(value, inBytes) {
 
 // The area under the values. Test i covers x from i to i + 1, and y runs from 100 up to 0.
 function areaPath(values, top) {
-  const steps = values.map((value, index) => (value === values[index - 1] ? "" : `H${index}V${+(100 - (100 * value) / top).toFixed(2)}`));
+  const steps = values.map((value, index) =>
+    value === values[index - 1] ? "" : `H${index}V${+(100 - (100 * value) / top).toFixed(2)}`,
+  );
   return `M0 100${steps.join("")}H${values.length}V100Z`;
 }
 
@@ -28,28 +30,45 @@ const colourOf = index => [`c${index % 6}`, `d${Math.floor(index / 6) % 3}`];
 function plotView({ title, series, inBytes }, failing) {
   const text = inBytes ? sizeText : figure;
   const totals = [];
-  for (const { values } of series) totals.push(values.map((value, index) => (value ?? 0) + (totals.at(-1)?.[index] ?? 0)));
+  for (const { values } of series)
+    totals.push(values.map((value, index) => (value ?? 0) + (totals.at(-1)?.[index] ?? 0)));
   const top = ceiling(highest(totals.at(-1)), inBytes);
   const cursor = drawing("path", { class: "cursor" });
   const picture = drawing(
     "svg",
     { viewBox: `0 0 ${failing.length} 100`, preserveAspectRatio: "none", "aria-hidden": "true" },
-    ...totals.map((values, index) => drawing("path", { class: `area ${colourOf(index).join(" ")}`, d: areaPath(values, top) })).reverse(),
+    ...totals
+      .map((values, index) => drawing("path", { class: `area ${colourOf(index).join(" ")}`, d: areaPath(values, top) }))
+      .reverse(),
     drawing("path", { class: "grid", d: [0, 50, 100].map(y => `M0 ${y}H${failing.length}`).join("") }),
-    drawing("path", { class: "marks", d: failing.map((fails, index) => (fails ? `M${index + 0.5} 104v7` : "")).join("") }),
+    drawing("path", {
+      class: "marks",
+      d: failing.map((fails, index) => (fails ? `M${index + 0.5} 104v7` : "")).join(""),
+    }),
     cursor,
   );
   const readings = series.map(() => make("b"));
-  const legend = series.map((line, index) => make(`span.entry.${colourOf(index).join(".")}`, line.name, " ", readings[index]));
+  const legend = series.map((line, index) =>
+    make(`span.entry.${colourOf(index).join(".")}`, line.name, " ", readings[index]),
+  );
   const element = make(
     "figure",
     make("figcaption", title),
-    make("div.plot", make("div.scale", [top, top / 2, 0].map(value => make("span", text(value)))), picture),
+    make(
+      "div.plot",
+      make(
+        "div.scale",
+        [top, top / 2, 0].map(value => make("span", text(value))),
+      ),
+      picture,
+    ),
     make("div.legend", legend),
   );
   function pointAt(index, visible) {
     cursor.setAttribute("d", visible ? `M${index + 0.5} 0V100` : "");
-    series.forEach(({ values }, at) => (readings[at].textContent = values[index] === null ? "unknown" : text(values[index])));
+    series.forEach(
+      ({ values }, at) => (readings[at].textContent = values[index] === null ? "unknown" : text(values[index])),
+    );
   }
   return { element, picture, pointAt };
 }
@@ -86,7 +105,10 @@ function showPlots() {
       failingTests.size ? make("span.faint.mark", "has findings that fail") : "",
     );
     area.setAttribute("aria-valuenow", current + 1);
-    area.setAttribute("aria-valuetext", [tests[current].name, ...plots.map(plot => plot.element.lastChild.textContent)].join("; "));
+    area.setAttribute(
+      "aria-valuetext",
+      [tests[current].name, ...plots.map(plot => plot.element.lastChild.textContent)].join("; "),
+    );
   }
 
   for (const { picture } of plots) {
@@ -102,7 +124,9 @@ function showPlots() {
   }
   area.addEventListener("keydown", event => {
     const leap = Math.ceil(tests.length / 20);
-    const step = { ArrowLeft: -1, ArrowRight: 1, PageUp: -leap, PageDown: leap, Home: -Infinity, End: Infinity }[event.key];
+    const step = { ArrowLeft: -1, ArrowRight: 1, PageUp: -leap, PageDown: leap, Home: -Infinity, End: Infinity }[
+      event.key
+    ];
     if (step) pointAt(current + step);
     else if (event.key === "Enter") choose({ test: tests[current].name });
     else return;
