@@ -4,6 +4,7 @@ import functools
 import hashlib
 import json
 import pathlib
+import re
 import tarfile
 import tempfile
 
@@ -187,6 +188,7 @@ def read_sarif(text, results_to_check=None):
     jsonschema.Draft4Validator(checker).validate(
         {**log, "runs": [{**found, "results": found["results"][:results_to_check]}]}
     )
+    assert not re.search(rb'"uri":"([^"]*/)?\.\./', text)
     rules = found["tool"]["driver"]["rules"]
     assert log["$schema"] and len(found["results"]) <= 25000
     assert all(0 < len(rule[key]["text"]) <= 1024 for rule in rules for key in ("shortDescription", "fullDescription"))

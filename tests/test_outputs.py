@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import pathlib
 import re
 import shutil
@@ -9,7 +10,7 @@ import urllib.parse
 
 import pytest
 
-from harness import PYTEST, PYTHON, build_text, execute, judge, leaktrail, line_of
+from harness import PYTEST, PYTHON, SANITIZED, build_text, execute, judge, leaktrail, line_of
 from outputs import (
     HOSTILE,
     HOSTILE_FILE,
@@ -31,6 +32,7 @@ from outputs import (
     sarif,
     static_html,
 )
+from test_clusters import OPEN_MPI, mpirun
 
 FORMATS = ["junit", "sarif", "markdown", "html"]
 
@@ -120,6 +122,23 @@ def test_a_narrowed_report_says_so_and_source_can_be_withheld(format):
     assert b"arrowed to tests matching 'net.new'" in text and b"db.grown" not in text
     assert b"/* the leak */" in text and b"\x1b" not in text
     assert b"/* the leak */" not in render(format, *arguments, "--source", "never")
+
+
+def test_one_run_writes_every_format_as_report_would():
+    record_diff()
+    writes = [f"--write={format}:out/{format}" for format in FORMATS]
+    judging = ["--baseline", "baseline.jsonl"]
+    assert leaktrail("run", "-o", "again", *judging, *writes, "--", "src/program", "now").returncode == 23
+    for format in FORMATS:
+        assert pathlib.Path("out", format).read_bytes() == render(format, "diff", "again", *judging)
+
+
+def test_a_finding_lists_its_ranks():
+    program = build_text('int main(void) { TEST("a.b", atoi(getenv("OMPI_COMM_WORLD_RANK")) != 2 && NULL_FD()); }')
+    dumps = run(*mpirun(4), program, env=OPEN_MPI, memory_cap=None)
+    for format in FORMATS:
+        assert b"ranks 0-1, 3" in render(format, "report", dumps)
+    assert sarif("report", dumps)["results"][0]["properties"]["ranks"] == "0-1, 3"
 
 
 def test_junit_fails_only_the_tests_beyond_the_baseline():
@@ -228,7 +247,8 @@ int main(void) { TEST("a.one", connect_db()); TEST("a.two", connect_db(), NULL_F
 
 def record_in_checkout(name, *flags, above=""):
     """The library lies outside the checkout, and its source file has the name of one inside."""
-    library = build_text("int from_library(void) { return dup(0); }", "-O0", "-c", name=f"{name}-vendor/db.c")
+    text = f'#line 1 "{pathlib.Path.cwd()}/{name}/../{name}-vendor/db.c"\nint from_library(void) {{ return dup(0); }}'
+    library = build_text(text, "-O0", "-c", name=f"{name}-vendor/db.c")
     pathlib.Path(name, ".git").mkdir(parents=True)
     pathlib.Path(name, "db.c").touch()
     program = build_text(above + LIBRARY_USER, library, *flags, name=f"{name}/src/main.c")
@@ -317,6 +337,7 @@ def test_markdown_is_bounded_whatever_the_names_and_remarks():
         assert f"{30 - causes} more causes, {60 - listed} more that fail" in page[-1].text_content()
 
 
+@pytest.mark.skipif(SANITIZED, reason="it is slow, and has run without sanitizers")
 def test_many_findings_stay_within_githubs_limits():
     dumps = record_many(12600)
     page = markdown("report", dumps)
@@ -372,6 +393,18 @@ def test_names_stay_text_in_markdown(command):
     for code in page.findall(".//code"):
         code.drop_tree()
     assert not re.search(r"[@#<>`|$\\]|:\w|example", page.text_content())
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_program_and_a_checkout_may_have_any_bytes_in_their_paths(format):
+    directory = pathlib.Path(os.fsdecode(b"<a>\xff\n]]>")).resolve()
+    program = build_text("int main(void) { NULL_FD(); }", name=f"{directory}/main.c", output=f"{directory}/\udcfe<b>")
+    dumps = pathlib.Path(run(program)).resolve()
+    text = render(format, "postmortem", dumps, "--source-root", directory)
+    assert verdict_in(format, text) == "findings" and b"xfe" in text and b"int main(void)" in text
+    if format == "sarif":
+        (result,) = read_sarif(text)["results"]
+        assert place_of(result) == ("main.c", 2) and result["stacks"][0]["frames"][0]["module"] == r"\xfe<b>"
 
 
 def test_names_stay_text_in_the_markup_of_html():

@@ -8,8 +8,7 @@
 #include "base/text.h"
 #include "symbols/source.h"
 
-/* Without "." and "..", by its text alone: the directories may exist on another machine only. */
-static char *normal_path(const char *path)
+const char *normal_path(const char *path)
 {
     char *normal = allocate(strlen(path) + 2), *start = normal, *end;
 
@@ -186,7 +185,7 @@ static const struct frame *frame_in_checkout(struct checkout *checkout, const st
     copy = map_object(&checkout->frames, &frame, sizeof(void *), sizeof *copy);
     if (!copy->file) {
         *copy = *frame;
-        copy->file = intern(format("%s%s", source_root(), path));
+        copy->file = format("%s%s", source_root(), path);
     }
     return copy;
 }

@@ -9,6 +9,9 @@ struct checkout {
     struct map paths, frames, stacks;
 };
 
+/* Without "." and "..", by its text alone: the directories may exist on another machine only. */
+const char *normal_path(const char *path);
+
 struct checkout find_checkout(const struct result *result);
 
 /* The frame's file, relative to source_root(); or NULL if it is no part of the repository. */

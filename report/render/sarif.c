@@ -100,7 +100,8 @@ static json_t *frame_place_json(struct log *log, const struct frame *frame)
     struct frame here = *frame;
 
     if (!path)
-        return frame->file && *frame->file == '/' ? place_json(frame->file, frame->line, NULL) : NULL;
+        return frame->file && *frame->file == '/' ? place_json(normal_path(frame->file), frame->line, NULL)
+                                                  : NULL;
     here.file = format("%s%s", source_root(), path);
     return place_json(path, frame->line, source_line(&here));
 }
@@ -225,11 +226,11 @@ static json_t *texts_json(const struct list *texts)
 
 static json_t *properties_json(const struct finding *finding)
 {
-    return json_pack("{s:s?, s:s, s:s, s:I, s:I, s:b, s:s*, s:o*, s:o*}", "test", finding->test, "kind",
+    return json_pack("{s:s?, s:s, s:s, s:I, s:I, s:b, s:s*, s:o*, s:s*}", "test", finding->test, "kind",
                      finding->kind, "site", finding->site->text, "count", (json_int_t)finding->count, "bytes",
                      (json_int_t)finding->bytes, "fails", finding->fails, "status",
                      status_name(finding->status), "owners", texts_json(&finding->owners), "ranks",
-                     texts_json(&finding->ranks));
+                     finding->ranks.count ? rank_ranges(&finding->ranks) : NULL);
 }
 
 /* If one result has these, all must. */

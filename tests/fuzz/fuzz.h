@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "judge/judge.h"
 #include "load/load.h"
-#include "render/render.h"
+#include "render/formats.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -49,6 +49,7 @@ static inline struct result judge_samples(const struct policy *policy)
 
 static inline void render_all(const struct result *result)
 {
+    static renderer *const others[] = {render_json, render_junit, render_sarif, render_markdown, render_html};
     static FILE *nowhere;
 
     if (!nowhere)
@@ -57,7 +58,8 @@ static inline void render_all(const struct result *result)
         render_text(nowhere, result, &(struct view){.all = all});
         render_postmortem(nowhere, result, &(struct view){.all = all});
     }
-    render_json(nowhere, result, &(struct view){0});
+    for (size_t i = 0; i < COUNT(others); i++)
+        others[i](nowhere, result, &(struct view){0});
 }
 
 static inline void judge_file(const void *data, size_t size)
