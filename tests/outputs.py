@@ -19,6 +19,8 @@ try:
 except ImportError:
     jsonschema = None
 
+FORMATS = ["junit", "sarif", "markdown", "html"]
+
 # An npm package, its SHA-256, and the published schema in it.
 JUNIT_SCHEMA = (
     "mocha-junit-reporter@2.2.1",
@@ -84,7 +86,7 @@ def record_hostile(more_names=()):
     return run(PYTHON, "script.py")
 
 
-def record_many(tests):
+def record_many(tests, *flags):
     """Two findings for each test: a descriptor, and a mapping of a file."""
     program = build_text(
         f"""
@@ -101,7 +103,8 @@ def record_many(tests):
             }}
             close(file);
         }}
-        """
+        """,
+        *flags,
     )
     return run(program)
 
@@ -235,3 +238,32 @@ def markdown(*arguments, **options):
 def static_html(*arguments, **options):
     need(jsonschema, "python3-jsonschema or python3-lxml is missing")
     return lxml.html.fromstring(render("html", *arguments, **options))
+
+
+def outcomes(suite):
+    return {
+        (case.get("classname"), case.get("name")): next((e.tag for e in case if e.tag != "system-out"), "passed")
+        for case in suite.iter("testcase")
+    }
+
+
+def rows(page):
+    return [[cell.text_content() for cell in row] for row in page.findall(".//tbody/tr")]
+
+
+def verdict_in(format, text):
+    if format == "junit":
+        suite = read_junit(text)
+        assert suite.get("errors") == "0" or "passed" not in outcomes(suite).values()
+        return "unjudged" if int(suite.get("errors")) else "findings" if int(suite.get("failures")) else "clean"
+    if format == "sarif":
+        found = read_sarif(text)
+        errors = {result["ruleId"] for result in found["results"] if result["level"] == "error"}
+        assert found["invocations"][0]["executionSuccessful"] == ("unjudged" not in errors)
+        verdict = "unjudged" if "unjudged" in errors else "findings" if errors else "clean"
+        assert found["properties"]["verdict"] == verdict
+        return verdict
+    heading = read_markdown(text)[0].text if format == "markdown" else re.search("<h1>.*</h1>", text.decode())[0]
+    words = {"clean": "clean", "FAILED": "findings", "COULD NOT JUDGE": "unjudged"}
+    (verdict,) = [verdict for word, verdict in words.items() if word in heading]
+    return verdict

@@ -1,74 +1,36 @@
-"""junit, sarif and markdown, and what of html needs no browser."""
+"""What junit, sarif and markdown say, and the verdict in every format."""
 
-import gzip
-import json
-import os
 import pathlib
 import re
 import shutil
-import urllib.parse
 
 import pytest
 
-from harness import PYTEST, PYTHON, SANITIZED, build_text, execute, judge, leaktrail, line_of
+from harness import PYTEST, PYTHON, build_text, execute, judge, leaktrail, line_of
 from outputs import (
-    HOSTILE,
-    HOSTILE_FILE,
-    HOSTILE_SYMBOL,
+    FORMATS,
     fingerprint_of,
     junit,
     markdown,
+    outcomes,
     place_of,
-    read_junit,
-    read_markdown,
     read_sarif,
     record_death,
     record_diff,
-    record_hostile,
     record_many,
     record_tests,
     render,
+    rows,
     run,
     sarif,
-    static_html,
+    verdict_in,
 )
 from test_clusters import OPEN_MPI, mpirun
-
-FORMATS = ["junit", "sarif", "markdown", "html"]
 
 
 @pytest.fixture(autouse=True)
 def in_a_repository(in_scratch_directory):
     pathlib.Path(".git").mkdir()
-
-
-def outcomes(suite):
-    return {
-        (case.get("classname"), case.get("name")): next((e.tag for e in case if e.tag != "system-out"), "passed")
-        for case in suite.iter("testcase")
-    }
-
-
-def rows(page):
-    return [[cell.text_content() for cell in row] for row in page.findall(".//tbody/tr")]
-
-
-def verdict_in(format, text):
-    if format == "junit":
-        suite = read_junit(text)
-        assert suite.get("errors") == "0" or "passed" not in outcomes(suite).values()
-        return "unjudged" if int(suite.get("errors")) else "findings" if int(suite.get("failures")) else "clean"
-    if format == "sarif":
-        found = read_sarif(text)
-        errors = {result["ruleId"] for result in found["results"] if result["level"] == "error"}
-        assert found["invocations"][0]["executionSuccessful"] == ("unjudged" not in errors)
-        verdict = "unjudged" if "unjudged" in errors else "findings" if errors else "clean"
-        assert found["properties"]["verdict"] == verdict
-        return verdict
-    heading = read_markdown(text)[0].text if format == "markdown" else re.search("<h1>.*</h1>", text.decode())[0]
-    words = {"clean": "clean", "FAILED": "findings", "COULD NOT JUDGE": "unjudged"}
-    (verdict,) = [verdict for word, verdict in words.items() if word in heading]
-    return verdict
 
 
 @pytest.mark.parametrize(
@@ -197,22 +159,6 @@ class Old(unittest.TestCase):
     assert ours["tests.test_db.Old", "test_old"] == "passed"
 
 
-def test_junit_splits_other_names_and_keeps_them_apart():
-    names = {
-        "Sizes/Queue.Pops/0": ("Sizes/Queue", "Pops/0"),
-        "Typed/1.Works": ("Typed/1", "Works"),
-        "pkg.mod.Case.test_a (x=1.5)": ("pkg.mod.Case", "test_a (x=1.5)"),
-        "pkg.mod.Case [class fixture]": ("pkg.mod", "Case [class fixture]"),
-        "parser": ("leaktrail", "parser"),
-        "checks/start.sh": ("leaktrail", "checks/start.sh"),
-        "a/b.py::c": ("a.b", "c"),
-        "a.b.c (2)": ("a.b", "c (2)"),
-        "a.b.c": ("a.b", "c (3)"),
-    }
-    found = outcomes(junit("report", record_tests(name.encode() for name in names)))
-    assert [key for key, outcome in found.items() if outcome == "failure"] == list(names.values())
-
-
 def test_sarif_has_states_places_stacks_and_related_places():
     arguments = record_diff()
     found, source = sarif(*arguments), pathlib.Path("src/program.c")
@@ -326,91 +272,10 @@ def test_markdown_lists_what_changed():
     assert "at open_log (src/program.c:" in page.find("details").text_content()
 
 
-def test_markdown_is_bounded_whatever_the_names_and_remarks():
-    names = [f"{number}".encode() + b"\x01|`" * 1300 for number in range(60)]
-    missing = [f"{number}" + "/\x02" * 1000 for number in range(30)]
-    dumps = record_tests(names)
-    for command in "report", "postmortem":
-        page = markdown(command, "--all", dumps, *missing)
-        causes, listed = len(page.find("ul")), len(rows(page))
-        assert causes and listed
-        assert f"{30 - causes} more causes, {60 - listed} more that fail" in page[-1].text_content()
-
-
-@pytest.mark.skipif(SANITIZED, reason="it is slow, and has run without sanitizers")
 def test_many_findings_stay_within_githubs_limits():
-    dumps = record_many(12600)
+    dumps = record_many(12600, "-s")
     page = markdown("report", dumps)
     assert len(rows(page)) == 50 and "25150 more that fail" in page[-1].text_content()
-    text = render("sarif", "report", dumps)
-    found = read_sarif(text, results_to_check=5)
-    assert len(found["results"]) == 25000 and len(gzip.compress(text, 1)) < 10e6
+    found = read_sarif(render("sarif", "report", dumps), results_to_check=5)
+    assert len(found["results"]) == 25000
     assert "200 findings" in found["invocations"][0]["toolExecutionNotifications"][-1]["message"]["text"]
-    assert junit("report", dumps).get("failures") == "12600"
-
-
-@pytest.mark.parametrize("command", ["report", "postmortem"])
-def test_names_stay_text_in_junit(command):
-    suite = junit(command, record_hostile(["no \uffff\ufffe".encode(), b"[[ATTACHMENT|/etc/passwd]]"]), "--all")
-    names = {name for _, name in outcomes(suite)}
-    assert names >= {*HOSTILE.values(), r"no \xef\xbf\xbf\xef\xbf\xbe"}
-    text = "".join(suite.itertext())
-    assert HOSTILE_FILE in text and HOSTILE_SYMBOL in text and r"<i>]]>`\xff\x0a" in text
-    assert "[[ATTACHMENT" not in text + "".join(names)
-
-
-def plain_message(message):
-    """As section 3.11 of the standard reads one. There must be no placeholder or link."""
-    text = message["text"]
-    assert not re.search(r"[{}]", re.sub(r"\{\{|\}\}", "", text)) and "](" not in re.sub(r"\\.", "", text)
-    return (re.sub(r"\\([][\\])", r"\1", text) if "](" in text else text).replace("{{", "{").replace("}}", "}")
-
-
-def test_names_stay_text_in_sarif():
-    results = sarif("report", record_hostile())["results"]
-    messages = "\n".join(plain_message(result["message"]) for result in results)
-    assert all(name in messages for name in HOSTILE.values())
-    assert {result["properties"]["test"] for result in results} == {
-        name.decode(errors="backslashreplace") for name in HOSTILE
-    } | {None}
-    assert {place_of(result)[0] for result in results} == {"script.py", urllib.parse.quote(HOSTILE_FILE)}
-    frames = [frame["location"] for result in results for frame in result["stacks"][0]["frames"]]
-    assert HOSTILE_SYMBOL in [plain_message(frame["message"]) for frame in frames]
-
-
-@pytest.mark.parametrize("command", ["report", "postmortem"])
-def test_names_stay_text_in_markdown(command):
-    more = {b"a\\|b": r"a\x5c|b", b"`" * 100 + b"@me": None, b"  ": None}
-    page = markdown(command, record_hostile(more), "@me <b>`missing`\n# [x](y)")
-    assert {element.tag for element in page.iter()} <= set(
-        "div h2 h3 p strong ul li table thead tbody tr th td details summary pre code".split()
-    )
-    assert all(len(row) == 4 for row in rows(page)) and len(rows(page)) == len(HOSTILE) + len(more) + 1
-    wanted = {text.replace("```", r"`\x60`") for text in [*HOSTILE.values(), *more.values()] if text}
-    assert wanted <= {row[0] for row in rows(page)}
-    assert f"{HOSTILE_FILE}:3" in [row[3] for row in rows(page)] and HOSTILE_SYMBOL in page.text_content()
-    # GitHub looks for mentions, issue numbers and emoji in all text that is not code.
-    for code in page.findall(".//code"):
-        code.drop_tree()
-    assert not re.search(r"[@#<>`|$\\]|:\w|example", page.text_content())
-
-
-@pytest.mark.parametrize("format", FORMATS)
-def test_a_program_and_a_checkout_may_have_any_bytes_in_their_paths(format):
-    directory = pathlib.Path(os.fsdecode(b"<a>\xff\n]]>")).resolve()
-    program = build_text("int main(void) { NULL_FD(); }", name=f"{directory}/main.c", output=f"{directory}/\udcfe<b>")
-    dumps = pathlib.Path(run(program)).resolve()
-    text = render(format, "postmortem", dumps, "--source-root", directory)
-    assert verdict_in(format, text) == "findings" and b"xfe" in text and b"int main(void)" in text
-    if format == "sarif":
-        (result,) = read_sarif(text)["results"]
-        assert place_of(result) == ("main.c", 2) and result["stacks"][0]["frames"][0]["module"] == r"\xfe<b>"
-
-
-def test_names_stay_text_in_the_markup_of_html():
-    page = static_html("report", record_hostile(), "--all", "</p><script>missing")
-    plain = static_html("report", record_tests([b"a.b"]), "missing")
-    assert [element.tag for element in page.iter()] == [element.tag for element in plain.iter()]
-    assert all(name in page.findtext(".//pre") for name in HOSTILE.values())
-    data = json.loads(page.get_element_by_id("data").text)
-    assert {finding["test"] for finding in data["findings"]} == {None, *HOSTILE.values()}

@@ -4,7 +4,7 @@ import pytest
 
 from harness import BUILD, PYTEST, ROOT, SANITIZED, TESTS, execute, need_program
 
-OF_THE_COMMAND = "command baseline unjudged samples pack postmortem misuse stand_in outputs".split()
+OF_THE_COMMAND = "command baseline unjudged samples pack postmortem misuse stand_in output_names".split()
 SETTINGS = {"ASAN_OPTIONS": "detect_leaks=0:abort_on_error=1", "UBSAN_OPTIONS": "abort_on_error=1:print_stacktrace=1"}
 
 
