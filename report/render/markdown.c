@@ -203,7 +203,7 @@ static const char *extent_of(const struct result *result)
     const char *extent = extent_text(result);
 
     return extent[strspn(extent, "0123456789abcdefghijklmnopqrstuvwxyz, -")] ? span(extent, LINE_BYTES, false)
-                                                                            : extent;
+                                                                             : extent;
 }
 
 void render_markdown(FILE *out, const struct result *result, const struct view *view)
