@@ -307,9 +307,21 @@ def test_a_script_that_calls_pytest_runs_once():
 
 def test_it_leaves_the_judging_to_a_run_that_started_it():
     write("test_a.py", LEAK_THEN_CLEAN)
-    report = record("pytest", "--leaktrail")
+    report = record("sh", "-c", "env -u PYTEST_CURRENT_TEST pytest --leaktrail; exit $?")
     assert (report.process.returncode, report.brief()) == (23, [("leak", "fd", "test_a.py::test_leak", 1)])
-    assert report.process.stderr.count("leaktrail: ") == 1
+    assert report.process.stderr.count("leaktrail: ") == 1 and "had no effect" in report.process.stdout
+
+
+def test_a_pytest_that_a_test_starts_has_its_own_verdict():
+    write("inner.py", LEAK_THEN_CLEAN)
+    write("test_a.py", "import os\ndef test_a(): assert os.system('pytest --leaktrail inner.py') >> 8 == 1\n")
+    assert session().status == 0
+
+
+def test_an_idle_worker_is_not_charged_for_its_imports():
+    write("test_a.py", "import os\nos.dup(0)\ndef test_clean(): pass\n")
+    done = session(*XDIST)
+    assert done.status == 0, done.report
 
 
 def test_a_missing_command_or_library_is_an_error_with_a_remedy():

@@ -70,12 +70,13 @@ class Plugin:
     def __init__(self) -> None:
         self._test: Scope | None = None
         self._bad_marker: str | None = None
+        self._has_run_a_test = False
         self.last_test_held_handles = False
 
     @around
     def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
         test = self._test = Scope(item.nodeid)
-        scopes.pytest_is_running = True
+        scopes.pytest_is_running = self._has_run_a_test = True
         try:
             self._bad_marker = _apply_markers(test, item)
             yield
@@ -121,11 +122,14 @@ class Plugin:
             scopes.end([_fixtures.pop(fixturedef)])
 
     @around
-    def pytest_sessionfinish(self) -> Generator[None, Any, None]:
+    def pytest_sessionfinish(self, session: Any) -> Generator[None, Any, None]:
         try:
             yield
         finally:
             _end_with_fixtures()
+            # In a process without a scope, what the imports hold to the end would be leaks.
+            if not self._has_run_a_test and hasattr(session.config, "workerinput"):
+                scopes.end([Scope("idle xdist worker [session fixture]", is_fixture=True)])
 
     @_last
     def pytest_configure(self, config: Any) -> None:

@@ -97,7 +97,7 @@ def _needs_launch(config: Any, given: Any) -> bool:
     if any(getattr(given, name, None) for name in _LISTINGS):
         return False
     # `leaktrail run --baseline FILE -- pytest` keeps working when addopts has --leaktrail.
-    return bool(_run_options(config, given)) or not launch.is_command_of_a_run()
+    return not launch.is_judged_already()
 
 
 def _run_for(config: Any, given: Any) -> dict[str, Any]:
@@ -172,3 +172,5 @@ def pytest_configure(config: Any) -> None:
 def pytest_terminal_summary(terminalreporter: Any, config: Any) -> None:
     if config.option.leaktrail_baseline and not config.option.leaktrail:
         terminalreporter.line("leaktrail: nothing was checked, since --leaktrail-baseline came without --leaktrail")
+    elif config.option.leaktrail and not config.pluginmanager.has_plugin(_GATE) and launch.is_judged_already():
+        terminalreporter.line("--leaktrail and its options had no effect: the `leaktrail run` around pytest judges it")

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
+import pathlib
+import re
 import shutil
 import subprocess
 import sys
 import traceback
-from typing import Any, NoReturn
+from typing import Any, Iterator, NoReturn
 
 import pytest  # type: ignore[import]
 
@@ -20,6 +23,17 @@ _CHILD = (
 )
 
 
+def _unwatched_environment() -> dict[str, str]:
+    """A run around this one would otherwise take the command for a part of the test."""
+    environment = dict(os.environ)
+    preloads = re.split("[: ]", environment.get("LD_PRELOAD", ""))
+    others = [path for path in preloads if os.path.basename(path) != "libleaktrail.so"]
+    if others != preloads:
+        environment["LD_PRELOAD"] = ":".join(others)
+        environment.pop("LEAKTRAIL_DIR", None)
+    return environment
+
+
 def find_command(given: str | None) -> str:
     name = given or os.environ.get("LEAKTRAIL_COMMAND") or "leaktrail"
     path = shutil.which(name)
@@ -27,7 +41,9 @@ def find_command(given: str | None) -> str:
         raise pytest.UsageError(f"--leaktrail: cannot find the command {name!r}. {_REMEDY}")
     # Any other program that exits with 0 would pass the run without one test.
     try:
-        answer = subprocess.run([path, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=60)
+        answer = subprocess.run(
+            [path, "--version"], env=_unwatched_environment(), input=b"", capture_output=True, timeout=60
+        )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise pytest.UsageError(f"--leaktrail: cannot run {path}: {error}. {_REMEDY}") from None
     if not answer.stdout.startswith(b"leaktrail "):
@@ -36,8 +52,26 @@ def find_command(given: str | None) -> str:
     return os.path.abspath(path)
 
 
-def is_command_of_a_run() -> bool:
-    return "_leaktrail" in sys.modules and os.path.realpath(f"/proc/{os.getppid()}/exe").endswith("/leaktrail")
+def _ancestors() -> Iterator[int]:
+    pid = os.getppid()
+    with contextlib.suppress(OSError):
+        while pid:
+            yield pid
+            pid = int(pathlib.Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[1])
+
+
+def _is_leaktrail(pid: int) -> bool:
+    try:
+        return os.readlink(f"/proc/{pid}/exe").endswith("/leaktrail")
+    except OSError:
+        return False
+
+
+def is_judged_already() -> bool:
+    """Whether a `leaktrail run` is waiting for these tests. A test that starts pytest wants that one's own verdict."""
+    if "_leaktrail" not in sys.modules:
+        return False
+    return any(map(_is_leaktrail, [os.getppid()] if "PYTEST_CURRENT_TEST" in os.environ else _ancestors()))
 
 
 def pytest_is_the_program(config: Any) -> bool:
@@ -50,7 +84,8 @@ def pytest_is_the_program(config: Any) -> bool:
 
 
 def _under(run: dict[str, Any], arguments: list[str]) -> tuple[list[str], dict[str, str]]:
-    return [run["command"], "run", *run["options"], "--", *arguments], {**os.environ, TICKET: json.dumps(run)}
+    environment = {**_unwatched_environment(), TICKET: json.dumps(run)}
+    return [run["command"], "run", *run["options"], "--", *arguments], environment
 
 
 def _flush() -> None:
