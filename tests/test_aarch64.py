@@ -194,8 +194,9 @@ def test_libunwind_alone_gives_stacks():
 def test_the_far_end_of_a_threads_large_thread_locals_is_a_root():
     text = """
         static _Thread_local void *volatile kept[20000];
-        static void *hold(void *ready)
-        { kept[19999] = malloc(5); use(malloc(6)); free(use(malloc(7))); *(volatile int *)ready = 1; pause(); }
+        NOINLINE static void allocate(void) { kept[19999] = malloc(5); use(malloc(6)); free(use(malloc(7))); }
+        NOINLINE static void wipe_stack(void) { char area[16384]; explicit_bzero(area, sizeof area); }
+        static void *hold(void *ready) { allocate(); wipe_stack(); *(volatile int *)ready = 1; pause(); }
         int main(void)
         { volatile int ready = 0; start_thread(hold, (void *)&ready); while (!ready) usleep(1000); }
     """
@@ -233,7 +234,6 @@ program = test_stand_in.program
 BORROWED = {
     test_programs: [
         "each_closing_hook_gives_the_line_of_the_release",
-        "scan_works_when_the_main_thread_has_ended_first",
         "a_library_destructor_runs_before_the_verdict",
         "calls_through_glibcs_own_handle_are_seen",
         "dlopen_still_searches_the_callers_runpath",

@@ -51,7 +51,9 @@ static void ask(struct lt_stopped *thread)
 
     info.si_pid = process_id;
     info.si_value.sival_ptr = thread;
-    syscall(SYS_rt_tgsigqueueinfo, process_id, thread->id, LT_STOP_SIGNAL, &info);
+    thread->queued = true;
+    if (syscall(SYS_rt_tgsigqueueinfo, process_id, thread->id, LT_STOP_SIGNAL, &info) != 0)
+        thread->queued = false;
 }
 
 void lt_stop_self(void)
@@ -85,12 +87,18 @@ static void on_signal(int number, siginfo_t *info, void *context)
 {
     int saved_errno = errno;
 
-    if (info->si_code != SI_QUEUE || info->si_pid != process_id)
+    if (info->si_code != SI_QUEUE || info->si_pid != process_id) {
         glibc_action.handler(number, info, context);
-    else if (lt_self.busy)
-        lt_self.pending = lt_self.asked_to_stop = true;
-    else
-        answer(info->si_value.sival_ptr, context);
+    } else {
+        struct lt_stopped *thread = info->si_value.sival_ptr;
+
+        thread->heard = true;
+        thread->queued = false;
+        if (lt_self.busy)
+            lt_self.pending = lt_self.asked_to_stop = true;
+        else
+            answer(thread, context);
+    }
     errno = saved_errno;
 }
 
@@ -138,15 +146,24 @@ static uint64_t stat_field(const char *at, int index)
     return at ? lt_parse_number(&at, 10) : 0;
 }
 
-/* qemu-user has a thread of its own, and gives the kernel our signal under a number that is two higher. */
-static bool blocks_our_signal(void)
+static bool lists_signal(const char *label, int number)
 {
-    const char *at = strstr(report, "SigBlk:\t");
+    const char *at = strstr(report, label);
 
     if (!at)
         return false;
-    at += strlen("SigBlk:\t");
-    return lt_parse_number(&at, 16) >> (LT_STOP_SIGNAL - 1 + (lt_emulated() ? 2 : 0)) & 1;
+    at += strlen(label);
+    return lt_parse_number(&at, 16) >> (number - 1) & 1;
+}
+
+/* qemu-user has a thread of its own, and gives the kernel our signal under a number that is two higher. A
+ * thread that is in our handler has it blocked as well, and there may sleep on a lock of qemu's. */
+static bool blocks_our_signal(const struct lt_stopped *thread)
+{
+    if (!lt_emulated())
+        return lists_signal("SigBlk:\t", LT_STOP_SIGNAL);
+    return lists_signal("SigBlk:\t", LT_STOP_SIGNAL + 2) && !thread->heard &&
+           (!thread->queued || lists_signal("SigPnd:\t", LT_STOP_SIGNAL + 2));
 }
 
 /* Whether a silent thread needs no answer: it has ended, runs no code of the program's, or sleeps with the
@@ -160,7 +177,7 @@ static bool excused(struct lt_stopped *thread, uintptr_t *sp)
         return error == ENOENT || error == ESRCH;
     if (at[2] == 'Z' || at[2] == 'X' || stat_field(at + 2, 6) & PF_IO_WORKER)
         return true;
-    if (at[2] != 'S' || read_task_file(thread->id, "/status") || !blocks_our_signal() ||
+    if (at[2] != 'S' || read_task_file(thread->id, "/status") || !blocks_our_signal(thread) ||
         read_task_file(thread->id, "/syscall"))
         return false;
     /* number, six arguments, sp, pc */
@@ -226,7 +243,7 @@ static bool stop_listed(bool signalling, uint64_t patience)
     uint64_t deadline = lt_now() + patience * LT_MILLISECOND;
 
     for (struct lt_stopped *thread = threads; signalling && thread; thread = thread->next)
-        if (thread->state == ASKED)
+        if (thread->state == ASKED && !thread->queued)
             ask(thread);
     for (struct lt_stopped *thread = threads; thread; thread = thread->next)
         if (!wait_for(thread, deadline))

@@ -11,6 +11,7 @@
 struct lt_stopped {
     int id;
     atomic_uint state;
+    atomic_bool queued, heard; /* a signal is on its way to it; one has reached our handler */
     /* What it gave, if it stopped. One that sleeps with the signal blocked gives only `sp`. */
     uintptr_t sp, thread_pointer;
     const ucontext_t *context;

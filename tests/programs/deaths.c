@@ -1,12 +1,13 @@
 /* Dies in the way that the argument names, inside a test, while another thread waits in accept. */
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <sys/socket.h>
 
 #include "support.h"
 
 static void *volatile kept;
 static volatile int bottomless = 1;
-static atomic_int listener;
+static atomic_int listener, server;
 
 static void *serve(void *unused)
 {
@@ -14,9 +15,28 @@ static void *serve(void *unused)
     int fd = ok(socket(AF_UNIX, SOCK_STREAM, 0));
 
     CHECK(bind(fd, &unnamed, sizeof unnamed.sa_family) == 0 && listen(fd, 1) == 0);
+    server = gettid();
     listener = fd;
     accept(fd, NULL, NULL);
     return unused;
+}
+
+/* The kernel lists the number of a thread's call, and then its arguments. Raw calls keep this out of the
+ * dump.
+ */
+static bool is_accepting(void)
+{
+    char path[64], call[64] = "";
+    const char *arguments;
+    int fd;
+
+    if (!listener)
+        return false;
+    snprintf(path, sizeof path, "/proc/self/task/%d/syscall", server);
+    fd = ok(syscall(SYS_openat, AT_FDCWD, path, O_RDONLY));
+    ok(syscall(SYS_read, fd, call, sizeof call - 1));
+    ok(syscall(SYS_close, fd));
+    return (arguments = strchr(call, ' ')) && strtol(arguments, NULL, 16) == listener;
 }
 
 static NOINLINE void *overflow(void *unused)
@@ -97,9 +117,8 @@ int main(int argc, char **argv)
     TEST("earlier", kept = malloc(3 << 20)); /* the large block */
     leaktrail_test_begin("last");
     start_thread(serve, NULL);
-    while (!listener)
+    while (!is_accepting())
         usleep(1000);
-    usleep(50000);
     ok(close(ok(open("/dev/zero", O_RDONLY)))); /* the last release */
     NULL_FD();                                  /* the last acquisition */
     die(argv[argc - 1]);
