@@ -124,6 +124,14 @@ def test_a_printer_that_leaves_out_ends_gets_a_warning(rules):
     assert {("leak", "fd", "Plain.LeaksFd", 1), ("leak", "fd", "Typed/1.Leaks", 1)} <= set(report.brief())
 
 
+@pytest.mark.parametrize("printer", [UNTIMED, "--gtest_brief", "none"])
+def test_a_listener_may_call_the_header(rules, printer):
+    report = record(rules, printer, "--gtest_filter=Plain.*", env={"MARK": "1"})
+    assert not warnings(report)
+    assert {("leak", "fd", "Plain.LeaksFd", 1), ("leak", "heap", "Plain.LosesBlock", 1)} <= set(report.brief())
+    assert [report.tests[name]["runs"] for name in names(report)] == [1, 1, 1]
+
+
 def test_stripped(optimised, expected):
     assert execute("strip", optimised, "-o", "stripped").returncode == 0
     assert_followed(record("./stripped"), expected)

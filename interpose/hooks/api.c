@@ -2,6 +2,7 @@
 
 #include "core/ledger.h"
 #include "core/pool.h"
+#include "runners/gtest.h"
 #include "track/descriptors.h"
 #include "track/flight.h"
 #include "track/mappings.h"
@@ -81,7 +82,8 @@ uint64_t leaktrail_scope_begin(const char *name, int is_fixture)
 
 void leaktrail_test_begin(const char *name)
 {
-    leaktrail_scope_begin(name, 0);
+    if (!(lt_runs_gtest && lt_gtest_header_begins(name)))
+        leaktrail_scope_begin(name, 0);
 }
 
 void leaktrail_test_end(void)
@@ -89,7 +91,7 @@ void leaktrail_test_end(void)
     struct lt_usage usage;
     struct lt_scope *scope;
 
-    if (!enter(BOUNDARY, &usage))
+    if ((lt_runs_gtest && lt_gtest_header_ends()) || !enter(BOUNDARY, &usage))
         return;
     if ((scope = lt_scope_innermost_test()))
         end_scope(scope, LT_OUTCOME_UNKNOWN, usage);

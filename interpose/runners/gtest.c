@@ -72,6 +72,7 @@ static struct {
     uint64_t tests_left;
 } suite;
 
+static char latest_name[LT_MAX_STRING + 1]; /* of a scope */
 static uint64_t environments;
 static bool environments_torn_down;
 static enum tag last_tag;
@@ -95,15 +96,20 @@ static void note_missed(void)
     set_flag(LT_UNMARKED_TESTS, true);
 }
 
+static void count_test(void)
+{
+    if (tests_seen++ == 0 && !missed_some)
+        set_flag(LT_UNMARKED_TESTS, false);
+}
+
 static uint64_t begin_scope(const char *first, const char *separator, const char *last, bool is_fixture)
 {
-    static char name[LT_MAX_STRING + 1];
-    struct lt_text text = lt_text_in(name, sizeof name);
+    struct lt_text text = lt_text_in(latest_name, sizeof latest_name);
 
     lt_text_add(&text, first);
     lt_text_add(&text, separator);
     lt_text_add(&text, last);
-    return leaktrail_scope_begin(name, is_fixture);
+    return leaktrail_scope_begin(latest_name, is_fixture);
 }
 
 static void suspend(uint64_t scope)
@@ -137,8 +143,7 @@ static void begin_test(const char *suite_name, const char *name, uintptr_t frame
         return;
     abandon_test();
     suspend(suite.scope ? suite.scope : environments);
-    if (tests_seen++ == 0 && !missed_some)
-        set_flag(LT_UNMARKED_TESTS, false);
+    count_test();
     test.suite = ~(uintptr_t)suite_name;
     test.name = ~(uintptr_t)name;
     test.frame = frame;
@@ -234,15 +239,34 @@ bool lt_gtest_prints(const char *format, const char *first, const char *second)
         return false;
     if ((last_tag = index_of(format, tags, TAGS)))
         return true;
-    if (!in_round)
+    if (tag == ROUND && rest == ROUND_ENDS && !test.frame)
+        end_round(first);
+    else if (!in_round)
         in_round = tag == ROUND && rest == ROUND_BEGINS;
     else if (tag >= RUN && rest == TEST_NAME)
         take_test_line(tag, first, second, (uintptr_t)__builtin_frame_address(0));
     else if (tag == SECTION)
         take_section_line(format, rest, first, second);
-    else if (tag == ROUND && rest == ROUND_ENDS && !test.frame)
-        end_round(first);
     return false;
+}
+
+static unsigned header_depth;
+static bool header_repeats;
+
+/* A listener may mark the tests, beside the default printer or in its place. */
+bool lt_gtest_header_begins(const char *name)
+{
+    if (header_depth++ > 0)
+        return false;
+    if (!test.frame)
+        count_test();
+    header_repeats = test.frame && name && lt_same_name(name, latest_name);
+    return header_repeats;
+}
+
+bool lt_gtest_header_ends(void)
+{
+    return header_depth && --header_depth == 0 && header_repeats;
 }
 
 /* A death test forks with standard error going to a file of GoogleTest's. */

@@ -16,5 +16,8 @@ void lt_gtest_start(void);
 bool lt_gtest_wants_strings(const char *format);
 /* Takes each format before it goes to standard output. Returns true if it opens a progress line. */
 bool lt_gtest_prints(const char *format, const char *first, const char *second);
+/* The program has called leaktrail.h. Each returns true if that only repeats a boundary that is known. */
+bool lt_gtest_header_begins(const char *name);
+bool lt_gtest_header_ends(void);
 
 #endif

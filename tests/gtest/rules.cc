@@ -300,6 +300,19 @@ public:
     }
 };
 
+class Marking : public testing::EmptyTestEventListener
+{
+    void OnTestStart(const testing::TestInfo &test) override
+    {
+        leaktrail_test_begin((std::string(test.test_suite_name()) + "." + test.name()).c_str());
+    }
+
+    void OnTestEnd(const testing::TestInfo &) override
+    {
+        leaktrail_test_end();
+    }
+};
+
 } // namespace
 // NOLINTEND(misc-non-private-member-variables-in-classes, cert-dcl50-cpp)
 
@@ -307,8 +320,11 @@ int main(int argc, char **argv)
 {
     testing::InitGoogleMock(&argc, argv);
     testing::AddGlobalTestEnvironment(new Global);
+    testing::TestEventListeners &listeners = testing::UnitTest::GetInstance()->listeners();
+
+    if (getenv("MARK"))
+        listeners.Append(new Marking);
     if (argc > 1) {
-        testing::TestEventListeners &listeners = testing::UnitTest::GetInstance()->listeners();
         auto own = std::make_unique<StartsOnly>();
 
         own->printer.reset(listeners.Release(listeners.default_result_printer()));
