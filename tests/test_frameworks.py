@@ -2,9 +2,10 @@
 
 import os
 import pathlib
+import re
 
 import pytest
-from harness import ROOT, build, execute, need, record
+from harness import ROOT, build, execute, judge, leaktrail, need, record
 from manual import example
 
 BODIES = """
@@ -57,13 +58,26 @@ def assert_test_by_test(*command, env=None):
     assert "clean" in report.tests
 
 
+def assert_renumbering_is_harmless():
+    """The baseline is changed as if a test had been removed from before the leaking one."""
+    assert leaktrail("baseline", "dumps", "-o", "baseline").returncode == 0
+    baseline = pathlib.Path("baseline")
+    text, changes = re.subn(r'(?<=[A-Z]_)\d+(?=")', "1000", baseline.read_text())
+    assert changes == 1
+    baseline.write_text(text.replace('"loose": true, ', ""))
+    findings = judge("diff", "dumps", "--baseline", baseline).findings
+    assert [finding["status"] for finding in findings if finding["problem"] == "leak"] == ["known"]
+
+
 @pytest.mark.skipif("LEAKTRAIL_TEST_CATCH2" not in os.environ, reason="on request: set LEAKTRAIL_TEST_CATCH2=1")
 def test_catch2():
     assert_test_by_test(program("Catch2", "catch2/catch.hpp", "t.cc", CASES, before="#define CATCH_CONFIG_MAIN\n"))
+    assert_renumbering_is_harmless()
 
 
 def test_doctest():
     assert_test_by_test(program("doctest", "doctest/doctest.h", "t.cc", CASES), "--reporters=leaktrail")
+    assert_renumbering_is_harmless()
 
 
 @pytest.mark.parametrize("forking", ["yes", "no"])

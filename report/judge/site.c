@@ -196,10 +196,33 @@ const struct site *site_with_blockers(const struct site *site, const struct list
     return site_from_names(names, 0, site->loose);
 }
 
-/* The compiler makes one function of tests whose code is the same, and gives it the name of any of them. */
+/* Catch2 and doctest number their tests' functions, so a new test renames those after it. Returns what
+ * follows the number, or NULL for another name. */
+static const char *after_test_number(const char *name)
+{
+    if (!starts_with(name, "CATCH2_INTERNAL_") && !starts_with(name, "DOCTEST_ANON_") &&
+        !starts_with(name + strspn(name, "_"), "C_A_T_C_H_"))
+        return NULL;
+    return name + strcspn(name, ":");
+}
+
 static bool may_be_same(const char *a, const char *b)
 {
+    const char *rest_of_a = after_test_number(a), *rest_of_b = after_test_number(b);
+
+    if (rest_of_a && rest_of_b)
+        return strcmp(rest_of_a, rest_of_b) == 0;
+    /* The compiler makes one function of identical GoogleTest bodies, with the name of any of them. */
     return a == b || (ends_with(a, "_Test::TestBody") && ends_with(b, "_Test::TestBody"));
+}
+
+static bool differ_in_tests_names(const struct list *a, const struct list *b)
+{
+    size_t same = 0;
+
+    while (same < a->count && same < b->count && may_be_same(a->items[same], b->items[same]))
+        same++;
+    return same == a->count && same == b->count;
 }
 
 static bool lacks_few_of(const struct site *loose, const struct site *other)
@@ -228,5 +251,5 @@ static bool lacks_few_of(const struct site *loose, const struct site *other)
 
 bool sites_alike(const struct site *a, const struct site *b)
 {
-    return lacks_few_of(a, b) || lacks_few_of(b, a);
+    return differ_in_tests_names(&a->names, &b->names) || lacks_few_of(a, b) || lacks_few_of(b, a);
 }
