@@ -116,6 +116,7 @@ include(GoogleTest)
 add_executable(unit unit.cc)
 target_link_libraries(unit GTest::gtest_main)
 gtest_discover_tests(unit)
+gtest_discover_tests(unit TEST_PREFIX late. TEST_FILTER *Clean DISCOVERY_MODE PRE_TEST)
 """
 MARKED = '#include <leaktrail.h>\nint main(void) { leaktrail_test_begin("marked"); leaktrail_test_end(); }\n'
 
@@ -142,12 +143,13 @@ def test_ctest(tmp_path):
     assert f"leaktrail_DIR:PATH={prefix}/" in pathlib.Path("build/CMakeCache.txt").read_text()
     succeed("cmake", "--build", "build")
 
-    passing = ["clean", "later", "expected", "words", "old_style", "bare", "Unit.Clean"]
+    passing = ["clean", "later", "expected", "words", "old_style", "bare", "Unit.Clean", "late.Unit.Clean"]
     leaking = ["it's; $leaky", "script", "matched", "Unit.Leaks"]
     native = dict.fromkeys(passing + leaking, "Passed")
     native.update({"skips": "Skipped", "Unit.Skips": "Skipped", "fails": "Failed", "unexpected": "Failed"})
     assert ctest(directory="build/wrapped/below")["Unit.Leaks"] == "Failed"
     assert check_gate(ctest, native, dict.fromkeys(leaking, "Failed"), "later") == set(leaking)
+    assert "late.Unit.Clean" in judge("report", "build/leaktrail-dumps").tests
 
 
 def test_ctest_as_a_whole_and_the_modules_options():

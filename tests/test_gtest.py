@@ -4,6 +4,7 @@ Other builds of GoogleTest are checked on request. LEAKTRAIL_TEST_GTEST is a lis
 that have it as a shared library, and of source trees such as /usr/src/googletest, which are built in several ways.
 """
 
+import contextlib
 import os
 import pathlib
 import pty
@@ -157,9 +158,9 @@ def test_output_to_a_terminal(rules, expected):
         with subprocess.Popen(command, stdout=theirs, stderr=subprocess.DEVNULL, env={**os.environ, "TERM": "xterm"}):
             os.close(theirs)
             text = b""
-            with pytest.raises(OSError), open(ours, "rb", buffering=0) as terminal:
-                while True:
-                    text += terminal.read(4096)
+            with contextlib.suppress(OSError), open(ours, "rb", buffering=0) as terminal:
+                while chunk := terminal.read(4096):
+                    text += chunk
         return text
 
     native = shown(rules, UNTIMED)
