@@ -275,3 +275,12 @@ def test_the_wrappers_status_and_silence(word, status, said):
 def test_the_wrapper_fails_hard_when_it_cannot_judge():
     done = leaktrail("run", "--wrapper", "--baseline", "absent", "--", "true")
     assert done.returncode == 99 and "COULD NOT JUDGE" in done.stderr
+
+
+def test_a_leak_does_not_move_between_wrapped_programs():
+    program = build_text(PROGRAM)
+    assert leaktrail("run", "--wrapper", "-o", "dumps", "--", program, "leaks").returncode == 99
+    succeed("leaktrail", "baseline", "dumps", "-o", BASELINE)
+    other = ["--baseline", BASELINE, "--test", "other", "--", program, "leaks"]
+    assert leaktrail("run", *other).returncode == 0
+    assert leaktrail("run", "--wrapper", *other).returncode == 99
