@@ -295,6 +295,7 @@ def test_without_the_flag_or_a_test_to_run_it_does_nothing():
     for options in ["--strict-markers", "-k", "unmarked"], ["--leaktrail", "--collect-only"]:
         done = execute("pytest", *options, env={"LEAKTRAIL_COMMAND": "missing"})
         assert (done.returncode, done.stderr) == (0, ""), done.stdout
+    assert "-".join(leaktrail("--version").stdout.split()[:2]) in done.stdout  # the package has the same version
 
 
 def test_a_script_that_calls_pytest_runs_once():

@@ -2,6 +2,7 @@
 
 import os
 import pathlib
+import re
 import shutil
 
 import pytest
@@ -45,7 +46,8 @@ def write(name, text):
 
 
 def outcome_line(process):
-    return process.stdout.splitlines()[-1].rsplit(" in ", 1)[0]
+    """From 3.12 on, a fork warns if another thread has not quite ended, so warnings are left out."""
+    return re.sub(r"(, \d+ warnings?)? in .*", "", process.stdout.splitlines()[-1])
 
 
 @pytest.mark.parametrize("runner", [PYTEST, ["pytest", "-q"]], ids=["python -m pytest", "pytest"])

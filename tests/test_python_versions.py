@@ -10,6 +10,7 @@ Add python-freethreading to a prefix for that build. A debug build, such as Debi
 
 import os
 import pathlib
+import tempfile
 
 import pytest
 
@@ -27,7 +28,10 @@ pytestmark = [
 def test_everything_about_python(python, tests):
     path = f"{pathlib.Path(python).parent}:{os.environ['PATH']}"
     environment = {"PATH": path, "LEAKTRAIL_BUILD": BUILD, "CI": "true"}  # so that a missing package is no skip
-    done = execute(python, "-m", "pytest", "-c", TESTS / "pytest.ini", TESTS / tests, env=environment, timeout=1800)
+    # Below our own scratch directory, the fork server's socket would have too long a path.
+    with tempfile.TemporaryDirectory(dir="/tmp") as scratch:
+        options = ["-c", TESTS / "pytest.ini", f"--basetemp={scratch}"]
+        done = execute(python, "-m", "pytest", *options, TESTS / tests, env=environment, timeout=1800)
     assert done.returncode == 0, done.stdout + done.stderr
 
 

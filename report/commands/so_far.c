@@ -1,4 +1,5 @@
-/* For a test runner that shows findings as its own failures. docs/python.md describes the exchange. */
+/* For the pytest plugin, which shows findings as failures. tools/python/_leaktrail/so_far.py is the caller.
+ */
 #include <errno.h>
 #include <jansson.h>
 #include <stdlib.h>
