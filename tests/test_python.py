@@ -196,6 +196,27 @@ def test_python_frames_on_threads_that_outlive_the_interpreter():
     assert [preloaded(PYTHON, script).returncode for _ in range(20)] == [0] * 20
 
 
+def test_a_daemon_threads_frames_are_no_leak_but_a_mapping_that_looks_like_them_is():
+    mapper = build_text(
+        "void lose(void) { size_t *chunk = (size_t *)ANONYMOUS(16384); chunk[1] = 16384; use(chunk); }",
+        "-shared",
+        "-fPIC",
+    )
+    script = write(
+        "script.py",
+        "import ctypes, sys, threading\n"
+        "waiting = threading.Barrier(4)\n"
+        "def deep(n): deep(n - 1) if n else (waiting.wait(), threading.Event().wait())\n"
+        "for depth in 0, 10, 900: threading.Thread(target=deep, args=[depth], daemon=True).start()\n"
+        "waiting.wait()\n"
+        "for library in sys.argv[1:]: [ctypes.PyDLL(library).lose() for _ in range(10)]\n",
+    )
+    record(PYTHON, script).assert_clean()
+    assert {(f["kind"], f["stack"][0]["function"]) for f in record(PYTHON, script, mapper).failing} == {
+        ("mapping", "lose")
+    }
+
+
 def test_a_missing_adapter_cannot_be_judged():
     for part in "bin", "lib":
         shutil.copytree(BUILD / part, f"alone/{part}")

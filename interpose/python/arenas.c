@@ -57,3 +57,12 @@ bool lt_python_visit_arena(struct lt_range range, void (*visit)(uintptr_t start,
     }
     return true;
 }
+
+bool lt_python_is_frame_stack(struct lt_range range)
+{
+    const struct {
+        uintptr_t previous, size, top;
+    } *chunk = (const void *)range.start; /* _PyStackChunk */
+
+    return chunk->size == range.end - range.start && chunk->top <= chunk->size / sizeof(void *);
+}

@@ -30,6 +30,9 @@ void lt_python_after_fork(void);
 
 /* If the readable range may be one of the interpreter's arenas, visits the parts in use and returns true. */
 bool lt_python_visit_arena(struct lt_range range, void (*visit)(uintptr_t start, uintptr_t end));
+/* Whether readable memory that the interpreter mapped holds a thread's frames. Finalizing 3.11 and 3.12 drops
+ * the only pointer to those of each daemon thread, which may still be using them. */
+bool lt_python_is_frame_stack(struct lt_range range);
 
 /* Called outside lt_enter() for each file that is opened. The import of a test runner brings in the adapter.
  */

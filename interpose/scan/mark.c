@@ -197,6 +197,14 @@ static bool is_judged(size_t node)
                    : lt_heap_total(nodes.items[node].site) != NULL;
 }
 
+static bool is_python_frame_stack(size_t node)
+{
+    const struct lt_mapping *mapping = mapping_of(node);
+
+    return mapping && mapping->by_interpreter && lt_readable(mapping->range.start) &&
+           lt_python_is_frame_stack(mapping->range);
+}
+
 /* In a cycle any block could lead. Going by site keeps the choice the same from run to run. */
 static bool find_leaders(void)
 {
@@ -267,7 +275,7 @@ static bool mark_all(void)
     pagemap = lt_open("/proc/thread-self/pagemap", O_RDONLY); /* without it, every page is read */
     colour = REACHABLE;
     for (size_t node = 0; node < nodes.count; node++)
-        if (!is_judged(node))
+        if (!is_judged(node) || is_python_frame_stack(node))
             visit(node);
     lt_mark_roots(&maps);
     follow_pending();

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "core/pool.h"
+#include "python/python.h"
 #include "scan/maps.h"
 #include "stack/stack.h"
 #include "track/descriptors.h"
@@ -156,7 +157,7 @@ uint64_t lt_mapping_next_epoch(void)
     return ++last_epoch;
 }
 
-static void add_new(struct lt_range range, int flags, int fd, struct lt_origin origin)
+static struct lt_mapping *add_new(struct lt_range range, int flags, int fd, struct lt_origin origin)
 {
     const struct lt_mapping *under = flags & MAP_FIXED ? lt_mapping_from(range.start) : NULL;
     struct lt_mapping *mapping = lt_alloc(sizeof *mapping);
@@ -164,7 +165,7 @@ static void add_new(struct lt_range range, int flags, int fd, struct lt_origin o
     struct lt_text detail;
 
     if (!mapping)
-        return;
+        return NULL;
     mapping->epoch = ++last_epoch;
     mapping->reservation = under && under->range.start < range.end ? under->reservation : last_epoch;
     mapping->anonymous = flags & MAP_ANONYMOUS;
@@ -183,12 +184,14 @@ static void add_new(struct lt_range range, int flags, int fd, struct lt_origin o
     resize(mapping, range.start, range.end);
     lt_handle_publish(&mapping->handle);
     insert(mapping);
+    return mapping;
 }
 
 void lt_mapped(void *address, size_t size, int flags, int fd, const char *call)
 {
     struct lt_origin origin = {call, 0};
-    const struct lt_stack *stack;
+    const struct lt_stack *stack = NULL;
+    struct lt_mapping *mapping;
 
     if (address == MAP_FAILED)
         lt_failed(LT_MAPPING, call, errno, size);
@@ -200,7 +203,8 @@ void lt_mapped(void *address, size_t size, int flags, int fd, const char *call)
     else if ((stack = lt_stack_native()))
         origin.stack = stack->ref;
     lt_lock();
-    add_new(pages_of(address, size), flags, fd, origin);
+    if ((mapping = add_new(pages_of(address, size), flags, fd, origin)) && stack && lt_python_is_loaded())
+        mapping->by_interpreter = lt_python_is_interpreter(lt_object_at(stack->caller));
     lt_unlock();
     lt_leave();
 }

@@ -11,6 +11,7 @@ struct lt_mapping {
     uint64_t epoch;
     uint64_t reservation; /* shared by the pieces of one mapping, and what was mapped over parts of it */
     bool anonymous;
+    bool by_interpreter; /* private memory that Python's own code asked for */
     struct lt_mapping *left, *right;
 };
 
