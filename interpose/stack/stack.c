@@ -139,9 +139,14 @@ struct lt_stack *lt_stack_interrupted(const ucontext_t *context, bool with_pytho
     return context ? native_from(context) : lt_stack_native();
 }
 
+struct lt_stack *lt_stack_with_python(void)
+{
+    return lt_stack_interrupted(NULL, true);
+}
+
 lt_ref lt_stack_merged(void)
 {
-    const struct lt_stack *stack = lt_stack_interrupted(NULL, true);
+    const struct lt_stack *stack = lt_stack_with_python();
 
     return stack ? stack->ref : 0;
 }

@@ -31,6 +31,8 @@ __attribute__((always_inline)) static inline struct lt_stack *lt_stack_native(vo
     return stack;
 }
 /* With Python frames in place of the interpreter's. */
+struct lt_stack *lt_stack_with_python(void);
+/* The same as a reference, which is zero if recording has stopped. */
 lt_ref lt_stack_merged(void);
 
 /* From where a signal arrived; with NULL, from here. */
@@ -38,7 +40,7 @@ struct lt_stack *lt_stack_interrupted(const ucontext_t *context, bool with_pytho
 
 __attribute__((always_inline)) static inline struct lt_stack *lt_stack_of_block(size_t size)
 {
-    return size < LT_LARGE_BLOCK ? lt_stack_native() : lt_stack_interrupted(NULL, true);
+    return size < LT_LARGE_BLOCK ? lt_stack_native() : lt_stack_with_python();
 }
 
 void lt_stacks_after_fork(void);
