@@ -24,18 +24,40 @@ const struct link_map *lt_own_object(void)
     return map;
 }
 
+/* glibc takes the loader for one piece. If the kernel has put the vDSO in a hole between its segments, as it
+ * does on aarch64, glibc no longer finds those above. */
+static bool find_in_loader(uintptr_t address, struct dl_find_object *found)
+{
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)_r_debug.r_ldbase;
+    const Elf64_Phdr *segments;
+
+    if (!header || _dl_find_object((void *)_r_debug.r_brk, found) != 0)
+        return false;
+    segments = (const Elf64_Phdr *)((const char *)header + header->e_phoff);
+    for (size_t i = 0; i < header->e_phnum; i++)
+        if (segments[i].p_type == PT_LOAD &&
+            address - _r_debug.r_ldbase - segments[i].p_vaddr < segments[i].p_memsz)
+            return true;
+    return false;
+}
+
+static bool find_object(uintptr_t address, struct dl_find_object *found)
+{
+    return _dl_find_object((void *)address, found) == 0 || find_in_loader(address, found);
+}
+
 const struct link_map *lt_object_at(uintptr_t address)
 {
     struct dl_find_object found;
 
-    return _dl_find_object((void *)address, &found) == 0 ? found.dlfo_link_map : NULL;
+    return find_object(address, &found) ? found.dlfo_link_map : NULL;
 }
 
 static const Elf64_Ehdr *elf_header(const struct link_map *map)
 {
     struct dl_find_object found;
 
-    if (_dl_find_object(map->l_ld, &found) != 0)
+    if (!find_object((uintptr_t)map->l_ld, &found))
         return NULL;
     /* For an object with holes, the loader gives the start of a segment and not of the object. */
     const uintptr_t candidates[] = {(uintptr_t)found.dlfo_map_start, map->l_addr};
