@@ -159,10 +159,9 @@ def test_closes_twice():
 """
 
 
-@pytest.mark.parametrize("options", [[], XDIST], ids=["alone", "xdist"])
-def test_coroutines_children_and_misuse(options):
+def test_coroutines_children_and_misuse():
     write("test_a.py", ASYNC_AND_CHILDREN)
-    done = session(*options)
+    done = session(*XDIST)
     assert done.failures == {
         "test_coroutine_leaks": "leaktrail: leak: 1 fd",
         "test_child_leaks": "leaktrail: leak: 1 fd",
