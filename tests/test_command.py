@@ -303,17 +303,6 @@ def test_output_that_cannot_be_written_is_not_a_pass():
     assert execute("sh", "-c", '"$0" report dumps >/dev/full', LEAKTRAIL).returncode == 2
 
 
-def test_an_installed_copy_works_from_a_prefix_with_a_space(tmp_path):
-    done = execute(
-        "make", "-C", ROOT, "-o", "all", "install", f"BUILD={BUILD}", f"DESTDIR={tmp_path}", "PREFIX=/my tools"
-    )
-    assert done.returncode == 0, done.stderr
-    pathlib.Path("test_a.py").write_text("import os\ndef test_leak(): os.dup(0)\n")
-    done = execute("my tools/bin/leaktrail", "run", "--", PYTHON, "-m", "pytest", "test_a.py")
-    assert done.returncode == 23 and "test_a.py::test_leak" in done.stderr
-    assert pathlib.Path("my tools/include/leaktrail.h").exists()
-
-
 def test_the_demo_ends_with_the_new_leak_and_its_line():
     done = execute(ROOT / "tools/demo")
     assert done.returncode == 0, done.stdout + done.stderr

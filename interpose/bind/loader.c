@@ -97,6 +97,15 @@ static void bind_symbol(const struct lt_image *image, Elf64_Sym *symbol, const s
     lt_patch(image, &symbol->st_value, items[list->count++].hooked - image->map->l_addr);
 }
 
+static void redirect_everywhere(const struct redirection *redirections, size_t count)
+{
+    struct lt_image image;
+
+    for (const struct link_map *map = lt_first_object(); map && count; map = map->l_next)
+        if (lt_image_of(map, &image))
+            redirect(&image, redirections, count);
+}
+
 static void bind_library(const struct link_map *library, const struct lt_hook_table *table)
 {
     struct redirections list = {0};
@@ -111,9 +120,7 @@ static void bind_library(const struct link_map *library, const struct lt_hook_ta
         for (unsigned old = 1; hook->versions && (symbol = lt_find_version(library, hook->name, old)); old++)
             bind_symbol(&image, symbol, hook, &list);
     }
-    for (const struct link_map *map = lt_first_object(); map; map = map->l_next)
-        if (lt_image_of(map, &image))
-            redirect(&image, list.items, list.count);
+    redirect_everywhere(list.items, list.count);
     lt_free(list.items, list.capacity * sizeof *list.items);
 }
 
@@ -138,9 +145,7 @@ static void bind_operators(const struct link_map *allocator)
         redirections[count++] = (struct redirection){(uintptr_t)real, (uintptr_t)entry->hook, entry->name};
         lt_patch(&image, &symbol->st_value, (uintptr_t)entry->hook - allocator->l_addr);
     }
-    for (const struct link_map *map = lt_first_object(); map && count; map = map->l_next)
-        if (lt_image_of(map, &image))
-            redirect(&image, redirections, count);
+    redirect_everywhere(redirections, count);
 }
 
 static bool awaits_binding(const struct link_map *map, const struct library *library)

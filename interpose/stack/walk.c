@@ -130,16 +130,11 @@ static inline bool step(struct cursor *cursor, union rule rule)
     return cursor->ip != 0;
 }
 
-static inline union rule rule_at(uintptr_t ip)
+union rule lt_rule_at(uintptr_t ip)
 {
     union rule rule = {.word = lt_index_get(&rules, ip)};
 
     return rule.word ? rule : learn(ip);
-}
-
-union rule lt_rule_at(uintptr_t ip)
-{
-    return rule_at(ip);
 }
 
 /* After a call through a bad pointer, there is no frame yet. */
@@ -172,7 +167,7 @@ __attribute__((noinline)) bool lt_walk_passes(const ucontext_t *context)
     struct cursor cursor = here();
 
     for (int steps = 0; steps < LT_MAX_STEPS; steps++) {
-        union rule rule = rule_at(cursor.ip);
+        union rule rule = lt_rule_at(cursor.ip);
 
         if (rule.step == STEP_SIGNAL && cursor.sp + LT_SIGNAL_CONTEXT == (uintptr_t)context)
             return true;
@@ -191,7 +186,7 @@ __attribute__((noinline)) void lt_walk(struct lt_trace *trace)
     else if (lt_within(lt_self.stack, cursor.sp))
         cursor.readable = (struct lt_range){cursor.sp, lt_self.stack.end};
     for (int steps = 0; steps < LT_MAX_STEPS; steps++) {
-        union rule rule = rule_at(cursor.ip);
+        union rule rule = lt_rule_at(cursor.ip);
 
         trace->in_signal_handler |= rule.step == STEP_SIGNAL;
         if (!lt_trace_add(trace, rule.tag, cursor.ip, cursor.sp) || !step(&cursor, rule))

@@ -119,6 +119,11 @@ static void read_figures(uint64_t figures[LT_FIGURES])
     figures[LT_LOCKED_LIMIT] = limit_of(RLIMIT_MEMLOCK);
 }
 
+static bool is_shortage(int error)
+{
+    return error == ENOMEM || error == EMFILE || error == ENFILE || error == EAGAIN;
+}
+
 static enum lt_kind what_is_short(enum lt_kind kind, int error)
 {
     if (error == EMFILE || error == ENFILE)
@@ -144,7 +149,7 @@ void lt_shortage(enum lt_kind kind, const char *call, int error, uint64_t bytes)
     struct lt_usage usage;
     uint64_t key;
 
-    if (error != ENOMEM && error != EMFILE && error != ENFILE && error != EAGAIN)
+    if (!is_shortage(error))
         return;
     moment = (struct lt_moment){lt_now(), stack_for(kind, bytes), lt_scope_ref(), lt_self_id(),
                                 lt_ledger_constant(call)};
@@ -169,7 +174,7 @@ void lt_shortage(enum lt_kind kind, const char *call, int error, uint64_t bytes)
 
 void lt_failed(enum lt_kind kind, const char *call, int error, uint64_t bytes)
 {
-    if ((error == ENOMEM || error == EMFILE || error == ENFILE || error == EAGAIN) && lt_enter()) {
+    if (is_shortage(error) && lt_enter()) {
         lt_shortage(kind, call, error, bytes);
         lt_leave();
     }
