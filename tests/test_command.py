@@ -10,7 +10,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, LEAKTRAIL, PYTHON, ROOT, build_text, execute, judge, leaktrail, preloaded, record
+from harness import LEAKTRAIL, PYTHON, ROOT, build_text, execute, judge, leaktrail, preloaded, record
 
 MIXED = """
 void *volatile kept;
