@@ -136,7 +136,7 @@ aarch64:
 		CPPFLAGS="-isystem $$libraries/include" LDFLAGS="-L$$libraries/lib -Wl,-rpath-link,$$libraries/lib" $(GOALS)
 
 sanitized:
-	$(MAKE) CC=clang CFLAGS='-O2 -g' SANITIZE=1 BUILD=$(BUILD)/sanitized all \
+	$(MAKE) CC=clang CFLAGS='-O2 -g' SANITIZE=1 NATIVE= BUILD=$(BUILD)/sanitized all \
 		$(patsubst tests/%.c,$(BUILD)/sanitized/%,$(wildcard tests/fuzz/*.c))
 
 fuzz: sanitized
