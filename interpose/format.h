@@ -64,6 +64,7 @@ enum lt_process_flag {
     LT_LAUNCHER = 4,     /* `leaktrail run` itself, which records only the command's start and wait status */
     LT_TIMED_OUT = 8,    /* the launcher ended the command, at `ended` */
     LT_INTERRUPTED = 16, /* the launcher got a signal that asked for the command to end */
+    LT_FROM_KERNEL = 32, /* written by `run --bpf`, for a program that the preload could not follow */
     LT_UNMARKED_TESTS = 256, /* it ran GoogleTest, which did not print the start and end of every test */
     LT_DEATH_TEST = 512,     /* GoogleTest started it to see it die */
 };
@@ -88,6 +89,8 @@ enum lt_trouble {
     LT_TROUBLE_SCAN,
     LT_TROUBLE_UNWIND,
     LT_TROUBLE_NO_DUMP, /* in the launcher's ledger, written by a process that could not make its own */
+    LT_TROUBLE_NO_BPF,  /* in the launcher's ledger: --bpf could not start */
+    LT_TROUBLE_DROPPED, /* in the launcher's ledger: events from the kernel were lost */
     LT_TROUBLE_COUNT
 };
 
