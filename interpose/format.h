@@ -263,6 +263,12 @@ enum lt_handle_flag {
     LT_CALLED_BACK = 2048, /* made by a tail call from a callback, which has left no frame of the program's */
 };
 
+/* The `id` of a thread or a child is the kernel's number for it, with these above. */
+#define LT_TASK_DETACHED (UINT64_C(1) << 32) /* a thread that needs no join */
+#define LT_TASK_FINISHED (UINT64_C(1) << 33) /* it has ended, and waits to be joined or reaped */
+#define LT_TASK_RAN_ON (UINT64_C(1) << 34)   /* it was running when its scope ended */
+#define LT_TASK_PIPED (UINT64_C(1) << 35)    /* popen's child, which has no number and ends with its stream */
+
 struct lt_handle_record {
     struct lt_record head;
     uint32_t state;
