@@ -22,6 +22,7 @@
 #define LT_UNKNOWN UINT64_MAX
 #define LT_NO_RANK (-1)
 #define LT_MAX_RANKS (1 << 24)
+#define LT_CUDA_ERRORS (-0x10000) /* a CUresult is recorded as this, less its value */
 
 /* Queued to a thread with this value, the signal makes it record its stack and stop for good. */
 #define LT_STACK_REQUEST 31 /* SIGSYS */
@@ -40,6 +41,7 @@ enum lt_family {
     LT_FAMILY_UCX,
     LT_FAMILY_RDMACM,
     LT_FAMILY_LIBFABRIC,
+    LT_FAMILY_CUDA,
     LT_FAMILY_COUNT
 };
 

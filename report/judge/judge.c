@@ -59,6 +59,8 @@ const char *how_acquired(const struct dump *dump, enum lt_kind kind, const char 
 
 const char *error_text(int error)
 {
+    if (error < LT_CUDA_ERRORS)
+        return format("CUDA error %d", LT_CUDA_ERRORS - error);
     return error > 0 ? format("%s (%s)", strerrorname_np(error) ? strerrorname_np(error) : "an error",
                               strerror(error))
                      : format("status %d", error);
