@@ -51,6 +51,7 @@ enum lt_bond {
     LT_BOND_LOOSE,   /* it may be left behind, but must not be released after the parent */
     LT_BOND_STRICT,  /* it must be released first */
     LT_BOND_AWAITED, /* the parent's release waits for it */
+    LT_BOND_HOUSED,  /* it may be left to its context, whose end frees it */
 };
 
 struct lt_kind_set {
