@@ -14,18 +14,20 @@ CFLAGS ?= -O2 -g
 COMMA := ,
 PROCESSOR := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 
-# A family of hooks is built if its header is found.
-has_header = $(shell $(CC) $(CPPFLAGS) -E -include $(1) -x c /dev/null >/dev/null 2>&1 && echo $(2))
+# A family of hooks is built if its header is found. CUDA's directory has many others, so it is searched last.
+CUDA_HOME ?= /usr/local/cuda
+CUDA_FLAGS := -idirafter $(CUDA_HOME)/include
+has_header = $(shell $(CC) $(CPPFLAGS) $(CUDA_FLAGS) -E -include $(1) -x c /dev/null >/dev/null 2>&1 && echo $(2))
 FAMILIES ?= $(call has_header,infiniband/verbs.h,verbs) $(call has_header,rdma/rdma_cma.h,rdmacm) \
-	$(call has_header,ucp/api/ucp.h,ucx) $(call has_header,rdma/fabric.h,libfabric)
+	$(call has_header,ucp/api/ucp.h,ucx) $(call has_header,rdma/fabric.h,libfabric) $(call has_header,cuda.h,cuda)
 FAMILIES := $(strip $(FAMILIES))
-LEFT_OUT := $(wildcard $(patsubst %,interpose/fabric/%*.c,$(filter-out $(FAMILIES),verbs rdmacm ucx libfabric)))
+LEFT_OUT := $(wildcard $(patsubst %,interpose/fabric/%*.c,$(filter-out $(FAMILIES),verbs rdmacm ucx libfabric cuda)))
 
 COMMON_FLAGS := -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Wmissing-prototypes $(if $(WERROR),-Werror)
 # Hooks must have glibc's plain names, and the compiler must not turn one hook into a call to another.
 LIBRARY_FLAGS := $(COMMON_FLAGS) -Iinterpose -fPIC -fvisibility=hidden -fasynchronous-unwind-tables \
 	-U_FORTIFY_SOURCE -U_FILE_OFFSET_BITS -fno-builtin-malloc -fno-delete-null-pointer-checks \
-	-fno-strict-aliasing -fdata-sections
+	-fno-strict-aliasing -fdata-sections $(if $(filter cuda,$(FAMILIES)),$(CUDA_FLAGS))
 COMMAND_FLAGS := $(COMMON_FLAGS) -Ireport -I. -DLT_VERSION='"$(VERSION)"' -DLT_FAMILIES='"$(strip libc $(FAMILIES))"'
 # The library runs inside other programs, so only the command is sanitized.
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address$(COMMA)undefined$(COMMA)fuzzer-no-link -fno-sanitize-recover=all)
@@ -142,6 +144,7 @@ sanitized:
 fuzz: sanitized
 	tools/fuzz $(BUILD)/sanitized $(or $(SECONDS),600)
 
+lint: export CUDA_FLAGS := $(if $(filter cuda,$(FAMILIES)),$(CUDA_FLAGS))
 lint: export LIBRARY_FLAGS := $(LIBRARY_FLAGS)
 lint: export COMMAND_FLAGS := $(COMMON_FLAGS) -Ireport -I. -DLT_VERSION="" -DLT_FAMILIES=""
 lint:
