@@ -20,9 +20,20 @@ bool is_system_path(const char *path)
                    "/usr/share/*", "/bin/*", "/sbin/*", "/lib/*", "/lib64/*", "linux-vdso*");
 }
 
+static bool is_cuda_driver(const char *path)
+{
+    return MATCHES(base_name(path), "libcuda.so*", "libnvidia-*");
+}
+
+bool is_cuda_runtime(const char *path)
+{
+    return MATCHES(base_name(path), "libcudart[.-]*");
+}
+
 bool keeps_own_resources(const char *path)
 {
-    return MATCHES(base_name(path), "librdmacm[.-]*", "libucp[.-]*", "libfabric[.-]*", "lib*-fi.so*");
+    return MATCHES(base_name(path), "librdmacm[.-]*", "libucp[.-]*", "libfabric[.-]*", "lib*-fi.so*") ||
+           is_cuda_driver(path);
 }
 
 bool is_fabric_library(const struct dump *dump, const struct lt_module_record *module)
@@ -45,7 +56,7 @@ enum origin module_origin(const struct dump *dump, const struct lt_module_record
         return RUNTIME;
     if (MATCHES(base_name(path), "libgtest.so*", "libgtest_main.so*", "libgmock.so*", "libgmock_main.so*"))
         return RUNNER;
-    return is_system_path(path) ? SYSTEM : PROJECT;
+    return is_system_path(path) || is_cuda_driver(path) || is_cuda_runtime(path) ? SYSTEM : PROJECT;
 }
 
 enum origin native_origin(enum origin of_module, const struct frame *frame)
