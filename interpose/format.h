@@ -146,6 +146,9 @@ enum lt_record_type {
     LT_SCOPE_USAGE,
     LT_SHORTAGE,
     LT_PLACE,
+    LT_IPC,
+    LT_REMOVAL,
+    LT_PASSED_FD,
     LT_RECORD_TYPES
 };
 
@@ -375,6 +378,55 @@ struct lt_spawn_record {
     uint32_t type;
     int32_t pid;
     lt_ref scope, program;
+};
+
+/* Where a descriptor came from, as in its handle. All zero for one that has none. */
+struct lt_opening {
+    uint64_t serial;
+    lt_ref stack, scope, call, owner;
+};
+
+/* A descriptor that was open, and not meant to be, when another program started. After a fork, it may have
+ * been opened by an ancestor, and `opening` then refers to records in that one's ledger. */
+struct lt_passed_record {
+    struct lt_record head;
+    struct lt_moment moment;
+    struct lt_opening opening;
+    uint64_t opener_started; /* this and the pid are as in that ledger's header */
+    int32_t opener_pid;
+    int32_t fd;
+    lt_ref program; /* zero if it did not start after all */
+    char detail[180];
+};
+
+enum lt_ipc_type {
+    LT_SHM_FILE, /* POSIX shared memory or a named semaphore */
+    LT_POSIX_QUEUE,
+    LT_SYSV_SEGMENT,
+    LT_SYSV_SEMAPHORES,
+    LT_SYSV_QUEUE,
+    LT_IPC_TYPES
+};
+
+struct lt_ipc_name {
+    uint64_t space; /* stands for the directory, or the IPC namespace */
+    uint32_t type;
+    int32_t number; /* for System V */
+    char text[272]; /* for the others: a file's path, or a queue's name without its slash */
+};
+
+/* How to look for a live `shm`. The handle's `id` is the name's key, as in ipc.h. */
+struct lt_ipc_record {
+    struct lt_record head;
+    uint64_t serial; /* the handle's; zero if the record is not in use */
+    struct lt_ipc_name name;
+};
+
+/* An `shm` was removed, whoever created it. In the launcher's ledger: it was gone when the run ended. */
+struct lt_removal_record {
+    struct lt_record head;
+    uint64_t key; /* zero if the record is not in use */
+    struct lt_moment moment;
 };
 
 enum lt_heap_call {

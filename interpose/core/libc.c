@@ -6,7 +6,7 @@
 static struct original {
     const Elf64_Sym *symbol;
     void *address;
-} originals[192];
+} originals[256];
 static atomic_size_t original_count;
 
 /* The objects loaded at start-up are listed in lookup order, and glibc is among them, so the walks here never

@@ -2,20 +2,34 @@
 #include <stdarg.h>
 
 #include "core/libc.h"
+#include "track/passing.h"
 #include "track/process.h"
 
-static int returned(struct lt_spawn_record *spawn, int result)
+struct attempt {
+    struct lt_spawn_record *spawn;
+    uint64_t passing;
+};
+
+static struct attempt begin(const char *program)
 {
-    lt_exec_failed(spawn);
+    struct lt_spawn_record *spawn = lt_exec_begin(program);
+
+    return (struct attempt){spawn, lt_passing_begin("exec", program, NULL)};
+}
+
+static int returned(struct attempt attempt, int result)
+{
+    lt_passing_failed(attempt.passing);
+    lt_exec_failed(attempt.spawn);
     return result;
 }
 
 static int execute(__typeof__(execve) *real, const char *program, char *const arguments[],
                    char *const environment[])
 {
-    struct lt_spawn_record *spawn = lt_exec_begin(program);
+    struct attempt attempt = begin(program);
 
-    return returned(spawn, real(program, arguments, environment));
+    return returned(attempt, real(program, arguments, environment));
 }
 
 LT_EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
@@ -30,31 +44,31 @@ LT_EXPORT int execvpe(const char *name, char *const arguments[], char *const env
 
 LT_EXPORT int execv(const char *path, char *const arguments[])
 {
-    struct lt_spawn_record *spawn = lt_exec_begin(path);
+    struct attempt attempt = begin(path);
 
-    return returned(spawn, REAL(execv)(path, arguments));
+    return returned(attempt, REAL(execv)(path, arguments));
 }
 
 LT_EXPORT int execvp(const char *name, char *const arguments[])
 {
-    struct lt_spawn_record *spawn = lt_exec_begin(name);
+    struct attempt attempt = begin(name);
 
-    return returned(spawn, REAL(execvp)(name, arguments));
+    return returned(attempt, REAL(execvp)(name, arguments));
 }
 
 LT_EXPORT int fexecve(int fd, char *const arguments[], char *const environment[])
 {
-    struct lt_spawn_record *spawn = lt_exec_begin("a program given by descriptor");
+    struct attempt attempt = begin("a program given by descriptor");
 
-    return returned(spawn, REAL(fexecve)(fd, arguments, environment));
+    return returned(attempt, REAL(fexecve)(fd, arguments, environment));
 }
 
 LT_EXPORT int execveat(int directory, const char *path, char *const arguments[], char *const environment[],
                        int flags)
 {
-    struct lt_spawn_record *spawn = lt_exec_begin(path);
+    struct attempt attempt = begin(path);
 
-    return returned(spawn, REAL(execveat)(directory, path, arguments, environment, flags));
+    return returned(attempt, REAL(execveat)(directory, path, arguments, environment, flags));
 }
 
 static size_t count_arguments(const char *first, va_list rest)

@@ -3,10 +3,12 @@
 #include <limits.h>
 #include <mqueue.h>
 #include <stdarg.h>
+#include <sys/ioctl.h>
 
 #include "core/libc.h"
 #include "track/descriptors.h"
 #include "track/flight.h"
+#include "track/passing.h"
 
 /* Linux releases the number even when close reports an error. */
 static int close_directly(int (*real)(int), const char *call, int fd, const void *caller)
@@ -36,6 +38,8 @@ LT_EXPORT int close_range(unsigned first, unsigned last, int flags)
 
     if (result == 0 && !(flags & CLOSE_RANGE_CLOEXEC))
         lt_fd_range_closed(first, last, epoch, "close_range");
+    if (result == 0 && last >= INT_MAX)
+        lt_passing_meant(0, first - !!first);
     return result;
 }
 
@@ -45,6 +49,7 @@ LT_EXPORT void closefrom(int first)
 
     REAL(closefrom)(first);
     lt_fd_range_closed(first < 0 ? 0 : (unsigned)first, UINT_MAX, epoch, "closefrom");
+    lt_passing_meant(0, first > 0 ? (unsigned)first - 1 : 0);
 }
 
 LT_EXPORT int dup(int fd)
@@ -53,23 +58,38 @@ LT_EXPORT int dup(int fd)
     return lt_fd_duplicated(REAL(dup)(fd), "dup", fd, false);
 }
 
+/* The file is meant for other programs, under either number. */
+static int placed(int result, const char *call, int fd)
+{
+    if (lt_fd_duplicated(result, call, fd, true) >= 0) {
+        lt_passing_meant((unsigned)fd, (unsigned)fd);
+        lt_passing_meant((unsigned)result, (unsigned)result);
+    }
+    return result;
+}
+
 LT_EXPORT int dup2(int fd, int target)
 {
     LT_IN_FLIGHT("dup2");
-    return lt_fd_duplicated(REAL(dup2)(fd, target), "dup2", fd, true);
+    return placed(REAL(dup2)(fd, target), "dup2", fd);
 }
 
 LT_EXPORT int dup3(int fd, int target, int flags)
 {
     LT_IN_FLIGHT("dup3");
-    return lt_fd_duplicated(REAL(dup3)(fd, target, flags), "dup3", fd, true);
+    return placed(REAL(dup3)(fd, target, flags), "dup3", fd);
 }
 
 /* Every command's argument fits in a pointer, which is how glibc itself passes it on. */
 static int control(__typeof__(fcntl) *real, int fd, int command, va_list rest)
 {
-    int result = real(fd, command, va_arg(rest, void *));
+    void *argument = va_arg(rest, void *);
+    int result = real(fd, command, argument);
 
+    if (command == F_SETFD && result == 0 && !((uintptr_t)argument & FD_CLOEXEC))
+        lt_passing_meant((unsigned)fd, (unsigned)fd);
+    else if (command == F_GETFD && result == 0)
+        lt_passing_checked(fd);
     return command == F_DUPFD || command == F_DUPFD_CLOEXEC ? lt_fd_duplicated(result, "fcntl", fd, false)
                                                             : result;
 }
@@ -93,6 +113,23 @@ LT_EXPORT int fcntl64(int fd, int command, ...)
     va_start(rest, command);
     result = control(REAL(fcntl64), fd, command, rest);
     va_end(rest);
+    return result;
+}
+
+/* Python clears FD_CLOEXEC in this way. */
+LT_EXPORT int ioctl(int fd, unsigned long request, ...)
+{
+    void *argument;
+    va_list rest;
+    int result;
+
+    va_start(rest, request);
+    argument = va_arg(rest, void *);
+    va_end(rest);
+    if (request != FIONCLEX)
+        return REAL(ioctl)(fd, request, argument);
+    if ((result = REAL(ioctl)(fd, request, argument)) == 0)
+        lt_passing_meant((unsigned)fd, (unsigned)fd);
     return result;
 }
 

@@ -92,8 +92,10 @@ static void add_piece(const struct lt_mapping *model, struct lt_range range)
 
     if (!piece)
         return;
-    *piece = (struct lt_mapping){
-        .epoch = model->epoch, .reservation = model->reservation, .anonymous = model->anonymous};
+    *piece = (struct lt_mapping){.epoch = model->epoch,
+                                 .reservation = model->reservation,
+                                 .ring = model->ring,
+                                 .anonymous = model->anonymous};
     if (model->handle.record)
         lt_handle_begin_piece(&piece->handle, model->handle.record);
     resize(piece, range.start, range.end);
@@ -157,6 +159,32 @@ uint64_t lt_mapping_next_epoch(void)
     return ++last_epoch;
 }
 
+static void join_ring(struct lt_mapping *mapping, int fd)
+{
+    struct lt_handle_record *record = mapping->handle.record;
+    const struct lt_handle_record *ring;
+
+    if (record->owner || (lt_self.sharing && lt_in_borrowed_memory()) ||
+        !(ring = lt_fd_ring_mapped(fd, record->acquired.stack)))
+        return;
+    mapping->ring = ring->serial;
+    record->owner = ring->acquired.stack;
+    record->flags |= LT_TAKEN_OVER;
+}
+
+void lt_mappings_leave_ring(uint64_t serial)
+{
+    struct lt_mapping *mapping;
+
+    for (uintptr_t at = 0; (mapping = lt_mapping_from(at)); at = mapping->range.end) {
+        if (mapping->ring != serial || !mapping->handle.record)
+            continue;
+        mapping->ring = 0;
+        mapping->handle.record->owner = 0;
+        mapping->handle.record->flags &= ~LT_TAKEN_OVER;
+    }
+}
+
 static struct lt_mapping *add_new(struct lt_range range, int flags, int fd, struct lt_origin origin)
 {
     const struct lt_mapping *under = flags & MAP_FIXED ? lt_mapping_from(range.start) : NULL;
@@ -176,6 +204,8 @@ static struct lt_mapping *add_new(struct lt_range range, int flags, int fd, stru
     record = lt_handle_begin(&mapping->handle, LT_MAPPING, (uint64_t)fd, origin);
     if (!mapping->anonymous) {
         lt_fd_describe(record);
+        if (strcmp(record->detail, "anon_inode:[io_uring]") == 0)
+            join_ring(mapping, fd);
     } else {
         record->flags = (flags & MAP_TYPE) == MAP_PRIVATE ? LT_MEMORY : 0;
         detail = lt_handle_detail(record);

@@ -10,6 +10,7 @@ struct lt_mapping {
     struct lt_range range;
     uint64_t epoch;
     uint64_t reservation; /* shared by the pieces of one mapping, and what was mapped over parts of it */
+    uint64_t ring;        /* the serial of the io_uring's descriptor that it is inner to, or zero */
     bool anonymous;
     bool by_interpreter; /* private memory that Python's own code asked for */
     struct lt_mapping *left, *right;
@@ -30,6 +31,8 @@ uint64_t lt_mapping_next_epoch(void);
 struct lt_mapping *lt_mapping_from(uintptr_t address);
 /* Forgets what was unmapped behind the hooks' back: among the scope's mappings, or with NULL among all. */
 void lt_mappings_reconcile(const struct lt_scope *scope);
+/* The mappings of an io_uring are inner to its descriptor, until that is closed. */
+void lt_mappings_leave_ring(uint64_t serial);
 void lt_mappings_after_fork(void);
 
 #endif

@@ -128,6 +128,8 @@ static enum lt_kind what_is_short(enum lt_kind kind, int error)
 {
     if (error == EMFILE || error == ENFILE)
         return LT_FD;
+    if (kind == LT_TIMER || kind == LT_SHM)
+        return kind;
     return lt_kind_family(kind) == LT_FAMILY_LIBC ? LT_HEAP : kind;
 }
 

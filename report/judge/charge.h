@@ -18,6 +18,10 @@ struct account {
 void charge_shortages(const struct account *account);
 void charge_misuse(const struct account *account);
 void charge_heap(const struct account *account);
+void charge_passings(const struct account *account);
+
+/* For naming what is in another process's dump. */
+struct account account_of(struct collector *collector, const struct dump *dump);
 
 const struct list *account_stack(const struct account *account, lt_ref stack);
 /* The test of a scope, or of the process for zero. */

@@ -9,7 +9,9 @@ struct collector {
     const struct policy *policy;
     struct result *result;
     struct map groups, sums;
-    struct list latest; /* the findings that have been added to, since it was last emptied */
+    struct map processes; /* by dump */
+    struct map removers; /* from a handle's `released` to the removal in another process that it stands for */
+    struct list latest;  /* the findings that have been added to, since it was last emptied */
 };
 
 /* `seen` has a problem, kind, site, stack, count and what else is known. It is copied if it is the first.

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "judge/completeness.h"
 #include "judge/examine.h"
+#include "judge/ipc.h"
 #include "judge/levels.h"
 #include "judge/ranks.h"
 #include "judge/site.h"
@@ -11,6 +12,11 @@
 #include "judge/threads.h"
 #include "symbols/origin.h"
 #include "symbols/symbolize.h"
+
+struct account account_of(struct collector *collector, const struct dump *dump)
+{
+    return (struct account){collector, map_get(&collector->processes, &dump, sizeof(void *)), .dump = dump};
+}
 
 const struct list *account_stack(const struct account *account, lt_ref stack)
 {
@@ -29,8 +35,15 @@ bool notes_retained_memory(const struct account *account, lt_ref scope)
 
 struct related *related_at(const struct account *account, const char *role, const struct lt_moment *moment)
 {
+    const struct removal *removal = map_get(&account->collector->removers, &moment, sizeof(void *));
     struct related *related = NEW(struct related);
+    struct account remover;
 
+    if (removal) {
+        remover = account_of(account->collector, removal->dump);
+        account = &remover;
+        moment = removal->moment;
+    }
     *related = (struct related){intern(role), account_test(account, moment->scope),
                                 intern(dump_string(account->dump, moment->call)),
                                 .stack = account_stack(account, moment->stack)};
@@ -85,7 +98,8 @@ struct finding *submit(const struct account *account, struct finding *finding, e
     finding->outcome = scope ? scope->outcome : LT_OUTCOME_UNKNOWN;
     finding->program = account->process->program;
     finding->pid = account->dump->header->pid;
-    if (!finding->excuse && lt_kind_family(kind) == LT_FAMILY_LIBC)
+    /* The excuses are for what the end of the process cleans up. */
+    if (!finding->excuse && lt_kind_family(kind) == LT_FAMILY_LIBC && kind != LT_SHM)
         finding->excuse = account->excuse;
     return collect(collector, finding, attempt_in(account->process, acquired->scope),
                    dump_place(account->dump)->rank);
@@ -139,6 +153,8 @@ static void judge_process(struct collector *collector, const struct process *pro
     collector->result->cut_short |=
         was_cut_short(process) && (is_test_process(process) || process->ending.type == HUNG);
     charge_handles(&handles);
+    charge_ipc(&handles);
+    charge_passings(&account);
     charge_misuse(&account);
     charge_shortages(&account);
     if (process->dump->header->scan == LT_SCAN_DONE && !was_cut_short(process))
@@ -156,6 +172,10 @@ void judge(struct list *dumps, const struct policy *policy, struct result *resul
     const struct process *process;
 
     find_endings(&lineage, dumps);
+    FOR_EACH(process, lineage.processes)
+        *map_place(&collector.processes, &process->dump, sizeof(void *)) = (void *)process;
+    link_passings(dumps);
+    match_removals(&collector, dumps);
     FOR_EACH(process, lineage.processes)
         check_blind_spots(process, result);
     result->has_part_of_job = policy->one_rank;

@@ -20,6 +20,9 @@ static const size_t sizes[LT_RECORD_TYPES] = {
     [LT_SCOPE_USAGE] = sizeof(struct lt_scope_usage_record),
     [LT_SHORTAGE] = sizeof(struct lt_shortage_record),
     [LT_PLACE] = sizeof(struct lt_place_record),
+    [LT_IPC] = sizeof(struct lt_ipc_record),
+    [LT_REMOVAL] = sizeof(struct lt_removal_record),
+    [LT_PASSED_FD] = sizeof(struct lt_passed_record),
     [LT_MISUSE] = sizeof(struct lt_misuse_record),
     [LT_BLIND_SPOT] = sizeof(struct lt_blind_spot_record),
 };
@@ -116,6 +119,14 @@ static bool valid_moment(const struct dump *dump, struct lt_moment *moment)
            optional(dump, &moment->call, LT_STRING);
 }
 
+bool dump_has_opening(const struct dump *dump, const struct lt_opening *opening)
+{
+    return (!opening->stack || is_record(dump, opening->stack, LT_STACK)) &&
+           (!opening->scope || is_record(dump, opening->scope, LT_SCOPE)) &&
+           (!opening->call || is_record(dump, opening->call, LT_STRING)) &&
+           (!opening->owner || is_record(dump, opening->owner, LT_STACK));
+}
+
 static bool valid_stack(const struct dump *dump, const void *record)
 {
     const uint64_t *frames;
@@ -191,6 +202,9 @@ static bool valid_record(const struct dump *dump, struct lt_record *head, size_t
         struct lt_scope_usage_record *usage;
         struct lt_shortage_record *shortage;
         struct lt_place_record *place;
+        struct lt_ipc_record *ipc;
+        struct lt_removal_record *removal;
+        struct lt_passed_record *passed;
     } as = {head};
 
     switch (head->type) {
@@ -239,6 +253,15 @@ static bool valid_record(const struct dump *dump, struct lt_record *head, size_t
     case LT_PLACE:
         return as.place->rank >= LT_NO_RANK && as.place->rank <= LT_MAX_RANKS && as.place->size >= 0 &&
                as.place->size <= LT_MAX_RANKS;
+    case LT_IPC:
+        as.ipc->name.text[sizeof as.ipc->name.text - 1] = '\0';
+        return as.ipc->name.type < LT_IPC_TYPES;
+    case LT_REMOVAL:
+        return !as.removal->key || valid_moment(dump, &as.removal->moment);
+    case LT_PASSED_FD:
+        as.passed->detail[sizeof as.passed->detail - 1] = '\0';
+        return optional(dump, &as.passed->program, LT_STRING) &&
+               (!as.passed->program || valid_moment(dump, &as.passed->moment));
     default:
         return true;
     }

@@ -10,6 +10,7 @@ struct dump {
     const struct lt_header *header;
     struct list records[LT_RECORD_TYPES]; /* by type, in file order */
     const char *pid_space; /* interned; a pid means the same in the dumps that share it. Set by judging. */
+    struct list passings;  /* of descriptors that it opened. Set by link_passings(). */
     /* From a pack, which needs no binaries: */
     bool packed;
     struct map named_stacks; /* lists of frames, by reference */
@@ -17,6 +18,12 @@ struct dump {
     /* Read from a running process: */
     bool is_live;
     struct list live_threads; /* waiting records */
+};
+
+/* A descriptor passed to another program, from the process that opened it or from a fork of that. */
+struct passing {
+    const struct lt_passed_record *record;
+    const struct dump *dump; /* that has the record */
 };
 
 /* Each returns NULL, or what is wrong with the file. */
@@ -34,6 +41,11 @@ const struct lt_module_record *dump_module(const struct dump *dump, uint64_t fra
 const struct lt_place_record *dump_place(const struct dump *dump);
 /* Returns the number of frames. */
 size_t dump_frames(const struct dump *dump, lt_ref stack, const uint64_t **frames);
+
+/* Parsing cannot check an opening, which may be about another dump. */
+bool dump_has_opening(const struct dump *dump, const struct lt_opening *opening);
+/* Gives each dump its passings. One whose opener's dump is missing is left out. */
+void link_passings(const struct list *dumps);
 
 /* Passes each stack that a record in use refers to, with the hooked function that it called, or zero. */
 void dump_visit_stacks(const struct dump *dump, void (*visit)(void *context, lt_ref stack, lt_ref call),

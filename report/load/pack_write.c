@@ -131,6 +131,7 @@ const char *pack_write(const char *path, const struct list *dumps, struct result
     const char *error;
     char *text;
 
+    link_passings(dumps);
     FOR_EACH(dump, *dumps) {
         struct list linked_in = find_linked_in(dump);
 

@@ -46,6 +46,20 @@ static void visit_resources(const struct dump *dump, const struct visitor *visit
     }
 }
 
+static void visit_passings(const struct dump *dump, const struct visitor *visitor)
+{
+    const struct lt_passed_record *passed;
+    const struct passing *passing;
+
+    FOR_EACH(passed, dump->records[LT_PASSED_FD])
+        if (passed->program)
+            at(visitor, passed->moment.stack, 0);
+    FOR_EACH(passing, dump->passings) {
+        at(visitor, passing->record->opening.stack, passing->record->opening.call);
+        at(visitor, passing->record->opening.owner, 0);
+    }
+}
+
 void dump_visit_stacks(const struct dump *dump, void (*visit)(void *, lt_ref, lt_ref), void *context)
 {
     const struct visitor visitor = {visit, context};
@@ -53,8 +67,13 @@ void dump_visit_stacks(const struct dump *dump, void (*visit)(void *, lt_ref, lt
     const struct lt_thread_record *thread;
     const struct lt_event_record *event;
     const struct lt_crash_record *crash;
+    const struct lt_removal_record *removal;
 
     visit_resources(dump, &visitor);
+    visit_passings(dump, &visitor);
+    FOR_EACH(removal, dump->records[LT_REMOVAL])
+        if (removal->key)
+            at_moment(&visitor, &removal->moment);
     FOR_EACH(event, dump->records[LT_EVENT])
         at_moment(&visitor, &event->moment);
     FOR_EACH(crash, dump->records[LT_CRASH])

@@ -1,0 +1,104 @@
+#include "system/leftovers.h"
+
+#include "interpose/ipc.h"
+#include "load/dump.h"
+#include "system/journal.h"
+
+enum {
+    ROUNDS = 50,
+    ROUND_MICROSECONDS = 20000
+};
+
+static struct dump *own_journal(const struct list *dumps)
+{
+    struct dump *dump;
+
+    FOR_EACH(dump, *dumps)
+        if (dump->header->flags & LT_LAUNCHER && dump->header->pid == getpid())
+            return dump;
+    return NULL;
+}
+
+/* Watched descendants have been waited for. One that left no dump has not, and nor has another rank. */
+static bool others_may_be_at_work(const struct list *dumps, const struct dump *journal)
+{
+    const struct lt_spawn_record *spawn;
+    const struct dump *dump;
+    size_t starts = 0;
+
+    FOR_EACH(dump, *dumps)
+        FOR_EACH(spawn, dump->records[LT_SPAWN])
+            starts += spawn->type != LT_SPAWN_NONE;
+    return starts >= dumps->count || dump_place(journal)->rank != LT_NO_RANK;
+}
+
+/* Adds a removal for each that has gone, and returns the rest. */
+static struct list still_there(const struct list *objects, struct list *removals)
+{
+    const struct lt_ipc_record *object;
+    struct list rest = {0};
+    uint64_t bytes;
+
+    FOR_EACH(object, *objects) {
+        struct lt_removal_record *removal;
+
+        if (!lt_ipc_is_gone(&object->name, &bytes)) {
+            list_add(&rest, object);
+            continue;
+        }
+        removal = NEW(struct lt_removal_record);
+        *removal = (struct lt_removal_record){
+            {LT_REMOVAL, sizeof *removal}, lt_ipc_key(&object->name), {.time = nanoseconds(CLOCK_MONOTONIC)}};
+        list_add(removals, removal);
+    }
+    return rest;
+}
+
+/* The header goes last, so a failure leaves the file as it was. */
+static void append(const struct dump *journal, const struct list *removals)
+{
+    struct lt_header header = *journal->header;
+    int fd = open(journal->path, O_WRONLY | O_CLOEXEC);
+    const struct lt_record *record;
+    bool written = fd >= 0;
+    uint64_t sum;
+
+    FOR_EACH(record, *removals) {
+        written = written && write_at(fd, record, record->size, header.used);
+        header.used += record->size;
+    }
+    sum = lt_checksum_header(&header);
+    for (uint64_t at = header.size; at < journal->header->used; at += record->size)
+        sum = lt_checksum_record(sum, record = dump_record(journal, (lt_ref)(at / 8)));
+    FOR_EACH(record, *removals)
+        sum = lt_checksum_record(sum, record);
+    header.checksum = sum | 1;
+    if (written)
+        write_at(fd, &header, sizeof header, 0);
+    if (fd >= 0)
+        close(fd);
+}
+
+void look_for_leftovers(const struct list *dumps)
+{
+    struct dump *journal = own_journal(dumps);
+    struct list objects = {0}, removals = {0};
+    const struct lt_removal_record *removal;
+    const struct lt_ipc_record *object;
+    const struct dump *dump;
+    int rounds;
+
+    FOR_EACH(dump, *dumps)
+        FOR_EACH(object, dump->records[LT_IPC])
+            if (journal && object->serial && strcmp(dump->header->host, journal->header->host) == 0)
+                list_add(&objects, object);
+    if (!objects.count)
+        return;
+    rounds = others_may_be_at_work(dumps, journal) ? ROUNDS : 0;
+    while ((objects = still_there(&objects, &removals)).count && rounds-- > 0)
+        usleep(ROUND_MICROSECONDS);
+    if (removals.count)
+        append(journal, &removals);
+    FOR_EACH(removal, removals)
+        list_add(&journal->records[LT_REMOVAL], removal);
+}
