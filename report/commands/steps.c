@@ -5,6 +5,7 @@
 #include "judge/diff.h"
 #include "judge/suppress.h"
 #include "load/load.h"
+#include "system/leftovers.h"
 
 bool read_inputs(struct arguments *arguments, struct list *entries, struct result *result)
 {
@@ -29,6 +30,8 @@ void judge_paths(const struct arguments *arguments, const char *prefix, const st
     bool usable_inputs = !result->obstacles.count;
     struct list dumps = load_dumps(&arguments->view.paths, prefix, result);
 
+    if (arguments->launch.file_prefix)
+        look_for_leftovers(&dumps);
     judge(&dumps, &arguments->policy, result);
     result->stands_alone = arguments->is_wrapper;
     if (arguments->view.baseline && usable_inputs)
