@@ -33,7 +33,7 @@ struct lt_fd_table {
 };
 
 enum {
-    LT_FD_BLOCK = 64
+    LT_FD_BLOCK = 32
 };
 
 extern struct lt_fd_table lt_fds;

@@ -163,8 +163,8 @@ uint64_t lt_passing_begin(const char *call, const char *program, const posix_spa
         return 0;
     start.borrower = borrower();
     lt_lock();
-    /* What a vfork child has open says nothing about its parent, whose table this is. */
-    if (!start.borrower)
+    /* An exec has just compared the table with the kernel's, or is a vfork child's, whose table it is not. */
+    if (!start.borrower && strcmp(call, "exec") != 0)
         lt_fds_notice(LT_STRANGER);
     for (size_t fd = STDERR_FILENO + 1; (descriptor = lt_fd_next(&fd)); fd++) {
         /* Only the first program is recorded, so that the ledger does not grow with each. */

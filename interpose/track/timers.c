@@ -1,7 +1,11 @@
 #include "track/timers.h"
 
 #include "core/pool.h"
-#include "track/handle.h"
+#include "track/misuse.h"
+
+enum {
+    REMEMBERED = 16
+};
 
 struct timer {
     uintptr_t id;
@@ -10,17 +14,24 @@ struct timer {
 };
 
 static struct timer *timers;
+static struct lt_handle_record *deleted; /* copies of the latest, in a ring */
+static size_t deleted_count;
 
-static void forget(uintptr_t id, const char *call)
+/* Returns false if there is no such timer. */
+static bool forget(uintptr_t id, const char *call)
 {
     struct timer *timer;
 
     HASH_FIND(hh, timers, &id, sizeof id, timer);
     if (!timer)
-        return;
+        return false;
+    timer->handle.record->released = lt_moment_now(call);
+    if (deleted || (deleted = lt_alloc(REMEMBERED * sizeof *deleted)))
+        deleted[deleted_count++ % REMEMBERED] = *timer->handle.record;
     lt_handle_release(&timer->handle, call);
     HASH_DEL(timers, timer);
     lt_free(timer, sizeof *timer);
+    return true;
 }
 
 /* The clock of another process or thread has a negative number. */
@@ -73,17 +84,43 @@ void lt_timer_created(timer_t id, clockid_t clock, const struct sigevent *event,
     lt_leave();
 }
 
-void lt_timer_deleting(timer_t id)
+static struct lt_misuse_record *suspect(uintptr_t id)
 {
+    for (size_t age = 1; age <= REMEMBERED && age <= deleted_count; age++) {
+        const struct lt_handle_record *earlier = &deleted[(deleted_count - age) % REMEMBERED];
+        struct lt_misuse_record draft;
+
+        if (earlier->id != id)
+            continue;
+        draft = lt_misuse_draft(LT_RELEASED_TWICE, LT_TIMER, id, earlier, "timer_delete");
+        return lt_misuse_suspect(&draft);
+    }
+    return NULL;
+}
+
+struct lt_misuse_record *lt_timer_deleting(timer_t id)
+{
+    struct lt_misuse_record *suspicion;
+
     if (!lt_enter())
-        return;
+        return NULL;
     lt_lock();
-    forget((uintptr_t)id, "timer_delete");
+    suspicion = forget((uintptr_t)id, "timer_delete") ? NULL : suspect((uintptr_t)id);
     lt_unlock();
     lt_leave();
+    return suspicion;
+}
+
+void lt_timer_deleted(struct lt_misuse_record *suspicion, int error)
+{
+    if (suspicion && lt_enter()) {
+        lt_misuse_settle(suspicion, error);
+        lt_leave();
+    }
 }
 
 void lt_timers_after_fork(void)
 {
     timers = NULL;
+    deleted_count = 0;
 }

@@ -1,4 +1,4 @@
-/* POSIX timers. The first two are for hooks, and do their own lt_enter(). */
+/* POSIX timers. All but the last are for hooks, and do their own lt_enter(). */
 #ifndef LT_TIMERS_H
 #define LT_TIMERS_H
 
@@ -9,9 +9,10 @@
 
 /* `event` may be NULL. */
 void lt_timer_created(timer_t id, clockid_t clock, const struct sigevent *event, lt_ref stack);
-/* Call before the real release, after which another thread may get the same id. It is refused only for a
- * timer that does not exist. */
-void lt_timer_deleting(timer_t id);
+/* Call before the real release, after which another thread may get the same id. Returns the suspicion of a
+ * second release, or NULL, for lt_timer_deleted(). */
+struct lt_misuse_record *lt_timer_deleting(timer_t id);
+void lt_timer_deleted(struct lt_misuse_record *suspicion, int error);
 
 /* A child inherits none. */
 void lt_timers_after_fork(void);
