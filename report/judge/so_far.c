@@ -25,7 +25,11 @@ static void write_future(const struct dump *dump, enum future future)
 
     if (future == RELEASED_LATE) {
         FOR_EACH(handle, dump->records[LT_HANDLE]) {
-            if (handle->state == LT_LIVE && handle->flags & LT_OUTLIVED) {
+            /* Its context may yet free it, which is not late. */
+            if (handle->state == LT_LIVE && lt_kind_bond(handle->kind) == LT_BOND_HOUSED) {
+                handle->state = LT_RELEASED;
+                handle->flags &= ~LT_OUTLIVED;
+            } else if (handle->state == LT_LIVE && handle->flags & LT_OUTLIVED) {
                 handle->state = LT_RELEASED;
                 handle->released = (struct lt_moment){.time = SOME_DAY};
             }
