@@ -198,7 +198,7 @@ def test_the_far_end_of_a_threads_large_thread_locals_is_a_root():
         NOINLINE static void wipe_stack(void) { char area[16384]; explicit_bzero(area, sizeof area); }
         static void *hold(void *ready) { allocate(); wipe_stack(); *(volatile int *)ready = 1; pause(); }
         int main(void)
-        { volatile int ready = 0; start_thread(hold, (void *)&ready); while (!ready) usleep(1000); }
+        { volatile int ready = 0; pthread_detach(start_thread(hold, (void *)&ready)); while (!ready) usleep(1000); }
     """
     assert [finding["bytes"] for finding in record(build_text(text, "-w")).failing] == [6]
 

@@ -5,8 +5,10 @@
 #include "runners/gtest.h"
 #include "track/descriptors.h"
 #include "track/flight.h"
+#include "track/grace.h"
 #include "track/mappings.h"
 #include "track/objects.h"
+#include "track/tasks.h"
 #include "track/usage.h"
 
 enum boundary {
@@ -26,6 +28,7 @@ static bool enter(enum boundary boundary, struct lt_usage *usage)
     lt_lock();
     if (boundary) {
         lt_objects_reconcile();
+        lt_tasks_reconcile();
         lt_flights_sweep(false);
     }
     return true;
@@ -57,8 +60,12 @@ static void end_scope(struct lt_scope *scope, enum lt_outcome outcome, struct lt
         lt_ledger_append(LT_SCOPE_USAGE, &record, sizeof record, NULL);
     lt_mappings_reconcile(scope);
     while (scope->handles) {
-        if (scope->handles->record->kind == LT_FD)
-            lt_fd_describe(scope->handles->record);
+        struct lt_handle_record *held = scope->handles->record;
+
+        if (held->kind == LT_FD)
+            lt_fd_describe(held);
+        else if ((held->kind == LT_THREAD_KIND || held->kind == LT_PROCESS) && !(held->id & LT_TASK_FINISHED))
+            held->id |= LT_TASK_RAN_ON;
         lt_handle_outlive(scope->handles);
     }
     lt_scope_end(scope, outcome);
@@ -91,7 +98,10 @@ void leaktrail_test_end(void)
     struct lt_usage usage;
     struct lt_scope *scope;
 
-    if ((lt_runs_gtest && lt_gtest_header_ends()) || !enter(BOUNDARY, &usage))
+    if (lt_runs_gtest && lt_gtest_header_ends())
+        return;
+    lt_grace_at_scope_end(0);
+    if (!enter(BOUNDARY, &usage))
         return;
     if ((scope = lt_scope_innermost_test()))
         end_scope(scope, LT_OUTCOME_UNKNOWN, usage);
@@ -149,6 +159,8 @@ void leaktrail_scope_end(uint64_t id, int outcome)
     struct lt_usage usage;
     struct lt_scope *scope;
 
+    if (id)
+        lt_grace_at_scope_end(id);
     if (!enter(BOUNDARY, &usage))
         return;
     if ((scope = lt_scope_by_id(id)))

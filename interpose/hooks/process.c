@@ -1,11 +1,10 @@
-/* Starting threads and processes, and ending without exit(). */
+/* Starting processes, and ending without exit(). */
 #include <pty.h>
 #include <sched.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <sys/wait.h>
-#include <threads.h>
 
 #include "core/arch.h"
 #include "core/libc.h"
@@ -13,35 +12,7 @@
 #include "track/flight.h"
 #include "track/process.h"
 #include "track/shortage.h"
-#include "track/threads.h"
-
-LT_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*function)(void *),
-                             void *argument)
-{
-    LT_IN_FLIGHT("pthread_create");
-    struct lt_thread_start *start = lt_thread_prepare(function, argument, attributes);
-    int error;
-
-    if (!start)
-        return REAL(pthread_create)(thread, attributes, function, argument);
-    if ((error = REAL(pthread_create)(thread, attributes, lt_thread_main, start)))
-        lt_thread_abandon(start);
-    lt_failed(LT_THREAD_KIND, "pthread_create", error, 0);
-    return error;
-}
-
-/* The thread's function returns an int, which passes through lt_thread_main() in the same register. */
-LT_EXPORT int thrd_create(thrd_t *thread, thrd_start_t function, void *argument)
-{
-    struct lt_thread_start *start = lt_thread_prepare((void *)function, argument, NULL);
-    int result;
-
-    if (!start)
-        return REAL(thrd_create)(thread, function, argument);
-    if ((result = REAL(thrd_create)(thread, (void *)lt_thread_main, start)) != thrd_success)
-        lt_thread_abandon(start);
-    return result;
-}
+#include "track/tasks.h"
 
 LT_EXPORT pid_t fork(void)
 {
@@ -49,10 +20,12 @@ LT_EXPORT pid_t fork(void)
     struct lt_spawn_record spawn = lt_spawn_begin(LT_SPAWN_FORK, NULL);
     pid_t pid = REAL(fork)();
 
-    if (pid > 0)
+    if (pid > 0) {
         lt_spawn_done(spawn, pid);
-    else if (pid < 0)
+        lt_child_started(pid, "fork", NULL);
+    } else if (pid < 0) {
         lt_failed(LT_PROCESS, "fork", errno, 0);
+    }
     return pid;
 }
 
@@ -63,6 +36,7 @@ LT_EXPORT pid_t forkpty(int *master, char *name, const struct termios *modes, co
 
     if (pid > 0) {
         lt_spawn_done(spawn, pid);
+        lt_child_started(pid, "forkpty", NULL);
         lt_fd_opened(*master, "forkpty", NULL);
     } else if (pid < 0) {
         lt_failed(LT_PROCESS, "forkpty", errno, 0);
@@ -75,6 +49,7 @@ void *lt_before_vfork(void);
 
 __attribute__((used)) void *lt_before_vfork(void)
 {
+    lt_child_before_vfork();
     if (!lt_self.sharing)
         lt_self.sharing = LT_SHARED_BRIEFLY;
     return REAL(vfork);
@@ -98,8 +73,11 @@ LT_EXPORT int clone(int (*function)(void *), void *stack, int flags, void *argum
         lt_self.sharing = LT_SHARED_FOR_GOOD;
     else
         spawn = lt_spawn_begin(LT_SPAWN_FORK, NULL);
-    if ((pid = REAL(clone)(function, stack, flags, argument, parent_tid, tls, child_tid)) > 0)
-        lt_spawn_done(spawn, pid);
+    if ((pid = REAL(clone)(function, stack, flags, argument, parent_tid, tls, child_tid)) <= 0)
+        return pid;
+    lt_spawn_done(spawn, pid);
+    if (!(flags & (CLONE_THREAD | CLONE_PARENT)))
+        lt_child_started(pid, "clone", NULL);
     return pid;
 }
 
@@ -112,8 +90,10 @@ static int spawn_program(__typeof__(posix_spawn) *real, pid_t *pid, const char *
     pid_t unwanted, *child = pid ? pid : &unwanted;
     int error = real(child, program, actions, attributes, arguments, environment);
 
-    if (!error)
+    if (!error) {
         lt_spawn_done(spawn, *child);
+        lt_child_started(*child, "posix_spawn", program);
+    }
     lt_failed(LT_PROCESS, "posix_spawn", error, 0);
     return error;
 }

@@ -10,6 +10,7 @@
 #include "track/flight.h"
 #include "track/owner.h"
 #include "track/process.h"
+#include "track/tasks.h"
 
 struct opening {
     struct lt_origin origin;
@@ -48,10 +49,10 @@ static int descriptor_of(FILE *stream)
     return fd;
 }
 
-static void give(int fd, const char *holder)
+static void give(int fd, const char *holder, lt_ref owner)
 {
     if (fd >= 0 && lt_enter()) {
-        lt_fd_give(fd, holder, 0);
+        lt_fd_give(fd, holder, owner);
         lt_leave();
     }
 }
@@ -59,7 +60,7 @@ static void give(int fd, const char *holder)
 static FILE *opened(struct opening *opening, FILE *stream, const char *path)
 {
     end(opening, stream);
-    give(lt_fd_opened_at(descriptor_of(stream), opening->origin, path, false), "a FILE");
+    give(lt_fd_opened_at(descriptor_of(stream), opening->origin, path, false), "a FILE", 0);
     return stream;
 }
 
@@ -86,6 +87,7 @@ LT_EXPORT FILE *setmntent(const char *path, const char *mode)
     return open_stream(REAL(setmntent), "setmntent", path, mode);
 }
 
+/* The child is the resource, and the pipe is inner to it. */
 LT_EXPORT FILE *popen(const char *command, const char *mode)
 {
     struct lt_spawn_record spawn = lt_spawn_begin(LT_SPAWN_SHELL, "/bin/sh");
@@ -93,8 +95,11 @@ LT_EXPORT FILE *popen(const char *command, const char *mode)
     FILE *stream;
 
     begin(&opening, "popen", -1);
-    if ((stream = opened(&opening, REAL(popen)(command, mode), "pipe")))
-        lt_spawn_done(spawn, 0);
+    if (!(stream = opened(&opening, REAL(popen)(command, mode), "pipe")))
+        return NULL;
+    lt_spawn_done(spawn, 0);
+    if (lt_child_piped(stream, opening.origin))
+        give(descriptor_of(stream), "a FILE", opening.origin.stack);
     return stream;
 }
 
@@ -110,7 +115,7 @@ static FILE *reopen(__typeof__(freopen) *real, const char *path, const char *mod
     /* glibc keeps the number if it succeeds. */
     if (!stream && fd >= 0)
         lt_fd_range_closed((unsigned)fd, (unsigned)fd, epoch, "freopen");
-    give(lt_fd_opened_at(descriptor_of(stream), opening.origin, path, fd >= 0), "a FILE");
+    give(lt_fd_opened_at(descriptor_of(stream), opening.origin, path, fd >= 0), "a FILE", 0);
     return stream;
 }
 
@@ -150,7 +155,7 @@ LT_EXPORT FILE *fdopen(int fd, const char *mode)
     begin(&opening, "fdopen", fd);
     stream = REAL(fdopen)(fd, mode);
     end(&opening, stream);
-    give(descriptor_of(stream), "a FILE");
+    give(descriptor_of(stream), "a FILE", 0);
     return stream;
 }
 
@@ -159,6 +164,7 @@ static int close_stream(int (*real)(FILE *), const char *call, FILE *stream)
     LT_IN_FLIGHT(call);
     int fd = descriptor_of(stream);
 
+    lt_child_pipe_closing(stream, call); /* in glibc, fclose waits for the child too */
     return lt_fd_closing(fd, call, LT_BY_HOLDER) ? lt_closing_returned(fd, call, real(stream)) : real(stream);
 }
 
@@ -186,7 +192,7 @@ LT_EXPORT DIR *opendir(const char *path)
     directory = REAL(opendir)(path);
     end(&opening, directory);
     if (directory)
-        give(lt_fd_opened_at(dirfd(directory), opening.origin, path, false), "a DIR");
+        give(lt_fd_opened_at(dirfd(directory), opening.origin, path, false), "a DIR", 0);
     return directory;
 }
 
@@ -199,7 +205,7 @@ LT_EXPORT DIR *fdopendir(int fd)
     directory = REAL(fdopendir)(fd);
     end(&opening, directory);
     if (directory)
-        give(fd, "a DIR");
+        give(fd, "a DIR", 0);
     return directory;
 }
 

@@ -9,6 +9,7 @@
 #include "stack/trace.h"
 #include "track/flight.h"
 #include "track/scope.h"
+#include "track/tasks.h"
 
 enum {
     /* The program's own handlers run on it too, if they ask for a signal stack and it has none. */
@@ -58,12 +59,15 @@ static void record_stack(struct lt_crash_record *draft, const ucontext_t *contex
 {
     const struct lt_stack *stack;
     struct lt_crash_record *record;
+    bool interrupted_us = lt_self.lock_depth;
 
     lt_self.busy = true;
     if (!lt_try_lock(LOCK_PATIENCE_MS))
         return;
     lt_flight_unwind(lt_context_sp(context) - 1);
     lt_flights_sweep(false);
+    if (!interrupted_us)
+        lt_tasks_reconcile();
     stack = lt_stack_interrupted(context, false);
     draft->moment = (struct lt_moment){lt_now(), stack ? stack->ref : 0, lt_scope_ref(), lt_self_id(), 0};
     record = lt_ledger_append(LT_CRASH, draft, sizeof *draft, NULL);

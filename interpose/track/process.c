@@ -15,12 +15,14 @@
 #include "track/crash.h"
 #include "track/descriptors.h"
 #include "track/flight.h"
+#include "track/grace.h"
 #include "track/heap.h"
 #include "track/mappings.h"
 #include "track/misuse.h"
 #include "track/objects.h"
 #include "track/registered.h"
 #include "track/shortage.h"
+#include "track/tasks.h"
 #include "track/threads.h"
 
 static struct lt_spawn_record *failed_exec; /* reused, since a search of PATH fails many times */
@@ -111,6 +113,7 @@ static void after_fork_in_child(void)
     lt_handles_after_fork();
     lt_mappings_after_fork();
     lt_objects_after_fork();
+    lt_tasks_after_fork();
     lt_registered_after_fork();
     lt_misuse_after_fork();
     lt_shortages_after_fork();
@@ -130,6 +133,7 @@ static void settle_handles(void)
     lt_lock();
     lt_mappings_reconcile(NULL);
     lt_objects_reconcile();
+    lt_tasks_settle();
     lt_fds_describe();
 }
 
@@ -154,6 +158,7 @@ static void at_exit(int status, void *unused)
     bool stopped;
 
     (void)unused;
+    lt_grace_at_exit();
     if (!lt_enter()) {
         end_unsettled(LT_END_EXIT, status);
         return;
@@ -180,6 +185,7 @@ static void at_exit(int status, void *unused)
 
 void lt_process_quit(int status)
 {
+    lt_child_after_vfork(NULL);
     if (!lt_enter()) {
         end_unsettled(LT_END_QUICK, status);
         return;
@@ -279,6 +285,7 @@ struct lt_spawn_record *lt_exec_begin(const char *program)
     struct lt_spawn_record blank = {0}, *spawn;
     int32_t pid;
 
+    lt_child_after_vfork(program);
     if (!lt_enter_memory())
         return NULL;
     if ((pid = (int32_t)syscall(SYS_getpid)) == recording_pid) {

@@ -5,10 +5,13 @@
 
 #include "core/arch.h"
 #include "core/libc.h"
+#include "core/options.h"
 #include "core/pool.h"
+#include "stack/stack.h"
 #include "track/flight.h"
 #include "track/owner.h"
 #include "track/scope.h"
+#include "track/tasks.h"
 
 #define LARGEST_MAIN_STACK (UINT64_C(1) << 30)
 
@@ -18,6 +21,8 @@ struct lt_thread_start {
     size_t stack_size;
     uint64_t time;
     lt_ref owner;
+    struct lt_task *task; /* or NULL */
+    bool begun, created;  /* it is freed by whichever of the two threads is done with it last */
     struct lt_thread_start *prev, *next;
 };
 
@@ -52,17 +57,31 @@ static size_t stack_size(const pthread_attr_t *attributes)
     return size;
 }
 
-struct lt_thread_start *lt_thread_prepare(void *(*function)(void *), void *argument,
+static bool starts_detached(const pthread_attr_t *attributes)
+{
+    int state;
+
+    return attributes && pthread_attr_getdetachstate(attributes, &state) == 0 &&
+           state == PTHREAD_CREATE_DETACHED;
+}
+
+struct lt_thread_start *lt_thread_prepare(const char *call, void *(*function)(void *), void *argument,
                                           const pthread_attr_t *attributes)
 {
+    bool watched = lt_kind_in(&lt_options.kinds, LT_THREAD_KIND);
+    struct lt_origin origin = {call, 0};
     struct lt_thread_start *start;
 
     if (!lt_enter())
         return NULL;
+    if (watched)
+        origin.stack = lt_stack_merged();
     lt_lock();
     if ((start = lt_alloc(sizeof *start))) {
-        *start =
-            (struct lt_thread_start){function, argument, stack_size(attributes), lt_now(), lt_owner(), 0, 0};
+        *start = (struct lt_thread_start){function, argument, stack_size(attributes), lt_now(),
+                                          .owner = lt_owner()};
+        if (watched)
+            start->task = lt_task_begin_thread(origin, starts_detached(attributes), (uintptr_t)function);
         /* pytest sets a fixture up inside the first test that needs it, but its threads are not that test's.
          */
         if (lt_scope_current()->ref && lt_scope_current()->record->type == LT_FIXTURE)
@@ -74,13 +93,38 @@ struct lt_thread_start *lt_thread_prepare(void *(*function)(void *), void *argum
     return start;
 }
 
-void lt_thread_abandon(struct lt_thread_start *start)
+/* Once the thread has begun, it may have freed the place where its name was stored. */
+void lt_thread_created(struct lt_thread_start *start, const pthread_t *thread)
 {
     if (!lt_enter())
         return;
     lt_lock();
+    if (!thread) {
+        DL_DELETE(starting, start);
+        if (start->task)
+            lt_task_discard(start->task);
+    } else if (!start->begun && start->task) {
+        lt_task_name_thread(start->task, *thread, 0);
+    }
+    start->created = true;
+    if (!thread || start->begun)
+        lt_free(start, sizeof *start);
+    lt_unlock();
+    lt_leave();
+}
+
+static void begin(struct lt_thread_start *start)
+{
+    if (!lt_enter())
+        return;
+    lt_lock();
+    lt_thread_record();
+    if (start->task)
+        lt_task_name_thread(start->task, pthread_self(), lt_self_id());
     DL_DELETE(starting, start);
-    lt_free(start, sizeof *start);
+    start->begun = true;
+    if (start->created)
+        lt_free(start, sizeof *start);
     lt_unlock();
     lt_leave();
 }
@@ -98,11 +142,7 @@ void *lt_thread_main(void *start)
         lt_self.stack = (struct lt_range){end + lt_page_size() - request->stack_size, top};
     lt_self.started = request->time;
     lt_self.owner.stack = request->owner;
-    if (lt_enter()) {
-        lt_thread_record();
-        lt_leave();
-    }
-    lt_thread_abandon(start);
+    begin(start);
     return function(argument);
 }
 

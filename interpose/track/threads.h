@@ -14,9 +14,10 @@ extern uintptr_t lt_main_thread_pointer;
 void lt_main_thread_start(void);
 
 /* Returns the argument for lt_thread_main(), or NULL if the thread should start as the program asked. */
-struct lt_thread_start *lt_thread_prepare(void *(*function)(void *), void *argument,
+struct lt_thread_start *lt_thread_prepare(const char *call, void *(*function)(void *), void *argument,
                                           const pthread_attr_t *attributes);
-void lt_thread_abandon(struct lt_thread_start *start);
+/* `thread` is where the program asked for the new thread's name, or NULL if it did not start. */
+void lt_thread_created(struct lt_thread_start *start, const pthread_t *thread);
 void *lt_thread_main(void *start);
 
 /* Passes the argument of each thread that has not received it yet. Needs lt_lock(). */

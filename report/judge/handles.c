@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "judge/histories.h"
 #include "judge/inner.h"
+#include "judge/tasks.h"
 #include "symbols/origin.h"
 
 static int by_teardown(const void *left, const void *right)
@@ -167,6 +168,8 @@ static const char *state_of_close(const struct history *history, enum problem pr
     bool at_test_end = handle->flags & LT_OUTLIVED;
     const char *when = at_test_end ? " when its test ended" : "";
 
+    if (is_task(handle))
+        return state_of_task(handle);
     if (at_test_end ? history->events[LT_CLOSE_BEGAN] != NULL
                     : problem == LEAK && handle->flags & (LT_RELEASING | LT_CLOSING))
         return format("; its close had begun, and had not finished%s", when);
@@ -205,10 +208,12 @@ static void charge(const struct handles *handles, const struct list *teardowns, 
         return;
     finding = finding_for(handles, history);
     /* One that was left behind is still a leak after its address has been used again. */
-    if (judge_order(handles, history, &finding) ||
-        (handle->state == LT_LIVE || history->events[LT_PARENT_RELEASED]
-             ? judge_live(handles, handle, &finding)
-             : judge_released(handles, teardowns, history, &finding)))
+    if (!judge_order(handles, history, &finding) &&
+        !(handle->state == LT_LIVE || history->events[LT_PARENT_RELEASED]
+              ? judge_live(handles, handle, &finding)
+              : judge_released(handles, teardowns, history, &finding)))
+        return;
+    if (!is_task(handle) || judge_task(handles, handle, &finding))
         submit_handle(handles, history, &finding, handle->acquired.scope,
                       state_of_close(history, finding.problem));
 }

@@ -338,6 +338,8 @@ struct lineage trace_lineage(struct list *dumps, struct result *result)
     index_starts(&tracer);
     FOR_EACH(process, lineage.processes) {
         find_parent(&tracer, process);
+        if (process->parent)
+            list_add(&process->parent->children, process);
         add_rank(&process->attempt->ranks, dump_place(process->dump)->rank);
         add_rank(&result->ranks, dump_place(process->dump)->rank);
         add_scopes(&tracer, process);

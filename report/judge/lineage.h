@@ -31,6 +31,7 @@ struct process {
     const struct dump *dump;
     const char *program;
     struct process *parent;
+    struct list children;
     const struct lt_header *launcher; /* `leaktrail run`'s record, if this is its command */
     struct attempt *attempt;          /* for what is outside its own scopes */
     struct map attempt_by_scope;

@@ -77,9 +77,10 @@ static void through_vfork(void)
 /* It outlives the test, and is charged to it all the same. */
 static pid_t spawn(void)
 {
+    char *words[] = {self[0], "a", "b", NULL};
     pid_t pid;
 
-    CHECK(posix_spawn(&pid, self[0], NULL, NULL, (char *[]){self[0], "a", "b", NULL}, environ) == 0);
+    CHECK(!posix_spawn(&pid, *self, 0, 0, words, environ)); // expect: late-release process test=spawn count=2
     return pid;
 }
 

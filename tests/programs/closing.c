@@ -61,7 +61,7 @@ int main(void)
     TEST("close", ok(close(fd)));
     TEST("b", stream = tmpfile()); // expect: late-release fd by=fclose
     TEST("fclose", ok(fclose(stream)));
-    TEST("c", stream = popen("exit 0", "r")); // expect: late-release fd by=pclose
+    TEST("c", stream = popen("exit 0", "r")); // expect: late-release process by=pclose
     TEST("pclose", ok(pclose(stream)));
     TEST("d", directory = opendir(".")); // expect: late-release fd by=closedir
     TEST("closedir", ok(closedir(directory)));

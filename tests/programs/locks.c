@@ -145,8 +145,8 @@ int main(int argc, char **argv)
         /* At exit, one thread is stopped holding the allocator's lock, which the other needs to leave a hook.
          */
         mallopt(M_ARENA_MAX, 1);
-        start_thread(trim, NULL);
-        start_thread(allocate, NULL);
+        pthread_detach(start_thread(trim, NULL));
+        pthread_detach(start_thread(allocate, NULL));
         usleep(10000);
     }
     TEST("afterwards", NULL_FD());

@@ -58,7 +58,7 @@ static void streams(void)
     TEST("fdopen", CHECK(fdopen(NULL_FD(), "r")));           // expect: leak fd
     TEST("tmpfile", CHECK(tmpfile()));                       // expect: leak fd
     TEST("tmpfile64", CHECK(tmpfile64()));                   // expect: leak fd
-    TEST("popen", fgetc(popen("exit 0", "r")));              // expect: leak fd
+    TEST("popen", fgetc(popen("exit 0", "r")));              // expect: leak process
     TEST("setmntent", CHECK(setmntent("made", "r")));        // expect: leak fd
     TEST("opendir", CHECK(opendir(".")));                    // expect: leak fd
     TEST("fdopendir", CHECK(fdopendir(open(".", 0))));       // expect: leak fd
@@ -81,6 +81,7 @@ static void copies(void)
 
 static void kernel_objects(void)
 {
+    pid_t child;
     char unique[32];
     sigset_t none;
     int fd, other;
@@ -105,8 +106,9 @@ static void kernel_objects(void)
     shm_unlink(unique);
     mq_unlink(unique);
     leaktrail_test_begin("forkpty");
-    if (ok(forkpty(&fd, NULL, NULL, NULL)) == 0) // expect: leak fd
+    if ((child = ok(forkpty(&fd, NULL, NULL, NULL))) == 0) // expect: leak fd
         _exit(0);
+    exit_status(child);
     leaktrail_test_end();
 }
 

@@ -131,7 +131,7 @@ int main(int argc, char **argv)
     for (int i = 0; i < 40; i++)
         pthread_key_create(&keys[i], NULL);
     for (int i = 0; i < 5; i++) {
-        start_thread(functions[i], i == 0 || i == 3 ? malloc(108) : NULL);
+        pthread_detach(start_thread(functions[i], i == 0 || i == 3 ? malloc(108) : NULL));
         while (sem_trywait(&ready) != 0)
             usleep(1000);
     }

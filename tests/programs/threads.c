@@ -83,7 +83,7 @@ int main(void)
 
     /* "second" begins later, and so is the process's innermost test, but this thread has its own. */
     leaktrail_test_begin("first");
-    thread = start_thread(own_test, NULL);
+    thread = start_thread(own_test, NULL); // expect: late-release thread
     step();
     use(malloc(1)); // expect: leak heap
     NULL_FD();      // expect: leak fd

@@ -80,7 +80,7 @@ def test_a_thread_gets_a_moment():
 def test_a_thread_gets_no_more_than_a_moment():
     fd = os.dup(0)  # expect: late-release fd
     kept.append(threading.Timer(0.6, os.close, [fd]))
-    kept[-1].start()
+    kept[-1].start()  # expect: late-release thread
 
 
 def test_joins():

@@ -1,0 +1,96 @@
+/* Starting, joining and detaching threads. Inside glibc the C11 functions reach no other hook. */
+#include <threads.h>
+
+#include "core/libc.h"
+#include "track/flight.h"
+#include "track/shortage.h"
+#include "track/tasks.h"
+#include "track/threads.h"
+
+LT_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*function)(void *),
+                             void *argument)
+{
+    LT_IN_FLIGHT("pthread_create");
+    struct lt_thread_start *start = lt_thread_prepare("pthread_create", function, argument, attributes);
+    int error;
+
+    if (!start)
+        return REAL(pthread_create)(thread, attributes, function, argument);
+    error = REAL(pthread_create)(thread, attributes, lt_thread_main, start);
+    lt_thread_created(start, error ? NULL : thread);
+    lt_failed(LT_THREAD_KIND, "pthread_create", error, 0);
+    return error;
+}
+
+/* The thread's function returns an int, which passes through lt_thread_main() in the same register. */
+LT_EXPORT int thrd_create(thrd_t *thread, thrd_start_t function, void *argument)
+{
+    struct lt_thread_start *start = lt_thread_prepare("thrd_create", (void *)function, argument, NULL);
+    int result;
+
+    if (!start)
+        return REAL(thrd_create)(thread, function, argument);
+    result = REAL(thrd_create)(thread, (void *)lt_thread_main, start);
+    lt_thread_created(start, result == thrd_success ? thread : NULL);
+    return result;
+}
+
+_Static_assert(thrd_success == 0, "joined() takes both kinds of result");
+
+static int joined(pthread_t thread, uint64_t serial, const char *call, int error)
+{
+    if (!error)
+        lt_thread_joined(thread, serial, call);
+    return error;
+}
+
+LT_EXPORT int pthread_join(pthread_t thread, void **result)
+{
+    uint64_t serial = lt_thread_serial(thread);
+
+    return joined(thread, serial, "pthread_join", REAL(pthread_join)(thread, result));
+}
+
+LT_EXPORT int pthread_tryjoin_np(pthread_t thread, void **result)
+{
+    uint64_t serial = lt_thread_serial(thread);
+
+    return joined(thread, serial, "pthread_tryjoin_np", REAL(pthread_tryjoin_np)(thread, result));
+}
+
+LT_EXPORT int pthread_timedjoin_np(pthread_t thread, void **result, const struct timespec *deadline)
+{
+    uint64_t serial = lt_thread_serial(thread);
+
+    return joined(thread, serial, "pthread_timedjoin_np",
+                  REAL(pthread_timedjoin_np)(thread, result, deadline));
+}
+
+LT_EXPORT int pthread_clockjoin_np(pthread_t thread, void **result, clockid_t clock,
+                                   const struct timespec *deadline)
+{
+    uint64_t serial = lt_thread_serial(thread);
+
+    return joined(thread, serial, "pthread_clockjoin_np",
+                  REAL(pthread_clockjoin_np)(thread, result, clock, deadline));
+}
+
+LT_EXPORT int thrd_join(thrd_t thread, int *result)
+{
+    uint64_t serial = lt_thread_serial(thread);
+
+    return joined(thread, serial, "thrd_join", REAL(thrd_join)(thread, result));
+}
+
+/* It fails only for a thread that is detached already. */
+LT_EXPORT int pthread_detach(pthread_t thread)
+{
+    lt_thread_detaching(thread, "pthread_detach");
+    return REAL(pthread_detach)(thread);
+}
+
+LT_EXPORT int thrd_detach(thrd_t thread)
+{
+    lt_thread_detaching(thread, "thrd_detach");
+    return REAL(thrd_detach)(thread);
+}

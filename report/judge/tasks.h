@@ -1,0 +1,14 @@
+/* What is particular to threads and children. docs/judging.md has the rules. */
+#ifndef JUDGE_TASKS_H
+#define JUDGE_TASKS_H
+
+#include "judge/histories.h"
+
+/* popen's child is not one: it lasts as long as its stream, and is judged as that would be. */
+bool is_task(const struct lt_handle_record *handle);
+/* Revises a leak, late release or retention that any handle would give. Returns false if it is none. */
+bool judge_task(const struct handles *handles, const struct lt_handle_record *task, struct finding *finding);
+/* A clause to follow its detail. */
+const char *state_of_task(const struct lt_handle_record *task);
+
+#endif
