@@ -23,6 +23,14 @@ FAMILIES ?= $(call has_header,infiniband/verbs.h,verbs) $(call has_header,rdma/r
 FAMILIES := $(strip $(FAMILIES))
 LEFT_OUT := $(wildcard $(patsubst %,interpose/fabric/%*.c,$(filter-out $(FAMILIES),verbs rdmacm ucx libfabric cuda)))
 
+# `run --bpf` is built if there are libbpf 1.0 and a clang for its programs. BPF= leaves it out.
+CLANG ?= clang
+PROBE_FLAGS := -target bpf -O2 -g -Wall -Wextra $(if $(WERROR),-Werror) -Ireport -ffile-prefix-map=$(CURDIR)=. \
+	$(filter -I%,$(CPPFLAGS)) -idirafter /usr/include/x86_64-linux-gnu
+BPF ?= $(and $(filter x86_64,$(PROCESSOR)),$(shell $(CLANG) -print-targets 2>/dev/null | grep -w bpfel),$(shell \
+	$(CC) $(CPPFLAGS) -E -dM -include bpf/libbpf_version.h -x c /dev/null 2>/dev/null | grep 'LIBBPF_MAJOR_VERSION [1-9]'))
+BPF := $(if $(BPF),yes)
+
 COMMON_FLAGS := -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Wmissing-prototypes $(if $(WERROR),-Werror)
 # Hooks must have glibc's plain names, and the compiler must not turn one hook into a call to another.
 LIBRARY_FLAGS := $(COMMON_FLAGS) -Iinterpose -fPIC -fvisibility=hidden -fasynchronous-unwind-tables \
@@ -33,11 +41,12 @@ COMMAND_FLAGS := $(COMMON_FLAGS) -Ireport -I. -DLT_VERSION='"$(VERSION)"' -DLT_F
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address$(COMMA)undefined$(COMMA)fuzzer-no-link -fno-sanitize-recover=all)
 COMMAND_FLAGS += $(SANITIZERS) $(if $(SANITIZE),-DLT_SANITIZED)
 # libstdc++ is there for its demangler.
-COMMAND_LIBS := -ldw -lelf -ljansson -lz -l:libstdc++.so.6
+COMMAND_LIBS := -ldw -lelf -ljansson -lz -l:libstdc++.so.6 $(if $(BPF),-lbpf)
 
 VERSIONS := $(wildcard interpose/arch/$(PROCESSOR).map)
 LIBRARY_SOURCES := $(filter-out $(LEFT_OUT),$(wildcard interpose/*/*.c))
-COMMAND_SOURCES := $(wildcard report/*.c report/*/*.c)
+COMMAND_SOURCES := $(filter-out report/kernel/%,$(wildcard report/*.c report/*/*.c)) \
+	$(if $(BPF),$(filter-out %/absent.c,$(wildcard report/kernel/*.c)),report/kernel/absent.c)
 LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/obj/%.o)
 COMMAND_OBJECTS := $(COMMAND_SOURCES:%.c=$(BUILD)/obj/%.o)
 ADAPTER := $(patsubst tools/%,share/leaktrail/%,$(wildcard tools/python/*/*.py tools/python/*.toml))
@@ -56,7 +65,8 @@ all: $(addprefix $(BUILD)/,$(PROGRAMS) $(DATA))
 
 # Changes when the compiler, the flags or the families do.
 SETTINGS := $(subst ',,$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(LIBRARY_FLAGS) $(COMMAND_FLAGS))
-$(BUILD)/obj/settings: FORCE
+$(BUILD)/obj/bpf: SETTINGS := $(BPF)
+$(BUILD)/obj/settings $(BUILD)/obj/bpf: FORCE
 	@mkdir -p $(@D)
 	@echo '$(SETTINGS)' | cmp -s - $@ || echo '$(SETTINGS)' >$@
 
@@ -71,6 +81,13 @@ $(BUILD)/obj/report/%.o: report/%.c $(BUILD)/obj/settings
 # The assembler includes the page's parts, so the compiler does not list them.
 $(filter $(BUILD)/obj/report/render/html%,$(COMMAND_OBJECTS)): $(wildcard report/render/html/*)
 
+$(BUILD)/obj/probes.bpf: $(wildcard report/kernel/bpf/*) report/kernel/events.h
+	@mkdir -p $(@D)
+	$(CLANG) $(PROBE_FLAGS) -c report/kernel/bpf/probes.c -o $@
+
+$(BUILD)/obj/report/kernel/watch.o: $(BUILD)/obj/probes.bpf
+$(BUILD)/obj/report/kernel/watch.o: private COMMAND_FLAGS += -DLT_PROBES='"$(BUILD)/obj/probes.bpf"'
+
 # Lazy binding would run the loader on the small stacks of fibres and signal handlers.
 # Sorting puts the small variables on a few pages, apart from the large buffers, which spares each process page faults.
 $(BUILD)/lib/libleaktrail.so: $(LIBRARY_OBJECTS) $(VERSIONS)
@@ -78,9 +95,9 @@ $(BUILD)/lib/libleaktrail.so: $(LIBRARY_OBJECTS) $(VERSIONS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,libleaktrail.so -Wl,-z,now,-z,defs,-z,nodelete \
 		-Wl,--hash-style=gnu,--sort-section=alignment $(VERSIONS:%=-Wl,--version-script=%) $(LIBRARY_OBJECTS) -o $@
 
-$(BUILD)/bin/leaktrail: $(COMMAND_OBJECTS)
+$(BUILD)/bin/leaktrail: $(COMMAND_OBJECTS) $(BUILD)/obj/bpf
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) $(SANITIZERS) $^ $(COMMAND_LIBS) -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) $(SANITIZERS) $(COMMAND_OBJECTS) $(COMMAND_LIBS) -o $@
 
 $(BUILD)/fuzz/%: tests/fuzz/%.c tests/fuzz/fuzz.h $(filter-out %/main.o,$(COMMAND_OBJECTS))
 	@mkdir -p $(@D)
@@ -146,7 +163,8 @@ fuzz: sanitized
 
 lint: export CUDA_FLAGS := $(if $(filter cuda,$(FAMILIES)),$(CUDA_FLAGS))
 lint: export LIBRARY_FLAGS := $(LIBRARY_FLAGS)
-lint: export COMMAND_FLAGS := $(COMMON_FLAGS) -Ireport -I. -DLT_VERSION="" -DLT_FAMILIES=""
+lint: export COMMAND_FLAGS := $(COMMON_FLAGS) -Ireport -I. -DLT_VERSION="" -DLT_FAMILIES="" -DLT_PROBES=""
+lint: export PROBE_FLAGS := $(PROBE_FLAGS)
 lint:
 	tools/lint
 	$(MAKE) -j2 CC=clang CFLAGS=-O2 WERROR=1 BUILD=$(BUILD)/clang

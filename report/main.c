@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "commands/command.h"
+#include "kernel/watch.h"
 
 static const struct command *const commands[] = {
     &run_command,        &report_command, &baseline_command, &diff_command,
@@ -34,7 +35,8 @@ static int dispatch(int argc, char **argv)
         }
     }
     if (strcmp(name, "--version") == 0) {
-        printf("leaktrail " LT_VERSION "\nfamilies: " LT_FAMILIES "\nkinds: %s\n", kind_names());
+        printf("leaktrail " LT_VERSION "\nfamilies: " LT_FAMILIES "\nkinds: %s\nbpf: %s\n", kind_names(),
+               bpf_is_built_in() ? "built in" : "not built in");
         return 0;
     }
     if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {

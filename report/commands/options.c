@@ -18,6 +18,7 @@ enum option_id {
     TEST,
     KINDS,
     NO_GC,
+    BPF,
     WRAPPER,
     BASELINE_FILE,
     ONLY_TESTS,
@@ -67,6 +68,9 @@ static const struct option_row {
                "Judge only some kinds, as in fd,ibv_*, or drop one, as in\n"
                "--kinds=-heap (LEAKTRAIL_KINDS). `leaktrail --version` lists them."},
     [NO_GC] = {"no-gc", 0, RUN, NULL, "Do not collect Python's garbage after a test (LEAKTRAIL_NO_GC=1)."},
+    [BPF] = {"bpf", 0, RUN, NULL,
+             "Also watch descriptors and mappings from the kernel, for static and Go\n"
+             "programs and raw system calls (LEAKTRAIL_BPF=1). It needs root."},
     [WRAPPER] = {"wrapper", 0, RUN, NULL,
                  "Wrap one test of CTest, Meson or Automake: name it after the command,\n"
                  "print nothing if it is clean, exit with 99 for 23 and 125, and die\n"
@@ -255,6 +259,9 @@ static const char *apply(enum option_id id, const char *value, struct arguments 
         return check_kinds(value);
     case NO_GC:
         arguments->launch.no_gc = true;
+        break;
+    case BPF:
+        arguments->launch.bpf = true;
         break;
     case WRAPPER:
         arguments->is_wrapper = true;

@@ -33,6 +33,7 @@ static int run(struct arguments *arguments)
 {
     static const int statuses[] = {[CLEAN] = 0, [FINDINGS] = STATUS_FINDINGS, [UNJUDGED] = STATUS_UNJUDGED};
     const char *directory = arguments->output ? arguments->output : getenv("LEAKTRAIL_DIR");
+    const char *bpf = getenv("LEAKTRAIL_BPF");
     struct launch *command = &arguments->launch;
     struct result result = {0};
     struct list entries = {0}, paths;
@@ -40,6 +41,7 @@ static int run(struct arguments *arguments)
     bool launched;
 
     command->directory = directory = directory && *directory ? directory : NULL;
+    command->bpf |= bpf && *bpf && strcmp(bpf, "0") != 0;
     if (arguments->is_wrapper && !command->test)
         command->test = wrapped_test_name(command->command);
     peers = join_peers(&command->job, directory);

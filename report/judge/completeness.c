@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "symbols/origin.h"
 
 static const struct remark troubles[LT_TROUBLE_COUNT] = {
     [LT_TROUBLE_GROWTH] =
@@ -36,6 +37,13 @@ static const struct remark troubles[LT_TROUBLE_COUNT] = {
                            "Report this as a bug, and meanwhile set LEAKTRAIL_UNWIND=libunwind."},
     [LT_TROUBLE_NO_DUMP] = {"could not create its dump",
                             "Keep the dump directory writable, with room, for the whole run."},
+    [LT_TROUBLE_NO_BPF] =
+        {"could not start",
+         "Leave --bpf out, or run a build that has it as root, outside a user namespace, on Linux "
+         "5.15 or later with BTF and kprobes. LEAKTRAIL_BPF_DEBUG=1 shows libbpf's messages."},
+    [LT_TROUBLE_DROPPED] = {"lost records",
+                            "Set LEAKTRAIL_BPF_BUFFER to more megabytes than the default of 64, or run fewer "
+                            "processes at once."},
 };
 
 static const char *subject(const struct process *process)
@@ -63,11 +71,24 @@ const char *trouble_text(const struct lt_header *header)
                          header->trouble_errno ? strerror(header->trouble_errno) : ""));
 }
 
+static void warn_of_unseen_kinds(const struct process *process, struct result *result)
+{
+    if (is_test_process(process) || !is_system_path(process->program))
+        add_remark_once(
+            &result->warnings,
+            intern(format("%s was watched from the kernel alone: its heap, its private anonymous mappings "
+                          "and every kind but fd and mapping were not judged",
+                          process->program)),
+            "Those need the preload, which follows dynamically linked programs that are not in Go.");
+}
+
 static void check_process(const struct process *process, struct result *result)
 {
     const struct lt_header *header = process->dump->header;
     int signal_number = process->ending.signal;
 
+    if (header->flags & LT_FROM_KERNEL)
+        warn_of_unseen_kinds(process, result);
     if (header->flags & LT_UNMARKED_TESTS && header->end == LT_END_EXIT)
         add_remark_once(
             &result->warnings,
@@ -85,7 +106,8 @@ static void check_process(const struct process *process, struct result *result)
         add_remark(
             &result->obstacles,
             format("the test process %s ended unseen, as by daemon() or a raw system call", subject(process)),
-            "Keep it in the foreground, and let it return from main or call exit().");
+            "Keep it in the foreground, and let it return from main or call exit(). A Go program needs "
+            "`leaktrail run --bpf`.");
     } else if (header->end == LT_END_EXIT && header->scan == LT_SCAN_NONE &&
                lt_kind_in(&header->kinds, LT_HEAP)) {
         add_remark(&result->obstacles,
@@ -166,7 +188,8 @@ static void report_missing(const struct missing *missing, struct result *result)
                *name = missing->program ? missing->program : "a forked child";
     const char *test = missing->attempt ? missing->attempt->test->name : NULL;
     const char *remedy =
-        reason ? "Use a dynamically linked 64-bit build without setuid or setgid bits."
+        reason ? "Use a dynamically linked 64-bit build without setuid or setgid bits, or judge its "
+                 "descriptors and mappings with `leaktrail run --bpf`."
                : "It must be dynamically linked, keep LD_PRELOAD and the LEAKTRAIL_ variables, and be "
                  "able to write to the dump directory.";
 
@@ -182,6 +205,13 @@ static void report_missing(const struct missing *missing, struct result *result)
                    remedy);
 }
 
+static const char *troubled_party(const struct lt_header *launcher)
+{
+    return launcher->trouble == LT_TROUBLE_NO_BPF || launcher->trouble == LT_TROUBLE_DROPPED
+               ? "--bpf"
+               : "a process of the run";
+}
+
 void check_completeness(const struct lineage *lineage, const struct list *dumps, bool fail_on_unwatched,
                         struct result *result)
 {
@@ -192,7 +222,8 @@ void check_completeness(const struct lineage *lineage, const struct list *dumps,
 
     FOR_EACH(dump, *dumps)
         if (dump->header->flags & LT_LAUNCHER && dump->header->trouble)
-            add_remark(&result->obstacles, format("a process of the run %s", trouble_text(dump->header)),
+            add_remark(&result->obstacles,
+                       format("%s %s", troubled_party(dump->header), trouble_text(dump->header)),
                        troubles[dump->header->trouble].remedy);
     FOR_EACH(process, lineage->processes)
         check_process(process, result);

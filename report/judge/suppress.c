@@ -113,6 +113,12 @@ static bool stack_matches(const struct rule *rule, const struct list *stack)
     return false;
 }
 
+/* Only --bpf gives such a resource a stack, and a rule for its target must hold with and without that. */
+static bool no_hook_saw(const struct finding *finding, const char *call)
+{
+    return !finding->stack->count || (call && starts_with(call, "SYS_"));
+}
+
 static bool rule_matches(const struct rule *rule, const struct finding *finding, const char *call)
 {
     const struct related *related;
@@ -125,18 +131,19 @@ static bool rule_matches(const struct rule *rule, const struct finding *finding,
         if (finding->problem >= DOUBLE_RELEASE && finding->problem <= CLOSED_UNDER_OWNER &&
             stack_matches(rule, related->stack))
             return true;
+    if (no_hook_saw(finding, call) && matches_pattern(rule->pattern, finding->detail))
+        return true;
     if (!finding->stack->count)
-        return matches_pattern(rule->pattern, finding->detail) ||
-               matches_pattern(rule->pattern, finding->site->text);
+        return matches_pattern(rule->pattern, finding->site->text);
     return stack_matches(rule, finding->stack) || matches_pattern(rule->pattern, call);
 }
 
-static bool built_in_matches(const struct built_in *rule, const struct finding *finding)
+static bool built_in_matches(const struct built_in *rule, const struct finding *finding, const char *call)
 {
     const struct frame *frame;
 
     if (!rule->function)
-        return !finding->stack->count && matches_pattern(rule->place, finding->detail);
+        return no_hook_saw(finding, call) && matches_pattern(rule->place, finding->detail);
     FOR_EACH(frame, *finding->stack) {
         if (frame->origin == PROJECT || frame_at == rule->depth)
             break;
@@ -175,7 +182,7 @@ bool suppress(const struct list *rules, const struct finding *finding, enum lt_k
             return hide(&rule->hidden, finding, result);
     for (struct built_in *built_in = built_ins; built_in < built_ins + COUNT(built_ins); built_in++) {
         if (built_in->kind != kind || !(built_in->problems & 1U << finding->problem) ||
-            !built_in_matches(built_in, finding))
+            !built_in_matches(built_in, finding, call))
             continue;
         built_in->hidden.rule =
             format("%s:%s", lt_kind_name(kind), built_in->function ? built_in->function : built_in->place);

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "symbols/debug_info.h"
+#include "symbols/golang.h"
 
 /* Among aliases, the public name is the shortest with the fewest leading underscores. */
 static void add_symbol(struct ranges *table, const char *name, const GElf_Sym *symbol, uint64_t address)
@@ -89,6 +90,8 @@ static const char *load(struct binary *binary, const char *path, const struct lt
         binary->debug = debug_info_open(dwarf);
     read_symbols(binary, module);
     read_exported(binary, elf);
+    binary->go = go_table_open(elf);
+    binary->has_libc = binary_address_of(binary, "__libc_start_main");
     return NULL;
 }
 

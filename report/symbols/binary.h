@@ -10,8 +10,10 @@ struct binary {
     const char *error; /* why it cannot be used, if so */
     struct ranges symbols, exported;
     struct map address_by_symbol;
-    struct debug_info *debug; /* NULL if there is none */
-    struct map frames;        /* symbolize.c's cache */
+    struct debug_info *debug;  /* NULL if there is none */
+    const struct go_table *go; /* NULL unless it has Go code */
+    bool has_libc;             /* it is a statically linked program */
+    struct map frames;         /* symbolize.c's cache */
     bool warned;
 };
 

@@ -69,6 +69,16 @@ enum origin native_origin(enum origin of_module, const struct frame *frame)
     return of_module == PROJECT && MATCHES(frame->file, "/usr/include/*") ? SYSTEM : of_module;
 }
 
+/* Only the standard library may have these import paths. */
+enum origin go_origin(enum origin of_module, const struct frame *frame)
+{
+    if (MATCHES(frame->name, "testing.*"))
+        return RUNNER;
+    if (MATCHES(frame->name, "runtime[./]*", "syscall.*", "internal/*", "os[./]*", "net[./]*", "io[./]*"))
+        return RUNTIME;
+    return of_module;
+}
+
 enum origin python_origin(const char *file)
 {
     if (MATCHES(file, "*/_pytest/*", "*/pluggy/*", "*/pytest_asyncio/*", "*/share/leaktrail/python/*",

@@ -15,6 +15,7 @@ bool is_cuda_runtime(const char *path);
 enum origin module_origin(const struct dump *dump, const struct lt_module_record *module);
 /* Refines a module's origin by the frame's name and source file. */
 enum origin native_origin(enum origin of_module, const struct frame *frame);
+enum origin go_origin(enum origin of_module, const struct frame *frame);
 enum origin python_origin(const char *file);
 
 /* Whether a site ends here: this frame and its callers only start tests or threads. */

@@ -3,6 +3,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "symbols/debug_info.h"
+#include "symbols/golang.h"
 #include "symbols/names.h"
 #include "symbols/origin.h"
 #include "symbols/python_names.h"
@@ -37,24 +38,33 @@ static const struct list *frames_at(const struct module *module, uint64_t addres
     struct binary *binary = module->binary;
     struct list *frames = map_object(&binary->frames, &address, sizeof address, sizeof *frames);
     const char *symbol, *exported;
+    struct go_place place;
+    bool in_go;
     struct frame *frame;
 
     if (frames->count)
         return frames;
     if (binary->debug)
         debug_frames_at(binary->debug, address, frames);
-    if (!frames->count)
-        list_add(frames, NEW(struct frame));
+    in_go = go_place_at(binary->go, address, &place);
+    if (!frames->count) {
+        list_add(frames, frame = NEW(struct frame));
+        if (in_go)
+            *frame = (struct frame){intern(place.function), intern(place.file), .line = (unsigned)place.line};
+    }
     symbol = ranges_find(&binary->symbols, address);
     exported = ranges_find(&binary->exported, address);
     FOR_EACH(frame, *frames) {
         if (!frame->function && symbol)
             frame->function = readable_name(symbol);
-        frame->name = frame->function ? plain_name(frame->function) : NULL;
+        frame->name = frame->function && !in_go ? plain_name(frame->function) : frame->function;
         frame->exported = exported ? plain_name(readable_name(exported)) : NULL;
         frame->module = binary->path;
         frame->offset = address;
-        frame->origin = native_origin(module->origin, frame);
+        frame->origin = in_go ? go_origin(module->origin, frame) : native_origin(module->origin, frame);
+        /* Among a project's frames that have lines, those without are libc.a's. */
+        if (binary->has_libc && !frame->file)
+            frame->origin = RUNTIME;
     }
     return frames;
 }

@@ -78,6 +78,17 @@ void begin_journal(struct journal *journal, const char *name, const struct lt_jo
                                               .program = offsetof(struct journal, program) / 8};
 }
 
+void note_trouble(struct journal *journal, enum lt_trouble trouble, int error, const char *text)
+{
+    struct lt_header *header = &journal->header;
+
+    if (header->trouble)
+        return;
+    header->trouble = trouble;
+    header->trouble_errno = error;
+    snprintf(header->trouble_text, sizeof header->trouble_text, "%s", text);
+}
+
 bool is_from_elsewhere(const struct journal *journal, const char *path)
 {
     struct {
@@ -114,10 +125,8 @@ bool write_journal(int fd, struct journal *journal)
     uint64_t sum;
 
     /* A process that could not create its own ledger has said so in ours. */
-    if (pread(fd, &old, sizeof old, 0) == sizeof old && old.trouble == LT_TROUBLE_NO_DUMP) {
-        header->trouble = old.trouble;
-        header->trouble_errno = old.trouble_errno;
-    }
+    if (pread(fd, &old, sizeof old, 0) == sizeof old && old.trouble == LT_TROUBLE_NO_DUMP)
+        note_trouble(journal, old.trouble, old.trouble_errno, "");
     header->used = size;
     FOR_EACH(record, journal->threads) {
         if (!write_at(fd, record, record->size, header->used))

@@ -20,6 +20,8 @@ struct journal {
 uint64_t nanoseconds(clockid_t clock);
 /* `name` is the command's first word. */
 void begin_journal(struct journal *journal, const char *name, const struct lt_job *job);
+/* Only the first stays. */
+void note_trouble(struct journal *journal, enum lt_trouble trouble, int error, const char *text);
 /* Whether the dump is from another host or pid namespace, so that its pid means nothing here. */
 bool is_from_elsewhere(const struct journal *journal, const char *path);
 /* Each returns false, with errno set. */

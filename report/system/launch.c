@@ -16,6 +16,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "kernel/watch.h"
 #include "system/alias.h"
 #include "system/journal.h"
 #include "system/tasks.h"
@@ -190,8 +191,22 @@ static struct list pids_of(const struct launch *run, const struct journal *journ
     return pids;
 }
 
+/* `deadline` is in milliseconds. */
+static bool ends_before(int pidfd, uint64_t deadline, struct watch *watch)
+{
+    for (;;) {
+        uint64_t now = nanoseconds(CLOCK_MONOTONIC) / 1000000, left = now < deadline ? deadline - now : 0;
+
+        if (poll(&(struct pollfd){pidfd, POLLIN, 0}, 1, watch && left ? WATCH_PERIOD_MS : (int)left) != 0)
+            return true;
+        if (!left)
+            return false;
+        watch_collect(watch);
+    }
+}
+
 /* Helpers often end just after the command, and a dump is only judged whole once its process has. */
-static void wait_for_stragglers(const struct launch *run, const struct journal *journal,
+static void wait_for_stragglers(const struct launch *run, const struct journal *journal, struct watch *watch,
                                 struct result *result)
 {
     uint64_t deadline = nanoseconds(CLOCK_MONOTONIC) / 1000000 + STRAGGLER_MS;
@@ -205,26 +220,26 @@ static void wait_for_stragglers(const struct launch *run, const struct journal *
         waited = false;
         FOR_EACH(pid, pids) {
             void **place = map_place(&seen, &pid, sizeof pid);
-            struct pollfd process = {*place ? -1 : (int)syscall(SYS_pidfd_open, PID_OF(pid), 0), POLLIN, 0};
+            int pidfd = *place ? -1 : (int)syscall(SYS_pidfd_open, PID_OF(pid), 0);
             uint64_t now = nanoseconds(CLOCK_MONOTONIC) / 1000000;
 
             *place = &seen;
-            if (process.fd < 0)
+            if (pidfd < 0)
                 continue;
             waited |= now < deadline;
-            if (poll(&process, 1, now < deadline ? (int)(deadline - now) : 0) == 0)
+            if (!ends_before(pidfd, deadline, watch))
                 add_remark(&result->unwatched,
                            format("process %d was still running a second after the command", PID_OF(pid)),
                            "Have the command wait for it, or judge the dumps again once it has ended.");
-            close(process.fd);
+            close(pidfd);
         }
     }
 }
 
 /* The terminal signals the whole process group. What is sent to us alone is passed on. Returns false if the
  * time is up. */
-static bool wait_for(pid_t pid, const struct signals *signals, double timeout, int *status,
-                     siginfo_t *received)
+static bool wait_for(pid_t pid, const struct signals *signals, double timeout, struct watch *watch,
+                     int *status, siginfo_t *received)
 {
     uint64_t deadline = nanoseconds(CLOCK_MONOTONIC) + (uint64_t)(timeout * 1e9), now;
     siginfo_t info;
@@ -232,13 +247,14 @@ static bool wait_for(pid_t pid, const struct signals *signals, double timeout, i
 
     /* With a timeout, orphans become our children too. */
     while ((ended = waitpid(timeout ? -1 : pid, status, WNOHANG)) != pid && ended >= 0) {
+        uint64_t period = watch_collect(watch) ? 0 : WATCH_PERIOD_MS * 1000000, pause;
         struct timespec left;
 
         if ((now = nanoseconds(CLOCK_MONOTONIC)) >= deadline && timeout)
             return false;
-        left =
-            (struct timespec){(time_t)((deadline - now) / 1000000000), (long)((deadline - now) % 1000000000)};
-        if (ended || sigtimedwait(&signals->awaited, &info, timeout ? &left : NULL) <= 0 ||
+        pause = watch ? period : deadline - now;
+        left = (struct timespec){(time_t)(pause / 1000000000), (long)(pause % 1000000000)};
+        if (ended || sigtimedwait(&signals->awaited, &info, timeout || watch ? &left : NULL) <= 0 ||
             info.si_signo == SIGCHLD)
             continue;
         *received = info;
@@ -283,6 +299,7 @@ static bool run_command(struct launch *run, int fd, struct journal *journal, str
 {
     /* Children that we had before our exec are not the command's. */
     struct list others = run->timeout ? descendants(&(struct list){0}) : (struct list){0};
+    struct watch *watch = run->bpf && run->file_prefix ? watch_begin(journal) : NULL;
     siginfo_t received = {0};
     struct signals signals;
     int status = 0;
@@ -296,7 +313,7 @@ static bool run_command(struct launch *run, int fd, struct journal *journal, str
                       "Check the command after --. It is looked up in PATH, and not run by a shell.");
     }
     write_journal(fd, journal);
-    if (wait_for(journal->spawn.pid, &signals, run->timeout, &status, &received)) {
+    if (wait_for(journal->spawn.pid, &signals, run->timeout, watch, &status, &received)) {
         run->status = WIFSIGNALED(status) ? SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
         run->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     } else {
@@ -309,7 +326,8 @@ static bool run_command(struct launch *run, int fd, struct journal *journal, str
     journal->header.flags |= received.si_signo ? LT_INTERRUPTED : 0;
     run->by_keyboard = received.si_signo == SIGINT && received.si_code == SI_KERNEL && WIFSIGNALED(status) &&
                        WTERMSIG(status) == SIGINT;
-    wait_for_stragglers(run, journal, result);
+    wait_for_stragglers(run, journal, watch, result);
+    watch_end(watch, journal, run->directory);
     write_journal(fd, journal);
     /* A signal that came meanwhile was meant for the command. */
     while (sigtimedwait(&signals.awaited, NULL, &(struct timespec){0}) > 0)

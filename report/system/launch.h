@@ -11,7 +11,7 @@ struct launch {
     char **command;
     const char *directory; /* NULL for a temporary one; absolute afterwards */
     const char *test, *kinds;
-    bool no_gc;
+    bool no_gc, bpf;
     struct lt_job job; /* that we are a rank of */
     double timeout;    /* in seconds; zero for none */
     /* Results: */

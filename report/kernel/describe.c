@@ -1,0 +1,187 @@
+#include "kernel/describe.h"
+
+#include <fnmatch.h>
+#include <linux/magic.h>
+#include <netdb.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+
+#include "base/text.h"
+
+#ifndef PID_FS_MAGIC
+#define PID_FS_MAGIC 0x50494446 /* Linux 6.9 */
+#endif
+
+const char *path_in(const struct event *event)
+{
+    static char path[sizeof event->path + 2];
+    char *start = path + sizeof path - 1;
+
+    for (const char *name = event->path; name < event->path + event->path_size; name += strlen(name) + 1) {
+        start -= strlen(name);
+        memcpy(start, name, strlen(name));
+        *--start = '/';
+    }
+    return *start ? start : "/";
+}
+
+void set_detail(struct resource *resource, const char *text)
+{
+    const int room = sizeof resource->detail - 1, head = room / 3, tail = room - head - 3;
+    size_t length = strlen(text);
+
+    if (length <= (size_t)room)
+        memcpy(resource->detail, text, length + 1);
+    else
+        snprintf(resource->detail, sizeof resource->detail, "%.*s...%.*s", head, text, tail,
+                 text + length - tail);
+}
+
+static const char *socket_name(uint64_t family, uint64_t type)
+{
+    if (family == AF_INET || family == AF_INET6)
+        return type == SOCK_STREAM ? "TCP socket" : type == SOCK_DGRAM ? "UDP socket" : "IP socket";
+    return family == AF_UNIX ? "Unix socket" : family == AF_NETLINK ? "netlink socket" : "socket";
+}
+
+void describe_descriptor(struct resource *resource, const struct event *event)
+{
+    switch (event->head.values[1]) {
+    case SOCKFS_MAGIC:
+        set_detail(resource, socket_name(event->head.values[2], event->head.values[3]));
+        break;
+    case PIPEFS_MAGIC:
+        set_detail(resource, "pipe");
+        break;
+    case NSFS_MAGIC:
+        set_detail(resource, "namespace");
+        break;
+    case PID_FS_MAGIC:
+        set_detail(resource, "anon_inode:[pidfd]");
+        break;
+    case ANON_INODE_FS_MAGIC:
+        snprintf(resource->detail, sizeof resource->detail, "anon_inode:%.100s", path_in(event) + 1);
+        break;
+    default:
+        set_detail(resource, path_in(event));
+    }
+}
+
+void describe_address(struct resource *resource, const struct event *event)
+{
+    const char *word = event->head.call == SYS_bind ? " at " : " connected to ";
+    union {
+        struct sockaddr any;
+        struct sockaddr_un local;
+        char bytes[sizeof(struct sockaddr_storage) + 1];
+    } address = {.bytes = ""};
+    char host[64], port[8], *end = strstr(resource->detail, word);
+    size_t room;
+
+    memcpy(&address, event->data, event->data_size);
+    end = end ? end : strchr(resource->detail, '\0');
+    room = (size_t)(resource->detail + sizeof resource->detail - end);
+    if (address.any.sa_family == AF_UNIX)
+        snprintf(end, room, "%s%s%s", word, *address.local.sun_path ? "" : "@",
+                 address.local.sun_path + !*address.local.sun_path);
+    else if (getnameinfo(&address.any, event->data_size, host, sizeof host, port, sizeof port,
+                         NI_NUMERICHOST | NI_NUMERICSERV) == 0 &&
+             strcmp(port, "0") != 0)
+        snprintf(end, room, address.any.sa_family == AF_INET6 ? "%s[%s]:%s" : "%s%s:%s", word, host, port);
+}
+
+const char *call_name(int number)
+{
+#define CALL(name) [SYS_##name] = "SYS_" #name
+    static const char *const names[] = {
+        CALL(open),
+        CALL(openat),
+        CALL(openat2),
+        CALL(creat),
+        CALL(dup),
+        CALL(dup2),
+        CALL(dup3),
+        CALL(fcntl),
+        CALL(pipe),
+        CALL(pipe2),
+        CALL(socket),
+        CALL(socketpair),
+        CALL(accept),
+        CALL(accept4),
+        CALL(recvmsg),
+        CALL(recvmmsg),
+        CALL(ioctl),
+        CALL(eventfd),
+        CALL(eventfd2),
+        CALL(epoll_create),
+        CALL(epoll_create1),
+        CALL(signalfd),
+        CALL(signalfd4),
+        CALL(timerfd_create),
+        CALL(inotify_init),
+        CALL(inotify_init1),
+        CALL(fanotify_init),
+        CALL(memfd_create),
+        CALL(pidfd_open),
+        CALL(pidfd_getfd),
+        CALL(clone),
+        CALL(clone3),
+        CALL(io_uring_setup),
+        CALL(io_uring_enter),
+        CALL(userfaultfd),
+        CALL(perf_event_open),
+        CALL(bpf),
+        CALL(mq_open),
+        CALL(open_by_handle_at),
+        CALL(mmap),
+    };
+#undef CALL
+
+    if (number < 0)
+        return NULL;
+    return (size_t)number < COUNT(names) && names[number] ? names[number] : format("SYS_%d", number);
+}
+
+bool replaces_descriptor(int call)
+{
+    return call == SYS_dup2 || call == SYS_dup3;
+}
+
+/* By the first function that is not a wrapper of system calls. The runtime has its poller and, in later
+ * versions, the files of its cgroup. io.Copy has a pool of pipes for splice. */
+static bool is_gos_own(const struct trace *trace)
+{
+    struct go_place place;
+
+    for (const struct step *step = trace->steps; step < trace->steps + trace->count; step++) {
+        if (!step->in || !go_place_at(step->in->code->go, step->address - 1 - step->in->bias, &place))
+            return false;
+        if (fnmatch("*syscall[./]*", place.function, 0) != 0)
+            return starts_with(place.function, "runtime.") ||
+                   starts_with(place.function, "internal/runtime/") ||
+                   starts_with(place.function, "internal/poll.newP");
+    }
+    return false;
+}
+
+/* A static program may have no symbols, so the C library's mappings are known by their files. */
+static bool is_c_librarys_own(const struct image *image, const char *path)
+{
+    static const char *const patterns[] = {"*/lib*/locale/*", "*/LC_*",           "*/gconv/*",     "*/nscd/*",
+                                           "*/zoneinfo/*",    "/etc/ld.so.cache", "/etc/localtime"};
+
+    for (size_t i = 0; i < COUNT(patterns); i++)
+        if (fnmatch(patterns[i], path, 0) == 0)
+            return true;
+    for (const struct loaded *loaded = image->loaded; loaded; loaded = loaded->earlier)
+        if (loaded->code != image->program && strcmp(loaded->code->path, path) == 0)
+            return true;
+    return false;
+}
+
+bool is_runtimes_own(const struct image *image, const struct resource *resource)
+{
+    return is_gos_own(resource->trace) ||
+           (resource->kind == LT_MAPPING && is_c_librarys_own(image, resource->detail));
+}

@@ -1,0 +1,23 @@
+/* `run --bpf`: follows the descriptors and mappings of the command's process tree from the kernel's side.
+ * absent.c takes the place of this directory in a build without libbpf. */
+#ifndef WATCH_H
+#define WATCH_H
+
+#include "system/journal.h"
+
+enum {
+    WATCH_PERIOD_MS = 4 /* how often to collect */
+};
+
+struct watch;
+
+bool bpf_is_built_in(void);
+
+/* Watches the next child of this process. On failure, returns NULL and puts the trouble in the journal. */
+struct watch *watch_begin(struct journal *journal);
+/* Takes in waiting events, and returns true if it has left some. Does nothing for NULL. */
+bool watch_collect(struct watch *watch);
+/* Writes and completes the dumps in `directory`. Any trouble goes in the journal. Does nothing for NULL. */
+void watch_end(struct watch *watch, struct journal *journal, const char *directory);
+
+#endif
