@@ -66,7 +66,8 @@ const char *family_pattern(enum lt_family family)
     static const char *const patterns[LT_FAMILY_COUNT] = {[LT_FAMILY_VERBS] = "ibv_*",
                                                           [LT_FAMILY_UCX] = "ucp_*",
                                                           [LT_FAMILY_RDMACM] = "rdma_*",
-                                                          [LT_FAMILY_LIBFABRIC] = "fi*"};
+                                                          [LT_FAMILY_LIBFABRIC] = "fi*",
+                                                          [LT_FAMILY_CUDA] = "cu_*"};
 
     return patterns[family];
 }

@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+import toolkit
 from harness import LIBRARY, ROOT, TESTS, execute, need_family
 from ledger import KINDS
 
@@ -34,9 +35,19 @@ VERBS = re.compile(
 )
 RETURNS_AN_OBJECT = re.compile(r"(struct \w+ \*+|void \*|ucs_status_ptr_t |ucp_\w+_h )$")
 STORES_AN_OBJECT = re.compile(r"struct (?!ibv_\w+_wr\b)\w+ \*\*|ucp_\w+_h \*|ucp_\w+_t \*\*|void \*\*")
+CUDA_VERBS = re.compile(
+    r"Create|Destroy|Alloc(?!ation)|Free|Open|Close|Retain|Release|Reset|Reserve|(Unl|L)oad|(Unr|R)egister"
+    r"|Import|Export|(Unm|M)ap(?![a-z])|(Unb|B)ind|Attach|Detach|Clone|Instantiate|Enable|Disable"
+    r"|(Begin|End)Capture|Get\w*Handle"
+)
+CUDA_HANDLES = (
+    "context|greenCtx|deviceptr|array|mipmappedArray|memoryPool|memGenericAllocationHandle|stream|event|module|library"
+    "|linkState|graph|graphExec|userObject|texObject|surfObject|external(Memory|Semaphore)|graphicsResource"
+)
+STORES_A_CUDA_OBJECT = re.compile(rf"(?<!const )\bCU({CUDA_HANDLES}) \*|^void \*\*")
 
 
-def functions(headers, *flags):
+def functions(headers, *flags, of_a_library=OF_A_LIBRARY):
     """Yields each function's name, the text before it and its parameters, inline ones included."""
     pathlib.Path("all.c").write_text("".join(f"#include <{header}>\n" for header in headers))
     done = execute("gcc", "-fsyntax-only", "-w", "-aux-info", "all.txt", *flags, "all.c")
@@ -44,7 +55,7 @@ def functions(headers, *flags):
     for before, name, parameters in re.findall(
         r"\*/ (?:extern|static) (.*?)(\w+) \((.*?)\);", pathlib.Path("all.txt").read_text()
     ):
-        if OF_A_LIBRARY.match(name):
+        if of_a_library.match(name):
             yield name, before, parameters
 
 
@@ -56,11 +67,27 @@ def lifetime_functions(headers, *flags):
     }
 
 
+def cuda_lifetime_functions():
+    """Every version of each, by its exported symbol."""
+    flags = ["-D__CUDA_API_VERSION_INTERNAL", *toolkit.FLAGS]
+    return {
+        name
+        for name, _, parameters in functions(["cuda.h"], *flags, of_a_library=re.compile("cu[A-Z]"))
+        if CUDA_VERBS.search(name) or STORES_A_CUDA_OBJECT.search(parameters)
+    }
+
+
+def cuda_rows():
+    """From each row's symbol to its version."""
+    rows = re.findall(r'(BOTH\(\w+, )?"(cu\w+)", (\d+)', (ROOT / "interpose/fabric/cuda_hooks.def").read_text())
+    return {name + suffix: int(since) for both, name, since in rows for suffix in ["", "_ptsz" * bool(both)]}
+
+
 def hooked():
     """The names in the tables' rows, if the library that was built has them too."""
     sources = "".join(path.read_text() for path in (ROOT / "interpose/fabric").glob("*.c"))
     built = LIBRARY.read_bytes()
-    rows = re.findall(r'(?:\{|\b[A-Z_]+\()\s*"(\w+)"', sources)
+    rows = re.findall(r'(?:\{|\b[A-Z_]+\()\s*"(\w+)"', sources) + list(cuda_rows())
     return {name for name in rows if name.encode() + b"\0" in built}
 
 
@@ -69,9 +96,12 @@ def reasons():
     return dict(line.split(None, 1) for line in lines if line and not line.startswith("#"))
 
 
+def unmatched(names, patterns):
+    return sorted(name for name in names if not any(fnmatch.fnmatch(name, pattern) for pattern in patterns))
+
+
 def unaccounted(headers, *flags):
-    names = lifetime_functions(headers, *flags) - hooked()
-    return sorted(name for name in names if not any(fnmatch.fnmatch(name, pattern) for pattern in reasons()))
+    return unmatched(lifetime_functions(headers, *flags) - hooked(), reasons())
 
 
 @pytest.mark.parametrize("family", HEADERS)
@@ -79,6 +109,22 @@ def test_each_lifetime_function_is_hooked_or_has_a_reason(family):
     need_family(family)
     assert len(lifetime_functions(HEADERS[family])) > 20
     assert unaccounted(HEADERS[family]) == []
+
+
+def test_each_lifetime_function_of_cuda_is_hooked_or_has_a_reason():
+    toolkit.need_cuda()
+    names = cuda_lifetime_functions()
+    assert len(names) > 150
+    assert unmatched(names - hooked(), reasons()) == []
+    assert {name for name in cuda_rows() if not unmatched([name], reasons())} == set()
+
+
+def test_cudas_rows_have_the_headers_versions_and_leave_out_no_later_one():
+    toolkit.need_cuda()
+    rows, variants = cuda_rows(), toolkit.variants()
+    names = {variants[symbol].name for symbol in rows}
+    wanted = {symbol: variant.since for symbol, variant in variants.items() if variant.name in names}
+    assert rows == {symbol: wanted[symbol] for symbol in unmatched(wanted, reasons())}
 
 
 def test_a_new_lifetime_function_would_be_noticed():
@@ -99,4 +145,5 @@ def test_the_manual_lists_every_kind_and_every_call_that_makes_or_ends_one():
     manual = set(re.findall(r"`([\w*]+)`", (ROOT / "docs/kinds.md").read_text()))
     assert set(KINDS) - manual == set()
     names = {name for family in HEADERS for name in lifetime_functions(HEADERS[family])} & hooked()
-    assert sorted(name for name in names if not any(fnmatch.fnmatch(name, pattern) for pattern in manual)) == []
+    names |= {name.split("_")[0] for name in cuda_rows() if CUDA_VERBS.search(name) and name != "cuGetExportTable"}
+    assert unmatched(names, manual) == []

@@ -28,9 +28,14 @@ static uintptr_t object_of(const struct lt_call *call)
 
 static void call_plainly(struct lt_call *call)
 {
-    const uintptr_t *a = call->arguments;
+    const uintptr_t *a = call->arguments, *more = call->more;
 
-    call->result = call->real(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8]);
+    if (more)
+        call->result =
+            ((lt_wide_function *)(void *)call->real)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8],
+                                                     more[0], more[1], more[2], more[3], more[4]);
+    else
+        call->result = call->real(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8]);
 }
 
 /* Leaves the guard, and makes the real call. */
@@ -115,6 +120,8 @@ bool lt_call_consumes(struct lt_call *call, enum lt_kind kind, const void *addre
 /* The row's parent comes last, since it is the fallback for ownership trees. */
 static void describe_by_row(struct lt_call *call)
 {
+    if (call->hook->size)
+        call->tracked->handle.record->bytes = value_at(call, call->hook->size);
     if (call->hook->describe)
         call->hook->describe(call);
     if (call->hook->action == LT_CREATES)
@@ -134,7 +141,8 @@ static void record(struct lt_call *call, uintptr_t address)
 static int error_of(const struct lt_call *call)
 {
     enum {
-        UCS_ERR_NO_MEMORY = -4
+        UCS_ERR_NO_MEMORY = -4,
+        CUDA_ERROR_OUT_OF_MEMORY = 2,
     };
     enum lt_family family = lt_kind_family(call->hook->kind);
 
@@ -142,6 +150,8 @@ static int error_of(const struct lt_call *call)
         return 0;
     if (family == LT_FAMILY_UCX)
         return (int8_t)call->result == UCS_ERR_NO_MEMORY ? ENOMEM : 0;
+    if (family == LT_FAMILY_CUDA)
+        return (int)call->result == CUDA_ERROR_OUT_OF_MEMORY ? ENOMEM : 0;
     if (call->hook->object == LT_RESULT || family == LT_FAMILY_RDMACM)
         return lt_self.saved_errno == EAGAIN && family == LT_FAMILY_RDMACM ? 0 : lt_self.saved_errno;
     return family == LT_FAMILY_LIBFABRIC ? -(int)call->result : (int)call->result;
@@ -172,7 +182,7 @@ static void create(struct lt_call *call)
         lt_fds_reconcile();
     lt_owner_pop(&outer);
     if (!(address = object_of(call)))
-        lt_shortage(hook->kind, hook->name, error_of(call), 0);
+        lt_shortage(hook->kind, hook->name, error_of(call), value_at(call, hook->size));
     record(call, address);
     lt_leave();
 }
@@ -181,12 +191,13 @@ static void destroy(struct lt_call *call)
 {
     const struct lt_hook *hook = call->hook;
     struct lt_release *release = &call->release;
-    uintptr_t address = object_of(call);
     int32_t pid = lt_ledger->pid;
     struct lt_owner outer;
+    uintptr_t address;
     lt_ref owner;
 
     call->nested = is_nested(call);
+    address = object_of(call);
     call->object = (void *)address;
     call->mark = lt_objects_mark();
     *release =

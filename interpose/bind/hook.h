@@ -7,6 +7,8 @@
 
 /* Every hooked function takes at most this many arguments, all integers or pointers. */
 #define LT_ARGUMENTS 9
+/* Or this many more, if it is `wide`: enough for 64 bytes passed by value on the stack. */
+#define LT_MORE_ARGUMENTS 5
 
 /* In each, what the library acquires during the call is inner to an object. */
 enum lt_action {
@@ -31,12 +33,16 @@ enum lt_versions {
 
 typedef uintptr_t lt_function(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t,
                               uintptr_t, uintptr_t);
+typedef uintptr_t lt_wide_function(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t,
+                                   uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t,
+                                   uintptr_t, uintptr_t);
 
 struct lt_call {
     const struct lt_hook *hook;
     lt_function *real;
     uintptr_t caller;
     uintptr_t arguments[LT_ARGUMENTS];
+    const uintptr_t *more; /* for a wide function */
     uintptr_t result;
     bool nested; /* a library made this call, inside another */
     struct lt_mark mark;
@@ -48,7 +54,7 @@ struct lt_call {
     uint64_t scratch[8]; /* for `before` to put new arguments in */
 };
 
-/* `identify` may run outside the guard. The other functions run inside it, with the lock. */
+/* `around` runs outside the guard, and `identify` may. The other functions run inside it, with the lock. */
 struct lt_hook { /* NOLINT(clang-analyzer-optin.performance.Padding): tables rely on the order */
     const char *name;
     enum lt_action action;
@@ -62,16 +68,22 @@ struct lt_hook { /* NOLINT(clang-analyzer-optin.performance.Padding): tables rel
     uintptr_t (*identify)(const struct lt_call *call);
     void (*before)(struct lt_call *call);
     void (*after)(struct lt_call *call);
+    /* For a hook that must call the library itself. It calls lt_dispatch() once. */
+    void (*around)(struct lt_call *call);
     enum lt_sharing_of_address sharing;
     enum lt_versions versions;
     bool gets_raw_descriptors; /* the kernel may hand it descriptors that no hook sees */
     bool outermost_only;       /* what a nested call makes is not recorded, nor are its tables hooked */
     bool any_kind;             /* it destroys every kind of its family */
+    bool wide;                 /* it takes a structure by value */
+    uint16_t size;             /* where the call has the object's size in bytes */
+    uint16_t since;            /* the first version of CUDA in which a look-up by name gives this function */
 };
 
 struct lt_hook_table {
     const struct lt_hook *hooks;
     size_t count;
+    void (*fill)(void); /* for a table that is empty until its library loads; needs lt_lock() */
 };
 
 static inline void *lt_argument(const struct lt_call *call, unsigned index)
@@ -92,6 +104,8 @@ void *lt_hooked(const struct lt_hook *hook, void *real);
 /* Puts that function in a table's slot, in place of the one that is there. */
 void lt_hook_slot(const struct lt_hook *hook, void *slot);
 bool lt_is_hooked(const void *function);
+/* The real function behind one from lt_hooked(), or else `function` itself. */
+void *lt_unhooked(void *function);
 /* Frees the places of functions whose library is gone. */
 void lt_hooks_prune(void);
 
@@ -103,6 +117,7 @@ struct lt_object *lt_call_made(struct lt_call *call, enum lt_kind kind, const vo
 /* The same for one that the call is about to consume, and cannot refuse. Returns false if it was not live. */
 bool lt_call_consumes(struct lt_call *call, enum lt_kind kind, const void *address);
 
+/* Makes the real call, and does what the row says. Runs outside the guard. */
 uintptr_t lt_dispatch(struct lt_call *call);
 
 #endif

@@ -23,7 +23,7 @@
 /* A table is missing if its family was left out of the build. */
 #define WEAK __attribute__((weak, visibility("hidden")))
 extern const struct lt_hook_table lt_verbs_hooks WEAK, lt_mlx4_hooks WEAK, lt_mlx5_hooks WEAK,
-    lt_efa_hooks WEAK, lt_rdmacm_hooks WEAK, lt_ucx_hooks WEAK, lt_libfabric_hooks WEAK;
+    lt_efa_hooks WEAK, lt_rdmacm_hooks WEAK, lt_ucx_hooks WEAK, lt_libfabric_hooks WEAK, lt_cuda_hooks WEAK;
 
 static const struct library {
     const char *marker; /* a hooked symbol by which it is known, whatever the file is called */
@@ -37,6 +37,7 @@ static const struct library {
     {"rdma_create_id", LT_FAMILY_RDMACM, &lt_rdmacm_hooks},
     {"ucp_init_version", LT_FAMILY_UCX, &lt_ucx_hooks},
     {"fi_getinfo", LT_FAMILY_LIBFABRIC, &lt_libfabric_hooks},
+    {"cuInit", LT_FAMILY_CUDA, &lt_cuda_hooks},
 };
 
 static bool seen[LT_FAMILY_COUNT];
@@ -114,6 +115,8 @@ static void bind_library(const struct link_map *library, const struct lt_hook_ta
 
     if (!lt_image_of(library, &image))
         return;
+    if (table->fill)
+        table->fill();
     for (const struct lt_hook *hook = table->hooks; hook < table->hooks + table->count; hook++) {
         if (hook->versions != LT_OLD_VERSIONS && (symbol = lt_find_symbol(library, hook->name)))
             bind_symbol(&image, symbol, hook, &list);

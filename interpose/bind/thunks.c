@@ -4,25 +4,50 @@
 #include "bind/patch.h"
 #include "core/ledger.h"
 
+enum {
+    PLAIN = 02000,
+    WIDE = 0100,
+};
+
 static struct binding {
     const struct lt_hook *hook;
     lt_function *real;
-} bindings[1024];
+} bindings[PLAIN + WIDE];
 
 #define PARAMETERS                                                                                           \
     uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f, uintptr_t g, uintptr_t h,  \
         uintptr_t i
 
+#define MORE_PARAMETERS uintptr_t j, uintptr_t k, uintptr_t l, uintptr_t m, uintptr_t o
+
 /* A function with fewer arguments ignores the rest, which are whatever its caller left in their places. */
-__attribute__((noinline)) static uintptr_t enter(PARAMETERS, unsigned number, void *caller)
+__attribute__((always_inline)) static inline uintptr_t call_bound(PARAMETERS, const uintptr_t *more,
+                                                                  unsigned number, void *caller)
 {
     atomic_thread_fence(memory_order_acquire); /* the caller read our address after the binding was made */
     struct lt_call call = {.hook = bindings[number].hook,
                            .real = bindings[number].real,
                            .caller = (uintptr_t)caller,
-                           .arguments = {a, b, c, d, e, f, g, h, i}};
+                           .arguments = {a, b, c, d, e, f, g, h, i},
+                           .more = more};
 
-    return lt_dispatch(&call);
+    if (!call.hook->around)
+        return lt_dispatch(&call);
+    call.hook->around(&call);
+    return call.result;
+}
+
+__attribute__((noinline)) static uintptr_t enter(PARAMETERS, unsigned number, void *caller)
+{
+    return call_bound(a, b, c, d, e, f, g, h, i, NULL, number, caller);
+}
+
+__attribute__((noinline)) static uintptr_t enter_wide(PARAMETERS, MORE_PARAMETERS, unsigned number,
+                                                      void *caller)
+{
+    const uintptr_t more[LT_MORE_ARGUMENTS] = {j, k, l, m, o};
+
+    return call_bound(a, b, c, d, e, f, g, h, i, more, number, caller);
 }
 
 /* clang-format off */
@@ -35,10 +60,22 @@ __attribute__((noinline)) static uintptr_t enter(PARAMETERS, unsigned number, vo
                       SIXTY_FOUR(X, 014) SIXTY_FOUR(X, 015) SIXTY_FOUR(X, 016) SIXTY_FOUR(X, 017)
 #define DEFINE(n) static uintptr_t thunk##n(PARAMETERS) \
     { return enter(a, b, c, d, e, f, g, h, i, n, __builtin_return_address(0)); }
-#define LIST(n) thunk##n,
+#define DEFINE_WIDE(n) static uintptr_t thunk##n(PARAMETERS, MORE_PARAMETERS) \
+    { return enter_wide(a, b, c, d, e, f, g, h, i, j, k, l, m, o, n, __builtin_return_address(0)); }
+#define CASE(n) case n: return (void *)thunk##n;
 
 EACH_OCTAL(DEFINE)
-static lt_function *const thunks[LT_COUNT(bindings)] = {EACH_OCTAL(LIST)};
+SIXTY_FOUR(DEFINE_WIDE, 020)
+
+/* An array of their addresses would have to be relocated in every process. */
+static void *thunk(size_t number)
+{
+    switch (number) {
+    EACH_OCTAL(CASE)
+    SIXTY_FOUR(CASE, 020)
+    default: return NULL;
+    }
+}
 /* clang-format on */
 
 bool lt_is_hooked(const void *function)
@@ -50,12 +87,12 @@ bool lt_is_hooked(const void *function)
 
 void *lt_hooked(const struct lt_hook *hook, void *real)
 {
-    size_t chosen = LT_COUNT(bindings);
+    size_t chosen = LT_COUNT(bindings), first = hook->wide ? PLAIN : 0;
 
     if (!real || lt_is_hooked(real))
         return real;
     lt_lock();
-    for (size_t i = LT_COUNT(bindings); i-- > 0;) {
+    for (size_t i = hook->wide ? PLAIN + WIDE : PLAIN; i-- > first;) {
         if (bindings[i].hook == hook && bindings[i].real == real) {
             chosen = i;
             break;
@@ -68,7 +105,15 @@ void *lt_hooked(const struct lt_hook *hook, void *real)
     else
         lt_ledger_trouble(LT_TROUBLE_BINDING, ENOSPC, hook->name);
     lt_unlock();
-    return chosen < LT_COUNT(bindings) ? (void *)thunks[chosen] : real;
+    return chosen < LT_COUNT(bindings) ? thunk(chosen) : real;
+}
+
+void *lt_unhooked(void *function)
+{
+    for (size_t i = lt_is_hooked(function) ? LT_COUNT(bindings) : 0; i-- > 0;)
+        if (thunk(i) == function)
+            return (void *)bindings[i].real;
+    return function;
 }
 
 void lt_hook_slot(const struct lt_hook *hook, void *slot)

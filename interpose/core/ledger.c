@@ -315,6 +315,16 @@ void lt_ledger_give_up(enum lt_trouble trouble, int error, const char *text)
     *lt_recording = false;
 }
 
+const void *lt_ledger_at(lt_ref ref)
+{
+    uint64_t offset = (uint64_t)ref * 8;
+
+    for (const struct chunk *chunk = chunks; ref && chunk < chunks + chunk_count; chunk++)
+        if (offset - chunk->offset < chunk->size)
+            return chunk->memory + (offset - chunk->offset);
+    return NULL;
+}
+
 bool lt_ledger_visit(void (*visit)(const struct lt_record *, void *), void *context)
 {
     uint64_t at = sizeof *lt_ledger;

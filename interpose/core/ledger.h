@@ -26,6 +26,9 @@ lt_ref lt_ledger_constant(const char *text);
 /* Whether lt_ledger_constant() has been given this text, and so will take no lock. */
 bool lt_ledger_knows(const char *text);
 
+/* The record that a reference stands for, or NULL. */
+const void *lt_ledger_at(lt_ref ref);
+
 /* Passes each record to `visit`. Returns false if the program has overwritten one. */
 bool lt_ledger_visit(void (*visit)(const struct lt_record *, void *), void *context);
 

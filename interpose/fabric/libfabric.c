@@ -382,4 +382,4 @@ static const struct lt_hook hooks[] = {
      EXPORTED},
 };
 
-const struct lt_hook_table lt_libfabric_hooks = {hooks, LT_COUNT(hooks)};
+const struct lt_hook_table lt_libfabric_hooks = {hooks, .count = LT_COUNT(hooks)};

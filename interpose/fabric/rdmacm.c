@@ -164,4 +164,4 @@ static const struct lt_hook hooks[] = {
     {"rclose", LT_DESTROYS, LT_RDMA_RSOCKET, .identify = socket_given},
 };
 
-const struct lt_hook_table lt_rdmacm_hooks = {hooks, LT_COUNT(hooks)};
+const struct lt_hook_table lt_rdmacm_hooks = {hooks, .count = LT_COUNT(hooks)};

@@ -430,4 +430,4 @@ static const struct lt_hook hooks[] = {
     WORKS_FOR("ucp_atomic_post"),
 };
 
-const struct lt_hook_table lt_ucx_hooks = {hooks, LT_COUNT(hooks)};
+const struct lt_hook_table lt_ucx_hooks = {hooks, .count = LT_COUNT(hooks)};

@@ -226,7 +226,7 @@ static const struct lt_hook exported[] = {
     FREES("ibv_free_buf", BUF),
 };
 
-const struct lt_hook_table lt_verbs_hooks = {exported, LT_COUNT(exported)};
+const struct lt_hook_table lt_verbs_hooks = {exported, .count = LT_COUNT(exported)};
 
 #define SLOT(member) offsetof(struct verbs_context, member)
 
@@ -306,5 +306,6 @@ static const struct lt_hook efa[] = {
     {"efadv_create_comp_cntr", LT_CREATES, LT_IBV_COMP_CNTR, LT_RESULT, .parent = LT_ARG(0)},
 };
 
-const struct lt_hook_table lt_mlx4_hooks = {mlx4, LT_COUNT(mlx4)}, lt_mlx5_hooks = {mlx5, LT_COUNT(mlx5)},
-                           lt_efa_hooks = {efa, LT_COUNT(efa)};
+const struct lt_hook_table lt_mlx4_hooks = {mlx4, .count = LT_COUNT(mlx4)},
+                           lt_mlx5_hooks = {mlx5, .count = LT_COUNT(mlx5)},
+                           lt_efa_hooks = {efa, .count = LT_COUNT(efa)};

@@ -1,11 +1,13 @@
 #include "track/objects.h"
 
+#include "core/index.h"
 #include "core/ledger.h"
 #include "track/heap.h"
 #include "track/owner.h"
 #include "track/registered.h"
 
 static struct lt_object *watched;
+static struct lt_index groups; /* to objects that have nothing but children */
 static _Atomic uint64_t unmatched;
 
 atomic_int lt_submissions;
@@ -57,13 +59,29 @@ void lt_object_link(struct lt_object *object, struct lt_object *parent)
     *link = (struct lt_link){.parent = parent, .child = object};
     *end = link;
     DL_APPEND(parent->children, link);
-    if (count < LT_MAX_PARENTS)
+    if (count < LT_MAX_PARENTS && parent->handle.record)
         object->handle.record->parents[count] = parent->handle.record->serial;
 }
 
 void lt_object_add_parent(struct lt_object *object, const void *address)
 {
     lt_object_link(object, lt_object_find(address));
+}
+
+void lt_object_join(struct lt_object *object, uint64_t group)
+{
+    struct lt_object *parent = (struct lt_object *)lt_index_get(&groups, group);
+
+    if (!parent && (parent = lt_alloc(sizeof *parent)))
+        lt_index_put(&groups, group, (uintptr_t)parent);
+    lt_object_link(object, parent);
+}
+
+struct lt_link *lt_group_members(uint64_t group)
+{
+    const struct lt_object *parent = (const struct lt_object *)lt_index_get(&groups, group);
+
+    return parent ? parent->children : NULL;
 }
 
 static void unlink_from_parent(struct lt_link *link)
@@ -258,17 +276,20 @@ struct lt_object *lt_object_begin(enum lt_kind kind, uintptr_t address, struct l
     }
     if (alike && old->owner && old->serial > mark.serial && old->acquired.thread == lt_self_id())
         return take_over(name->object, origin);
-    if (name && !(alike && sharing == LT_SHARED))
+    if (name && !(alike && (sharing == LT_SHARED || sharing == LT_REFERENCED)))
         vanish(name);
     if ((object = make(kind, address, origin)) && sharing == LT_COUNTING) {
         object->handle.record->flags = LT_COUNTED;
         object->handle.record->bytes = 1;
     }
+    if (object)
+        object->is_reference = sharing == LT_REFERENCED;
     return object;
 }
 
 void lt_objects_after_fork(void)
 {
     lt_names_after_fork();
+    lt_index_abandon(&groups);
     watched = NULL;
 }

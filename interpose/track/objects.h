@@ -16,6 +16,7 @@ struct lt_object {
     struct lt_handle handle;
     unsigned names;
     bool refused, orphaned;
+    bool is_reference; /* see LT_REFERENCED */
     struct lt_link *parents, *children;
     struct lt_range registered;
     struct lt_object *request, *closes; /* a close that is under way links the two */
@@ -36,10 +37,11 @@ struct lt_mark lt_objects_mark(void);
 extern atomic_int lt_submissions;
 
 enum lt_sharing_of_address {
-    LT_SOLE,      /* an older object at the address must be gone */
-    LT_SHARED,    /* the library may give the same handle out again, to be released again */
-    LT_COUNTING,  /* the same, and they are too many for a record each */
-    LT_OVERTAKEN, /* a callback may have released it before the call that made it returns */
+    LT_SOLE,       /* an older object at the address must be gone */
+    LT_SHARED,     /* the library may give the same handle out again, to be released again */
+    LT_REFERENCED, /* the same, and a release gives up the reference that it most likely stands for */
+    LT_COUNTING,   /* the same, and they are too many for a record each */
+    LT_OVERTAKEN,  /* a callback may have released it before the call that made it returns */
 };
 
 /* Returns the object, which lt_handle_publish() must then be given; or NULL if there is nothing to describe.
@@ -57,6 +59,10 @@ struct lt_text lt_object_detail(struct lt_object *object);
 /* Ignores a parent that is NULL. The first is the one that ownership trees show. */
 void lt_object_link(struct lt_object *object, struct lt_object *parent);
 void lt_object_add_parent(struct lt_object *object, const void *address);
+/* A group is a parent that no record shows. Join it after the parents that should be shown. */
+void lt_object_join(struct lt_object *object, uint64_t group);
+/* The links to its members, oldest first. */
+struct lt_link *lt_group_members(uint64_t group);
 void lt_object_forget_parents(struct lt_object *object);
 void lt_object_registers(struct lt_object *object, const void *start, size_t size);
 /* The object is a plain heap block, so free() releases it too. */

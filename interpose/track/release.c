@@ -1,5 +1,6 @@
 #include "track/release.h"
 
+#include "core/ledger.h"
 #include "track/blocks.h"
 #include "track/misuse.h"
 
@@ -33,8 +34,10 @@ static void suspect(struct lt_release *release, uintptr_t address, struct lt_pla
     draft =
         lt_misuse_draft(twice ? LT_RELEASED_TWICE : LT_RELEASED_UNKNOWN, twice ? known->kind : release->kind,
                         address, twice || other ? known : NULL, release->call);
-    /* A block that begins there now may be a new object, from a creator that we do not know. */
-    if (!twice || (!busy && lt_block_find(address, &block))) {
+    /* A block that begins there now may be a new object, from a creator that we do not know. So may any of
+     * CUDA's addresses. */
+    if (!twice || (!busy && lt_block_find(address, &block)) ||
+        lt_kind_family(release->kind) == LT_FAMILY_CUDA) {
         release->suspicion = lt_misuse_suspect(&draft);
     } else {
         lt_misuse_confirm(&draft);
@@ -56,6 +59,51 @@ static void begin_unmatched(struct lt_release *release, uintptr_t address)
         suspect(release, address, place);
 }
 
+static size_t frames_in(const struct lt_stack_record *stack)
+{
+    return stack ? (stack->head.size - sizeof *stack) / sizeof *stack->frames : 0;
+}
+
+static unsigned frames_in_common(lt_ref one, lt_ref other)
+{
+    const struct lt_stack_record *a = lt_ledger_at(one), *b = lt_ledger_at(other);
+    unsigned count = 0;
+
+    for (size_t i = 0; i < frames_in(a); i++) {
+        size_t at = 0;
+
+        while (at < frames_in(b) && b->frames[at] != a->frames[i])
+            at++;
+        count += at < frames_in(b);
+    }
+    return count;
+}
+
+/* A release does not say which reference it gives up, and the one that is left gets the blame. The likeliest
+ * is from the same scope, or else from one that is still open, and was taken nearby. Among equals it is the
+ * oldest: a forgotten retain is more common than a forgotten owner. */
+static struct lt_name *likeliest_reference(struct lt_name *newest, struct lt_moment moment)
+{
+    enum {
+        MAX_CANDIDATES = 32
+    };
+    struct lt_name *best = newest, *name = newest;
+    unsigned best_score = 0;
+
+    for (int seen = 0; name && seen < MAX_CANDIDATES; name = name->older, seen++) {
+        const struct lt_handle_record *record = name->object->handle.record;
+        unsigned nearness = record->acquired.scope == moment.scope ? 2 : !(record->flags & LT_OUTLIVED);
+        unsigned score =
+            nearness * (LT_MAX_FRAMES + 1) + frames_in_common(record->acquired.stack, moment.stack);
+
+        if (!name->releaser && score >= best_score) {
+            best = name;
+            best_score = score;
+        }
+    }
+    return best;
+}
+
 void lt_release_begin(struct lt_release *release, uintptr_t address)
 {
     struct lt_name *name = lt_name_live(lt_place_find(address));
@@ -65,8 +113,12 @@ void lt_release_begin(struct lt_release *release, uintptr_t address)
         begin_unmatched(release, address);
         return;
     }
-    release->name = name;
     release->moment = lt_moment_now(release->call);
+    if (object->is_reference && name->older) {
+        name = likeliest_reference(name, release->moment);
+        object = name->object;
+    }
+    release->name = name;
     release->misused = object->orphaned;
     name->releaser = lt_self_id();
     if (object->names == 1) {
@@ -121,12 +173,13 @@ static void refuse(struct lt_release *release, int error)
 {
     struct lt_object *object = release->name->object;
     struct lt_handle_record *record = object->handle.record;
+    bool may_be_busy = error == EBUSY || error < LT_CUDA_ERRORS; /* CUDA has no error for that alone */
     const struct lt_link *link;
 
     if (!object->refused) {
         lt_handle_event(LT_RELEASE_FAILED, record, NULL, release->moment, error);
         DL_FOREACH(object->children, link)
-            if (error == EBUSY && lt_kind_bond(link->child->handle.record->kind) == LT_BOND_STRICT)
+            if (may_be_busy && lt_kind_bond(link->child->handle.record->kind) == LT_BOND_STRICT)
                 lt_handle_event(LT_BLOCKED_BY, record, link->child->handle.record, release->moment, 0);
     }
     object->refused = true;
@@ -162,6 +215,35 @@ void lt_release_defer(struct lt_release *release, struct lt_object *request,
         lt_object_watch(object, is_gone, context);
     }
     release->name = NULL;
+}
+
+static struct lt_name *name_of(const struct lt_object *object)
+{
+    const struct lt_place *place = lt_place_find(object->handle.record->id);
+    struct lt_name *name = place ? place->names : NULL;
+
+    while (name && name->object != object)
+        name = name->older;
+    return name;
+}
+
+void lt_release_implied(struct lt_object *object, struct lt_mark mark, struct lt_moment moment)
+{
+    struct lt_release release = {.name = name_of(object), .moment = moment};
+
+    if (release.name && !release.name->releaser && object->handle.record->serial <= mark.serial)
+        lt_release_end(&release, 0);
+}
+
+void lt_release_group(uint64_t group, struct lt_mark mark, struct lt_moment moment)
+{
+    const struct lt_link *link, *next;
+
+    DL_FOREACH_SAFE(lt_group_members(group), link, next) {
+        if (link->child->handle.record->serial <= mark.serial)
+            link->child->handle.record->flags &= ~LT_OUTLIVED;
+        lt_release_implied(link->child, mark, moment);
+    }
 }
 
 uint64_t lt_release_count(uintptr_t address, uint64_t count, const char *call)

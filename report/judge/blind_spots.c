@@ -15,6 +15,7 @@ static const struct family {
     [LT_FAMILY_UCX] = {"UCX", "libucx-dev", "ucp_init_version"},
     [LT_FAMILY_RDMACM] = {"librdmacm", "librdmacm-dev", "rdma_create_event_channel"},
     [LT_FAMILY_LIBFABRIC] = {"libfabric", "libfabric-dev", "fi_ini"},
+    [LT_FAMILY_CUDA] = {"CUDA", "the CUDA toolkit's cuda.h", NULL}, /* there is no static driver */
 };
 
 struct entries {

@@ -1,5 +1,7 @@
 #include "judge/inner.h"
 
+#include <fnmatch.h>
+
 #include "base/text.h"
 #include "symbols/origin.h"
 
@@ -24,7 +26,7 @@ static bool is_dependency(const struct dump *dump, const struct lt_module_record
 }
 
 struct role {
-    bool known, of_program, maybe_of_program, keeps_own;
+    bool known, of_program, maybe_of_program, keeps_own, is_cuda_runtime;
 };
 
 static const struct role *role_of(const struct dump *dump, const struct lt_module_record *module)
@@ -36,7 +38,7 @@ static const struct role *role_of(const struct dump *dump, const struct lt_modul
     if (!role->known)
         *role = (struct role){true, module->flags & (LT_MODULE_PROGRAM | LT_MODULE_INTERPRETER),
                               module_origin(dump, module) == PROJECT && !is_fabric_library(dump, module),
-                              keeps_own_resources(path)};
+                              keeps_own_resources(path), is_cuda_runtime(path)};
     return role;
 }
 
@@ -48,7 +50,7 @@ enum acquirer {
     A_KEEPER, /* a library that needs no hook to say that it acquires for itself */
 };
 
-static enum acquirer acquirer_in(const struct dump *dump, lt_ref stack)
+static enum acquirer acquirer_in(const struct dump *dump, lt_ref stack, bool of_cuda)
 {
     const uint64_t *frames;
     size_t count = dump_frames(dump, stack, &frames), inside = 0;
@@ -61,7 +63,7 @@ static enum acquirer acquirer_in(const struct dump *dump, lt_ref stack)
 
         if (LT_FRAME_TAG(frames[i]) == LT_FRAME_PYTHON || (role && role->of_program))
             return THE_PROGRAM;
-        if (role && role->keeps_own)
+        if (role && (role->keeps_own || (role->is_cuda_runtime && !of_cuda)))
             return A_KEEPER;
         if (role && role->maybe_of_program && !is_dependency(dump, module, frames + inside, count - inside))
             return THE_PROGRAM;
@@ -69,21 +71,29 @@ static enum acquirer acquirer_in(const struct dump *dump, lt_ref stack)
     return A_LIBRARY;
 }
 
-bool is_inner(const struct dump *dump, lt_ref owner, lt_ref stack)
+bool is_inner_call(const struct dump *dump, lt_ref owner, lt_ref stack, lt_ref call)
 {
-    static struct map known;
+    static struct map known[2];
+    /* The runtime calls the driver for the program, and libc for itself. */
+    bool of_cuda = call && fnmatch("cu[A-Z]*", dump_string(dump, call), 0) == 0;
     const void *record = dump_record(dump, stack);
-    enum acquirer *acquirer = map_object(&known, &record, sizeof record, sizeof *acquirer);
+    enum acquirer *acquirer = map_object(&known[of_cuda], &record, sizeof record, sizeof *acquirer);
 
     if (!*acquirer)
-        *acquirer = acquirer_in(dump, stack);
+        *acquirer = acquirer_in(dump, stack, of_cuda);
     return *acquirer == A_KEEPER || (owner && *acquirer == A_LIBRARY);
+}
+
+bool is_inner(const struct dump *dump, lt_ref owner, lt_ref stack)
+{
+    return is_inner_call(dump, owner, stack, 0);
 }
 
 bool is_inner_handle(const struct dump *dump, const struct lt_handle_record *handle)
 {
     return handle->flags & LT_TAKEN_OVER ||
-           (!(handle->flags & LT_CALLED_BACK) && is_inner(dump, handle->owner, handle->acquired.stack));
+           (!(handle->flags & LT_CALLED_BACK) &&
+            is_inner_call(dump, handle->owner, handle->acquired.stack, handle->acquired.call));
 }
 
 static struct folded *folded_under(struct map *folded, lt_ref owner, lt_ref scope)

@@ -8,6 +8,8 @@
 /* Checks a record's claim to have an owner against its stack. libfabric's transfers and completions have no
  * hooks, so for some libraries the stack alone decides. */
 bool is_inner(const struct dump *dump, lt_ref owner, lt_ref stack);
+/* The same, where the hooked function may be one of CUDA's. */
+bool is_inner_call(const struct dump *dump, lt_ref owner, lt_ref stack, lt_ref call);
 bool is_inner_handle(const struct dump *dump, const struct lt_handle_record *handle);
 
 struct folded {

@@ -128,7 +128,7 @@ static void charge(const struct account *account, const struct map *sweeps,
         return;
     /* A bad free corrupts the whole process. A library's slip with a handle of its own is its own affair. */
     if (misuse->kind != LT_HEAP && misuse->type <= LT_RELEASED_UNKNOWN &&
-        is_inner(account->dump, misuse->inside, misuse->moment.stack)) {
+        is_inner_call(account->dump, misuse->inside, misuse->moment.stack, misuse->moment.call)) {
         if (misuse->kind != LT_FD)
             return;
         if (is_inner(account->dump, misuse->owner, misuse->acquired.stack) && misuse->earlier.call &&

@@ -1,0 +1,180 @@
+/* CUDA's contexts, what goes with them, and what the runtime keeps for itself. */
+#include "core/image.h"
+#include "core/index.h"
+#include "fabric/cuda_hooks.h"
+
+/* The objects that have a runtime in them. nvcc links it statically by default, and libraries strip it, so it
+ * is known by what it does: before anything else it asks the driver for its private tables. */
+static struct lt_index runtimes;
+
+static uint64_t identity_of(const struct link_map *map)
+{
+    return lt_hash(map->l_addr, map->l_name, strlen(map->l_name)) | 1;
+}
+
+void lt_cuda_note_runtime(struct lt_call *call)
+{
+    const struct link_map *map = lt_object_at(call->caller);
+
+    if (map)
+        lt_index_put(&runtimes, identity_of(map), true);
+}
+
+static bool links_driver(const struct link_map *map)
+{
+    static const char driver[] = "libcuda.so";
+    const char *names = lt_dynamic_address(map, DT_STRTAB);
+
+    for (const Elf64_Dyn *entry = map->l_ld; entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == DT_NEEDED && strncmp(names + entry->d_un.d_val, driver, strlen(driver)) == 0)
+            return true;
+    return false;
+}
+
+/* The runtime never links the driver, but the program that it is linked into may. */
+static bool is_from_runtime(const struct lt_call *call)
+{
+    const struct link_map *map = lt_object_at(call->caller);
+
+    return map && lt_index_get(&runtimes, identity_of(map)) &&
+           (lt_cuda_was_looked_up(call) || !links_driver(map));
+}
+
+static bool is_live(uintptr_t address, enum lt_kind kind)
+{
+    const struct lt_object *object;
+    bool live;
+
+    lt_lock();
+    object = lt_object_find((const void *)address);
+    live = object && object->handle.record->kind == kind;
+    lt_unlock();
+    return live;
+}
+
+/* The runtime loads the program's kernels in whichever test first needs them, and keeps them. */
+uintptr_t lt_cuda_loaded(const struct lt_call *call)
+{
+    return is_from_runtime(call) ? 0 : lt_cuda_stored(call, 0);
+}
+
+uintptr_t lt_cuda_unloaded(const struct lt_call *call)
+{
+    return is_from_runtime(call) && !is_live(call->arguments[0], call->hook->kind) ? 0 : call->arguments[0];
+}
+
+static uintptr_t primary_of(uintptr_t device)
+{
+    return lt_cuda_key(LT_CU_PRIMARY_CONTEXT, (unsigned)device);
+}
+
+void lt_cuda_in_context(struct lt_call *call)
+{
+    CUcontext context = NULL;
+    CUdevice device = 0;
+
+    if (lt_cuda_ask(call, "cuCtxGetCurrent", (uintptr_t)&context, 0, 0) && context)
+        lt_cuda_ask(call, "cuCtxGetDevice", (uintptr_t)&device, 0, 0);
+    call->scratch[LT_CUDA_CONTEXT] = (uintptr_t)context;
+    call->scratch[LT_CUDA_DEVICE] = (unsigned)device;
+    lt_dispatch(call);
+}
+
+void lt_cuda_house(struct lt_call *call)
+{
+    uintptr_t context = call->scratch[LT_CUDA_CONTEXT], primary = primary_of(call->scratch[LT_CUDA_DEVICE]);
+    bool created = is_live(context, LT_CU_CONTEXT);
+
+    if (!context)
+        return;
+    lt_object_add_parent(call->tracked, (const void *)(created ? context : primary));
+    /* Any other is the primary context or a view of it, though no hook need have seen it retained. */
+    if (!created)
+        lt_object_join(call->tracked, primary);
+    lt_object_join(call->tracked, context);
+}
+
+/* A primary context has retains instead. */
+uintptr_t lt_cuda_attached(const struct lt_call *call)
+{
+    return is_live(lt_cuda_stored(call, 0), LT_CU_CONTEXT) ? lt_cuda_stored(call, 0) : 0;
+}
+
+uintptr_t lt_cuda_detached(const struct lt_call *call)
+{
+    return !call->nested && is_live(call->arguments[0], LT_CU_CONTEXT) ? call->arguments[0] : 0;
+}
+
+void lt_cuda_describe_context(struct lt_call *call)
+{
+    lt_cuda_describe_as(call, "context", (uintptr_t)call->object);
+    lt_object_join(call->tracked, lt_cuda_key(LT_CU_CONTEXT, (uintptr_t)call->object));
+}
+
+static void free_contents(const struct lt_call *call, uint64_t context)
+{
+    if (lt_group_members(context))
+        lt_release_group(context, call->mark, lt_moment_now(call->hook->name));
+}
+
+void lt_cuda_context_destroyed(struct lt_call *call)
+{
+    const struct lt_link *link, *next;
+
+    if (!call->object || call->hook->refusal(call))
+        return;
+    free_contents(call, (uintptr_t)call->object);
+    /* A destroy ends every attachment. */
+    DL_FOREACH_SAFE(lt_group_members(lt_cuda_key(LT_CU_CONTEXT, (uintptr_t)call->object)), link, next)
+        lt_release_implied(link->child, call->mark, call->release.moment);
+}
+
+void lt_cuda_context_detached(struct lt_call *call)
+{
+    const struct lt_object *other = lt_object_find(call->object);
+
+    if (!other || other->handle.record->serial > call->mark.serial)
+        lt_cuda_context_destroyed(call);
+}
+
+uintptr_t lt_cuda_primary(const struct lt_call *call)
+{
+    if (call->nested || is_from_runtime(call))
+        return 0;
+    if (call->hook->action == LT_DESTROYS)
+        return primary_of(call->arguments[0]);
+    return lt_cuda_succeeded(call) ? primary_of(call->arguments[1]) : 0;
+}
+
+void lt_cuda_describe_primary(struct lt_call *call)
+{
+    struct lt_text text = lt_object_detail(call->tracked);
+
+    lt_text_number(&text, "reference to the primary context of device ", (unsigned)call->arguments[1]);
+}
+
+/* Only the driver knows whether that was the last reference. The runtime's own release, at exit, excuses
+ * nothing: if it did, no cudaMalloc could ever be a leak. */
+void lt_cuda_release_primary(struct lt_call *call)
+{
+    unsigned flags;
+    int active = 1;
+
+    lt_dispatch(call);
+    if (call->object && lt_cuda_succeeded(call) &&
+        lt_cuda_ask(call, "cuDevicePrimaryCtxGetState", call->arguments[0], (uintptr_t)&flags,
+                    (uintptr_t)&active) &&
+        !active && lt_enter()) {
+        lt_lock();
+        free_contents(call, (uintptr_t)call->object);
+        lt_unlock();
+        lt_leave();
+    }
+}
+
+/* The references to it remain. */
+void lt_cuda_primary_was_reset(struct lt_call *call)
+{
+    if (lt_cuda_succeeded(call))
+        free_contents(call, primary_of(call->arguments[0]));
+}
