@@ -6,6 +6,7 @@
 #include "track/descriptors.h"
 #include "track/flight.h"
 #include "track/grace.h"
+#include "track/ipc.h"
 #include "track/mappings.h"
 #include "track/objects.h"
 #include "track/tasks.h"
@@ -27,6 +28,7 @@ static bool enter(enum boundary boundary, struct lt_usage *usage)
         *usage = lt_usage_now(false);
     lt_lock();
     if (boundary) {
+        lt_ipc_reconcile();
         lt_objects_reconcile();
         lt_tasks_reconcile();
         lt_flights_sweep(false);

@@ -10,6 +10,7 @@
 #include "core/libc.h"
 #include "track/descriptors.h"
 #include "track/flight.h"
+#include "track/passing.h"
 #include "track/process.h"
 #include "track/shortage.h"
 #include "track/tasks.h"
@@ -87,6 +88,7 @@ static int spawn_program(__typeof__(posix_spawn) *real, pid_t *pid, const char *
 {
     LT_IN_FLIGHT("posix_spawn");
     struct lt_spawn_record spawn = lt_spawn_begin(LT_SPAWN_PROGRAM, program);
+    uint64_t passing = lt_passing_begin("posix_spawn", program, actions);
     pid_t unwanted, *child = pid ? pid : &unwanted;
     int error = real(child, program, actions, attributes, arguments, environment);
 
@@ -94,6 +96,8 @@ static int spawn_program(__typeof__(posix_spawn) *real, pid_t *pid, const char *
         lt_spawn_done(spawn, *child);
         lt_child_started(*child, "posix_spawn", program);
     }
+    if (error)
+        lt_passing_failed(passing);
     lt_failed(LT_PROCESS, "posix_spawn", error, 0);
     return error;
 }
@@ -128,14 +132,17 @@ LT_EXPORT int system(const char *command)
 {
     LT_IN_FLIGHT("system");
     struct lt_spawn_record *spawn = lt_spawn_done(lt_spawn_begin(LT_SPAWN_SHELL, "/bin/sh"), 0);
+    uint64_t passing = lt_passing_begin("system", "/bin/sh", NULL);
     int saved_errno = errno, status;
 
     errno = 0;
     status = REAL(system)(command);
     if (errno && errno != EINTR && (status == -1 || status == W_EXITCODE(127, 0))) {
         lt_failed(LT_PROCESS, "system", errno, 0);
-        if (errno != ECHILD)
+        if (errno != ECHILD) {
+            lt_passing_failed(passing);
             lt_exec_failed(spawn);
+        }
     }
     if (!errno)
         errno = saved_errno;

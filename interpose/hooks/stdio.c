@@ -9,6 +9,7 @@
 #include "track/descriptors.h"
 #include "track/flight.h"
 #include "track/owner.h"
+#include "track/passing.h"
 #include "track/process.h"
 #include "track/tasks.h"
 
@@ -91,12 +92,15 @@ LT_EXPORT FILE *setmntent(const char *path, const char *mode)
 LT_EXPORT FILE *popen(const char *command, const char *mode)
 {
     struct lt_spawn_record spawn = lt_spawn_begin(LT_SPAWN_SHELL, "/bin/sh");
+    uint64_t passing = lt_passing_begin("popen", "/bin/sh", NULL);
     struct opening opening;
     FILE *stream;
 
     begin(&opening, "popen", -1);
-    if (!(stream = opened(&opening, REAL(popen)(command, mode), "pipe")))
+    if (!(stream = opened(&opening, REAL(popen)(command, mode), "pipe"))) {
+        lt_passing_failed(passing);
         return NULL;
+    }
     lt_spawn_done(spawn, 0);
     if (lt_child_piped(stream, opening.origin))
         give(descriptor_of(stream), "a FILE", opening.origin.stack);

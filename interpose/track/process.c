@@ -17,6 +17,7 @@
 #include "track/flight.h"
 #include "track/grace.h"
 #include "track/heap.h"
+#include "track/ipc.h"
 #include "track/mappings.h"
 #include "track/misuse.h"
 #include "track/objects.h"
@@ -24,6 +25,7 @@
 #include "track/shortage.h"
 #include "track/tasks.h"
 #include "track/threads.h"
+#include "track/timers.h"
 
 static struct lt_spawn_record *failed_exec; /* reused, since a search of PATH fails many times */
 static int32_t recording_pid;
@@ -115,6 +117,8 @@ static void after_fork_in_child(void)
     lt_objects_after_fork();
     lt_tasks_after_fork();
     lt_registered_after_fork();
+    lt_ipc_after_fork();
+    lt_timers_after_fork();
     lt_misuse_after_fork();
     lt_shortages_after_fork();
     lt_flights_after_fork();
@@ -131,6 +135,7 @@ static void settle_handles(void)
 {
     lt_fds_reconcile();
     lt_lock();
+    lt_ipc_reconcile();
     lt_mappings_reconcile(NULL);
     lt_objects_reconcile();
     lt_tasks_settle();

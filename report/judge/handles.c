@@ -147,6 +147,9 @@ static bool judge_live(const struct handles *handles, const struct lt_handle_rec
     const struct lt_header *header = handles->dump->header;
     bool outside = handles->account->process->has_scopes && !handle->acquired.scope;
 
+    /* Whether one was left behind is for judge/ipc.c. */
+    if (handle->kind == LT_SHM)
+        return false;
     finding->problem = outside && !is_fabric(handle) ? RETAINED : LEAK;
     if (handle->flags & (LT_RELEASING | LT_CLOSING))
         relate(handles->account, finding, "its close began", &handle->released);
