@@ -16,8 +16,7 @@ LEAKS, CASES, RAW, SERVER = (
     TESTS / "kernel" / name for name in ("static_leaks.c", "static_cases.c", "raw_calls.c", "server.go")
 )
 GO_BUILDS = {
-    "static": ("0", []),
-    "stripped": ("0", ["-ldflags=-s -w"]),
+    "static": ("0", ["-ldflags=-s -w"]),  # stripped, so that only Go's own table is there
     "dynamic": ("1", []),
 }
 
@@ -40,13 +39,12 @@ def machine(tmp_path_factory):
         build(source, "-fomit-frame-pointer", *flags, output=machine.directory / source.stem)
         for source, flags in [(LEAKS, ["-static"]), (CASES, ["-static-pie"]), (RAW, [])]
     )
-    static, stripped, dynamic = (build_go(machine.directory, name) for name in GO_BUILDS)
+    static, dynamic = (build_go(machine.directory, name) for name in GO_BUILDS)
     several = {
         "correct": [cases, "correct"],
         "crash": [cases, "crash"],
         "go correct": [static],
         "go static": [static, "leak"],
-        "go stripped": [stripped, "leak"],
         "go dynamic": [dynamic, "leak"],
     }
     script = [shlex.join(map(str, ["env", f"LEAKTRAIL_TEST={name}", *words])) for name, words in several.items()]

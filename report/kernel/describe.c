@@ -93,7 +93,7 @@ void describe_address(struct resource *resource, const struct event *event)
 
 const char *call_name(int number)
 {
-#define CALL(name) [SYS_##name] = "SYS_" #name
+#define CALL(name) [SYS_##name] = #name
     static const char *const names[] = {
         CALL(open),
         CALL(openat),
@@ -140,7 +140,8 @@ const char *call_name(int number)
 
     if (number < 0)
         return NULL;
-    return (size_t)number < COUNT(names) && names[number] ? names[number] : format("SYS_%d", number);
+    return (size_t)number < COUNT(names) && names[number] ? format("SYS_%s", names[number])
+                                                          : format("SYS_%d", number);
 }
 
 bool replaces_descriptor(int call)
