@@ -10,7 +10,9 @@ enum {
     BLIND_SEARCH = 1024
 };
 
-struct lt_fd_table lt_fds;
+/* The compiler would align it as it does the large buffers, and so put it on a page that nothing else
+ * touches. */
+struct lt_fd_table lt_fds __attribute__((aligned(8)));
 
 void lt_fd_table_begin(void)
 {
