@@ -11,6 +11,7 @@
 #define LT_TLS_BELOW_POINTER 1
 #define LT_LIBUNWIND_INLINE_CONTEXT 0
 #define LT_OLD_SPAWN_VERSION "GLIBC_2.2.5"
+#define LT_LIBRT_TIMER_VERSION "GLIBC_2.3.3"
 
 #define LT_SIGNAL_CONTEXT 0
 #define LT_CONTEXT_IP offsetof(ucontext_t, uc_mcontext.gregs[REG_RIP])

@@ -1,9 +1,7 @@
 /* Descriptors that are opened by name. The 64-bit and fortified names are reported as the plain ones. */
 #include <fcntl.h>
-#include <mqueue.h>
 #include <stdarg.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 #include "core/libc.h"
 #include "track/descriptors.h"
@@ -14,7 +12,6 @@ int __open_2(const char *path, int flags);
 int __open64_2(const char *path, int flags);
 int __openat_2(int directory, const char *path, int flags);
 int __openat64_2(int directory, const char *path, int flags);
-mqd_t __mq_open_2(const char *name, int flags);
 
 /* The caller may not read on from `rest`: on some processors this gets a copy of it. */
 static mode_t mode_from(int flags, va_list rest)
@@ -158,30 +155,4 @@ LT_EXPORT int mkostemps64(char *path, int suffix, int flags)
 {
     LT_IN_FLIGHT("mkostemps");
     return lt_fd_opened(REAL(mkostemps64)(path, suffix, flags), "mkostemps", path);
-}
-
-LT_EXPORT int shm_open(const char *name, int flags, mode_t mode)
-{
-    LT_IN_FLIGHT("shm_open");
-    return lt_fd_opened(REAL(shm_open)(name, flags, mode), "shm_open", name);
-}
-
-LT_EXPORT mqd_t mq_open(const char *name, int flags, ...)
-{
-    struct mq_attr *attributes;
-    va_list rest;
-    mode_t mode;
-
-    va_start(rest, flags);
-    mode = flags & O_CREAT ? va_arg(rest, mode_t) : 0;
-    attributes = flags & O_CREAT ? va_arg(rest, struct mq_attr *) : NULL;
-    va_end(rest);
-    LT_IN_FLIGHT("mq_open");
-    return lt_fd_opened(REAL(mq_open)(name, flags, mode, attributes), "mq_open", name);
-}
-
-LT_EXPORT int __mq_open_2(const char *name, int flags)
-{
-    LT_IN_FLIGHT("mq_open");
-    return lt_fd_opened(REAL(__mq_open_2)(name, flags), "mq_open", name);
 }

@@ -1,0 +1,223 @@
+/* POSIX and System V shared memory, semaphores and queues.
+ *
+ * A call that may either create or open does not say which it did. So it is first made with the flag that
+ * allows only creation, and if that fails in any way, as the program asked. */
+#include "track/ipc.h"
+
+#include <mqueue.h>
+#include <semaphore.h>
+#include <stdarg.h>
+#include <sys/mman.h>
+
+#include "../ipc.h"
+#include "core/libc.h"
+#include "stack/stack.h"
+#include "track/descriptors.h"
+#include "track/flight.h"
+#include "track/owner.h"
+#include "track/shortage.h"
+
+#define SEMAPHORE_PREFIX LT_SHM_DIRECTORY "sem."
+
+/* The headers declare this only under _FORTIFY_SOURCE. */
+mqd_t __mq_open_2(const char *name, int flags);
+
+struct creation {
+    uint64_t began;
+    int saved_errno;
+    bool created;
+};
+
+static struct creation begin(void)
+{
+    return (struct creation){lt_now(), errno, false};
+}
+
+/* After the exclusive call. Returns true if the program's own must follow. */
+static bool must_repeat(struct creation *creation, bool succeeded, bool was_asked_for)
+{
+    creation->created = succeeded;
+    if (succeeded || was_asked_for)
+        return false;
+    errno = creation->saved_errno;
+    return true;
+}
+
+static struct lt_ipc_target named(enum lt_ipc_type type, const char *prefix, const char *name)
+{
+    return (struct lt_ipc_target){type, prefix, name, 0};
+}
+
+static struct lt_ipc_target numbered(enum lt_ipc_type type, int number)
+{
+    return (struct lt_ipc_target){type, .number = number};
+}
+
+static int removed(int result, struct lt_ipc_target target, const char *call)
+{
+    if (result == 0)
+        lt_ipc_removed(target, call);
+    return result;
+}
+
+LT_EXPORT int shm_open(const char *name, int flags, mode_t mode)
+{
+    LT_IN_FLIGHT("shm_open");
+    struct creation creation = begin();
+    int fd = flags & O_CREAT ? REAL(shm_open)(name, flags | O_EXCL, mode) : -1;
+
+    if (must_repeat(&creation, fd >= 0, flags & O_CREAT && flags & O_EXCL))
+        fd = REAL(shm_open)(name, flags, mode);
+    if (creation.created && !(flags & O_PATH))
+        lt_ipc_created(named(LT_SHM_FILE, LT_SHM_DIRECTORY, name), "POSIX shared memory", "shm_open", 0,
+                       creation.began, 0);
+    return lt_fd_opened(fd, "shm_open", name);
+}
+
+LT_EXPORT int shm_unlink(const char *name)
+{
+    return removed(REAL(shm_unlink)(name), named(LT_SHM_FILE, LT_SHM_DIRECTORY, name), "shm_unlink");
+}
+
+/* What glibc allocates to remember the semaphore is inner to it. */
+static sem_t *create_semaphore(const char *name, int flags, mode_t mode, unsigned value)
+{
+    struct creation creation = begin();
+    struct lt_owner outer;
+    lt_ref stack = 0;
+    sem_t *semaphore;
+
+    if (lt_enter()) {
+        stack = lt_stack_merged();
+        lt_leave();
+    }
+    lt_owner_push(&outer, 0, stack);
+    semaphore = REAL(sem_open)(name, flags | O_EXCL, mode, value);
+    if (must_repeat(&creation, semaphore != SEM_FAILED, flags & O_EXCL))
+        semaphore = REAL(sem_open)(name, flags, mode, value);
+    lt_owner_pop(&outer);
+    if (creation.created)
+        lt_ipc_created(named(LT_SHM_FILE, SEMAPHORE_PREFIX, name), "named semaphore", "sem_open", stack,
+                       creation.began, 0);
+    return semaphore;
+}
+
+LT_EXPORT sem_t *sem_open(const char *name, int flags, ...)
+{
+    LT_IN_FLIGHT("sem_open");
+    unsigned value;
+    va_list rest;
+    mode_t mode;
+
+    if (!(flags & O_CREAT))
+        return REAL(sem_open)(name, flags);
+    va_start(rest, flags);
+    mode = va_arg(rest, mode_t);
+    value = va_arg(rest, unsigned);
+    va_end(rest);
+    return create_semaphore(name, flags, mode, value);
+}
+
+LT_EXPORT int sem_unlink(const char *name)
+{
+    return removed(REAL(sem_unlink)(name), named(LT_SHM_FILE, SEMAPHORE_PREFIX, name), "sem_unlink");
+}
+
+LT_EXPORT mqd_t mq_open(const char *name, int flags, ...)
+{
+    LT_IN_FLIGHT("mq_open");
+    struct creation creation = begin();
+    struct mq_attr *attributes;
+    va_list rest;
+    mode_t mode;
+    mqd_t queue;
+
+    va_start(rest, flags);
+    mode = flags & O_CREAT ? va_arg(rest, mode_t) : 0;
+    attributes = flags & O_CREAT ? va_arg(rest, struct mq_attr *) : NULL;
+    va_end(rest);
+    queue = flags & O_CREAT ? REAL(mq_open)(name, flags | O_EXCL, mode, attributes) : -1;
+    if (must_repeat(&creation, queue >= 0, flags & O_CREAT && flags & O_EXCL))
+        queue = REAL(mq_open)(name, flags, mode, attributes);
+    if (creation.created)
+        lt_ipc_created(named(LT_POSIX_QUEUE, "", name), "POSIX message queue", "mq_open", 0, creation.began,
+                       0);
+    return lt_fd_opened(queue, "mq_open", name);
+}
+
+LT_EXPORT int __mq_open_2(const char *name, int flags)
+{
+    LT_IN_FLIGHT("mq_open");
+    return lt_fd_opened(REAL(__mq_open_2)(name, flags), "mq_open", name);
+}
+
+LT_EXPORT int mq_unlink(const char *name)
+{
+    return removed(REAL(mq_unlink)(name), named(LT_POSIX_QUEUE, "", name), "mq_unlink");
+}
+
+static int real_get(enum lt_ipc_type type, key_t key, size_t size, int flags)
+{
+    if (type == LT_SYSV_SEGMENT)
+        return REAL(shmget)(key, size, flags);
+    return type == LT_SYSV_QUEUE ? REAL(msgget)(key, flags) : REAL(semget)(key, (int)size, flags);
+}
+
+/* A private key creates whatever the flags say. */
+static int get(enum lt_ipc_type type, const char *noun, const char *call, key_t key, size_t size, int flags)
+{
+    LT_IN_FLIGHT(call);
+    bool may_create = key == IPC_PRIVATE || flags & IPC_CREAT;
+    uint64_t bytes = type == LT_SYSV_SEGMENT ? size : 0;
+    struct creation creation = begin();
+    int number = may_create ? real_get(type, key, size, flags | IPC_EXCL) : -1;
+
+    if (must_repeat(&creation, number >= 0, may_create && flags & IPC_EXCL))
+        number = real_get(type, key, size, flags);
+    if (creation.created)
+        lt_ipc_created(numbered(type, number), noun, call, 0, creation.began, bytes);
+    else if (number < 0 && !(flags & SHM_HUGETLB)) /* UCX always tries huge pages first */
+        lt_failed(LT_SHM, call, errno, bytes);
+    return number;
+}
+
+LT_EXPORT int shmget(key_t key, size_t size, int flags)
+{
+    return get(LT_SYSV_SEGMENT, "System V segment", "shmget", key, size, flags);
+}
+
+LT_EXPORT int semget(key_t key, int count, int flags)
+{
+    return get(LT_SYSV_SEMAPHORES, "System V semaphore set", "semget", key, (size_t)count, flags);
+}
+
+LT_EXPORT int msgget(key_t key, int flags)
+{
+    return get(LT_SYSV_QUEUE, "System V message queue", "msgget", key, 0, flags);
+}
+
+LT_EXPORT int shmctl(int number, int command, struct shmid_ds *status)
+{
+    int result = REAL(shmctl)(number, command, status);
+
+    return command == IPC_RMID ? removed(result, numbered(LT_SYSV_SEGMENT, number), "shmctl") : result;
+}
+
+/* The optional argument is a union of an int and pointers, which is passed as a pointer is. */
+LT_EXPORT int semctl(int number, int member, int command, ...)
+{
+    va_list rest;
+    int result;
+
+    va_start(rest, command);
+    result = REAL(semctl)(number, member, command, va_arg(rest, void *));
+    va_end(rest);
+    return command == IPC_RMID ? removed(result, numbered(LT_SYSV_SEMAPHORES, number), "semctl") : result;
+}
+
+LT_EXPORT int msgctl(int number, int command, struct msqid_ds *status)
+{
+    int result = REAL(msgctl)(number, command, status);
+
+    return command == IPC_RMID ? removed(result, numbered(LT_SYSV_QUEUE, number), "msgctl") : result;
+}

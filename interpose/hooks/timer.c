@@ -1,0 +1,60 @@
+/* POSIX timers. What glibc allocates for one, and for the thread that serves them all, is inner to it. */
+#include "core/arch.h"
+#include "core/libc.h"
+#include "stack/stack.h"
+#include "track/flight.h"
+#include "track/owner.h"
+#include "track/shortage.h"
+#include "track/timers.h"
+
+static int create(clockid_t clock, struct sigevent *event, timer_t *id)
+{
+    LT_IN_FLIGHT("timer_create");
+    struct lt_owner outer;
+    lt_ref stack = 0;
+    int result;
+
+    if (lt_enter()) {
+        stack = lt_stack_merged();
+        lt_leave();
+    }
+    lt_owner_push(&outer, 0, stack);
+    result = REAL(timer_create)(clock, event, id);
+    lt_owner_pop(&outer);
+    if (result == 0)
+        lt_timer_created(*id, clock, event, stack);
+    else
+        lt_failed(LT_TIMER, "timer_create", errno, 0);
+    return result;
+}
+
+static int destroy(timer_t id)
+{
+    LT_IN_FLIGHT("timer_delete");
+    struct lt_misuse_record *suspicion = lt_timer_deleting(id);
+    int result = REAL(timer_delete)(id);
+
+    lt_timer_deleted(suspicion, result == 0 ? 0 : errno);
+    return result;
+}
+
+#define TIMER_HOOKS(creator, destroyer)                                                                      \
+    LT_EXPORT int creator(clockid_t clock, struct sigevent *event, timer_t *id)                              \
+    {                                                                                                        \
+        return create(clock, event, id);                                                                     \
+    }                                                                                                        \
+    LT_EXPORT int destroyer(timer_t id)                                                                      \
+    {                                                                                                        \
+        return destroy(id);                                                                                  \
+    }
+
+TIMER_HOOKS(timer_create, timer_delete)
+
+/* In a version before this one a timer_t is an int. Its callers must not reach the hooks. */
+#ifdef LT_LIBRT_TIMER_VERSION
+__typeof__(timer_create) lt_librt_timer_create;
+__typeof__(timer_delete) lt_librt_timer_delete;
+TIMER_HOOKS(lt_librt_timer_create, lt_librt_timer_delete)
+__asm__(".symver lt_librt_timer_create, timer_create@" LT_LIBRT_TIMER_VERSION ", remove");
+__asm__(".symver lt_librt_timer_delete, timer_delete@" LT_LIBRT_TIMER_VERSION ", remove");
+#endif

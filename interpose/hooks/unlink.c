@@ -1,0 +1,28 @@
+/* Shared memory and named semaphores are files in /dev/shm, and can be removed as files. */
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "core/libc.h"
+#include "track/ipc.h"
+
+static int unlinked(int result, int directory, const char *path, const char *call)
+{
+    if (result == 0)
+        lt_ipc_unlinked(directory, path, call);
+    return result;
+}
+
+LT_EXPORT int unlink(const char *path)
+{
+    return unlinked(REAL(unlink)(path), AT_FDCWD, path, "unlink");
+}
+
+LT_EXPORT int unlinkat(int directory, const char *path, int flags)
+{
+    return unlinked(REAL(unlinkat)(directory, path, flags), directory, path, "unlinkat");
+}
+
+LT_EXPORT int remove(const char *path)
+{
+    return unlinked(REAL(remove)(path), AT_FDCWD, path, "remove");
+}
