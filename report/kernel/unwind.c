@@ -28,6 +28,8 @@ static bool evaluate(const struct walk *walk, const Dwarf_Op *ops, size_t count,
                      uint64_t *value)
 {
     *value = 0;
+    if (!count)
+        return false;
     for (const Dwarf_Op *op = ops; op < ops + count; op++) {
         if (op->atom == DW_OP_call_frame_cfa)
             *value = walk->frame;
@@ -42,7 +44,7 @@ static bool evaluate(const struct walk *walk, const Dwarf_Op *ops, size_t count,
             return false;
         is_place &= op->atom != DW_OP_stack_value && op->atom != DW_OP_regx;
     }
-    return count && (!is_place || load_word(walk, *value, value));
+    return !is_place || load_word(walk, *value, value);
 }
 
 static bool apply_rules(struct walk *walk, Dwarf_Frame *rules)
