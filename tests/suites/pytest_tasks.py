@@ -26,8 +26,9 @@ def test_right_processes(method):
         assert executor.submit(abs, -1).result() == 1
 
 
-def test_right_manager():
-    with multiprocessing.get_context("fork").Manager() as manager:
+@pytest.mark.parametrize("method", METHODS)
+def test_right_manager(method):
+    with multiprocessing.get_context(method).Manager() as manager:
         assert len(manager.list([1])) == 1
 
 
