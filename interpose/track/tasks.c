@@ -139,7 +139,9 @@ void lt_tasks_settle(void)
 void lt_tasks_after_fork(void)
 {
     lt_tasks = by_key = NULL;
-    count = reconcile_at = piped_count = vfork_stack = 0;
+    count = reconcile_at = 0;
+    piped_count = 0;
+    vfork_stack = 0;
 }
 
 /* Whether Python detaches a thread at once, or when its object goes, depends on the version. */
