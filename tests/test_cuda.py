@@ -9,8 +9,8 @@ import shutil
 import pytest
 
 import toolkit
-from harness import (PYTEST, PYTHON, ROOT, TESTS, build, build_text, check_expectations, execute, judge, leaktrail,
-                     line_in, line_of, record, roles)
+from harness import (BUILD, PYTEST, PYTHON, TESTS, build, build_text, check_expectations, execute, judge, leaktrail,
+                     line_in, line_of, record)
 
 SOURCES = TESTS / "cuda"
 PER_THREAD = "-DCUDA_API_PER_THREAD_DEFAULT_STREAM"
@@ -151,13 +151,45 @@ def test_the_real_runtime_gets_hooks_from_its_look_ups(stand_in, program, name):
     report = run(executable)
     verdict, *lines = report.process.stdout.splitlines()
     assert verdict == execute(executable).stdout.splitlines()[0] != "cudaSuccess"
-    rows = set(re.findall(r'"(cu[A-Za-z0-9]+)', (ROOT / "interpose/fabric/cuda_hooks.def").read_text()))
+    rows = {symbol.split("_")[0] for symbol in toolkit.rows()}
     answers = {(name in rows, pathlib.Path(path).name) for name, path in map(str.split, lines) if path != "-"}
     assert answers == {(True, "libleaktrail.so"), (False, "libcuda.so.1")}
     assert sum(line.endswith("libleaktrail.so") for line in lines) > 50
     # Linked statically, it has made the program's object one whose looked-up retains are the runtime's.
     kinds = ["cu_mem"] + ["cu_primary_context"] * name.endswith(".so")
     assert report.brief() == [("leak", kind, "through_its_table", 1) for kind in kinds]
+
+
+@pytest.fixture
+def real_driver():
+    """It needs no GPU. LD_LIBRARY_PATH may name the one in conda-forge's cuda-compat."""
+    toolkit.need_cuda()
+    probe = "import ctypes; ctypes.CDLL('libcuda.so.1').cuGetProcAddress_v2"
+    if execute(PYTHON, "-c", probe, memory_cap=None).returncode:
+        pytest.skip("no real driver of CUDA 12 or later is installed")
+
+
+def test_the_real_driver_chooses_its_functions_as_the_rows_do(real_driver):
+    script, rows = SOURCES / "real_answers.py", toolkit.rows()
+    plain = json.loads(execute(PYTHON, script, *rows, memory_cap=None).stdout)
+    for name, version, per_thread, symbols, _ in plain:
+        known = [symbol for symbol, since in rows.items() if symbol.split("_")[0] == name and since <= version]
+        known = [symbol for symbol in known if per_thread or not symbol.endswith("_ptsz")]
+        assert max(known, key=lambda symbol: (rows[symbol], len(symbol))) in symbols
+    report = run(PYTHON, script, *rows)
+    report.assert_clean()
+    watched = json.loads(report.process.stdout)
+    assert len(watched) == len(plain) > 1000 and {file for *_, file in watched} == {"libleaktrail.so"}
+
+
+@pytest.mark.parametrize("name", ["libcudart.so", "libcudart_static.a"])
+def test_the_real_runtime_starts_the_real_driver_as_it_does_unwatched(real_driver, name):
+    runtime = toolkit.runtime_library(name)
+    text = "#include <cuda_runtime_api.h>\nint main(void) { puts(cudaGetErrorName(cudaFree(NULL))); }"
+    executable = build_text(text, runtime, f"-Wl,-rpath,{runtime.parent}", "-l:libstdc++.so.6", *toolkit.FLAGS)
+    report = run(executable)
+    report.assert_clean()
+    assert report.process.stdout == execute(executable, memory_cap=None).stdout
 
 
 def test_python(driver):
@@ -168,6 +200,15 @@ def test_python(driver):
         (kind, f"test_gpu.py::{test}", f"call < make < {test}")
         for kind, test in [("cu_graph", "test_leaks_a_graph"), ("cu_mem", "test_leaks_pool_memory")]
     ]
+
+
+def test_the_plugin_waits_for_the_end_with_what_a_context_may_free(stand_in):
+    shutil.copy(SOURCES / "bindings_suite.py", "test_gpu.py")
+    variables = {"PYTHONPATH": BUILD / "share/leaktrail/python", "LEAKTRAIL_COMMAND": BUILD / "bin/leaktrail"}
+    done = execute(*PYTEST, "-p", "pytest_leaktrail", "--leaktrail", "test_gpu.py", env=variables)
+    failed = set(re.findall(r"^(?:FAILED|ERROR) test_gpu.py::(\w+)", done.stdout, re.MULTILINE))
+    assert (done.returncode, failed) == (1, {"test_leaks_a_graph"}), done.stdout + done.stderr
+    assert "test_leaks_pool_memory" in done.stderr and "test_leaves_memory" not in done.stderr
 
 
 def test_baselines_suppressions_packs_and_every_format(stand_in, program):
@@ -187,15 +228,15 @@ def test_baselines_suppressions_packs_and_every_format(stand_in, program):
 
 
 def small_program(body):
-    text = f'#define LOADED\n#include "tests/cuda/routes.h"\nint main(void) {{ CUcontext context; {body} }}'
-    return build_text(text.replace("context; ", "context; CU(cuCtxCreate, &context, NULL, 0, 0); ", 1), *toolkit.FLAGS)
+    start = '#include "tests/cuda/routes.h"\nint main(void) { CUcontext context; CU(cuCtxCreate, &context, NULL, 0, 0);'
+    return build_text(start + body + "}", "-DLOADED", *toolkit.FLAGS)
 
 
 def test_a_postmortem_shows_the_call_in_flight_and_what_was_held(stand_in):
     body = "CUstream stream; CU(cuStreamCreate, &stream, 0); CU(cuStreamBeginCapture, stream, 0);"
     (crash,) = run(small_program(body + "CU(cuStreamSynchronize, stream);")).failing
     (process,) = json.loads(leaktrail("postmortem", "dumps", "--format", "json").stdout)["processes"]
-    assert (crash["problem"], process["in_flight"]) == ("crash", ["cuStreamSynchronize"]), roles(crash)
+    assert (crash["problem"], process["in_flight"]) == ("crash", ["cuStreamSynchronize"])
     assert {"cu_context", "cu_stream"} <= {held["kind"] for held in process["held"]}
 
 

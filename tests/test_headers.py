@@ -77,17 +77,11 @@ def cuda_lifetime_functions():
     }
 
 
-def cuda_rows():
-    """From each row's symbol to its version."""
-    rows = re.findall(r'(BOTH\(\w+, )?"(cu\w+)", (\d+)', (ROOT / "interpose/fabric/cuda_hooks.def").read_text())
-    return {name + suffix: int(since) for both, name, since in rows for suffix in ["", "_ptsz" * bool(both)]}
-
-
 def hooked():
     """The names in the tables' rows, if the library that was built has them too."""
     sources = "".join(path.read_text() for path in (ROOT / "interpose/fabric").glob("*.c"))
     built = LIBRARY.read_bytes()
-    rows = re.findall(r'(?:\{|\b[A-Z_]+\()\s*"(\w+)"', sources) + list(cuda_rows())
+    rows = re.findall(r'(?:\{|\b[A-Z_]+\()\s*"(\w+)"', sources) + list(toolkit.rows())
     return {name for name in rows if name.encode() + b"\0" in built}
 
 
@@ -116,12 +110,12 @@ def test_each_lifetime_function_of_cuda_is_hooked_or_has_a_reason():
     names = cuda_lifetime_functions()
     assert len(names) > 150
     assert unmatched(names - hooked(), reasons()) == []
-    assert {name for name in cuda_rows() if not unmatched([name], reasons())} == set()
+    assert {name for name in toolkit.rows() if not unmatched([name], reasons())} == set()
 
 
 def test_cudas_rows_have_the_headers_versions_and_leave_out_no_later_one():
     toolkit.need_cuda()
-    rows, variants = cuda_rows(), toolkit.variants()
+    rows, variants = toolkit.rows(), toolkit.variants()
     names = {variants[symbol].name for symbol in rows}
     wanted = {symbol: variant.since for symbol, variant in variants.items() if variant.name in names}
     assert rows == {symbol: wanted[symbol] for symbol in unmatched(wanted, reasons())}
@@ -145,5 +139,5 @@ def test_the_manual_lists_every_kind_and_every_call_that_makes_or_ends_one():
     manual = set(re.findall(r"`([\w*]+)`", (ROOT / "docs/kinds.md").read_text()))
     assert set(KINDS) - manual == set()
     names = {name for family in HEADERS for name in lifetime_functions(HEADERS[family])} & hooked()
-    names |= {name.split("_")[0] for name in cuda_rows() if CUDA_VERBS.search(name) and name != "cuGetExportTable"}
+    names |= {name.split("_")[0] for name in toolkit.rows() if CUDA_VERBS.search(name) and name != "cuGetExportTable"}
     assert unmatched(names, manual) == []

@@ -8,7 +8,7 @@ import re
 
 import pytest
 
-from harness import leaktrail
+from harness import ROOT, leaktrail
 
 HOME = pathlib.Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
 INCLUDE = pathlib.Path("/usr/include") if os.path.exists("/usr/include/cuda.h") else HOME / "include"
@@ -26,6 +26,12 @@ def need_cuda():
 def runtime_library(name):
     paths = [directory / name for directory in (HOME / "lib64", HOME / "lib", *pathlib.Path("/usr/lib").glob("*-gnu"))]
     return next(filter(pathlib.Path.exists, paths), None) or pytest.skip(f"CUDA's {name} was not found")
+
+
+def rows():
+    """From each hooked symbol to its version."""
+    found = re.findall(r'(BOTH\(\w+, )?"(cu\w+)", (\d+)', (ROOT / "interpose/fabric/cuda_hooks.def").read_text())
+    return {name + suffix: int(since) for both, name, since in found for suffix in ["", "_ptsz" * bool(both)]}
 
 
 Variant = collections.namedtuple("Variant", "name since per_thread")

@@ -78,7 +78,7 @@ static const char *noun_of(enum lt_kind kind)
     };
     size_t at = kind - LT_CU_CONTEXT;
 
-    return at < LT_COUNT(nouns) && *nouns[at] ? nouns[at] : lt_kind_name(kind);
+    return at < LT_COUNT(nouns) && *nouns[at] ? nouns[at] : "object";
 }
 
 /* A release that a shim passes on to the driver must not give up a second reference. */

@@ -7,7 +7,7 @@
 #include "support.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
-/* NOLINTBEGIN(misc-unused-parameters,readability-non-const-parameter) */
+/* NOLINTBEGIN(bugprone-macro-parentheses,misc-unused-parameters,readability-non-const-parameter) */
 
 enum type {
     NONE,
@@ -32,8 +32,8 @@ enum type {
 
 static struct object {
     enum type type;
-    uintptr_t value, size, context, other;
     int references;
+    uintptr_t value, size, context, other;
 } objects[256];
 #define EACH(object) for (struct object *object = objects; (object) < objects + 256; (object)++)
 
@@ -61,7 +61,7 @@ static struct object *add(enum type type, uintptr_t context, size_t size)
 
     CHECK(object);
     *object =
-        (struct object){type, 0x7e0000000000 + ((uintptr_t)(object - objects) << 28), size, context, 0, 1};
+        (struct object){type, 1, 0x7e0000000000 + ((uintptr_t)(object - objects) << 28), size, context, 0};
     return object;
 }
 
@@ -329,11 +329,11 @@ CUresult cuStreamCreateWithPriority(CUstream *out, unsigned flags, int priority)
 CUresult cuGreenCtxStreamCreate(CUstream *out, CUgreenCtx context, unsigned flags, int priority)
     IS(make(out, STREAM, 0, 0))
 DROPS(cuStreamDestroy_v2, CUstream, STREAM)
-/* A stream that is capturing stands for one that never finishes. */
+/* It crashes on a stream that is capturing, to give a postmortem a call in flight. */
 CUresult cuStreamSynchronize(CUstream stream)
 {
-    while (find(STREAM, (uintptr_t)stream) && find(STREAM, (uintptr_t)stream)->other)
-        raise(SIGABRT);
+    if (find(STREAM, (uintptr_t)stream) && find(STREAM, (uintptr_t)stream)->other)
+        abort();
     return CUDA_SUCCESS;
 }
 CUresult cuEventCreate(CUevent *out, unsigned flags) IS(house(out, EVENT, 0))
@@ -445,4 +445,4 @@ CUresult cuGetProcAddress(const char *name, void **out, int version, cuuint64_t 
     cuGetProcAddress_v2(name, out, version, flags, NULL);
     return *out ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
-/* NOLINTEND(misc-unused-parameters,readability-non-const-parameter) */
+/* NOLINTEND(bugprone-macro-parentheses,misc-unused-parameters,readability-non-const-parameter) */
