@@ -116,6 +116,14 @@ def test_what_only_the_stand_in_can_do(stand_in, program):
     assert "of 4 bytes on device 1" in only(report, "two_devices", "cu_mem")["detail"]
 
 
+def test_threads_lose_no_count_and_do_not_grow_the_ledger():
+    toolkit.need_cuda()
+    library = build(SOURCES / "threads.c", "-DDRIVER", "-shared", "-fPIC", *toolkit.FLAGS, output="libdriver.so")
+    report = run(build(SOURCES / "threads.c", library, *toolkit.FLAGS))
+    assert report.brief() == [("leak", "cu_mem", "threads", 4), ("leak", "cu_mem_handle", "threads", 4)]
+    assert max(path.stat().st_size for path in pathlib.Path("dumps").iterdir()) < 200_000
+
+
 def test_incident_a_retained_handle_is_released_once_too_few(driver, program):
     (finding,) = run(program(INCIDENT)).failing
     assert (finding["problem"], finding["kind"], finding["count"]) == ("leak", "cu_mem_handle", 1)
