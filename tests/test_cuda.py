@@ -103,6 +103,9 @@ def test_contexts_and_reference_counts(driver, program):
     report = check(program("contexts.c"), "contexts.c")
     assert only(report, "keeps_a_reference", "cu_mem")["owners"] == ["cu_primary_context"]
     assert "the call failed with CUDA error 1" in only(report, "twice", "cu_mem")["detail"]
+    (shortage,) = [finding for finding in report.findings if finding["problem"] == "failed-acquire"]
+    assert "CUDA_ERROR_OUT_OF_MEMORY" in shortage["detail"] and "RLIMIT" not in shortage["detail"]
+    assert [held["test"] for held in shortage["related"]] == ["keeps_a_reference", "destroy"]
 
 
 def test_handles_between_processes(driver, program):

@@ -168,8 +168,9 @@ static void create(struct lt_call *call)
     call->nested = is_nested(call);
     if (!call->nested || !hook->outermost_only)
         call->origin = (struct lt_origin){hook->name, lt_stack_merged()};
+    call->gets_raw_descriptors |= hook->gets_raw_descriptors;
     /* What appeared before the call is not the call's. */
-    if (hook->gets_raw_descriptors)
+    if (call->gets_raw_descriptors)
         lt_fds_reconcile();
     run(hook->before, call);
     call->mark = lt_objects_mark();
@@ -178,7 +179,7 @@ static void create(struct lt_call *call)
     call_real(call, call->origin.stack, 0);
     if (!enter_again(pid))
         return;
-    if (hook->gets_raw_descriptors)
+    if (call->gets_raw_descriptors)
         lt_fds_reconcile();
     lt_owner_pop(&outer);
     if (!(address = object_of(call)))

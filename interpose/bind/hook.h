@@ -44,7 +44,8 @@ struct lt_call {
     uintptr_t arguments[LT_ARGUMENTS];
     const uintptr_t *more; /* for a wide function */
     uintptr_t result;
-    bool nested; /* a library made this call, inside another */
+    bool nested;               /* a library made this call, inside another */
+    bool gets_raw_descriptors; /* as in a row, where `around` knows it of this call only */
     struct lt_mark mark;
     struct lt_origin origin;
     struct lt_release release;

@@ -153,18 +153,28 @@ void lt_cuda_describe_primary(struct lt_call *call)
     lt_text_number(&text, "reference to the primary context of device ", (unsigned)call->arguments[1]);
 }
 
-/* Only the driver knows whether that was the last reference. The runtime's own release, at exit, excuses
- * nothing: if it did, no cudaMalloc could ever be a leak. */
-void lt_cuda_release_primary(struct lt_call *call)
+static bool is_inactive(const struct lt_call *call, uintptr_t device)
 {
     unsigned flags;
     int active = 1;
 
+    return lt_cuda_ask(call, "cuDevicePrimaryCtxGetState", device, (uintptr_t)&flags, (uintptr_t)&active) &&
+           !active;
+}
+
+/* Only the retain that makes the context is worth a search for descriptors. Others may be frequent. */
+void lt_cuda_retain_primary(struct lt_call *call)
+{
+    call->gets_raw_descriptors = is_inactive(call, call->arguments[1]);
     lt_dispatch(call);
-    if (call->object && lt_cuda_succeeded(call) &&
-        lt_cuda_ask(call, "cuDevicePrimaryCtxGetState", call->arguments[0], (uintptr_t)&flags,
-                    (uintptr_t)&active) &&
-        !active && lt_enter()) {
+}
+
+/* Only the driver knows whether that was the last reference. The runtime's own release, at exit, excuses
+ * nothing: if it did, no cudaMalloc could ever be a leak. */
+void lt_cuda_release_primary(struct lt_call *call)
+{
+    lt_dispatch(call);
+    if (call->object && lt_cuda_succeeded(call) && is_inactive(call, call->arguments[0]) && lt_enter()) {
         lt_lock();
         free_contents(call, (uintptr_t)call->object);
         lt_unlock();

@@ -54,6 +54,7 @@ void lt_cuda_context_destroyed(struct lt_call *call);
 void lt_cuda_context_detached(struct lt_call *call);
 uintptr_t lt_cuda_primary(const struct lt_call *call);
 void lt_cuda_describe_primary(struct lt_call *call);
+void lt_cuda_retain_primary(struct lt_call *call);
 void lt_cuda_release_primary(struct lt_call *call);
 void lt_cuda_primary_was_reset(struct lt_call *call);
 

@@ -45,6 +45,8 @@ static const char *limits_of(const struct lt_shortage_record *shortage)
     bool is_task = shortage->kind == LT_THREAD_KIND || shortage->kind == LT_PROCESS;
     struct list parts = {0};
 
+    if (lt_kind_family(shortage->kind) == LT_FAMILY_CUDA)
+        return "the driver said CUDA_ERROR_OUT_OF_MEMORY";
     if (shortage->error == EMFILE)
         return format("RLIMIT_NOFILE (ulimit -n) is %" PRIu64, figures[LT_FILE_LIMIT]);
     if (shortage->error == ENFILE)
@@ -84,9 +86,10 @@ static const char *amount_of(const struct lt_holder *holder)
 static int by_amount(const void *left, const void *right)
 {
     const struct lt_holder *a = left, *b = right;
+    bool by_bytes = is_memory(a->kind) || (lt_kind_family(a->kind) == LT_FAMILY_CUDA && a->bytes != b->bytes);
 
-    return is_memory(a->kind) ? (a->bytes < b->bytes) - (a->bytes > b->bytes)
-                              : (a->count < b->count) - (a->count > b->count);
+    return by_bytes ? (a->bytes < b->bytes) - (a->bytes > b->bytes)
+                    : (a->count < b->count) - (a->count > b->count);
 }
 
 /* The ledger has them by stack, and several stacks may be one site. */
@@ -178,7 +181,8 @@ static void add_growers(const struct account *account, const struct lt_shortage_
 static void charge(const struct account *account, const struct lt_shortage_record *shortage)
 {
     const struct lt_usage *usage = &shortage->usage;
-    bool of_memory = shortage->error != EMFILE && shortage->error != ENFILE;
+    bool of_memory = shortage->error != EMFILE && shortage->error != ENFILE &&
+                     lt_kind_family(shortage->kind) != LT_FAMILY_CUDA; /* the host's figures would mislead */
     struct finding finding = {FAILED_ACQUIRE, .count = shortage->count,
                               .always_shown = !account->is_bystander};
 

@@ -131,7 +131,7 @@ static const char *kinds_left_out(const struct result *result)
     for (unsigned family = 0; family < LT_FAMILY_COUNT; family++) {
         bool whole = family != LT_FAMILY_LIBC && !lt_family_in(&result->kinds, family);
 
-        if (whole && family_pattern(family))
+        if (whole)
             list_add(&names, family_pattern(family));
         for (unsigned kind = 0; !whole && kind < LT_KIND_COUNT; kind++)
             if (lt_kind_family(kind) == family && !lt_kind_in(&result->kinds, kind))

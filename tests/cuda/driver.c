@@ -183,7 +183,8 @@ CUresult cuCtxGetDevice(CUdevice *out)
     STORES(out, find(CONTEXT, current) ? (CUdevice)find(CONTEXT, current)->other : current == primary(1))
 CUresult cuDevicePrimaryCtxRetain(CUcontext *out, CUdevice device)
 {
-    retains[device]++;
+    if (!retains[device]++)
+        ok(syscall(SYS_eventfd2, 0, EFD_CLOEXEC));
     *out = (CUcontext)primary(device);
     return CUDA_SUCCESS;
 }
