@@ -26,6 +26,8 @@ struct census {
 
 static uint64_t weight(const struct lt_holder *holder)
 {
+    if (lt_kind_family(holder->kind) == LT_FAMILY_CUDA && holder->bytes)
+        return holder->bytes;
     return holder->kind == LT_HEAP || holder->kind == LT_MAPPING ? holder->bytes : holder->count;
 }
 
