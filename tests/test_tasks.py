@@ -8,6 +8,7 @@ import pytest
 
 from harness import (
     PYTEST,
+    PYTHON,
     TESTS,
     build_text,
     check_expectations,
@@ -171,3 +172,21 @@ def test_python_threads_and_children():
     report = record(*PYTEST, source.name)
     assert report.process.returncode == 23, report.process.stdout
     check_expectations(report, source)
+
+
+SCRIPT = """
+import multiprocessing, os, sys
+if __name__ == "__main__":
+    context = multiprocessing.get_context(sys.argv[1])
+    child = context.Process(target=os.getpid)
+    child.start()
+    child.join()
+    with context.Pool(1) as pool, context.Manager() as manager:
+        manager.list(pool.map(abs, [1]))
+"""
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_a_script_may_keep_its_process_objects_until_exit(method):
+    pathlib.Path("script.py").write_text(SCRIPT)
+    record(PYTHON, "script.py", method).assert_clean()

@@ -151,6 +151,8 @@ static bool judge_live(const struct handles *handles, const struct lt_handle_rec
     if (handle->kind == LT_SHM)
         return false;
     finding->problem = outside && !is_fabric(handle) ? RETAINED : LEAK;
+    if (!handle->acquired.scope && is_pipe_to_child(handles, handle))
+        finding->problem = RETAINED;
     if (handle->flags & (LT_RELEASING | LT_CLOSING))
         relate(handles->account, finding, "its close began", &handle->released);
     if (!(handle->flags & LT_MEMORY))

@@ -136,6 +136,21 @@ bool judge_task(const struct handles *handles, const struct lt_handle_record *ta
     return true;
 }
 
+bool is_pipe_to_child(const struct handles *handles, const struct lt_handle_record *handle)
+{
+    const struct frame *frame;
+
+    if (handle->kind != LT_FD)
+        return false;
+    FOR_EACH(frame, *account_stack(handles->account, handle->acquired.stack)) {
+        if (frame->origin == PROJECT || (frame->python && starts_tests(frame)))
+            break;
+        if (frame->python && strstr(frame->file, "/multiprocessing/popen_"))
+            return true;
+    }
+    return false;
+}
+
 const char *state_of_task(const struct lt_handle_record *task)
 {
     const char *never = task->kind == LT_PROCESS ? "never reaped" : "neither joined nor detached";

@@ -8,6 +8,9 @@
 bool is_task(const struct lt_handle_record *handle);
 /* Revises a leak, late release or retention that any handle would give. Returns false if it is none. */
 bool judge_task(const struct handles *handles, const struct lt_handle_record *task, struct finding *finding);
+/* Whether it is one of the pipes that multiprocessing keeps with a Process object. It closes them when that
+ * is dropped, but not at exit. */
+bool is_pipe_to_child(const struct handles *handles, const struct lt_handle_record *handle);
 /* A clause to follow its detail. */
 const char *state_of_task(const struct lt_handle_record *task);
 
