@@ -82,8 +82,8 @@ const struct command run_command = {
     .usage = "leaktrail run [OPTION]... -- COMMAND [ARGUMENT]...",
     .description =
         "Runs COMMAND and its descendants with libleaktrail.so preloaded, then prints a report on\n"
-        "standard error. pytest and unittest suites are judged test by test as they are, and so are\n"
-        "programs that call leaktrail.h. Any other command is one test.\n\n"
+        "standard error. pytest, unittest and GoogleTest suites are judged test by test as they are,\n"
+        "and so are programs that call leaktrail.h. Any other command is one test.\n\n"
         "  leaktrail run -o dumps -- pytest\n"
         "  leaktrail baseline dumps -o leaktrail-baseline.jsonl\n"
         "  leaktrail run --baseline leaktrail-baseline.jsonl -- pytest",
