@@ -104,7 +104,7 @@ def test_the_dump_does_not_grow_with_tasks_that_end_unseen():
 
 
 def test_a_thread_that_lacks_only_a_processor_is_waited_for():
-    """At the lowest priority, beside busy threads on one processor, it needs far more than 100 ms to end."""
+    """At a low priority, beside a busy thread on one processor, it needs more than 100 ms to end."""
     text = """
         #include <sched.h>
         #include <sys/resource.h>
@@ -113,7 +113,7 @@ def test_a_thread_that_lacks_only_a_processor_is_waited_for():
         static void *slow(void *unused)
         {
             struct timespec used = {0};
-            setpriority(PRIO_PROCESS, gettid(), 10);
+            setpriority(PRIO_PROCESS, gettid(), 8);
             while (used.tv_nsec < 20000000) clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
             return unused;
         }
