@@ -151,6 +151,18 @@ bool is_pipe_to_child(const struct handles *handles, const struct lt_handle_reco
     return false;
 }
 
+bool is_manager(const struct dump *dump)
+{
+    const struct lt_python_frame_record *frame;
+
+    FOR_EACH(frame, dump->records[LT_PYTHON_FRAME])
+        if (frame->file && frame->function &&
+            ends_with(dump_string(dump, frame->file), "/multiprocessing/managers.py") &&
+            ends_with(dump_string(dump, frame->function), "_run_server"))
+            return true;
+    return false;
+}
+
 const char *state_of_task(const struct lt_handle_record *task)
 {
     const char *never = task->kind == LT_PROCESS ? "never reaped" : "neither joined nor detached";

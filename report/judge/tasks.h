@@ -11,6 +11,9 @@ bool judge_task(const struct handles *handles, const struct lt_handle_record *ta
 /* Whether it is one of the pipes that multiprocessing keeps with a Process object. It closes them when that
  * is dropped, but not at exit. */
 bool is_pipe_to_child(const struct handles *handles, const struct lt_handle_record *handle);
+/* Whether the process serves a multiprocessing manager. That exits while it listens, and Python then ends its
+ * daemon threads in the middle of their work. */
+bool is_manager(const struct dump *dump);
 /* A clause to follow its detail. */
 const char *state_of_task(const struct lt_handle_record *task);
 
