@@ -43,6 +43,10 @@ LEFT_OUT = {
         "raw fork": "qemu-user ignores MADV_WIPEONFORK",
     },
     "mappings.c": {"lost": "qemu-user maps upwards, so the loader's pointer to the end of its memory keeps this"},
+    "reaping.c": {
+        **dict.fromkeys(["reaps", "clone"], "qemu-user refuses a clone that sends no signal"),
+        **dict.fromkeys(["vfork", "exec fails"], "qemu-user makes vfork a fork, whose child is not recorded"),
+    },
     "unseen.c": dict.fromkeys(["full", "still full"], "qemu-user refuses the clone of the helper that has descriptors"),
 }
 # The first is a stress test that takes ten seconds under qemu-user, and test_misuse.py's tests run the second.

@@ -86,6 +86,21 @@ def test_a_leak_is_its_tests_failure_once(options):
     assert pathlib.Path("imports").read_text() == "x" * (3 if options else 1)
 
 
+def test_a_thread_or_child_that_is_left_behind_is_its_tests_failure():
+    write(
+        "test_a.py",
+        "import concurrent.futures, os, threading\n"
+        "pool = concurrent.futures.ThreadPoolExecutor()\n"
+        "def test_thread(): threading.Thread(target=threading.Event().wait, daemon=True).start()\n"
+        "def test_child(): os.posix_spawnp('true', ['true'], os.environ)\n"
+        "def test_pool(): pool.submit(int).result()\n",
+    )
+    assert session().failures == {
+        "test_thread": "leaktrail: leak: 1 thread",
+        "test_child": "leaktrail: leak: 1 process",
+    }
+
+
 def test_exit_first_and_last_failed():
     write("test_a.py", LEAK_THEN_CLEAN.replace("test_leak()", "test_leak(tmp_path)"))
     for option in "-x", "--lf":

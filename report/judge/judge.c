@@ -9,6 +9,7 @@
 #include "judge/ranks.h"
 #include "judge/site.h"
 #include "judge/suppress.h"
+#include "judge/tasks.h"
 #include "judge/threads.h"
 #include "symbols/origin.h"
 #include "symbols/symbolize.h"
@@ -135,6 +136,8 @@ static void find_excuse(struct account *account)
     else if (!process->is_whole_test && of_system)
         account->excuse = "in a system program";
     account->is_bystander = account->excuse != NULL;
+    if (!account->excuse && is_manager(account->dump))
+        account->excuse = "in a multiprocessing manager, which exits with its threads at work";
     if (!account->excuse && header->flags & LT_FORKED && header->end != LT_END_EXIT &&
         !was_cut_short(process))
         account->excuse = "in a forked child that ended by _exit or exec";
