@@ -46,6 +46,7 @@ LEFT_OUT = {
     "reaping.c": {
         **dict.fromkeys(["reaps", "clone"], "qemu-user refuses a clone that sends no signal"),
         **dict.fromkeys(["vfork", "exec fails"], "qemu-user makes vfork a fork, whose child is not recorded"),
+        "does not wait": "qemu-user ignores SA_NOCLDWAIT",
     },
     "unseen.c": dict.fromkeys(["full", "still full"], "qemu-user refuses the clone of the helper that has descriptors"),
 }

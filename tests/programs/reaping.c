@@ -37,11 +37,10 @@ static void reap_all(int number)
 }
 
 /* The last child is still running when the test returns. */
-static void leave_them_to(const char *test, struct sigaction action)
+static void leave_them_to(void (*handler)(int), int flags)
 {
-    ok(sigaction(SIGCHLD, &action, NULL));
-    TEST(test, forked(), vforked("true"), spawned());
-    signal(SIGCHLD, SIG_DFL);
+    ok(sigaction(SIGCHLD, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, NULL));
+    forked(), vforked("true"), spawned();
 }
 
 int main(void)
@@ -49,9 +48,10 @@ int main(void)
     pid_t pid;
 
     TEST("reaps", reap_in_each_way());
-    leave_them_to("ignores", (struct sigaction){.sa_handler = SIG_IGN});
-    leave_them_to("does not wait", (struct sigaction){.sa_flags = SA_NOCLDWAIT});
-    leave_them_to("handles", (struct sigaction){.sa_handler = reap_all});
+    TEST("ignores", leave_them_to(SIG_IGN, 0));
+    TEST("does not wait", leave_them_to(SIG_DFL, SA_NOCLDWAIT));
+    TEST("handles", leave_them_to(reap_all, 0));
+    signal(SIGCHLD, SIG_DFL);
 
     TEST("hands on", peek(pid = forked())); // expect: late-release process by=takes
     TEST("takes", exit_status(pid));
