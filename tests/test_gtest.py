@@ -145,7 +145,9 @@ def test_a_baseline_survives_optimisation(rules, optimised):
         assert leaktrail("baseline", name, "-o", f"{name}.jsonl").returncode == 0
     assert " main (" not in leaktrail("report", "optimised").stdout
     for name, other in ("plain", "optimised"), ("optimised", "plain"):
-        assert {found["status"] for found in judge("diff", name, "--baseline", f"{other}.jsonl").findings} == {"known"}
+        findings = judge("diff", name, "--baseline", f"{other}.jsonl").findings
+        # The leaked descriptors also reach a test's shell. That is a note, and a baseline holds no notes.
+        assert {found["status"] for found in findings if found["problem"] != "exec-inherited"} == {"known"}
 
 
 def test_output_to_a_file(rules, expected):
