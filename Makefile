@@ -167,7 +167,7 @@ lint: export COMMAND_FLAGS := $(COMMON_FLAGS) -Ireport -I. -DLT_VERSION="" -DLT_
 lint: export PROBE_FLAGS := $(PROBE_FLAGS)
 lint:
 	tools/lint
-	$(MAKE) -j2 CC=clang CFLAGS=-O2 WERROR=1 BUILD=$(BUILD)/clang
+	$(MAKE) -j2 CC=clang CFLAGS=-O0 WERROR=1 BUILD=$(BUILD)/clang
 
 clean:
 	rm -rf $(BUILD)
