@@ -1,5 +1,6 @@
 #include <fcntl.h>
 
+#include "core/ledger.h"
 #include "core/pool.h"
 #include "python/python.h"
 #include "scan/nodes.h"
@@ -26,6 +27,7 @@ static struct lt_maps maps;
 static uint32_t *marks, *pending;
 static size_t pending_count;
 static uint32_t colour;
+static const struct lt_scope_record *leading_test; /* that of the leader whose colour it is */
 static int pagemap;
 
 static struct lt_mapping *mapping_of(size_t node)
@@ -92,12 +94,38 @@ static bool is_next_chunk(size_t node, uintptr_t address)
     return !mapping_of(node) && offset && offset % CHUNK_HEADER == 0 && nodes.items[node].size - offset <= 8;
 }
 
-/* A lost block is often uninitialised, and full of stale pointers to anywhere in the heap. Folding by those
- * would make counts vary from run to run, and hide one test's leak under another's. */
+/* NULL for a node from a fixture or from outside all scopes, which may own or belong to any test's. */
+static const struct lt_scope_record *test_of(size_t node)
+{
+    const struct lt_mapping *mapping = mapping_of(node);
+    const struct lt_heap_total_record *total = mapping ? NULL : lt_heap_total(nodes.items[node].site);
+    const struct lt_handle_record *handle = mapping ? mapping->handle.record : NULL;
+    const struct lt_scope_record *scope = lt_ledger_at(total    ? total->scope
+                                                       : handle ? handle->acquired.scope
+                                                                : 0);
+
+    return scope && scope->type == LT_TEST ? scope : NULL;
+}
+
+static bool ended_before(const struct lt_scope_record *a, const struct lt_scope_record *b)
+{
+    return a->ended && a->ended <= b->began;
+}
+
+/* Whether both are tests, and neither ran inside the other. */
+static bool are_apart(const struct lt_scope_record *a, const struct lt_scope_record *b)
+{
+    return a && b && a != b && (a->thread != b->thread || ended_before(a, b) || ended_before(b, a));
+}
+
+/* A lost block is often uninitialised, or points to what has been freed, and so is full of stale pointers to
+ * anywhere in the heap. Folding by those would make counts vary from run to run, and hide one test's leak
+ * under another's. */
 static bool is_plausible_owner(size_t node, uintptr_t address)
 {
-    return mapping_of(node) ||
-           (address - nodes.items[node].address <= FOLDING_REACH && !is_next_chunk(node, address));
+    return (mapping_of(node) ||
+            (address - nodes.items[node].address <= FOLDING_REACH && !is_next_chunk(node, address))) &&
+           !are_apart(leading_test, test_of(node));
 }
 
 static void mark_words(uintptr_t start, uintptr_t end, bool from_allocator)
@@ -205,7 +233,13 @@ static bool is_python_frame_stack(size_t node)
            lt_python_is_frame_stack(mapping->range);
 }
 
-/* In a cycle any block could lead. Going by site keeps the choice the same from run to run. */
+/* In a cycle any block could lead. Going by site keeps the choice the same from run to run. The tests' nodes
+ * come last, since the others can reach further. */
+static uint64_t turn_of(size_t node)
+{
+    return (uint64_t)(test_of(node) != NULL) << 32 | nodes.items[node].site;
+}
+
 static bool find_leaders(void)
 {
     struct lt_block *order;
@@ -218,7 +252,7 @@ static bool find_leaders(void)
     count = 0;
     for (size_t node = 0; node < nodes.count; node++)
         if (marks[node] == UNSEEN)
-            order[count++] = (struct lt_block){.address = nodes.items[node].site, .site = (uint32_t)node};
+            order[count++] = (struct lt_block){.address = turn_of(node), .site = (uint32_t)node};
     lt_nodes_sort(order, count);
     for (size_t i = 0; i < count; i++) {
         uint32_t node = order[i].site;
@@ -227,6 +261,7 @@ static bool find_leaders(void)
             continue;
         marks[node] = LOST;
         colour = node + FIRST_LEADER;
+        leading_test = test_of(node);
         pending[pending_count++] = node;
         follow_pending();
     }

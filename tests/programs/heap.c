@@ -72,6 +72,48 @@ static void folding(void)
     leaktrail_test_end();
 }
 
+NOINLINE static struct node *node_before(void *next)
+{
+    struct node *node = use(calloc(1, sizeof *node)); // expect: leak heap test=shared bytes=32
+    node->next = next;
+    return node;
+}
+
+/* A pointer between two tests' lost blocks is as a rule a dangling one, or left in memory that was reused. */
+static void folding_between_tests(void)
+{
+    struct node *first, *second;
+
+    TEST("dangles", first = use(calloc(1, sizeof *first))); // expect: leak heap bytes=32
+    TEST("reuses", first->next = use(malloc(70)));          // expect: leak heap bytes=70
+    use(first);
+
+    TEST("earlier", first = use(calloc(1, 71)));                // expect: leak heap bytes=71
+    TEST("has a copy", second = use(calloc(1, sizeof *first))); // expect: leak heap bytes=32
+    second->next = first;
+    use(second);
+
+    TEST("holds", first = use(calloc(1, sizeof *first)));       // expect: leak heap bytes=32
+    TEST("maps", first->next = (struct node *)ANONYMOUS(PAGE)); // expect: leak mapping bytes=4096
+    TEST("writes", first->next->next = use(malloc(72)));        // expect: leak heap bytes=72
+    use(first);
+
+    leaktrail_test_begin("outer");
+    first = use(calloc(1, sizeof *first)); // expect: leak heap bytes=105
+    TEST("inner", first->next = use(malloc(73)));
+    use(first);
+    leaktrail_test_end();
+
+    /* What is from outside the tests may own theirs, though their site is the older one. */
+    TEST("shared", use(node_before(NULL)));
+    first = NULL;
+    for (volatile int i = 0; i < 3; i++)
+        TEST("adds", first = node_before(first));
+    second = use(calloc(1, sizeof *second)); // expect: leak heap test=- bytes=128
+    second->next = first;
+    use(second);
+}
+
 int main(void)
 {
     family();
@@ -80,6 +122,7 @@ int main(void)
     TEST("last word", kept[2] = (char *)use(malloc(24)) + 16);    // expect: retained heap note
     TEST("past the end", kept[3] = (char *)use(malloc(48)) + 48); // expect: leak heap
     folding();
+    folding_between_tests();
     use(malloc(33)); // expect: leak heap test=-
     return 0;
 }
