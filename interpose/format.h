@@ -13,7 +13,7 @@
 
 #define LT_MAGIC "LKTRAIL\n"
 #define LT_SUFFIX ".ltdump"
-#define LT_FORMAT_VERSION 3 /* each is a superset of the one before */
+#define LT_FORMAT_VERSION 4 /* each is a superset of the one before */
 #define LT_MAX_LEDGER (UINT64_C(2) << 30)
 #define LT_MAX_STRING 4095
 #define LT_MAX_FRAMES 32
@@ -149,6 +149,7 @@ enum lt_record_type {
     LT_IPC,
     LT_REMOVAL,
     LT_PASSED_FD,
+    LT_NATIVE_STACK,
     LT_RECORD_TYPES
 };
 
@@ -206,6 +207,12 @@ enum lt_frame_tag {
 struct lt_stack_record {
     struct lt_record head;
     uint64_t frames[]; /* innermost first */
+};
+
+/* A large heap block's stack has Python frames. This gives the one that a small block would have had. */
+struct lt_native_stack_record {
+    struct lt_record head;
+    lt_ref stack, native;
 };
 
 enum lt_scope_type {

@@ -132,6 +132,8 @@ struct hidden {
 
 struct result {
     struct list findings, tests, hidden;
+    struct list
+        concealed; /* leaks that stale pointers seem to have hidden; findings with `live` and no count */
     struct list obstacles; /* remarks; any one means that the run could not be judged */
     struct list unwatched, warnings;
     struct lt_kind_set kinds; /* recorded by some process */

@@ -311,19 +311,3 @@ def test_lambdas_keep_their_sites(compiler, level):
     assert entries[0]["frames"] == ["app::Task::start::{}::operator()", "app::call", "app::Task::start", "main"]
     program = build_text(LAMBDAS, level, "-DEARLIER=call([]{})", name="new.cc", compiler=compiler)
     assert statuses(diff(program)) == [("function", "known"), ("thread", "known")]
-
-
-def test_blocks_that_a_stale_pointer_hid_from_the_scan_are_not_growth():
-    program = build_text(
-        """
-        static void *volatile stale[9];
-        static NOINLINE void lose(int count, int hidden)
-        { for (int i = 0; i < count; i++) stale[i < hidden ? i : 8] = malloc(16); stale[8] = NULL; }
-        int main(int argc, char **argv) { TEST("t", lose(atoi(argv[1]), atoi(argv[2]))); }
-        """
-    )
-    assert record(program, "6", "2").brief() == [("leak", "heap", "t", 4)]
-    assert leaktrail("baseline", "dumps", "-o", "baseline").returncode == 0
-    for arguments, status in ((("6", "0"), "known"), (("7", "2"), "grown")):
-        record(program, *arguments)
-        assert judge("diff", "dumps", "--baseline", "baseline").findings[0]["status"] == status

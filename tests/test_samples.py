@@ -3,7 +3,7 @@
 dumps-1 has two runs: a C program that is no longer there, with a forked child, and a unittest suite. dumps-2 and
 pack-1.ltpack are of one run of another C program, in which each test has a problem of its own. dumps-3 and
 baseline-1-ranks.jsonl are of two ranks under Open MPI, each with its own `leaktrail run`, and a C program that is no
-longer there.
+longer there. dumps-4 and baseline-1-live.jsonl are of a Python script whose C library is no longer there.
 """
 
 import pytest
@@ -75,6 +75,16 @@ def test_dumps_of_version_3_and_a_baseline_with_ranks():
         ("odd", 1, [1], "known"),
     ]
     assert (report.status, report.data["unwatched"]) == (0, [])
+
+
+def test_dumps_of_version_4_and_a_baseline_with_hidden_blocks():
+    report = judge("diff", SAMPLES / "dumps-4", "--baseline", SAMPLES / "baseline-1-live.jsonl")
+    assert [(f["test"], f["count"], f["site"], f["status"]) for f in report.findings if f["problem"] == "leak"] == [
+        ("both", 2, "libsample", "known"),
+        ("large", 1, "libsample", "known"),
+        ("small", 1, "libsample", "known"),
+    ]
+    assert (report.status, report.data["unjudged"]) == (0, [])
 
 
 def test_suppressions_of_version_2():

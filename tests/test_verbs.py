@@ -256,17 +256,7 @@ def test_a_baseline_of_rdma_cores_tests_passes_a_rerun(machine):
         ("late-release", "ibv_context"),
         ("leak", "heap"),
     }
-    # Two limits in docs/limits.md can show here, and only for blocks that the first run did not free either. Stale
-    # pointers may have hidden all of a site's blocks then, and the tests choose sizes on both sides of 1 MB at random.
-    first = machine.report("upstream").findings
-    hidden = [f for f in first if (f["problem"], f["kind"]) == ("retained", "heap")]
-    of_random_size = [f for f in first if f["kind"] == "heap" and (f["test"] or "").endswith("test_reg_mr_bad_flags")]
-
-    def place(finding):
-        return finding["kind"], finding["test"], finding["stack"][:1]
-
-    assert [f for f in report.failing if place(f) not in map(place, hidden + of_random_size)] == []
-    assert report.data["unjudged"] == []
+    report.assert_clean()
 
 
 def test_each_of_rdma_cores_queues_is_charged_to_its_test(machine):

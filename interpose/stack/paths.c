@@ -43,7 +43,7 @@ static struct path *learn(const struct lt_stack *stack, const struct lt_outline 
     if (path && path->stack.ref == stack->ref && path->stack.caller == stack->caller) {
         path->era = era;
     } else if ((path = lt_alloc(OUTLINE_AT + size))) {
-        *path = (struct path){{stack->ref, stack->caller, NULL}, digest, lt_hash(0, outline, size), era};
+        *path = (struct path){{stack->ref, .caller = stack->caller}, digest, lt_hash(0, outline, size), era};
         memcpy(outline_of(path), outline, size);
         lt_index_put(&paths, digest, (uintptr_t)path);
     }

@@ -144,6 +144,24 @@ struct lt_stack *lt_stack_with_python(void)
     return lt_stack_interrupted(NULL, true);
 }
 
+struct lt_stack *lt_stack_of_large_block(void)
+{
+    struct lt_stack *stack = lt_stack_with_python();
+    const struct lt_stack *native;
+
+    if (!stack || stack->has_native)
+        return stack;
+    native = walk_in_full();
+    lt_lock();
+    if (native && native->ref != stack->ref && !stack->has_native)
+        lt_ledger_append(LT_NATIVE_STACK,
+                         &(struct lt_native_stack_record){.stack = stack->ref, .native = native->ref},
+                         sizeof(struct lt_native_stack_record), NULL);
+    stack->has_native = true;
+    lt_unlock();
+    return stack;
+}
+
 lt_ref lt_stack_merged(void)
 {
     const struct lt_stack *stack = lt_stack_with_python();

@@ -2,6 +2,7 @@
 #ifndef LT_STACK_H
 #define LT_STACK_H
 
+#include <stdatomic.h>
 #include <ucontext.h>
 
 #include "format.h"
@@ -15,6 +16,7 @@ struct lt_heap_site;
 
 struct lt_stack {
     lt_ref ref;
+    atomic_bool has_native;                 /* a record gives its native form */
     uintptr_t caller;                       /* where the hooked function was called from */
     struct lt_heap_site *_Atomic heap_site; /* the one last used; belongs to track/heap.c */
 };
@@ -38,9 +40,11 @@ lt_ref lt_stack_merged(void);
 /* From where a signal arrived; with NULL, from here. */
 struct lt_stack *lt_stack_interrupted(const ucontext_t *context, bool with_python);
 
+struct lt_stack *lt_stack_of_large_block(void);
+
 __attribute__((always_inline)) static inline struct lt_stack *lt_stack_of_block(size_t size)
 {
-    return size < LT_LARGE_BLOCK ? lt_stack_native() : lt_stack_with_python();
+    return size < LT_LARGE_BLOCK ? lt_stack_native() : lt_stack_of_large_block();
 }
 
 void lt_stacks_after_fork(void);

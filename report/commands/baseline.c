@@ -65,9 +65,14 @@ static int baseline(struct arguments *arguments)
     FOR_EACH(warning, result.warnings)
         fprintf(stderr, "leaktrail: warning: %s. %s\n", printable(warning->cause),
                 printable(warning->remedy));
-    fprintf(stderr, "leaktrail: wrote %s to %s%s\n", counted(written.lines, "accepted finding"),
+    fprintf(stderr, "leaktrail: wrote %s to %s%s\n", counted(written.findings, "accepted finding"),
             printable(path),
             written.kept ? format(", with %zu kept that this run did not test", written.kept) : "");
+    if (written.concealed)
+        fprintf(stderr,
+                "leaktrail: also wrote %s with \"count\": 0, for heap blocks that were not found lost, from "
+                "calls that lose nearly all their others\n",
+                counted(written.concealed, "line"));
     return 0;
 }
 

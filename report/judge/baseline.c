@@ -237,10 +237,15 @@ const char *write_baseline(const char *path, struct result *result, const struct
     FOR_EACH(finding, result->findings)
         if (finding->fails && finding->accepted < finding->count)
             add_entry(&entries, &known, entry_for(finding));
-    FOR_EACH(entry, entries)
+    FOR_EACH(finding, result->concealed)
+        add_entry(&entries, &known, entry_for(finding));
+    *written = (struct written){.kept = kept.count};
+    FOR_EACH(entry, entries) {
         list_add(&lines, update && entry->line ? entry->line : line_for(entry));
+        written->concealed += is_concealed_only(entry);
+    }
+    written->findings = lines.count - written->concealed;
     list_sort(&lines, by_text);
-    *written = (struct written){lines.count, kept.count};
     list_add(&lines, "");
     text = join(&lines, lines.count, "\n");
     return replace_file(path, text, strlen(text), 0666);

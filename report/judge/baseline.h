@@ -20,6 +20,12 @@ struct entry {
     bool exact; /* some finding has this very site */
 };
 
+/* It stands for no finding, only for blocks that a later scan may find lost. */
+static inline bool is_concealed_only(const struct entry *entry)
+{
+    return !entry->count && entry->live;
+}
+
 /* The keys that say which finding a line is about, which exact suppressions have too. */
 const char *parse_identity(json_t *object, struct entry *entry);
 json_t *identity_json(const struct entry *entry);
@@ -29,11 +35,11 @@ const char *json_line(json_t *object, size_t flags);
 const char *read_baseline(const char *path, struct list *entries);
 
 struct written {
-    size_t lines, kept;
+    size_t findings, concealed, kept;
 };
 
-/* Writes the findings that fail, and keeps those of the `old` entries whose count is "any". With `update`, it
- * also keeps those that the run did not put to the test. */
+/* Writes the findings that fail and the concealed ones, and keeps those of the `old` entries whose count is
+ * "any". With `update`, it also keeps those that the run did not put to the test. */
 const char *write_baseline(const char *path, struct result *result, const struct list *old, bool update,
                            struct written *written);
 

@@ -24,6 +24,8 @@ void charge_passings(const struct account *account);
 struct account account_of(struct collector *collector, const struct dump *dump);
 
 const struct list *account_stack(const struct account *account, lt_ref stack);
+/* Without Python frames, which only large blocks have: a leak must have one site at any size. */
+const struct site *site_of_block(const struct account *account, lt_ref stack);
 /* The test of a scope, or of the process for zero. */
 const char *account_test(const struct account *account, lt_ref scope);
 /* Whether memory that is still reachable is worth a note. */

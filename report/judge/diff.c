@@ -51,6 +51,8 @@ static uint64_t spare(const struct entry *entry, const struct finding *finding)
 {
     uint64_t allowed = allowance(entry, finding);
 
+    if (!entry->used && is_no_more_live(entry, finding) && allowed < finding->count)
+        return finding->count;
     /* "any" covers one finding, however large. It must not also cover a second that is only alike. */
     return entry->count == ANY_COUNT && entry->used ? 0 : allowed - lesser(allowed, entry->used);
 }
@@ -81,8 +83,6 @@ void match_in_place(const struct list *findings, const struct list *entries)
         FOR_EACH(entry, same) {
             entry->exact = true;
             accept(finding, entry);
-            if (is_no_more_live(entry, finding))
-                finding->accepted = finding->count;
         }
     }
     FOR_EACH(finding, *findings) {
@@ -93,11 +93,6 @@ void match_in_place(const struct list *findings, const struct list *entries)
                 if (!entry->exact && sites_alike(entry->site, finding->site))
                     accept(finding, entry);
     }
-}
-
-static const char *prefix_of(const struct site *site, size_t length)
-{
-    return intern(join(&site->names, length, " < "));
 }
 
 /* The entries that share an acquiring function. */
@@ -117,7 +112,7 @@ static struct acquirer *acquirer_at(struct map *map, enum problem problem, const
 static struct acquirer *acquirer_of(struct map *map, const struct finding *finding)
 {
     return acquirer_at(map, finding->problem, finding->kind,
-                       prefix_of(finding->site, finding->site->acquirer));
+                       site_prefix(finding->site, finding->site->acquirer));
 }
 
 static const char *first_test(const struct acquirer *acquirer)
@@ -151,9 +146,9 @@ static void match_moved(const struct result *result, const struct list *entries)
     const struct entry *entry;
 
     FOR_EACH(entry, *entries) {
-        for (size_t length = 1; length <= entry->site->names.count; length++) {
+        for (size_t length = 1; length <= entry->site->names.count && !is_concealed_only(entry); length++) {
             struct acquirer *acquirer =
-                acquirer_at(&acquirers, entry->problem, entry->kind, prefix_of(entry->site, length));
+                acquirer_at(&acquirers, entry->problem, entry->kind, site_prefix(entry->site, length));
 
             list_add(&acquirer->entries, entry);
             acquirer->in_several_tests |= entry->test != first_test(acquirer);
@@ -193,13 +188,19 @@ static void add_fixed(struct result *result, const struct list *entries)
 {
     static const struct list no_stack;
     const struct entry *entry;
-    struct map ran = tests_that_ran(result);
+    struct map ran = tests_that_ran(result), concealed = {0};
+    const struct finding *finding;
 
+    FOR_EACH(finding, result->concealed)
+        list_add(list_at(&concealed, finding->problem, finding->kind, finding->test, finding->site->text),
+                 finding);
     FOR_EACH(entry, *entries) {
         struct finding *fixed;
 
         result->baseline_has_more |= !was_put_to_test(entry, &ran, result);
-        if (entry->used || entry->exact || !was_put_to_test(entry, &ran, result))
+        if (entry->used || entry->exact || !was_put_to_test(entry, &ran, result) ||
+            is_concealed_only(entry) ||
+            list_at(&concealed, entry->problem, entry->kind, entry->test, entry->site->text)->count)
             continue;
         fixed = NEW(struct finding);
         *fixed = (struct finding){

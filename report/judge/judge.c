@@ -11,6 +11,7 @@
 #include "judge/suppress.h"
 #include "judge/tasks.h"
 #include "judge/threads.h"
+#include "judge/unfreed.h"
 #include "symbols/origin.h"
 #include "symbols/symbolize.h"
 
@@ -22,6 +23,11 @@ struct account account_of(struct collector *collector, const struct dump *dump)
 const struct list *account_stack(const struct account *account, lt_ref stack)
 {
     return symbolize(account->dump, stack, &account->collector->result->warnings);
+}
+
+const struct site *site_of_block(const struct account *account, lt_ref stack)
+{
+    return site_of(account_stack(account, dump_native_stack(account->dump, stack)), "");
 }
 
 const char *account_test(const struct account *account, lt_ref scope)
@@ -89,7 +95,11 @@ struct finding *submit(const struct account *account, struct finding *finding, e
     finding->kind = intern(lt_kind_name(kind));
     finding->test = account_test(account, acquired->scope);
     finding->stack = account_stack(account, acquired->stack);
-    finding->site = site_with_blockers(site_of(finding->stack, finding->detail), &finding->blockers);
+    /* A note keeps a large block apart from all the small ones that the interpreter holds. */
+    if (kind == LT_HEAP && finding->problem != RETAINED && finding->stack->count)
+        finding->site = site_of_block(account, acquired->stack);
+    else
+        finding->site = site_with_blockers(site_of(finding->stack, finding->detail), &finding->blockers);
     if (suppress(&collector->policy->suppressions, finding, kind, dump_string(account->dump, acquired->call),
                  collector->result))
         return NULL;
@@ -189,6 +199,7 @@ void judge(struct list *dumps, const struct policy *policy, struct result *resul
         show_progress("judging processes", process_at, lineage.processes.count);
         judge_process(&collector, process);
     }
+    count_unfreed(&collector);
     sort_findings(result);
     clear_progress();
 }

@@ -23,6 +23,7 @@ static const size_t sizes[LT_RECORD_TYPES] = {
     [LT_IPC] = sizeof(struct lt_ipc_record),
     [LT_REMOVAL] = sizeof(struct lt_removal_record),
     [LT_PASSED_FD] = sizeof(struct lt_passed_record),
+    [LT_NATIVE_STACK] = sizeof(struct lt_native_stack_record),
     [LT_MISUSE] = sizeof(struct lt_misuse_record),
     [LT_BLIND_SPOT] = sizeof(struct lt_blind_spot_record),
 };
@@ -64,6 +65,13 @@ size_t dump_frames(const struct dump *dump, lt_ref stack, const uint64_t **frame
 
     *frames = record ? record->frames : NULL;
     return record ? (record->head.size - sizeof *record) / sizeof **frames : 0;
+}
+
+lt_ref dump_native_stack(const struct dump *dump, lt_ref stack)
+{
+    const struct lt_native_stack_record *record = map_get(&dump->native_stacks, &stack, sizeof stack);
+
+    return record ? record->native : stack;
 }
 
 const char *dump_check_header(const struct lt_header *header, uint64_t file_size)
@@ -205,6 +213,7 @@ static bool valid_record(const struct dump *dump, struct lt_record *head, size_t
         struct lt_ipc_record *ipc;
         struct lt_removal_record *removal;
         struct lt_passed_record *passed;
+        struct lt_native_stack_record *native;
     } as = {head};
 
     switch (head->type) {
@@ -218,6 +227,8 @@ static bool valid_record(const struct dump *dump, struct lt_record *head, size_t
         return is_record(dump, as.frame->file, LT_STRING) && is_record(dump, as.frame->function, LT_STRING);
     case LT_STACK:
         return valid_stack(dump, head);
+    case LT_NATIVE_STACK:
+        return optional(dump, &as.native->stack, LT_STACK) && optional(dump, &as.native->native, LT_STACK);
     case LT_SCOPE:
         return is_record(dump, as.scope->name, LT_STRING) && as.scope->type <= LT_FIXTURE &&
                as.scope->outcome < LT_OUTCOMES && optional(dump, &as.scope->allowed, LT_STRING);
@@ -276,6 +287,7 @@ const char *dump_parse(struct dump *dump, char *bytes)
 {
     struct lt_header *header = (struct lt_header *)bytes;
     uint64_t sum = lt_checksum_header(header);
+    struct lt_native_stack_record *native;
     struct lt_record *record;
 
     dump->header = header;
@@ -296,5 +308,8 @@ const char *dump_parse(struct dump *dump, char *bytes)
         FOR_EACH(record, dump->records[type])
             if (!valid_record(dump, record, record_at + 1))
                 return damaged_at((uint64_t)dump_ref(dump, record) * 8);
+    FOR_EACH(native, dump->records[LT_NATIVE_STACK])
+        if (native->stack && native->native)
+            *map_place(&dump->native_stacks, &native->stack, sizeof native->stack) = native;
     return NULL;
 }

@@ -9,6 +9,7 @@ struct dump {
     const char *path;
     const struct lt_header *header;
     struct list records[LT_RECORD_TYPES]; /* by type, in file order */
+    struct map native_stacks;             /* those records, by their `stack` */
     const char *pid_space; /* interned; a pid means the same in the dumps that share it. Set by judging. */
     struct list passings;  /* of descriptors that it opened. Set by link_passings(). */
     /* From a pack, which needs no binaries: */
@@ -41,6 +42,8 @@ const struct lt_module_record *dump_module(const struct dump *dump, uint64_t fra
 const struct lt_place_record *dump_place(const struct dump *dump);
 /* Returns the number of frames. */
 size_t dump_frames(const struct dump *dump, lt_ref stack, const uint64_t **frames);
+/* The stack that a heap block would have had if it were small, which is without Python frames. */
+lt_ref dump_native_stack(const struct dump *dump, lt_ref stack);
 
 /* Parsing cannot check an opening, which may be about another dump. */
 bool dump_has_opening(const struct dump *dump, const struct lt_opening *opening);

@@ -67,16 +67,23 @@ static json_t *remarks_json(const struct list *remarks)
     return array;
 }
 
+static bool is_named(const struct writer *writer, lt_ref stack)
+{
+    return map_get(&writer->named, &stack, sizeof stack);
+}
+
 static bool is_needed(const struct writer *writer, const struct lt_record *record)
 {
     const struct lt_heap_total_record *total = (const void *)record;
-    lt_ref ref = dump_ref(writer->dump, record);
+    const struct lt_native_stack_record *native = (const void *)record;
 
     if (record->type == LT_HEAP_TOTAL)
         return total->live.count || total->lost.count || total->reachable.count;
     if (record->type == LT_HANDLE)
         return ((const struct lt_handle_record *)record)->state != LT_UNUSED;
-    return record->type != LT_STACK || map_get(&writer->named, &ref, sizeof ref);
+    if (record->type == LT_NATIVE_STACK)
+        return is_named(writer, native->stack) && is_named(writer, native->native);
+    return record->type != LT_STACK || is_named(writer, dump_ref(writer->dump, record));
 }
 
 /* Records refer to one another by offset, so those that are not needed stay, as zeros. */

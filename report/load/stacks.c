@@ -16,6 +16,12 @@ static void at_moment(const struct visitor *visitor, const struct lt_moment *mom
     at(visitor, moment->stack, moment->call);
 }
 
+static void at_block(const struct dump *dump, const struct visitor *visitor, lt_ref stack, lt_ref call)
+{
+    at(visitor, stack, call);
+    at(visitor, dump_native_stack(dump, stack), call);
+}
+
 static void visit_resources(const struct dump *dump, const struct visitor *visitor)
 {
     const struct lt_heap_total_record *total;
@@ -32,13 +38,13 @@ static void visit_resources(const struct dump *dump, const struct visitor *visit
     FOR_EACH(total, dump->records[LT_HEAP_TOTAL]) {
         if (!total->live.count && !total->lost.count && !total->reachable.count)
             continue;
-        at(visitor, total->stack, total->call);
+        at_block(dump, visitor, total->stack, total->call);
         at(visitor, total->owner, 0);
     }
     FOR_EACH(misuse, dump->records[LT_MISUSE]) {
         if (misuse->state == LT_DISMISSED)
             continue;
-        at_moment(visitor, &misuse->acquired);
+        at_block(dump, visitor, misuse->acquired.stack, misuse->acquired.call);
         at_moment(visitor, &misuse->earlier);
         at_moment(visitor, &misuse->moment);
         at(visitor, misuse->owner, 0);

@@ -1,0 +1,16 @@
+/* Stale pointers decide by chance which blocks count as lost, but not how many were never freed. So a
+ * baseline also gets that figure, for the sites that leak. */
+#ifndef UNFREED_H
+#define UNFREED_H
+
+#include "judge/charge.h"
+
+/* For each process whose heap is judged. */
+void note_scan(const struct account *account);
+/* `finding` is the one that the total's lost blocks have become part of. */
+void note_loss(const struct account *account, const struct lt_heap_total_record *total,
+               struct finding *finding);
+/* After the last process: sets `live` in the findings, and fills the result's `concealed`. */
+void count_unfreed(struct collector *collector);
+
+#endif
