@@ -282,6 +282,28 @@ def test_stale_pointers_in_a_python_process_do_not_hide_lost_blocks():
     assert finding["count"] >= 95  # a plain scan finds about 88
 
 
+@pytest.mark.parametrize(
+    "holder, offset, problem",
+    [
+        ("address.to_bytes(8, sys.byteorder)", 4096, "leak"),
+        ("'\\xff' * 8 + address.to_bytes(8, sys.byteorder).decode('latin-1')", 4096, "leak"),
+        ("address.to_bytes(8, sys.byteorder)", 16, "retained"),
+        ("ctypes.c_void_p(address)", 4096, "retained"),
+    ],
+)
+def test_what_looks_like_a_pointer_in_a_python_string_does_not_hide_a_large_block(holder, offset, problem):
+    script = f"""
+import ctypes, sys
+malloc = ctypes.CDLL(None).malloc
+malloc.restype = ctypes.c_void_p
+for _ in range(9):
+    address = malloc(1 << 20) + {offset}
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object({holder}))
+"""
+    counts = {f["problem"]: f["count"] for f in record(PYTHON, "-c", script).findings if f["bytes"] >= 5 << 20}
+    assert counts.keys() == {problem} and (problem == "leak" or counts[problem] >= 9)
+
+
 def test_a_runner_that_is_imported_on_another_thread():
     write("test_a.py", ONE_LEAK)
     script = "import threading; t = threading.Thread(target=lambda: __import__('unittest').main('test_a')); t.start()"

@@ -18,7 +18,28 @@ struct pool {
     uint32_t arena, size_class, next_offset, last_offset;
 };
 
-static bool visit_objects(uintptr_t start, void (*visit)(uintptr_t, uintptr_t))
+/* Their padding keeps the upper bytes of an old pointer, behind a few characters or digits. That makes a
+ * round address, which often lies in a large block. */
+static const char *const scalar_names[] = {"PyUnicode_Type", "PyBytes_Type", "PyLong_Type", "PyFloat_Type"};
+static uintptr_t scalar_types[LT_COUNT(scalar_names)];
+
+void lt_python_arenas_bind(void)
+{
+    for (size_t i = 0; i < LT_COUNT(scalar_names); i++)
+        scalar_types[i] = (uintptr_t)lt_python_symbol(scalar_names[i]);
+}
+
+static bool is_scalar(uintptr_t object)
+{
+    uintptr_t type = ((const uintptr_t *)object)[1]; /* after the reference count */
+
+    for (size_t i = 0; type && i < LT_COUNT(scalar_types); i++)
+        if (type == scalar_types[i])
+            return true;
+    return false;
+}
+
+static bool visit_objects(uintptr_t start, lt_python_visitor *visit)
 {
     const struct pool *pool = (const struct pool *)start;
     size_t size = (pool->size_class + (size_t)1) * SIZE_STEP, count, free_count = 0;
@@ -40,11 +61,11 @@ static bool visit_objects(uintptr_t start, void (*visit)(uintptr_t, uintptr_t))
         return false;
     for (size_t i = 0; i < count; i++)
         if (!is_free[i])
-            visit(first + i * size, first + (i + 1) * size);
+            visit(first + i * size, first + (i + 1) * size, is_scalar(first + i * size));
     return true;
 }
 
-bool lt_python_visit_arena(struct lt_range range, void (*visit)(uintptr_t start, uintptr_t end))
+bool lt_python_visit_arena(struct lt_range range, lt_python_visitor *visit)
 {
     if (range.end - range.start != ARENA_SIZE || !lt_python_is_loaded())
         return false;
@@ -53,7 +74,7 @@ bool lt_python_visit_arena(struct lt_range range, void (*visit)(uintptr_t start,
         if (next > range.end)
             next = range.end;
         if (next - at != POOL_SIZE || !visit_objects(at, visit))
-            visit(at, next);
+            visit(at, next, false);
     }
     return true;
 }

@@ -11,6 +11,7 @@ void lt_python_notice(const struct link_map *map)
     interpreter = map;
     interpreter_address = (uintptr_t)map->l_ld;
     lt_python_frames_bind();
+    lt_python_arenas_bind();
 }
 
 void lt_python_check_still_loaded(void)

@@ -18,7 +18,7 @@ enum mark {
 enum {
     SPARSE_SIZE = 256 * 1024, /* from this size on, pages that were never touched are skipped */
     CHUNK_HEADER = 16,
-    FOLDING_REACH = 64, /* covers array cookies, base classes, string headers and alignment */
+    HEADER_REACH = 64, /* covers array cookies, base classes, string headers and alignment */
 };
 
 static struct lt_nodes nodes;
@@ -94,6 +94,11 @@ static bool is_next_chunk(size_t node, uintptr_t address)
     return !mapping_of(node) && offset && offset % CHUNK_HEADER == 0 && nodes.items[node].size - offset <= 8;
 }
 
+static bool is_near_start(size_t node, uintptr_t address)
+{
+    return address - nodes.items[node].address <= HEADER_REACH;
+}
+
 /* NULL for a node from a fixture or from outside all scopes, which may own or belong to any test's. */
 static const struct lt_scope_record *test_of(size_t node)
 {
@@ -123,27 +128,34 @@ static bool are_apart(const struct lt_scope_record *a, const struct lt_scope_rec
  * under another's. */
 static bool is_plausible_owner(size_t node, uintptr_t address)
 {
-    return (mapping_of(node) ||
-            (address - nodes.items[node].address <= FOLDING_REACH && !is_next_chunk(node, address))) &&
+    return (mapping_of(node) || (is_near_start(node, address) && !is_next_chunk(node, address))) &&
            !are_apart(leading_test, test_of(node));
 }
 
-static void mark_words(uintptr_t start, uintptr_t end, bool from_allocator)
+enum reading {
+    ANY_MEMORY,
+    ANONYMOUS_ONLY, /* reading a device's registers can change it */
+    ALLOCATOR_STATE,
+    PYTHON_SCALAR,
+};
+
+static void mark_words(uintptr_t start, uintptr_t end, enum reading reading)
 {
     for (uintptr_t at = (start + 7) & ~(uintptr_t)7; at + 8 <= end; at += 8) {
         uintptr_t word = *(const volatile uintptr_t *)at;
         size_t node = node_at(word);
 
-        if (node == nodes.count || (from_allocator && is_next_chunk(node, word)))
+        if (node == nodes.count || (reading == ALLOCATOR_STATE && is_next_chunk(node, word)) ||
+            (reading == PYTHON_SCALAR && !is_near_start(node, word)))
             continue;
         if (colour == REACHABLE || is_plausible_owner(node, word))
             visit(node);
     }
 }
 
-static void mark_plainly(uintptr_t start, uintptr_t end)
+static void mark_python_object(uintptr_t start, uintptr_t end, bool is_scalar)
 {
-    mark_words(start, end, false);
+    mark_words(start, end, is_scalar ? PYTHON_SCALAR : ANY_MEMORY);
 }
 
 /* Reading a huge reservation would take hours, and the page tables for it would take gigabytes. */
@@ -162,18 +174,12 @@ static void mark_used_pages(uintptr_t start, uintptr_t end)
             uintptr_t next = (start | (page - 1)) + 1;
 
             if (entries[i] & present_or_swapped)
-                mark_words(start, next < end ? next : end, false);
+                mark_words(start, next < end ? next : end, ANY_MEMORY);
             start = next;
         }
     }
-    mark_words(start, end, false);
+    mark_words(start, end, ANY_MEMORY);
 }
-
-enum reading {
-    ANY_MEMORY,
-    ANONYMOUS_ONLY, /* reading a device's registers can change it */
-    ALLOCATOR_STATE,
-};
 
 static void mark_range(uintptr_t start, uintptr_t end, enum reading reading)
 {
@@ -186,12 +192,13 @@ static void mark_range(uintptr_t start, uintptr_t end, enum reading reading)
 
         if (!area->readable || (reading == ANONYMOUS_ONLY && !area->anonymous))
             continue;
-        if (reading == ANONYMOUS_ONLY && lt_python_visit_arena((struct lt_range){from, to}, mark_plainly))
+        if (reading == ANONYMOUS_ONLY &&
+            lt_python_visit_arena((struct lt_range){from, to}, mark_python_object))
             continue;
         if (area->anonymous && to - from >= SPARSE_SIZE)
             mark_used_pages(from, to);
         else
-            mark_words(from, to, reading == ALLOCATOR_STATE);
+            mark_words(from, to, reading);
     }
 }
 
