@@ -90,7 +90,8 @@ struct finding {
     size_t job_size;             /* how many ranks ran its test, in the run that gave the count */
     struct list blockers;        /* the stacks of the children that blocked its release */
     uint64_t count, bytes;
-    uint64_t live; /* for lost heap blocks: how many from that site and test were not freed, lost or not */
+    const struct site *native; /* for large heap blocks with Python frames: the site of small ones */
+    uint64_t live; /* for lost heap blocks: how many from that place and test were not freed, at any size */
     bool fails;
     bool shown;         /* by the test runner, as its test's failure */
     bool always_shown;  /* even if it is only a note */

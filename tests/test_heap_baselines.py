@@ -11,6 +11,7 @@ from harness import PYTHON, build_text, judge, leaktrail, need, record
 
 BASELINE = pathlib.Path("baseline.jsonl")
 SMALL, LARGE = 1000, 2 << 20
+TEST = "__main__.T.test_a"
 
 
 def accept(*command, options=()):
@@ -31,8 +32,6 @@ def statuses(*command, options=()):
 EXTENSION = """
 #include <Python.h>
 NOINLINE void lose(size_t size) { use(malloc(size)); use(NULL); }
-NOINLINE void lose_twice(size_t small, size_t large) { for (int i = 0; i < 3; i++) { use(malloc(small));
-    use(malloc(large)); } use(NULL); }
 NOINLINE void free_inside(size_t size) { free((char *)use(calloc(1, size)) + 64); use(NULL); }
 static PyObject *by_libc(PyObject *self, PyObject *size) { lose(PyLong_AsSize_t(size)); Py_RETURN_NONE; }
 static PyObject *by_python(PyObject *self, PyObject *size) { use(PyMem_Malloc(PyLong_AsSize_t(size))); Py_RETURN_NONE; }
@@ -75,62 +74,69 @@ def suite(statement):
         ("libc.realloc(None, size)", "python"),
     ],
 )
-def test_a_leak_from_python_has_one_site_at_any_size(statement, site):
+def test_a_leak_from_python_is_known_at_any_size(statement, site):
+    """There are enough blocks that stale pointers cannot hide all of one size."""
     command = suite(statement)
-    (finding,) = record(*command(SMALL, LARGE, LARGE)).failing
-    assert finding["site"] == site
-    assert "allocate" in [frame["function"] for frame in finding["stack"]]
-    assert [r["role"] for r in finding["related"]] == []
-    for before, now in (SMALL, LARGE), (LARGE, SMALL):
-        accept(*command(*[before] * 4))
-        assert statuses(*command(*[now] * 4)) == "__main__.T.test_a=known"
-    assert statuses(*command(*[LARGE] * 4, *[SMALL] * 4)) == "__main__.T.test_a=grown"
-
-
-def test_a_small_blocks_other_line_is_still_shown():
-    (finding,) = record(*suite(f"library.lose_twice({SMALL}, size)")(LARGE)).failing
-    (other,) = finding["related"]
-    assert (other["role"], other["stack"][0]["line"]) == ("also acquired", finding["stack"][0]["line"] - 1)
-
-
-def test_a_bad_free_has_one_site_too_and_a_pack_keeps_that():
-    command = suite("library.free_inside(size)")
+    small, large = sorted(accept(*command(*[SMALL, LARGE] * 10)), key=lambda line: "native" in line)
+    assert " < ".join(small["frames"]) == site
+    assert large["native"] == small["frames"] and "allocate" in large["frames"]
     for size in SMALL, LARGE:
-        record(*command(size))
-        assert leaktrail("pack", "dumps", "-o", "run.ltpack").returncode == 0
-        for path in "dumps", "run.ltpack":
-            assert [f["site"] for f in judge("report", path).failing if f["kind"] == "heap"] == ["free_inside"]
+        assert statuses(*command(*[size] * 20)) == f"{TEST}=known"
+    for before, now in (SMALL, LARGE), (LARGE, SMALL):
+        accept(*command(*[before] * 20))
+        assert statuses(*command(*[now] * 20)) == f"{TEST}=known"
+        assert statuses(*command(*[before, now] * 10)) == f"{TEST}=known {TEST}=known"
+    assert statuses(*command(*[LARGE] * 15, *[SMALL] * 15)) == f"{TEST}=grown {TEST}=known"
 
 
-def test_an_exact_rule_hides_a_leak_at_any_size():
+def test_a_large_leak_from_another_python_function_is_new():
+    for call in "library.lose(size)", "libc.malloc(size)":
+        accept(*suite(f"(lambda: {call})()")(*[LARGE] * 3))
+        assert statuses(*suite(f"sum(1 for _ in [0] if {call})")(*[LARGE] * 3)) == f"{TEST}=fixed {TEST}=new"
+
+
+def test_a_bad_free_is_known_at_any_size_in_a_pack_too():
+    command, options = suite("library.free_inside(size)"), ["--fail-on", "invalid-release"]
+    record(*command(LARGE))
+    assert leaktrail("pack", "dumps", "-o", "run.ltpack").returncode == 0
+    line = {"test": TEST, "problem": "invalid-release", "kind": "heap", "frames": ["free_inside"], "count": 1}
+    BASELINE.write_text(json.dumps(line))
+    for path in "dumps", "run.ltpack":
+        found = judge("diff", path, "--baseline", BASELINE, *options).findings
+        assert [(f["site"], f["status"]) for f in found if f["kind"] == "heap"] == [
+            ("free_inside < allocate < T.test_a", "known")
+        ]
+
+
+def test_any_covers_both_sizes_and_survives_rewriting():
     command = suite("library.lose(size)")
-    record(*command(*[LARGE] * 3))
-    pathlib.Path("rules").write_text(leaktrail("report", "dumps", "--print-suppressions").stdout)
-    report = record(*command(*[SMALL] * 3), options=["--suppressions", "rules"])
-    report.assert_clean()
-    assert len([rule for rule in report.data["suppressed"] if not rule["built_in"]]) == 1
-
-
-def test_a_note_about_a_large_block_keeps_its_python_site():
-    report = record(*suite("ctypes.pythonapi.Py_IncRef(ctypes.py_object(bytearray(size)))")(LARGE))
-    (note,) = [f for f in report.findings if f["bytes"] >= LARGE]
-    assert (note["problem"], note["site"], note["count"]) == ("retained", "allocate < T.test_a", 1)
+    (line,) = accept(*command(*[LARGE] * 3))
+    line.pop("live", None)
+    BASELINE.write_text(json.dumps({**line, "count": "any"}))
+    assert statuses(*command(*[SMALL] * 20)) == f"{TEST}=known"
+    assert accept(*command(*[SMALL] * 20)) == [{**line, "count": "any"}]
 
 
 # Each argument is TEST:LETTERS. An `l` loses a block, and an `h` is the same leak with a stale pointer to it. A `c`
-# keeps one in a cache, and a `d` drops one from there. All come from one call of malloc.
+# keeps one in a cache, and a `d` drops one from there. An `f` is a `d` that points to an `l`. All come from one call of
+# malloc.
 SCRIPTED = """
 static void *volatile pointers[999];
 static int used;
 NOINLINE void *wrapper(void) { return use(calloc(1, 16)); }
 NOINLINE void leaky(int hide) { pointers[used] = wrapper(); if (hide) used++; pointers[used] = NULL; }
 NOINLINE void cache(int keep) { pointers[used] = wrapper(); if (keep) used++; pointers[used] = NULL; }
+NOINLINE void join(void) { used -= 2; *(void **)pointers[used] = pointers[used + 1];
+    pointers[used] = pointers[used + 1] = NULL; }
 int main(int argc, char **argv)
 {
     for (int i = 1; i < argc; i++) {
         leaktrail_test_begin(strsep(&argv[i], ":"));
-        for (char *c = argv[i]; *c; c++)
-            strchr("lh", *c) ? leaky(*c == 'h') : cache(*c == 'c');
+        for (char *c = argv[i]; *c; c++) {
+            if (strchr("cdf", *c)) cache(*c != 'd');
+            if (strchr("lhf", *c)) leaky(*c != 'l');
+            if (*c == 'f') join();
+        }
         leaktrail_test_end();
     }
 }
@@ -148,8 +154,7 @@ def scripted(tmp_path_factory):
     [
         ("t:llhh", "t:llll", "t=known"),
         ("t:llhh", "t:lllhh", "t=grown"),
-        ("t:llhh", "u:llll", "u=moved"),
-        ("t:llhh", "u:lllll", "u=new"),
+        ("t:llhh", "u:llll", "u=new"),
         ("t:lcc", "t:ll", "t=grown"),
         # Where all of a test's blocks are hidden, the other tests tell.
         ("a:l b:l c:l t:h", "a:l b:l c:l t:l", f"{KNOWN} t=known"),
@@ -159,16 +164,38 @@ def scripted(tmp_path_factory):
         ("a:l b:l c:l t:l", "a:l b:l c:l t:h", KNOWN),
         ("a:l b:l c:l t:l", "a:l b:l c:l t:", f"{KNOWN} t=fixed"),
         ("a:lc b:lc c:lc t:hc", "a:lc b:lc c:lc t:lc", f"{KNOWN} t=known"),
+        # A block that was folded under another is lost for sure, so one other test is enough.
+        ("a:l t:f", "a:l t:dl", "a=known t=known t=known"),
+        ("a:d t:f", "a:d t:dl", "a=known t=known t=new"),
         # What is kept on purpose, and later lost, is a new leak.
         ("t:h", "t:l", "t=new"),
         ("a:l b:l t:h", "a:l b:l t:l", "a=known b=known t=new"),
         ("a:l b:l c:l t:h u:h", "a:l b:l c:l t:l u:h", f"{KNOWN} t=new"),
+        ("a:l b:l c:l t:c", "a:l b:l c:l t:d", f"{KNOWN} t=new"),
+        ("a:l a:l a:l t:h", "a:l t:l", "a=known t=new"),
         ("a:lc b:lc c:lc t:c", "a:lc b:lc c:lc t:d", f"{KNOWN} t=new"),
     ],
 )
 def test_status(scripted, accepted, now, expected):
     accept(scripted, *accepted.split())
     assert statuses(scripted, *now.split()) == expected
+
+
+OWN_FUNCTIONS = """
+static void *volatile kept[2];
+NOINLINE void *wrapper(void) { return use(calloc(1, 16)); }
+NOINLINE void leaky(int hide) { kept[0] = wrapper(); if (!hide) kept[0] = NULL; }
+NOINLINE void cache(int keep) { kept[1] = wrapper(); if (!keep) kept[1] = NULL; }
+#define CASE(name, call) NOINLINE void name(int first) { TEST(#name, call); }
+CASE(a, leaky(0)) CASE(b, leaky(0)) CASE(c, leaky(0)) CASE(hidden, leaky(first)) CASE(cached, cache(first))
+int main(int argc, char **argv) { a(0); b(0); c(0); hidden(argc == 1); cached(argc == 1); }
+"""
+
+
+def test_sites_that_differ_only_in_their_tests_functions_tell_of_one_another():
+    program = build_text(OWN_FUNCTIONS, "-O0")
+    accept(program)
+    assert statuses(program, "again") == f"{KNOWN} cached=new hidden=known"
 
 
 def test_the_line_for_hidden_blocks_is_explained_and_accepts_no_finding_of_its_own(scripted):

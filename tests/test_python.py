@@ -285,9 +285,9 @@ def test_stale_pointers_in_a_python_process_do_not_hide_lost_blocks():
 @pytest.mark.parametrize(
     "holder, offset, problem",
     [
-        ("address.to_bytes(8, sys.byteorder)", 4096, "leak"),
-        ("'\\xff' * 8 + address.to_bytes(8, sys.byteorder).decode('latin-1')", 4096, "leak"),
-        ("address.to_bytes(8, sys.byteorder)", 16, "retained"),
+        ("(b'\\xff' * 8 + address.to_bytes(8, sys.byteorder)).decode('latin-1')", 4096, "leak"),
+        ("(b'\\xff' * 8 + address.to_bytes(8, sys.byteorder)).decode('latin-1')", 16, "retained"),
+        ("address.to_bytes(8, sys.byteorder)", 4096, "retained"),
         ("ctypes.c_void_p(address)", 4096, "retained"),
     ],
 )

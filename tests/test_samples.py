@@ -6,9 +6,11 @@ baseline-1-ranks.jsonl are of two ranks under Open MPI, each with its own `leakt
 longer there. dumps-4 and baseline-1-live.jsonl are of a Python script whose C library is no longer there.
 """
 
+import pathlib
+
 import pytest
 
-from harness import TESTS, judge
+from harness import TESTS, judge, leaktrail
 
 SAMPLES = TESTS / "samples"
 DUMPS = SAMPLES / "dumps-1"
@@ -80,11 +82,14 @@ def test_dumps_of_version_3_and_a_baseline_with_ranks():
 def test_dumps_of_version_4_and_a_baseline_with_hidden_blocks():
     report = judge("diff", SAMPLES / "dumps-4", "--baseline", SAMPLES / "baseline-1-live.jsonl")
     assert [(f["test"], f["count"], f["site"], f["status"]) for f in report.findings if f["problem"] == "leak"] == [
-        ("both", 2, "libsample", "known"),
-        ("large", 1, "libsample", "known"),
+        ("both", 1, "libsample", "known"),
+        ("both", 1, "libsample < run < <module>", "known"),
+        ("large", 1, "libsample < run < <module>", "known"),
         ("small", 1, "libsample", "known"),
     ]
     assert (report.status, report.data["unjudged"]) == (0, [])
+    assert leaktrail("baseline", SAMPLES / "dumps-4", "-o", "baseline").returncode == 0
+    assert pathlib.Path("baseline").read_text().count('"native": ["libsample"]') == 2
 
 
 def test_suppressions_of_version_2():

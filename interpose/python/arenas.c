@@ -19,8 +19,8 @@ struct pool {
 };
 
 /* Their padding keeps the upper bytes of an old pointer, behind a few characters or digits. That makes a
- * round address, which often lies in a large block. */
-static const char *const scalar_names[] = {"PyUnicode_Type", "PyBytes_Type", "PyLong_Type", "PyFloat_Type"};
+ * round address, which often lies in a large block. A `bytes` may hold a real pointer, so it is left out. */
+static const char *const scalar_names[] = {"PyUnicode_Type", "PyLong_Type", "PyFloat_Type"};
 static uintptr_t scalar_types[LT_COUNT(scalar_names)];
 
 void lt_python_arenas_bind(void)

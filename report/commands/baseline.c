@@ -70,8 +70,8 @@ static int baseline(struct arguments *arguments)
             written.kept ? format(", with %zu kept that this run did not test", written.kept) : "");
     if (written.concealed)
         fprintf(stderr,
-                "leaktrail: also wrote %s with \"count\": 0, for heap blocks that were not found lost, from "
-                "calls that lose nearly all their others\n",
+                "leaktrail: also wrote %s with \"count\": 0, for heap blocks that were never freed, and that "
+                "other tests lose from the same place\n",
                 counted(written.concealed, "line"));
     return 0;
 }

@@ -22,18 +22,18 @@ static const char *parse_count(const json_t *count, struct entry *entry)
     return NULL;
 }
 
-static const char *parse_frames(const json_t *frames, bool loose, struct entry *entry)
+static const char *parse_site(const json_t *object, const char *key, const struct site **site)
 {
+    const json_t *frames = json_object_get(object, key), *name;
     struct list names = {0};
-    const json_t *name;
     size_t index;
 
     json_array_foreach(frames, index, name)
         if (json_is_string(name))
             list_add(&names, intern(json_string_value(name)));
     if (!names.count || names.count > SITE_NAMES || names.count != json_array_size(frames))
-        return format("\"frames\" must be a list of 1 to %d names", SITE_NAMES);
-    entry->site = site_from_names(names, 0, loose);
+        return format("\"%s\" must be a list of 1 to %d names", key, SITE_NAMES);
+    *site = site_from_names(names, 0, json_is_true(json_object_get(object, "loose")));
     return NULL;
 }
 
@@ -54,7 +54,7 @@ const char *parse_identity(json_t *object, struct entry *entry)
         return format("'%s' is no kind; the kinds are %s", kind, kind_names());
     entry->kind = intern(kind);
     entry->test = intern(json_string_value(test));
-    return parse_frames(frames, json_is_true(json_object_get(object, "loose")), entry);
+    return parse_site(object, "frames", &entry->site);
 }
 
 static const char *parse_figure(const json_t *object, const char *key, uint64_t *figure)
@@ -79,6 +79,8 @@ static const char *parse_entry(json_t *object, struct entry *entry)
         (error = parse_figure(object, "ranks", &entry->ranks)) ||
         (error = parse_figure(object, "per_rank", &entry->per_rank)))
         return error;
+    if (json_object_get(object, "native") && (error = parse_site(object, "native", &entry->native)))
+        return error;
     if (!entry->ranks != !json_object_get(object, "per_rank"))
         return "\"per_rank\" goes with \"ranks\", which is at least 1";
     return parse_count(json_object_get(object, "count"), entry);
@@ -96,6 +98,8 @@ static void add_entry(struct list *entries, struct map *known, struct entry *ent
         list_add(entries, *place = entry);
         return;
     }
+    if (!first->native)
+        first->native = entry->native;
     if (entry->count > first->count || entry->live > first->live || entry->per_rank > first->per_rank)
         first->line = NULL;
     if (entry->count > first->count) {
@@ -135,15 +139,20 @@ const char *read_baseline(const char *path, struct list *entries)
     return NULL;
 }
 
-json_t *identity_json(const struct entry *entry)
+static json_t *site_json(const struct site *site)
 {
     json_t *frames = json_array();
     const char *name;
 
-    FOR_EACH(name, entry->site->names)
+    FOR_EACH(name, site->names)
         json_array_append_new(frames, json_string(name));
+    return frames;
+}
+
+json_t *identity_json(const struct entry *entry)
+{
     return json_pack("{s:s?, s:s, s:s, s:o}", "test", entry->test, "problem", problem_names[entry->problem],
-                     "kind", entry->kind, "frames", frames);
+                     "kind", entry->kind, "frames", site_json(entry->site));
 }
 
 const char *json_line(json_t *object, size_t flags)
@@ -158,9 +167,10 @@ const char *json_line(json_t *object, size_t flags)
     return line;
 }
 
+/* Only a damaged dump has a figure that JSON cannot hold, but the file must still be readable. */
 static json_t *figure_if(bool wanted, uint64_t figure)
 {
-    return wanted ? json_integer((json_int_t)figure) : NULL;
+    return wanted ? json_integer(figure > INT64_MAX ? INT64_MAX : (json_int_t)figure) : NULL;
 }
 
 /* The count comes after all that identifies the finding, so changing it does not move the line. */
@@ -169,13 +179,13 @@ static const char *line_for(const struct entry *entry)
     json_t *object = identity_json(entry);
 
     json_object_update_new(
-        object,
-        json_pack("{s:o*, s:o, s:o*, s:o*, s:o*, s:i}", "loose", entry->site->loose ? json_true() : NULL,
-                  "count",
-                  entry->count == ANY_COUNT ? json_string("any") : json_integer((json_int_t)entry->count),
-                  "live", figure_if(entry->live > entry->count, entry->live), "ranks",
-                  figure_if(entry->ranks, entry->ranks), "per_rank", figure_if(entry->ranks, entry->per_rank),
-                  "version", VERSION));
+        object, json_pack("{s:o*, s:o*, s:o, s:o*, s:o*, s:o*, s:i}", "native",
+                          entry->native ? site_json(entry->native) : NULL, "loose",
+                          entry->site->loose ? json_true() : NULL, "count",
+                          entry->count == ANY_COUNT ? json_string("any") : figure_if(true, entry->count),
+                          "live", figure_if(entry->live > entry->count, entry->live), "ranks",
+                          figure_if(entry->ranks, entry->ranks), "per_rank",
+                          figure_if(entry->ranks, entry->per_rank), "version", VERSION));
     return json_line(object, 0);
 }
 
@@ -192,6 +202,7 @@ static struct entry *entry_for(const struct finding *finding)
                             finding->kind,
                             finding->test,
                             finding->site,
+                            finding->native,
                             .count = finding->count,
                             .live = finding->live,
                             .per_rank = finding->per_rank,

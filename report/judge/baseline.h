@@ -12,12 +12,14 @@ struct entry {
     enum problem problem;
     const char *kind, *test;
     const struct site *site;
-    uint64_t count, live, per_rank; /* as in a finding */
-    uint64_t ranks;                 /* its job_size, or zero if it is from no parallel job */
-    const char *line;               /* as it was read; NULL if it is not from one line */
+    const struct site *native; /* this and the next as in a finding */
+    uint64_t count, live, per_rank;
+    uint64_t ranks;   /* its job_size, or zero if it is from no parallel job */
+    const char *line; /* as it was read; NULL if it is not from one line */
     /* For the comparison: */
     uint64_t used;
-    bool exact; /* some finding has this very site */
+    bool exact;   /* some finding has this very site */
+    bool resized; /* its blocks are all still there, with the site of another size */
 };
 
 /* It stands for no finding, only for blocks that a later scan may find lost. */

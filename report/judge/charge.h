@@ -24,8 +24,8 @@ void charge_passings(const struct account *account);
 struct account account_of(struct collector *collector, const struct dump *dump);
 
 const struct list *account_stack(const struct account *account, lt_ref stack);
-/* Without Python frames, which only large blocks have: a leak must have one site at any size. */
-const struct site *site_of_block(const struct account *account, lt_ref stack);
+/* The site that a heap block would have if it were small. Only large ones have Python frames. */
+const struct site *native_site(const struct account *account, lt_ref stack);
 /* The test of a scope, or of the process for zero. */
 const char *account_test(const struct account *account, lt_ref scope);
 /* Whether memory that is still reachable is worth a note. */

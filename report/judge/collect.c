@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "judge/ranks.h"
-#include "judge/site.h"
 
 enum {
     MAX_RELATED = 6,
@@ -21,49 +20,30 @@ void add_related(struct finding *finding, const char *role, const char *test, co
     list_add(&finding->related, related);
 }
 
-/* The next of the project's frames, or NULL. */
-static const struct frame *next_line(const struct list *stack, size_t *at, bool with_python)
-{
-    while (*at < stack->count) {
-        const struct frame *frame = stack->items[(*at)++];
-
-        if (frame->origin == PROJECT && (with_python || !frame->python))
-            return frame;
-    }
-    return NULL;
-}
-
 static bool same_lines(const struct list *a, const struct list *b)
 {
-    bool with_python = has_python_frames(a) && has_python_frames(b);
-    const struct frame *x, *y;
-    size_t i = 0, j = 0;
+    for (size_t i = 0; i < a->count && i < b->count; i++) {
+        const struct frame *x = a->items[i], *y = b->items[i];
 
-    while ((x = next_line(a, &i, with_python)) && (y = next_line(b, &j, with_python)))
-        if (x->file != y->file || x->line != y->line)
+        if (x->origin == PROJECT && (x->file != y->file || x->line != y->line))
             return false;
+    }
     return true;
 }
 
 /* A site has no line numbers, so a finding that has grown must show each line that it covers. */
-static void add_other_line(struct finding *finding, const struct list *stack)
+static void add_other_line(struct finding *finding, const struct finding *seen)
 {
     const char *role = intern("also acquired");
-    const struct list *first = finding->stack;
     const struct related *related;
 
-    /* Of a site's heap blocks, only the large ones can show the Python line. */
-    if (finding->problem == LEAK && has_python_frames(stack) && !has_python_frames(first)) {
-        finding->stack = stack;
-        stack = first;
-    }
     if (finding->related.count >= MAX_RELATED || finding->problem == CRASH || finding->problem == HANG ||
-        same_lines(finding->stack, stack))
+        same_lines(finding->stack, seen->stack))
         return;
     FOR_EACH(related, finding->related)
-        if (related->role == role && same_lines(related->stack, stack))
+        if (related->role == role && same_lines(related->stack, seen->stack))
             return;
-    add_related(finding, role, finding->test, stack);
+    add_related(finding, role, finding->test, seen->stack);
 }
 
 void add_detail(struct finding *finding, const char *detail)
@@ -115,7 +95,7 @@ struct finding *collect(struct collector *collector, const struct finding *seen,
         finding->fails = fails;
         list_add(&collector->result->findings, finding);
     }
-    add_other_line(finding, seen->stack);
+    add_other_line(finding, seen);
     /* Counts add up within one run of a test. Over repeated runs the highest stands. */
     finding->runs += !sum->count && !sum->bytes;
     /* Only from one run of the test: addresses and ports differ between runs. */

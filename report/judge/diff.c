@@ -39,20 +39,25 @@ static uint64_t allowance(const struct entry *entry, const struct finding *findi
     return lesser(lesser(total, entry->per_rank * size), finding->count - (worst - entry->per_rank));
 }
 
-/* No more blocks were left unfreed than before. The scan has only told more of them apart. */
-static bool is_no_more_live(const struct entry *entry, const struct finding *finding)
+/* How many blocks the entry leaves unfreed, in a job of the finding's size. */
+static double live_for(const struct entry *entry, const struct finding *finding)
 {
     double scale = entry->ranks ? (double)job_size(finding) / (double)entry->ranks : 1;
 
-    return finding->live && (double)finding->live <= (double)entry->live * scale;
+    return (double)entry->live * scale;
+}
+
+/* No more blocks were left unfreed than before. The scan has only told more of them apart, or their sizes
+ * differ. */
+static bool is_no_more_live(const struct entry *entry, const struct finding *finding)
+{
+    return finding->live && (double)finding->live <= live_for(entry, finding);
 }
 
 static uint64_t spare(const struct entry *entry, const struct finding *finding)
 {
     uint64_t allowed = allowance(entry, finding);
 
-    if (!entry->used && is_no_more_live(entry, finding) && allowed < finding->count)
-        return finding->count;
     /* "any" covers one finding, however large. It must not also cover a second that is only alike. */
     return entry->count == ANY_COUNT && entry->used ? 0 : allowed - lesser(allowed, entry->used);
 }
@@ -63,6 +68,48 @@ static void accept(struct finding *finding, struct entry *entry)
 
     finding->accepted += taken;
     entry->used += taken;
+}
+
+static void accept_in_place(struct finding *finding, struct entry *entry)
+{
+    accept(finding, entry);
+    if (!is_no_more_live(entry, finding))
+        return;
+    entry->used += finding->count - finding->accepted;
+    finding->accepted = finding->count;
+}
+
+/* Only large heap blocks have Python frames, so a leak whose size varies has two sites. */
+static bool differ_in_size(const struct entry *entry, const struct finding *finding)
+{
+    return entry->native ? !finding->native && entry->native->text == finding->site->text
+                         : finding->native && finding->native->text == entry->site->text;
+}
+
+static void match_other_size(struct finding *finding, const struct list *entries)
+{
+    struct entry *entry;
+
+    FOR_EACH(entry, *entries) {
+        if (!differ_in_size(entry, finding))
+            continue;
+        entry->resized |= entry->live && (double)finding->live >= live_for(entry, finding);
+        accept_in_place(finding, entry);
+    }
+}
+
+static void match_alike(struct finding *finding, const struct list *entries)
+{
+    struct entry *entry;
+
+    FOR_EACH(entry, *entries) {
+        if (entry->exact || !sites_alike(entry->site, finding->site))
+            continue;
+        if (entry->used || entry->resized)
+            accept(finding, entry);
+        else
+            accept_in_place(finding, entry);
+    }
 }
 
 /* Findings come with the failing ones first, so a note never uses up what they need. */
@@ -82,17 +129,21 @@ void match_in_place(const struct list *findings, const struct list *entries)
 
         FOR_EACH(entry, same) {
             entry->exact = true;
-            accept(finding, entry);
+            accept_in_place(finding, entry);
         }
     }
-    FOR_EACH(finding, *findings) {
-        struct list near = *list_at(&by_test, finding->problem, finding->kind, finding->test, NULL);
-
+    FOR_EACH(finding, *findings)
+        if (finding->kind == intern(lt_kind_name(LT_HEAP)))
+            match_other_size(finding,
+                             list_at(&by_test, finding->problem, finding->kind, finding->test, NULL));
+    FOR_EACH(finding, *findings)
         if (finding->accepted < finding->count)
-            FOR_EACH(entry, near)
-                if (!entry->exact && sites_alike(entry->site, finding->site))
-                    accept(finding, entry);
-    }
+            match_alike(finding, list_at(&by_test, finding->problem, finding->kind, finding->test, NULL));
+}
+
+static const char *prefix_of(const struct site *site, size_t length)
+{
+    return intern(join(&site->names, length, " < "));
 }
 
 /* The entries that share an acquiring function. */
@@ -112,7 +163,7 @@ static struct acquirer *acquirer_at(struct map *map, enum problem problem, const
 static struct acquirer *acquirer_of(struct map *map, const struct finding *finding)
 {
     return acquirer_at(map, finding->problem, finding->kind,
-                       site_prefix(finding->site, finding->site->acquirer));
+                       prefix_of(finding->site, finding->site->acquirer));
 }
 
 static const char *first_test(const struct acquirer *acquirer)
@@ -148,12 +199,13 @@ static void match_moved(const struct result *result, const struct list *entries)
     FOR_EACH(entry, *entries) {
         for (size_t length = 1; length <= entry->site->names.count && !is_concealed_only(entry); length++) {
             struct acquirer *acquirer =
-                acquirer_at(&acquirers, entry->problem, entry->kind, site_prefix(entry->site, length));
+                acquirer_at(&acquirers, entry->problem, entry->kind, prefix_of(entry->site, length));
 
             list_add(&acquirer->entries, entry);
             acquirer->in_several_tests |= entry->test != first_test(acquirer);
             acquirer->still_in_place |=
-                entry->used > 0 || (result->stands_alone && !map_get(&ran, &entry->test, sizeof entry->test));
+                entry->used > 0 || entry->resized ||
+                (result->stands_alone && !map_get(&ran, &entry->test, sizeof entry->test));
         }
     }
     FOR_EACH(finding, *findings) {
@@ -195,12 +247,13 @@ static void add_fixed(struct result *result, const struct list *entries)
         list_add(list_at(&concealed, finding->problem, finding->kind, finding->test, finding->site->text),
                  finding);
     FOR_EACH(entry, *entries) {
+        const struct site *native = entry->native ? entry->native : entry->site;
         struct finding *fixed;
 
         result->baseline_has_more |= !was_put_to_test(entry, &ran, result);
-        if (entry->used || entry->exact || !was_put_to_test(entry, &ran, result) ||
+        if (entry->used || entry->exact || entry->resized || !was_put_to_test(entry, &ran, result) ||
             is_concealed_only(entry) ||
-            list_at(&concealed, entry->problem, entry->kind, entry->test, entry->site->text)->count)
+            list_at(&concealed, entry->problem, entry->kind, entry->test, native->text)->count)
             continue;
         fixed = NEW(struct finding);
         *fixed = (struct finding){

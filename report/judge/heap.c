@@ -12,10 +12,10 @@ static void charge_lost(const struct account *account, const struct lt_heap_tota
     const char *behind = total->behind.count ? format(", with %s that only it points to",
                                                       counted(total->behind.count, "more block"))
                                              : "";
-    struct finding *finding = submit(account, &leak, LT_HEAP, acquired, behind);
+    const struct finding *finding = submit(account, &leak, LT_HEAP, acquired, behind);
 
-    if (finding)
-        note_loss(account, total, finding);
+    if (finding && finding->fails)
+        note_loss(account, total);
 }
 
 void charge_heap(const struct account *account)

@@ -25,7 +25,7 @@ const struct list *account_stack(const struct account *account, lt_ref stack)
     return symbolize(account->dump, stack, &account->collector->result->warnings);
 }
 
-const struct site *site_of_block(const struct account *account, lt_ref stack)
+const struct site *native_site(const struct account *account, lt_ref stack)
 {
     return site_of(account_stack(account, dump_native_stack(account->dump, stack)), "");
 }
@@ -95,11 +95,9 @@ struct finding *submit(const struct account *account, struct finding *finding, e
     finding->kind = intern(lt_kind_name(kind));
     finding->test = account_test(account, acquired->scope);
     finding->stack = account_stack(account, acquired->stack);
-    /* A note keeps a large block apart from all the small ones that the interpreter holds. */
-    if (kind == LT_HEAP && finding->problem != RETAINED && finding->stack->count)
-        finding->site = site_of_block(account, acquired->stack);
-    else
-        finding->site = site_with_blockers(site_of(finding->stack, finding->detail), &finding->blockers);
+    finding->site = site_with_blockers(site_of(finding->stack, finding->detail), &finding->blockers);
+    if (kind == LT_HEAP && dump_native_stack(account->dump, acquired->stack) != acquired->stack)
+        finding->native = native_site(account, acquired->stack);
     if (suppress(&collector->policy->suppressions, finding, kind, dump_string(account->dump, acquired->call),
                  collector->result))
         return NULL;

@@ -21,11 +21,6 @@ const struct site *site_from_names(struct list names, size_t acquirer, bool loos
     return site;
 }
 
-const char *site_prefix(const struct site *site, size_t length)
-{
-    return intern(join(&site->names, length, " < "));
-}
-
 /* The type of a descriptor's target, without what changes from run to run. */
 static const char *target_type(const char *target)
 {
@@ -143,21 +138,15 @@ static void add_frames(struct builder *site, const struct list *stack, bool has_
     }
 }
 
-bool has_python_frames(const struct list *stack)
-{
-    const struct frame *frame;
-
-    FOR_EACH(frame, *stack)
-        if (frame->python)
-            return true;
-    return false;
-}
-
 static const struct site *site_of_stack(const struct list *stack)
 {
     struct builder site = {0};
+    const struct frame *frame;
+    bool has_python = false;
 
-    add_frames(&site, stack, has_python_frames(stack));
+    FOR_EACH(frame, *stack)
+        has_python |= frame->python;
+    add_frames(&site, stack, has_python);
     if (!site.names.count)
         add_name(&site, module_or(NULL, stack->items[0]), false);
     return site_from_names(site.names, site.acquirer, site.loose);

@@ -8,9 +8,6 @@
 const struct site *site_of(const struct list *stack, const char *target);
 /* `names` are interned. */
 const struct site *site_from_names(struct list names, size_t acquirer, bool loose);
-/* The text of its innermost `length` names, interned. */
-const char *site_prefix(const struct site *site, size_t length);
-bool has_python_frames(const struct list *stack);
 
 /* Whether a loose one is the other less a few frames, as tail calls would leave it, or they differ only
  * in a name that a test framework made up. */

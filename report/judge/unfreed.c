@@ -5,8 +5,8 @@
 #include "judge/site.h"
 
 enum {
-    /* Stale pointers hide few blocks, so where more remains than one in four are reachable, that is meant. */
-    LOSSES_FOR_EACH_CONCEALED = 3
+    /* Stale pointers hide few blocks. Where more than one test in four keeps its own, that is meant. */
+    LOSING_FOR_EACH_KEEPING = 3
 };
 
 /* A call of the allocator, as every process knows it. Names may be as coarse as a module's. */
@@ -14,20 +14,25 @@ struct call {
     uintptr_t module, offset;
 };
 
-/* The blocks that one call left unfreed, at one site, in one run of a test. */
+/* The blocks that one call left unfreed, at one native site, in one test. */
 struct remains {
     const struct call *call;
     const struct site *site;
-    const struct attempt *attempt;
-    uint64_t live;
-    bool has_lost;
-    struct finding *finding; /* NULL if none is lost, or those are suppressed */
+    const struct test *test;
+    struct list shares;
+    bool has_lost, has_kept;
+    bool fails; /* some that are lost are in a finding that does */
 };
 
-/* How many remains of a call, among those whose sites begin alike, have lost blocks and how many have none.
- */
+/* What one total adds to them. */
+struct share {
+    const struct attempt *attempt;
+    uint64_t live;
+};
+
+/* How many remains fail, and how many only keep their blocks, among some that are alike. */
 struct tally {
-    size_t lost, kept;
+    size_t tests, losing, keeping;
 };
 
 static struct call call_of(const struct dump *dump, const struct lt_heap_total_record *total)
@@ -45,13 +50,13 @@ static struct remains *remains_of(const struct account *account, const struct lt
                                   const struct call *call)
 {
     struct unfreed *unfreed = &account->collector->unfreed;
-    const struct site *site = site_of_block(account, total->stack);
-    const struct attempt *attempt = attempt_in(account->process, total->scope);
-    const void *const key[] = {call, site->text, attempt};
+    const struct site *site = native_site(account, total->stack);
+    const struct test *test = attempt_in(account->process, total->scope)->test;
+    const void *const key[] = {call, site->text, test};
     struct remains *remains = map_object(&unfreed->by_place, key, sizeof key, sizeof *remains);
 
     if (!remains->call) {
-        *remains = (struct remains){call, site, .attempt = attempt};
+        *remains = (struct remains){call, site, .test = test};
         list_add(&unfreed->remains, remains);
     }
     return remains;
@@ -63,15 +68,12 @@ void note_scan(const struct account *account)
         list_add(&account->collector->unfreed.dumps, account->dump);
 }
 
-void note_loss(const struct account *account, const struct lt_heap_total_record *total,
-               struct finding *finding)
+void note_loss(const struct account *account, const struct lt_heap_total_record *total)
 {
     struct call call = call_of(account->dump, total);
+    struct map *calls = &account->collector->unfreed.losing_calls;
 
-    if (finding->fails)
-        remains_of(account, total,
-                   map_object(&account->collector->unfreed.losing_calls, &call, sizeof call, sizeof call))
-            ->finding = finding;
+    remains_of(account, total, map_object(calls, &call, sizeof call, sizeof call))->fails = true;
 }
 
 /* Naming stacks is slow, so only those of calls that lose blocks somewhere are looked at. */
@@ -82,6 +84,7 @@ static void add_remains(const struct account *account)
     FOR_EACH(total, account->dump->records[LT_HEAP_TOTAL]) {
         const struct call *losing;
         struct remains *remains;
+        struct share *share;
         struct call call;
 
         if (!total->live.count || total->live.count > INT64_MAX)
@@ -91,16 +94,37 @@ static void add_remains(const struct account *account)
         if (!losing || is_inner(account->dump, total->owner, total->stack))
             continue;
         remains = remains_of(account, total, losing);
-        remains->live += total->live.count;
         remains->has_lost |= total->lost.count > 0;
+        remains->has_kept |= total->reachable.count > 0;
+        list_add(&remains->shares, share = NEW(struct share));
+        *share = (struct share){attempt_in(account->process, total->scope), total->live.count};
     }
 }
 
-static struct tally *tally_at(struct map *tallies, const struct remains *remains, size_t depth)
+/* Of the sites that differ from this one at most in one name. The innermost never does, so zero is for none.
+ */
+static struct tally *tally_at(struct map *tallies, const struct remains *remains, size_t differing)
 {
-    const void *const key[] = {remains->call, site_prefix(remains->site, depth)};
+    const void *key[1 + SITE_NAMES] = {remains->call};
+    size_t count = remains->site->names.count;
 
-    return map_object(tallies, key, sizeof key, sizeof(struct tally));
+    for (size_t i = 0; i < count; i++)
+        key[1 + i] = i && i == differing ? NULL : remains->site->names.items[i];
+    return map_object(tallies, key, (1 + count) * sizeof *key, sizeof(struct tally));
+}
+
+static void add_to(struct tally *tally, const struct remains *remains)
+{
+    tally->tests++;
+    tally->losing += remains->fails;
+    tally->keeping += remains->has_kept && !remains->has_lost;
+}
+
+/* A site may have its test's own function in it. Then no other test has that site, and those of the tests
+ * that do the same differ from it in one name. Returns how many tallies the remains belong to. */
+static size_t tally_count(struct map *tallies, const struct remains *remains)
+{
+    return tally_at(tallies, remains, 0)->tests == 1 ? remains->site->names.count : 1;
 }
 
 static struct map take_tallies(const struct list *all)
@@ -108,69 +132,62 @@ static struct map take_tallies(const struct list *all)
     const struct remains *remains;
     struct map tallies = {0};
 
-    FOR_EACH(remains, *all) {
-        for (size_t depth = 1; depth <= remains->site->names.count; depth++) {
-            struct tally *tally = tally_at(&tallies, remains, depth);
-
-            tally->lost += remains->finding != NULL;
-            tally->kept += !remains->has_lost;
-        }
-    }
+    FOR_EACH(remains, *all)
+        add_to(tally_at(&tallies, remains, 0), remains);
+    FOR_EACH(remains, *all)
+        for (size_t i = 1; i < tally_count(&tallies, remains); i++)
+            add_to(tally_at(&tallies, remains, i), remains);
     return tallies;
 }
 
-/* Goes by the losses that share the most frames with it, since a wrapper of malloc serves leaks and caches
- * alike. */
+/* Blocks that are neither lost nor kept were folded under another finding. They surely leak, so it is enough
+ * that they show by themselves in one test. */
 static bool is_concealed(struct map *tallies, const struct remains *remains)
 {
-    for (size_t depth = remains->site->names.count; depth && !remains->has_lost; depth--) {
-        const struct tally *tally = tally_at(tallies, remains, depth);
+    for (size_t i = 0; !remains->has_lost && i < tally_count(tallies, remains); i++) {
+        const struct tally *tally = tally_at(tallies, remains, i);
 
-        if (tally->lost)
-            return tally->lost >= LOSSES_FOR_EACH_CONCEALED * tally->kept;
+        if (tally->losing >= (remains->has_kept ? LOSING_FOR_EACH_KEEPING * tally->keeping : 1))
+            return true;
     }
     return false;
 }
 
-static struct finding **finding_at(struct map *findings, const struct remains *remains)
+/* The sum for a test and a native site, in the shape of a finding. */
+static struct finding *sum_at(struct map *sums, const char *test, const struct site *site)
 {
-    const void *const key[] = {remains->attempt->test, remains->site->text};
+    const void *const key[] = {test, site->text};
 
-    return (struct finding **)map_place(findings, key, sizeof key);
-}
-
-static struct finding *new_concealed(const struct remains *remains, struct result *result)
-{
-    struct finding *finding = NEW(struct finding);
-
-    *finding = (struct finding){LEAK, intern(lt_kind_name(LT_HEAP)), remains->attempt->test->name,
-                                .site = remains->site};
-    list_add(&result->concealed, finding);
-    return finding;
+    return map_object(sums, key, sizeof key, sizeof(struct finding));
 }
 
 /* As with counts, they add up within one run of a test, and over repeated runs the highest stands. */
-static void add_live(struct map *sums, struct finding *finding, const struct remains *remains)
+static void add_live(struct map *by_attempt, struct finding *sum, const struct remains *remains)
 {
-    const void *const key[] = {finding, remains->attempt};
-    uint64_t *sum = map_object(sums, key, sizeof key, sizeof *sum);
+    const struct share *share;
 
-    *sum += remains->live;
-    if (*sum <= finding->live)
-        return;
-    finding->live = *sum;
-    if (!finding->count) {
-        finding->ranks = remains->attempt->ranks;
-        finding->job_size = finding->ranks.count;
+    FOR_EACH(share, remains->shares) {
+        const void *const key[] = {sum, share->attempt};
+        uint64_t *live = map_object(by_attempt, key, sizeof key, sizeof *live);
+
+        *live += share->live;
+        if (*live <= sum->live)
+            continue;
+        sum->live = *live;
+        sum->ranks = share->attempt->ranks;
+        sum->job_size = sum->ranks.count;
     }
 }
 
 void count_unfreed(struct collector *collector)
 {
+    const char *heap = intern(lt_kind_name(LT_HEAP));
+    struct map tallies, sums = {0}, by_attempt = {0};
     struct unfreed *unfreed = &collector->unfreed;
-    struct map tallies, findings = {0}, sums = {0};
     const struct remains *remains;
+    struct finding *finding, *sum;
     const struct dump *dump;
+    struct list all = {0};
 
     if (!unfreed->remains.count)
         return;
@@ -180,17 +197,21 @@ void count_unfreed(struct collector *collector)
         add_remains(&account);
     }
     tallies = take_tallies(&unfreed->remains);
-    FOR_EACH(remains, unfreed->remains)
-        if (remains->finding)
-            *finding_at(&findings, remains) = remains->finding;
     FOR_EACH(remains, unfreed->remains) {
-        struct finding **finding;
-
-        if (!remains->finding && !is_concealed(&tallies, remains))
+        if (!remains->fails && !is_concealed(&tallies, remains))
             continue;
-        finding = finding_at(&findings, remains);
-        if (!*finding)
-            *finding = new_concealed(remains, collector->result);
-        add_live(&sums, *finding, remains);
+        if (!(sum = sum_at(&sums, remains->test->name, remains->site))->site) {
+            *sum = (struct finding){LEAK, heap, remains->test->name, .site = remains->site};
+            list_add(&all, sum);
+        }
+        sum->fails |= remains->fails;
+        add_live(&by_attempt, sum, remains);
     }
+    FOR_EACH(finding, collector->result->findings)
+        if (finding->problem == LEAK && finding->kind == heap && finding->fails)
+            finding->live =
+                sum_at(&sums, finding->test, finding->native ? finding->native : finding->site)->live;
+    FOR_EACH(sum, all)
+        if (!sum->fails)
+            list_add(&collector->result->concealed, sum);
 }

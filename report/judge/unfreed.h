@@ -7,9 +7,8 @@
 
 /* For each process whose heap is judged. */
 void note_scan(const struct account *account);
-/* `finding` is the one that the total's lost blocks have become part of. */
-void note_loss(const struct account *account, const struct lt_heap_total_record *total,
-               struct finding *finding);
+/* For each total whose lost blocks are in a finding that fails. */
+void note_loss(const struct account *account, const struct lt_heap_total_record *total);
 /* After the last process: sets `live` in the findings, and fills the result's `concealed`. */
 void count_unfreed(struct collector *collector);
 
