@@ -86,7 +86,16 @@ def test_a_leak_from_python_is_known_at_any_size(statement, site):
         accept(*command(*[before] * 20))
         assert statuses(*command(*[now] * 20)) == f"{TEST}=known"
         assert statuses(*command(*[before, now] * 10)) == f"{TEST}=known {TEST}=known"
-    assert statuses(*command(*[LARGE] * 15, *[SMALL] * 15)) == f"{TEST}=grown {TEST}=known"
+    assert statuses(*command(*[LARGE] * 15, *[SMALL] * 15)) == f"{TEST}=known {TEST}=new"
+
+
+def test_runs_with_either_size_do_not_add_up():
+    command = suite("library.lose(size)")
+    record(*command(*[LARGE] * 20), directory="large")
+    record(*command(*[SMALL] * 20), directory="small")
+    assert leaktrail("baseline", "large", "small", "-o", BASELINE).returncode == 0
+    assert statuses(*command(*[SMALL, LARGE] * 10)) == f"{TEST}=known {TEST}=known"
+    assert statuses(*command(*[LARGE] * 25)) == f"{TEST}=grown"
 
 
 def test_a_large_leak_from_another_python_function_is_new():

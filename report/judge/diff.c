@@ -39,19 +39,17 @@ static uint64_t allowance(const struct entry *entry, const struct finding *findi
     return lesser(lesser(total, entry->per_rank * size), finding->count - (worst - entry->per_rank));
 }
 
-/* How many blocks the entry leaves unfreed, in a job of the finding's size. */
-static double live_for(const struct entry *entry, const struct finding *finding)
+/* One of the entry's figures, for a job of the finding's size. */
+static double scaled(uint64_t figure, const struct entry *entry, const struct finding *finding)
 {
-    double scale = entry->ranks ? (double)job_size(finding) / (double)entry->ranks : 1;
-
-    return (double)entry->live * scale;
+    return (double)figure * (entry->ranks ? (double)job_size(finding) / (double)entry->ranks : 1);
 }
 
 /* No more blocks were left unfreed than before. The scan has only told more of them apart, or their sizes
  * differ. */
 static bool is_no_more_live(const struct entry *entry, const struct finding *finding)
 {
-    return finding->live && (double)finding->live <= live_for(entry, finding);
+    return finding->live && (double)finding->live <= scaled(entry->live, entry, finding);
 }
 
 static uint64_t spare(const struct entry *entry, const struct finding *finding)
@@ -86,15 +84,19 @@ static bool differ_in_size(const struct entry *entry, const struct finding *find
                          : finding->native && finding->native->text == entry->site->text;
 }
 
+/* A baseline from several runs has the highest count for each size, which must not be added up. */
 static void match_other_size(struct finding *finding, const struct list *entries)
 {
     struct entry *entry;
 
     FOR_EACH(entry, *entries) {
+        double before = scaled(entry->live > entry->count ? entry->live : entry->count, entry, finding);
+
         if (!differ_in_size(entry, finding))
             continue;
-        entry->resized |= entry->live && (double)finding->live >= live_for(entry, finding);
-        accept_in_place(finding, entry);
+        entry->resized |= (double)finding->live >= before;
+        if ((double)finding->live <= before)
+            accept_in_place(finding, entry);
     }
 }
 
@@ -103,7 +105,7 @@ static void match_alike(struct finding *finding, const struct list *entries)
     struct entry *entry;
 
     FOR_EACH(entry, *entries) {
-        if (entry->exact || !sites_alike(entry->site, finding->site))
+        if (entry->exact || differ_in_size(entry, finding) || !sites_alike(entry->site, finding->site))
             continue;
         if (entry->used || entry->resized)
             accept(finding, entry);
