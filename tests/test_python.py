@@ -4,6 +4,7 @@ import os
 import pathlib
 import re
 import shutil
+import sysconfig
 
 import pytest
 
@@ -217,6 +218,27 @@ def test_a_daemon_threads_frames_are_no_leak_but_a_mapping_that_looks_like_them_
     }
 
 
+def test_daemon_threads_that_wake_while_python_exits_answer_only_for_their_own_leaks():
+    """3.10 loses their frames, if too large for its arenas, and free-threaded builds their collectors' stacks."""
+    script = f"""
+import ctypes, gc, sys, threading, time
+started = threading.Barrier(9)
+def work():
+    {" = ".join(f"local{i}" for i in range(50))} = None
+    gc.collect()
+    for size in sys.argv[1:]: ctypes.CDLL(None).malloc(int(size))
+    started.wait()
+    while True: time.sleep(0.001)
+for _ in range(8): threading.Thread(target=work, daemon=True).start()
+started.wait()
+class Slow:
+    def __del__(self, sleep=time.sleep): sleep(0.1)
+sys.slow = Slow()
+"""
+    record(PYTHON, "-c", script).assert_clean()
+    assert {f["bytes"] / f["count"] for f in record(PYTHON, "-c", script, *["1000"] * 5).failing} == {1000}
+
+
 def test_a_missing_adapter_cannot_be_judged():
     for part in "bin", "lib":
         shutil.copytree(BUILD / part, f"alone/{part}")
@@ -292,6 +314,8 @@ def test_stale_pointers_in_a_python_process_do_not_hide_lost_blocks():
     ],
 )
 def test_what_looks_like_a_pointer_in_a_python_string_does_not_hide_a_large_block(holder, offset, problem):
+    if problem == "leak" and sysconfig.get_config_var("Py_GIL_DISABLED"):
+        pytest.skip("a free-threaded build keeps its objects in mimalloc, whose memory is scanned whole")
     script = f"""
 import ctypes, sys
 malloc = ctypes.CDLL(None).malloc
@@ -300,7 +324,8 @@ for _ in range(9):
     address = malloc(1 << 20) + {offset}
     ctypes.pythonapi.Py_IncRef(ctypes.py_object({holder}))
 """
-    counts = {f["problem"]: f["count"] for f in record(PYTHON, "-c", script).findings if f["bytes"] >= 5 << 20}
+    found = record(PYTHON, "-c", script).findings
+    counts = {f["problem"]: f["count"] for f in found if f["kind"] == "heap" and f["bytes"] >= 5 << 20}
     assert counts.keys() == {problem} and (problem == "leak" or counts[problem] >= 9)
 
 
