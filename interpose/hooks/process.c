@@ -95,9 +95,9 @@ static int spawn_program(__typeof__(posix_spawn) *real, pid_t *pid, const char *
     if (!error) {
         lt_spawn_done(spawn, *child);
         lt_child_started(*child, "posix_spawn", program);
-    }
-    if (error)
+    } else {
         lt_passing_failed(passing);
+    }
     lt_failed(LT_PROCESS, "posix_spawn", error, 0);
     return error;
 }

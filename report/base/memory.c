@@ -43,6 +43,13 @@ static void *new_block(size_t size)
     return block->memory;
 }
 
+void *resize(void *memory, size_t size)
+{
+    if (!(memory = realloc(memory, size)))
+        out_of_memory();
+    return memory;
+}
+
 void *allocate(size_t size)
 {
     static char *next;

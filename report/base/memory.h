@@ -14,6 +14,8 @@ _Noreturn void out_of_memory(void);
 
 /* Zeroed memory. Never returns NULL. */
 __attribute__((returns_nonnull)) void *allocate(size_t size);
+/* realloc(), for the little that is freed. Never returns NULL. */
+__attribute__((returns_nonnull)) void *resize(void *memory, size_t size);
 
 struct list {
     void **items;

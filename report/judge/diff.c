@@ -117,6 +117,7 @@ static void match_alike(struct finding *finding, const struct list *entries)
 /* Findings come with the failing ones first, so a note never uses up what they need. */
 void match_in_place(const struct list *findings, const struct list *entries)
 {
+    const char *heap = intern(lt_kind_name(LT_HEAP));
     struct map by_site = {0}, by_test = {0};
     struct finding *finding;
     struct entry *entry;
@@ -135,7 +136,7 @@ void match_in_place(const struct list *findings, const struct list *entries)
         }
     }
     FOR_EACH(finding, *findings)
-        if (finding->kind == intern(lt_kind_name(LT_HEAP)))
+        if (finding->kind == heap)
             match_other_size(finding,
                              list_at(&by_test, finding->problem, finding->kind, finding->test, NULL));
     FOR_EACH(finding, *findings)
@@ -199,7 +200,9 @@ static void match_moved(const struct result *result, const struct list *entries)
     const struct entry *entry;
 
     FOR_EACH(entry, *entries) {
-        for (size_t length = 1; length <= entry->site->names.count && !is_concealed_only(entry); length++) {
+        if (is_concealed_only(entry))
+            continue;
+        for (size_t length = 1; length <= entry->site->names.count; length++) {
             struct acquirer *acquirer =
                 acquirer_at(&acquirers, entry->problem, entry->kind, prefix_of(entry->site, length));
 
@@ -252,9 +255,11 @@ static void add_fixed(struct result *result, const struct list *entries)
         const struct site *native = entry->native ? entry->native : entry->site;
         struct finding *fixed;
 
-        result->baseline_has_more |= !was_put_to_test(entry, &ran, result);
-        if (entry->used || entry->exact || entry->resized || !was_put_to_test(entry, &ran, result) ||
-            is_concealed_only(entry) ||
+        if (!was_put_to_test(entry, &ran, result)) {
+            result->baseline_has_more = true;
+            continue;
+        }
+        if (entry->used || entry->exact || entry->resized || is_concealed_only(entry) ||
             list_at(&concealed, entry->problem, entry->kind, entry->test, native->text)->count)
             continue;
         fixed = NEW(struct finding);

@@ -128,9 +128,7 @@ static bool judge_released(const struct handles *handles, const struct list *tea
 
     if (!is_late(handles, teardowns, handle))
         return false;
-    finding->problem = LATE_RELEASE;
-    if (scope->outcome == LT_FAILED || scope->outcome == LT_XFAILED)
-        finding->excuse = "after a failed test, whose frames the runner keeps";
+    mark_late(finding, scope);
     /* An object that was still open may be why the test failed. */
     finding->always_shown = scope->outcome == LT_FAILED && is_fabric(handle);
     relate(handles->account, finding,

@@ -104,6 +104,13 @@ struct finding finding_for(const struct handles *handles, const struct history *
                             .owners = owners_of(handles, history)};
 }
 
+void mark_late(struct finding *finding, const struct lt_scope_record *scope)
+{
+    finding->problem = LATE_RELEASE;
+    if (scope->outcome == LT_FAILED || scope->outcome == LT_XFAILED)
+        finding->excuse = "after a failed test, whose frames the runner keeps";
+}
+
 bool submit_handle(const struct handles *handles, struct history *history, struct finding *finding,
                    lt_ref scope, const char *remarks)
 {

@@ -33,6 +33,8 @@ bool is_chargeable(const struct handles *handles, const struct lt_handle_record 
 const char *describe_handle(const struct handles *handles, const struct lt_handle_record *handle);
 /* A finding with everything but its problem. */
 struct finding finding_for(const struct handles *handles, const struct history *history);
+/* Makes it a release that came after `scope` had ended. */
+void mark_late(struct finding *finding, const struct lt_scope_record *scope);
 /* Submits it, charged to `scope`. Returns false if it was suppressed. */
 bool submit_handle(const struct handles *handles, struct history *history, struct finding *finding,
                    lt_ref scope, const char *remarks);

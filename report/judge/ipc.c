@@ -116,9 +116,7 @@ static bool judge_removed(const struct account *account, const struct lt_handle_
 
     if (!scope)
         return false;
-    finding->problem = LATE_RELEASE;
-    if (scope->outcome == LT_FAILED || scope->outcome == LT_XFAILED)
-        finding->excuse = "after a failed test, whose frames the runner keeps";
+    mark_late(finding, scope);
     relate(account, finding, "released by", released);
     return true;
 }

@@ -15,8 +15,7 @@ static void make_room(struct draft *draft, size_t size)
     if (size <= draft->capacity && draft->bytes)
         return;
     draft->capacity = size + size / 2 + 4096;
-    if (!(draft->bytes = realloc(draft->bytes, draft->capacity)))
-        out_of_memory();
+    draft->bytes = resize(draft->bytes, draft->capacity);
 }
 
 static uint16_t *number_of(struct draft *draft, const struct lt_module_record *module, const char *path)

@@ -12,14 +12,7 @@
 /* Stands in the table for a descriptor that the image started with. */
 static struct resource inherited;
 
-/* Unlike the rest of the command's memory, this is freed, since its amount follows the number of calls. */
-static void *resize(void *memory, size_t size)
-{
-    if (!(memory = realloc(memory, size)))
-        out_of_memory();
-    return memory;
-}
-
+/* Unlike the rest of the command's memory, these are freed, since their number follows that of the calls. */
 static struct resource *copy_of(const struct resource *model)
 {
     struct resource *resource = memcpy(resize(NULL, sizeof *model), model, sizeof *model);
