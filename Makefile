@@ -1,5 +1,6 @@
 # make          builds build/bin/leaktrail and build/lib/libleaktrail.so
 # make test     runs the tests; TESTS passes arguments to pytest
+# make check    runs the quick tests: under two minutes, and no virtual machine
 # make lint     checks format, lint and types
 # make fuzz     runs each parser's fuzzer for SECONDS (default 600); it needs clang
 # make bench    measures the cost; BENCH passes arguments to tools/bench
@@ -51,7 +52,7 @@ LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/obj/%.o)
 COMMAND_OBJECTS := $(COMMAND_SOURCES:%.c=$(BUILD)/obj/%.o)
 ADAPTER := $(patsubst tools/%,share/leaktrail/%,$(wildcard tools/python/*/*.py tools/python/*.toml))
 CMAKE := $(patsubst tools/cmake/%,lib/cmake/leaktrail/%,$(wildcard tools/cmake/*))
-DOCS := $(addprefix share/doc/leaktrail/,LICENSE README.md $(wildcard docs/*))
+DOCS := $(addprefix share/doc/leaktrail/,LICENSE README.md $(wildcard docs/*.* docs/*/*))
 # The man page is made from the command's help, so a cross build has it only if NATIVE names a native build's command.
 NATIVE ?= $(if $(filter $(PROCESSOR),$(shell uname -m)),$(BUILD)/bin/leaktrail)
 MAN_PAGE := share/man/man1/leaktrail.1
@@ -59,7 +60,7 @@ DATA := $(ADAPTER) $(CMAKE) $(DOCS) $(if $(NATIVE),$(MAN_PAGE)) include/leaktrai
 	share/bash-completion/completions/leaktrail
 PROGRAMS := bin/leaktrail lib/libleaktrail.so
 
-.PHONY: aarch64 bench all test sanitized fuzz lint install uninstall clean FORCE
+.PHONY: aarch64 bench all check test sanitized fuzz lint install uninstall clean FORCE
 .DELETE_ON_ERROR:
 all: $(addprefix $(BUILD)/,$(PROGRAMS) $(DATA))
 
@@ -146,6 +147,9 @@ IN_PARALLEL = $(shell $(PYTHON) -c 'import xdist; print("-n 2 --dist loadfile")'
 
 test: all
 	LEAKTRAIL_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -c tests/pytest.ini $(or $(TESTS),$(IN_PARALLEL) tests)
+
+check: all
+	LEAKTRAIL_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -c tests/pytest.ini $(IN_PARALLEL) -m 'not slow' tests
 
 bench: all
 	LEAKTRAIL_BUILD=$(abspath $(BUILD)) $(PYTHON) -B tools/bench $(BENCH)

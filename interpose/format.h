@@ -1,5 +1,5 @@
 /* The ledger's layout, and the few conventions that the library and the command must agree on.
- * docs/formats.md describes the same for readers of dumps.
+ * docs/reference/formats.md describes the same for readers of dumps.
  *
  * A ledger is a header followed by records, in the machine's byte order. Records are appended and never
  * move. Each becomes visible by one store to `used`; a reused handle record by one store to its `state`. */

@@ -7,5 +7,6 @@ from harness import ROOT
 
 def example(page, heading):
     """The first fenced block under the heading."""
-    section = (ROOT / "docs" / page).read_text().split(f"# {heading}\n")[1]
+    (path,) = ROOT.glob(f"docs/*/{page}")
+    section = path.read_text().split(f"# {heading}\n")[1]
     return re.search(r"^```\w*\n(.*?)^```", section, re.MULTILINE | re.DOTALL)[1]

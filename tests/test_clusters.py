@@ -126,7 +126,7 @@ def test_a_rank_that_dies_ends_the_job_and_is_no_pass(mpi_job):
 
 
 def test_a_correct_job_is_clean_with_the_manuals_suppressions(mpi_job):
-    manual = (ROOT / "docs/clusters.md").read_text()
+    manual = (ROOT / "docs/guides/clusters.md").read_text()
     pathlib.Path("rules").write_text(textwrap.dedent(re.search(r"(^    (leak|fd):.*\n)+", manual, re.MULTILINE)[0]))
     done = launch(*mpirun(2), LEAKTRAIL, "run", "--suppressions", "rules", mpi_job)
     assert done.returncode == 0 and done.stderr.count("leaktrail: clean") == 2, done.stderr

@@ -136,7 +136,7 @@ def test_each_reason_names_a_real_hook():
 
 
 def test_the_manual_lists_every_kind_and_every_call_that_makes_or_ends_one():
-    manual = set(re.findall(r"`([\w*]+)`", (ROOT / "docs/kinds.md").read_text()))
+    manual = set(re.findall(r"`([\w*]+)`", (ROOT / "docs/reference/kinds.md").read_text()))
     assert set(KINDS) - manual == set()
     names = {name for family in HEADERS for name in lifetime_functions(HEADERS[family])} & hooked()
     names |= {name.split("_")[0] for name in toolkit.rows() if CUDA_VERBS.search(name) and name != "cuGetExportTable"}

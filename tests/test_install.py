@@ -17,7 +17,7 @@ PROMISED = [
     "lib/libleaktrail.so",
     "lib/cmake/leaktrail/leaktrail-config.cmake",
     "share/bash-completion/completions/leaktrail",
-    "share/doc/leaktrail/docs/installing.md",
+    "share/doc/leaktrail/docs/start/installing.md",
     "share/leaktrail/python/_leaktrail/__init__.py",
     "share/leaktrail/python/pytest_leaktrail/__init__.py",
 ]

@@ -10,7 +10,7 @@ import pytest
 from harness import BUILD, PYTHON, ROOT, execute, need
 
 README = (ROOT / "README.md").read_text()
-GATING = (ROOT / "docs/gating.md").read_text()
+GATING = (ROOT / "docs/guides/gating.md").read_text()
 DEMO = ROOT / "tools/examples/demo"
 
 
@@ -90,8 +90,8 @@ def test_a_ci_job_fails_on_a_new_leak_until_it_is_accepted_from_the_pack(shell, 
 
 
 def test_every_link_in_the_manual_leads_somewhere():
-    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
-    broken = [page.name for page in pages[1:] if f"(docs/{page.name})" not in README]
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*/*.md")]
+    broken = [page.name for page in pages[1:] if f"({page.relative_to(ROOT)})" not in README]
     for page in pages:
         for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / name if name else page

@@ -1,5 +1,5 @@
 /* Hooks on libraries other than libc are rows in a table, one table for each library.
- * docs/adding-a-kind.md says how to add one. */
+ * docs/internals/adding-a-kind.md says how to add one. */
 #ifndef LT_HOOK_H
 #define LT_HOOK_H
 

@@ -1,5 +1,5 @@
 /* The exported interface: the two functions behind leaktrail.h, and those for test-runner adapters, which
- * docs/runners.md describes. A scope's id is zero when nothing is being recorded. */
+ * docs/guides/runners.md describes. A scope's id is zero when nothing is being recorded. */
 #ifndef LT_API_H
 #define LT_API_H
 

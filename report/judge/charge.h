@@ -1,4 +1,5 @@
-/* Decides which of one process's resources are problems, and who is charged. docs/judging.md has the rules.
+/* Decides which of one process's resources are problems, and who is charged. docs/concepts/judging.md has the
+ * rules.
  */
 #ifndef CHARGE_H
 #define CHARGE_H

@@ -1,4 +1,4 @@
-/* What is particular to threads and children. docs/judging.md has the rules. */
+/* What is particular to threads and children. docs/concepts/judging.md has the rules. */
 #ifndef JUDGE_TASKS_H
 #define JUDGE_TASKS_H
 

@@ -1,5 +1,5 @@
-/* A pack is dumps together with the names of their frames, compressed into one file. docs/formats.md has the
- * layout. */
+/* A pack is dumps together with the names of their frames, compressed into one file.
+ * docs/reference/formats.md has the layout. */
 #ifndef PACK_H
 #define PACK_H
 

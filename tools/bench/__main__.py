@@ -1,4 +1,4 @@
-"""Measures what leaktrail costs, and prints Markdown tables. docs/cost.md has the results."""
+"""Measures what leaktrail costs, and prints Markdown tables. docs/reference/cost.md has the results."""
 
 import argparse
 import os
