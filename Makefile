@@ -44,8 +44,8 @@ COMMAND_FLAGS += $(SANITIZERS) $(if $(SANITIZE),-DLT_SANITIZED)
 # libstdc++ is there for its demangler.
 COMMAND_LIBS := -ldw -lelf -ljansson -lz -l:libstdc++.so.6 $(if $(BPF),-lbpf)
 
-VERSIONS := $(wildcard interpose/arch/$(PROCESSOR).map)
-LIBRARY_SOURCES := $(filter-out $(LEFT_OUT),$(wildcard interpose/*/*.c))
+VERSIONS := $(wildcard interpose/os/$(PROCESSOR).map)
+LIBRARY_SOURCES := $(filter-out $(LEFT_OUT),$(wildcard interpose/*.c interpose/*/*.c interpose/*/*/*.c))
 COMMAND_SOURCES := $(filter-out report/kernel/%,$(wildcard report/*.c report/*/*.c)) \
 	$(if $(BPF),$(filter-out %/absent.c,$(wildcard report/kernel/*.c)),report/kernel/absent.c)
 LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/obj/%.o)

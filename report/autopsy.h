@@ -1,6 +1,5 @@
 /* What `leaktrail postmortem` adds to a result. */
-#ifndef AUTOPSY_H
-#define AUTOPSY_H
+#pragma once
 
 #include "result.h"
 
@@ -38,5 +37,3 @@ struct autopsy {
     struct list timeline;     /* steps, oldest first */
     struct list misuse, held; /* findings; the held ones largest first */
 };
-
-#endif

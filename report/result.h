@@ -1,9 +1,8 @@
 /* What judging produces and every format renders. Names in it are interned, so they compare by pointer. */
-#ifndef RESULT_H
-#define RESULT_H
+#pragma once
 
 #include "base/memory.h"
-#include "interpose/format.h"
+#include "interpose/format/format.h"
 
 enum verdict {
     CLEAN,
@@ -178,5 +177,3 @@ void sort_findings(struct result *result);
 /* The tests and fixtures in the order in which they first began. `result->tests` has them process by process.
  */
 struct list tests_as_run(const struct result *result);
-
-#endif

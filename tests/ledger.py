@@ -1,4 +1,4 @@
-"""Reads a dump's handles straight from its bytes, as interpose/format.h lays them out."""
+"""Reads a dump's handles straight from its bytes, as interpose/format/format.h lays them out."""
 
 import collections
 import re
@@ -6,7 +6,7 @@ import struct
 
 from harness import ROOT
 
-KINDS = re.findall(r'^LT_KIND\(\w+, "(\w+)"', (ROOT / "interpose/kinds.def").read_text(), re.MULTILINE)
+KINDS = re.findall(r'^LT_KIND\(\w+, "(\w+)"', (ROOT / "interpose/format/kinds.def").read_text(), re.MULTILINE)
 HANDLE_RECORD, LIVE = 8, 1
 Handle = collections.namedtuple("Handle", "kind id bytes detail")
 

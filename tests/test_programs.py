@@ -259,7 +259,7 @@ def test_the_library_needs_only_libc_and_exports_only_its_names_and_the_api():
         }
 
     libc = execute("gcc", "-print-file-name=libc.so.6").stdout.strip()
-    headers = "".join((ROOT / "interpose" / name).read_text() for name in ("hooks/api.h", "python/plugin.h"))
+    headers = "".join((ROOT / "interpose" / name).read_text() for name in ("hooks/api.h", "hooks/plugin.h"))
     api = set(re.findall(r"\b(leaktrail_\w+)\(", headers))
     assert exported(LIBRARY) - exported(libc) == api | {"__gmon_start__"}
     needed = set(re.findall(r"NEEDED.*\[(.*)\]", execute("readelf", "-d", LIBRARY).stdout))

@@ -34,14 +34,14 @@ def code_in(path):
 def test_the_layout_agrees_with_pythons_headers():
     need((INCLUDE / "Python.h").exists(), "Python's headers are missing")
     done = execute(build("python_layout.c", f"-I{INCLUDE}"))
-    assert done.returncode == 0, f"interpose/python/layout.h lacks this row: {done.stdout}"
+    assert done.returncode == 0, f"interpose/stack/python/layout.h lacks this row: {done.stdout}"
 
 
 def test_lines_agree_with_pythons_own():
     class Lines(ctypes.Structure):
         _fields_ = [("table", ctypes.c_char_p), ("size", ctypes.c_size_t), ("first", ctypes.c_int)]
 
-    path = build(ROOT / "interpose/python/lines.c", f"-I{ROOT / 'interpose'}", "-shared", "-fPIC", output="lines.so")
+    path = build(ROOT / "interpose/stack/python/lines.c", f"-I{ROOT / 'interpose'}", "-shared", "-fPIC", output="lines.so")
     line_at = ctypes.CDLL(str(path))["lt_python_line" if sys.version_info >= (3, 11) else "lt_python_old_line"]
     line_at.argtypes = [Lines, ctypes.c_ssize_t]
     for code in (code for source in LIBRARY_SOURCES for code in code_in(source)):

@@ -1,14 +1,14 @@
 /* Does what a hook's row says, around the real call. */
 #include "bind/hook.h"
 #include "bind/loader.h"
-#include "core/arch.h"
-#include "core/image.h"
 #include "core/ledger.h"
+#include "kinds/fd/descriptors.h"
+#include "os/arch.h"
+#include "os/image.h"
+#include "record/owner.h"
+#include "record/shortage.h"
+#include "record/thread.h"
 #include "stack/stack.h"
-#include "track/descriptors.h"
-#include "track/flight.h"
-#include "track/owner.h"
-#include "track/shortage.h"
 
 static uintptr_t value_at(const struct lt_call *call, unsigned place)
 {

@@ -3,9 +3,9 @@
 
 #include "bind/loader.h"
 #include "bind/patch.h"
-#include "core/arch.h"
 #include "core/guard.h"
-#include "core/libc.h"
+#include "os/arch.h"
+#include "os/libc.h"
 
 /* UCX and Open MPI look these up in order to rewrite their code, and must find glibc's own. */
 static bool is_patched_by_others(const char *name)

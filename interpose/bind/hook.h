@@ -1,9 +1,8 @@
 /* Hooks on libraries other than libc are rows in a table, one table for each library.
  * docs/internals/adding-a-kind.md says how to add one. */
-#ifndef LT_HOOK_H
-#define LT_HOOK_H
+#pragma once
 
-#include "track/release.h"
+#include "kinds/object/release.h"
 
 /* Every hooked function takes at most this many arguments, all integers or pointers. */
 #define LT_ARGUMENTS 9
@@ -120,5 +119,3 @@ bool lt_call_consumes(struct lt_call *call, enum lt_kind kind, const void *addre
 
 /* Makes the real call, and does what the row says. Runs outside the guard. */
 uintptr_t lt_dispatch(struct lt_call *call);
-
-#endif

@@ -7,18 +7,18 @@
 
 #include "bind/hook.h"
 #include "bind/patch.h"
-#include "core/arch.h"
 #include "core/index.h"
 #include "core/ledger.h"
-#include "core/libc.h"
 #include "core/options.h"
 #include "core/pool.h"
 #include "hooks/operators.h"
-#include "python/python.h"
+#include "kinds/heap/heap.h"
+#include "life/process.h"
+#include "os/arch.h"
+#include "os/libc.h"
 #include "stack/modules.h"
+#include "stack/python/frames.h"
 #include "stack/trace.h"
-#include "track/heap.h"
-#include "track/process.h"
 
 /* A table is missing if its family was left out of the build. */
 #define WEAK __attribute__((weak, visibility("hidden")))

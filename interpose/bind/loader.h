@@ -1,8 +1,7 @@
 /* Follows what the dynamic loader loads and unloads. These run inside lt_enter(). */
-#ifndef LT_LOADER_H
-#define LT_LOADER_H
+#pragma once
 
-#include "format.h"
+#include "format/format.h"
 
 /* Takes in the objects that are already loaded. */
 void lt_loader_start(void);
@@ -14,5 +13,3 @@ void lt_loader_blind_spot(enum lt_blindness reason, enum lt_family family, const
 bool lt_loader_has(enum lt_family family);
 /* Whether the address lies in our own code, or in a library that we have hooked. */
 bool lt_is_library_code(uintptr_t address);
-
-#endif

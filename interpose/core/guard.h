@@ -10,13 +10,12 @@
  *   functions are the exception: what they map must not be recorded.
  * - Hold no lock across a real call, and no descriptor across lt_leave().
  * - When something cannot be recorded, stop recording and say why with lt_ledger_give_up(). */
-#ifndef LT_GUARD_H
-#define LT_GUARD_H
+#pragma once
 
 #include <errno.h>
 
-#include "core/sys.h"
-#include "format.h"
+#include "format/format.h"
+#include "os/os.h"
 
 #define LT_EXPORT __attribute__((visibility("default")))
 
@@ -55,7 +54,7 @@ struct lt_thread {
     uint64_t signal_mask;  /* the program's, while `holding_signals` */
     struct lt_range stack; /* empty if unknown */
     struct lt_owner owner;
-    struct lt_thread_record *record; /* NULL until track/flight.c has made it */
+    struct lt_thread_record *record; /* NULL until record/thread.c has made it */
     void *deferred[8];               /* blocks freed while busy */
 };
 
@@ -128,5 +127,3 @@ void lt_lock(void);
 bool lt_try_lock(unsigned milliseconds);
 void lt_unlock(void);
 void lt_lock_after_fork(void);
-
-#endif

@@ -1,8 +1,7 @@
 /* A map from one non-zero word to another that is read without a lock. Writers hold lt_lock(). */
-#ifndef LT_INDEX_H
-#define LT_INDEX_H
+#pragma once
 
-#include "core/sys.h"
+#include "os/os.h"
 
 struct lt_index_table {
     size_t mask, count;
@@ -48,5 +47,3 @@ static inline void lt_index_abandon(struct lt_index *index)
 {
     index->table = NULL;
 }
-
-#endif

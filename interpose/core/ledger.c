@@ -7,9 +7,9 @@
 #include <time.h>
 
 #include "core/index.h"
-#include "core/libc.h"
 #include "core/options.h"
 #include "core/text.h"
+#include "os/libc.h"
 
 enum {
     FIRST_CHUNK = 16 * 1024,

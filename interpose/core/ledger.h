@@ -1,6 +1,5 @@
 /* The process's ledger file, mapped in chunks that never move. Changes need lt_lock(). */
-#ifndef LT_LEDGER_H
-#define LT_LEDGER_H
+#pragma once
 
 #include "core/guard.h"
 
@@ -39,5 +38,3 @@ void lt_ledger_give_up(enum lt_trouble trouble, int error, const char *text);
 
 /* Ends recording. With `quiet`, no other thread can be writing, and the ledger gets a checksum. */
 void lt_ledger_seal(enum lt_end end, int status, bool quiet);
-
-#endif

@@ -2,8 +2,8 @@
 
 #include <sys/random.h>
 
-#include "core/sys.h"
 #include "core/text.h"
+#include "os/os.h"
 
 struct lt_options lt_options;
 

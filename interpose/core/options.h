@@ -1,10 +1,9 @@
 /* The LEAKTRAIL_ variables, read once at start-up. */
-#ifndef LT_OPTIONS_H
-#define LT_OPTIONS_H
+#pragma once
 
 #include <limits.h>
 
-#include "job.h"
+#include "format/job.h"
 
 enum lt_unwinder {
     LT_UNWIND_RULES,
@@ -30,5 +29,3 @@ extern struct lt_options lt_options;
 /* Returns false if LEAKTRAIL_DIR is not set. Adds what descendants need to the environment. */
 bool lt_options_read(void);
 uint64_t lt_random(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* Private memory for tables, apart from the target's heap. All of it needs lt_lock(). */
-#ifndef LT_POOL_H
-#define LT_POOL_H
+#pragma once
 
 #include <stddef.h>
 
@@ -18,5 +17,3 @@ void *lt_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
 #define NDEBUG /* utlist's assertions would use stdio */
 #include <uthash.h>
 #include <utlist.h>
-
-#endif

@@ -1,6 +1,5 @@
 /* Builds short strings without stdio. Text that does not fit is cut, and always ends with a zero. */
-#ifndef LT_TEXT_H
-#define LT_TEXT_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -23,5 +22,3 @@ void lt_text_address(struct lt_text *text, const char *before, const struct sock
 
 /* Reads digits in base 10 or 16 and moves past them. */
 uint64_t lt_parse_number(const char **text, unsigned base);
-
-#endif

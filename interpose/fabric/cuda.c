@@ -1,8 +1,8 @@
 /* The CUDA driver's table, and the look-ups by which the runtime and the bindings reach its functions. */
-#include "core/image.h"
 #include "core/ledger.h"
 #include "core/options.h"
 #include "fabric/cuda_hooks.h"
+#include "os/image.h"
 
 /* These are spelt out so that a build with an old cuda.h serves new drivers too. */
 enum {

@@ -1,7 +1,7 @@
 /* CUDA's contexts, what goes with them, and what the runtime keeps for itself. */
-#include "core/image.h"
 #include "core/index.h"
 #include "fabric/cuda_hooks.h"
+#include "os/image.h"
 
 /* The objects that have a runtime in them. nvcc links it statically by default, and libraries strip it, so it
  * is known by what it does: before anything else it asks the driver for its private tables. */

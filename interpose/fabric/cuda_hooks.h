@@ -1,6 +1,5 @@
 /* The CUDA driver. cuda_hooks.def has the rows, and these are the functions that they name. */
-#ifndef LT_CUDA_HOOKS_H
-#define LT_CUDA_HOOKS_H
+#pragma once
 
 #include <cuda.h>
 
@@ -77,5 +76,3 @@ void lt_cuda_capture_began(struct lt_call *call);
 uintptr_t lt_cuda_captured(const struct lt_call *call);
 void lt_cuda_capture_ended(struct lt_call *call);
 void lt_cuda_node_added(struct lt_call *call);
-
-#endif

@@ -1,6 +1,6 @@
 /* CUDA's memory: pools, virtual memory, and the descriptors by which it is shared. */
 #include "fabric/cuda_hooks.h"
-#include "track/descriptors.h"
+#include "kinds/fd/descriptors.h"
 
 /* Each has all the objects of its kind. */
 #define RANGES lt_cuda_key(LT_CU_ADDRESS_RANGE, 0)

@@ -2,7 +2,7 @@
 #include <rdma/rdma_cma.h>
 
 #include "bind/hook.h"
-#include "track/descriptors.h"
+#include "kinds/fd/descriptors.h"
 
 static int failed_with_errno(const struct lt_call *call)
 {

@@ -2,11 +2,11 @@
 #include <ucp/api/ucp.h>
 
 #include "bind/hook.h"
-#include "core/image.h"
 #include "core/ledger.h"
 #include "core/options.h"
-#include "track/descriptors.h"
-#include "track/owner.h"
+#include "kinds/fd/descriptors.h"
+#include "os/image.h"
+#include "record/owner.h"
 
 static void say(struct lt_call *call, const char *words)
 {

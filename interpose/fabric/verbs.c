@@ -2,7 +2,7 @@
 #include "fabric/verbs.h"
 
 #include "core/ledger.h"
-#include "track/misuse.h"
+#include "record/misuse.h"
 
 /* Destroys return a positive errno; some providers return -1 and set errno. */
 static int errno_result(const struct lt_call *call)

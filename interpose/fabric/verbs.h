@@ -1,6 +1,5 @@
 /* What the tables of libibverbs, its providers and librdmacm share: a description of each type of object. */
-#ifndef LT_VERBS_H
-#define LT_VERBS_H
+#pragma once
 
 #include <infiniband/verbs.h>
 
@@ -36,5 +35,3 @@ void lt_describe_srq_ex(struct lt_call *call);
 
 /* Hooks the tables through which the header's inline functions call. */
 void lt_hook_context(struct ibv_context *context);
-
-#endif

@@ -1,7 +1,7 @@
 /* Describes verbs objects, and names their parents. Every one has its context among them, because closing a
  * device frees no child. */
 #include "fabric/verbs.h"
-#include "track/descriptors.h"
+#include "kinds/fd/descriptors.h"
 
 static struct lt_text begin(struct lt_call *call, const char *words)
 {

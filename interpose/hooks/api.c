@@ -2,15 +2,15 @@
 
 #include "core/ledger.h"
 #include "core/pool.h"
+#include "kinds/fd/descriptors.h"
+#include "kinds/mapping/mappings.h"
+#include "kinds/object/objects.h"
+#include "kinds/shm/shm.h"
+#include "kinds/task/exit_wait.h"
+#include "kinds/task/tasks.h"
+#include "record/thread.h"
+#include "record/usage.h"
 #include "runners/gtest.h"
-#include "track/descriptors.h"
-#include "track/flight.h"
-#include "track/grace.h"
-#include "track/ipc.h"
-#include "track/mappings.h"
-#include "track/objects.h"
-#include "track/tasks.h"
-#include "track/usage.h"
 
 enum boundary {
     NO_BOUNDARY,

@@ -1,7 +1,6 @@
 /* The exported interface: the two functions behind leaktrail.h, and those for test-runner adapters, which
  * docs/guides/runners.md describes. A scope's id is zero when nothing is being recorded. */
-#ifndef LT_API_H
-#define LT_API_H
+#pragma once
 
 #include "core/guard.h"
 
@@ -18,5 +17,3 @@ LT_EXPORT void leaktrail_adapter_failed(const char *reason);
 
 /* Ends a fixture whose objects live on until exit. What they release then is not late. */
 void lt_scope_hand_to_process(uint64_t id);
-
-#endif

@@ -1,9 +1,9 @@
 /* Inside glibc these call one another directly, so each needs a hook. */
 #include <stdarg.h>
 
-#include "core/libc.h"
-#include "track/passing.h"
-#include "track/process.h"
+#include "kinds/fd/cloexec.h"
+#include "life/process.h"
+#include "os/libc.h"
 
 struct attempt {
     struct lt_spawn_record *spawn;

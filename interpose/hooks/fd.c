@@ -5,10 +5,10 @@
 #include <stdarg.h>
 #include <sys/ioctl.h>
 
-#include "core/libc.h"
-#include "track/descriptors.h"
-#include "track/flight.h"
-#include "track/passing.h"
+#include "kinds/fd/cloexec.h"
+#include "kinds/fd/descriptors.h"
+#include "os/libc.h"
+#include "record/thread.h"
 
 /* Linux releases the number even when close reports an error. */
 static int close_directly(int (*real)(int), const char *call, int fd, const void *caller)

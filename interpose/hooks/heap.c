@@ -3,15 +3,15 @@
 #include <stdlib.h>
 
 #include "core/guard.h"
-#include "core/libc.h"
+#include "kinds/heap/bad_free.h"
+#include "kinds/heap/direct_table.h"
+#include "kinds/heap/heap.h"
+#include "kinds/mapping/registered.h"
+#include "os/libc.h"
+#include "record/owner.h"
+#include "record/shortage.h"
+#include "record/thread.h"
 #include "stack/stack.h"
-#include "track/bad_free.h"
-#include "track/flight.h"
-#include "track/front.h"
-#include "track/heap.h"
-#include "track/owner.h"
-#include "track/registered.h"
-#include "track/shortage.h"
 
 static inline void note(enum lt_heap_call call)
 {

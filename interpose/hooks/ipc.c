@@ -2,20 +2,20 @@
  *
  * A call that may either create or open does not say which it did. So it is first made with the flag that
  * allows only creation, and if that fails in any way, as the program asked. */
-#include "track/ipc.h"
+#include "kinds/shm/shm.h"
 
 #include <mqueue.h>
 #include <semaphore.h>
 #include <stdarg.h>
 #include <sys/mman.h>
 
-#include "../ipc.h"
-#include "core/libc.h"
+#include "format/ipc.h"
+#include "kinds/fd/descriptors.h"
+#include "os/libc.h"
+#include "record/owner.h"
+#include "record/shortage.h"
+#include "record/thread.h"
 #include "stack/stack.h"
-#include "track/descriptors.h"
-#include "track/flight.h"
-#include "track/owner.h"
-#include "track/shortage.h"
 
 #define SEMAPHORE_PREFIX LT_SHM_DIRECTORY "sem."
 

@@ -1,9 +1,9 @@
 #include <stdarg.h>
 #include <sys/mman.h>
 
-#include "core/libc.h"
-#include "track/flight.h"
-#include "track/mappings.h"
+#include "kinds/mapping/mappings.h"
+#include "os/libc.h"
+#include "record/thread.h"
 
 LT_EXPORT void *mmap(void *hint, size_t size, int protection, int flags, int fd, off_t offset)
 {

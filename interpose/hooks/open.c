@@ -3,9 +3,9 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-#include "core/libc.h"
-#include "track/descriptors.h"
-#include "track/flight.h"
+#include "kinds/fd/descriptors.h"
+#include "os/libc.h"
+#include "record/thread.h"
 
 /* The headers declare these only under _FORTIFY_SOURCE. */
 int __open_2(const char *path, int flags);

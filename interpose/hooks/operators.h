@@ -1,7 +1,6 @@
 /* Replacements for the operator new and operator delete of allocators such as jemalloc, which do not go
  * through malloc. They are not exported: bind/loader.c puts them in the allocator's symbol table. */
-#ifndef LT_OPERATORS_H
-#define LT_OPERATORS_H
+#pragma once
 
 struct lt_operator {
     const char *name;
@@ -12,5 +11,3 @@ struct lt_operator {
 #define LT_MAX_OPERATORS 20
 
 extern const struct lt_operator lt_operators[LT_MAX_OPERATORS];
-
-#endif

@@ -6,14 +6,14 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
-#include "core/arch.h"
-#include "core/libc.h"
-#include "track/descriptors.h"
-#include "track/flight.h"
-#include "track/passing.h"
-#include "track/process.h"
-#include "track/shortage.h"
-#include "track/tasks.h"
+#include "kinds/fd/cloexec.h"
+#include "kinds/fd/descriptors.h"
+#include "kinds/task/tasks.h"
+#include "life/process.h"
+#include "os/arch.h"
+#include "os/libc.h"
+#include "record/shortage.h"
+#include "record/thread.h"
 
 LT_EXPORT pid_t fork(void)
 {

@@ -1,8 +1,8 @@
 /* Keeps our handlers for fatal signals, and our signal stacks, out of the program's sight. */
 #include <signal.h>
 
-#include "core/libc.h"
-#include "track/crash.h"
+#include "life/crash.h"
+#include "os/libc.h"
 
 /* The headers hide this under _GNU_SOURCE. */
 sighandler_t bsd_signal(int number, sighandler_t handler);

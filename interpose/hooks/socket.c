@@ -1,8 +1,8 @@
 #include <sys/socket.h>
 
-#include "core/libc.h"
-#include "track/descriptors.h"
-#include "track/flight.h"
+#include "kinds/fd/descriptors.h"
+#include "os/libc.h"
+#include "record/thread.h"
 
 #ifndef SCM_PIDFD
 #define SCM_PIDFD 4 /* Linux 6.5 */

@@ -15,9 +15,9 @@
 #include <sys/pidfd.h>
 #endif
 
-#include "core/libc.h"
-#include "track/descriptors.h"
-#include "track/flight.h"
+#include "kinds/fd/descriptors.h"
+#include "os/libc.h"
+#include "record/thread.h"
 
 LT_EXPORT int epoll_create(int size)
 {

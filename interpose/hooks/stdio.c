@@ -4,14 +4,14 @@
 #include <mntent.h>
 #include <stdio.h>
 
-#include "core/libc.h"
+#include "kinds/fd/cloexec.h"
+#include "kinds/fd/descriptors.h"
+#include "kinds/task/tasks.h"
+#include "life/process.h"
+#include "os/libc.h"
+#include "record/owner.h"
+#include "record/thread.h"
 #include "stack/stack.h"
-#include "track/descriptors.h"
-#include "track/flight.h"
-#include "track/owner.h"
-#include "track/passing.h"
-#include "track/process.h"
-#include "track/tasks.h"
 
 struct opening {
     struct lt_origin origin;

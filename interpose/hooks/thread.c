@@ -1,11 +1,11 @@
 /* Starting, joining and detaching threads. Inside glibc the C11 functions reach no other hook. */
 #include <threads.h>
 
-#include "core/libc.h"
-#include "track/flight.h"
-#include "track/shortage.h"
-#include "track/tasks.h"
-#include "track/threads.h"
+#include "kinds/task/tasks.h"
+#include "kinds/task/thread_start.h"
+#include "os/libc.h"
+#include "record/shortage.h"
+#include "record/thread.h"
 
 LT_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*function)(void *),
                              void *argument)

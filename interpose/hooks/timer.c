@@ -1,11 +1,11 @@
 /* POSIX timers. What glibc allocates for one, and for the thread that serves them all, is inner to it. */
-#include "core/arch.h"
-#include "core/libc.h"
+#include "kinds/timer/timers.h"
+#include "os/arch.h"
+#include "os/libc.h"
+#include "record/owner.h"
+#include "record/shortage.h"
+#include "record/thread.h"
 #include "stack/stack.h"
-#include "track/flight.h"
-#include "track/owner.h"
-#include "track/shortage.h"
-#include "track/timers.h"
 
 static int create(clockid_t clock, struct sigevent *event, timer_t *id)
 {

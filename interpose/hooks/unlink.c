@@ -2,8 +2,8 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "core/libc.h"
-#include "track/ipc.h"
+#include "kinds/shm/shm.h"
+#include "os/libc.h"
 
 static int unlinked(int result, int directory, const char *path, const char *call)
 {

@@ -2,9 +2,9 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-#include "core/libc.h"
-#include "track/process.h"
-#include "track/tasks.h"
+#include "kinds/task/tasks.h"
+#include "life/process.h"
+#include "os/libc.h"
 
 /* The program may have given no place for the status. */
 static pid_t reaped(const char *call, pid_t pid, const int *status)

@@ -16,10 +16,10 @@
 #include <fcntl.h>
 #include <pthread.h>
 
-#include "core/image.h"
 #include "core/ledger.h"
 #include "core/text.h"
 #include "hooks/api.h"
+#include "os/image.h"
 
 enum tag {
     NO_TAG,

@@ -1,7 +1,6 @@
 /* Follows GoogleTest by the calls with which it prints its progress, so that a stripped binary with its own
  * copy needs no rebuild. Text that is only printed or relayed never comes by those calls. */
-#ifndef LT_GTEST_H
-#define LT_GTEST_H
+#pragma once
 
 #include "core/guard.h"
 
@@ -19,5 +18,3 @@ bool lt_gtest_prints(const char *format, const char *first, const char *second);
 /* The program has called leaktrail.h. Each returns true if that only repeats a boundary that is known. */
 bool lt_gtest_header_begins(const char *name);
 bool lt_gtest_header_ends(void);
-
-#endif

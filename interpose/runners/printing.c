@@ -8,8 +8,8 @@
 #include <stdlib.h>
 
 #include "bind/patch.h"
-#include "core/arch.h"
-#include "core/libc.h"
+#include "os/arch.h"
+#include "os/libc.h"
 #include "runners/gtest.h"
 
 /* What _FORTIFY_SOURCE calls instead. */

@@ -2,10 +2,10 @@
 
 #include "core/ledger.h"
 #include "core/pool.h"
-#include "python/python.h"
+#include "kinds/heap/heap.h"
 #include "scan/nodes.h"
 #include "scan/scan.h"
-#include "track/heap.h"
+#include "stack/python/frames.h"
 
 /* A node that is none of these is behind a lost one, whose index plus FIRST_LEADER is its mark. */
 enum mark {

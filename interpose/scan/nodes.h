@@ -1,9 +1,8 @@
 /* The pieces of memory that the scan judges, in address order. */
-#ifndef LT_NODES_H
-#define LT_NODES_H
+#pragma once
 
-#include "track/blocks.h"
-#include "track/mappings.h"
+#include "kinds/heap/blocks.h"
+#include "kinds/mapping/mappings.h"
 
 /* A node's `site` with this bit is an index into `mappings`. */
 #define LT_NODE_MAPPING UINT32_C(0x80000000)
@@ -20,5 +19,3 @@ bool lt_nodes_collect(struct lt_nodes *nodes);
 void lt_nodes_sort(struct lt_block *items, size_t count);
 /* The index of the first node that starts after the address. */
 size_t lt_nodes_after(const struct lt_nodes *nodes, uintptr_t address);
-
-#endif

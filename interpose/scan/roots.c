@@ -2,15 +2,15 @@
  * among it. */
 
 #include "core/guard.h"
-#include "core/image.h"
-#include "core/libc.h"
+#include "kinds/heap/heap.h"
+#include "kinds/mapping/mappings.h"
+#include "kinds/object/objects.h"
+#include "kinds/task/thread_start.h"
+#include "os/image.h"
+#include "os/libc.h"
 #include "scan/scan.h"
 #include "scan/stop.h"
 #include "stack/cfi.h"
-#include "track/heap.h"
-#include "track/mappings.h"
-#include "track/objects.h"
-#include "track/threads.h"
 
 static void mark_span(uintptr_t start, uintptr_t end)
 {

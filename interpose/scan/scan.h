@@ -1,8 +1,7 @@
 /* The reachability scan at exit: a conservative mark over heap blocks and anonymous mappings. */
-#ifndef LT_SCAN_H
-#define LT_SCAN_H
+#pragma once
 
-#include "scan/maps.h"
+#include "core/maps.h"
 
 /* Call with the other threads stopped and lt_lock() held. Writes its results into the ledger's records. */
 bool lt_scan(void);
@@ -17,5 +16,3 @@ void lt_mark_from_allocator(const void *start, size_t size);
 bool lt_is_scanned_memory(uintptr_t address);
 
 void lt_mark_roots(const struct lt_maps *maps);
-
-#endif

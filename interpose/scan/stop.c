@@ -6,10 +6,10 @@
 #include <fcntl.h>
 #include <signal.h>
 
-#include "core/arch.h"
 #include "core/guard.h"
 #include "core/pool.h"
 #include "core/text.h"
+#include "os/arch.h"
 
 enum {
     FIRST_PATIENCE_MS = 40,

@@ -1,10 +1,9 @@
 /* Stops the other threads for the exit scan, without ptrace. */
-#ifndef LT_STOP_H
-#define LT_STOP_H
+#pragma once
 
 #include <ucontext.h>
 
-#include "core/sys.h"
+#include "os/os.h"
 
 #define LT_STOP_SIGNAL 33
 
@@ -27,5 +26,3 @@ void lt_resume_others(void);
 
 /* For a thread that was asked while it was busy. */
 void lt_stop_self(void);
-
-#endif

@@ -1,9 +1,8 @@
 /* Reads an address's unwind rules from .eh_frame (DWARF 5 section 6.4, with the LSB's extensions).
  * It takes no lock and little stack, so it is safe in any hook. */
-#ifndef LT_CFI_H
-#define LT_CFI_H
+#pragma once
 
-#include "core/arch.h"
+#include "os/arch.h"
 
 enum lt_cfa_rule {
     LT_CFA_UNKNOWN,
@@ -29,5 +28,3 @@ struct lt_cfi_row {
 
 /* Returns false if no loaded object describes the address. */
 bool lt_cfi_find(uintptr_t address, struct lt_cfi_row *row);
-
-#endif

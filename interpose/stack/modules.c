@@ -7,7 +7,7 @@
 #include "core/ledger.h"
 #include "core/pool.h"
 #include "core/text.h"
-#include "python/python.h"
+#include "stack/python/frames.h"
 
 struct module {
     const struct link_map *map;

@@ -1,8 +1,7 @@
 /* The modules that stacks refer to. One enters the ledger when a frame first lies in it. */
-#ifndef LT_MODULES_H
-#define LT_MODULES_H
+#pragma once
 
-#include "core/image.h"
+#include "os/image.h"
 
 /* The tag for frames at this address: a module's number, LT_FRAME_HOOK for our own code, or zero. */
 unsigned lt_module_tag(uintptr_t address);
@@ -12,5 +11,3 @@ unsigned lt_module_tag(uintptr_t address);
 bool lt_modules_prune(const struct link_map *loaded);
 
 void lt_modules_after_fork(void);
-
-#endif

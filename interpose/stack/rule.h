@@ -1,7 +1,6 @@
-#ifndef LT_RULE_H
-#define LT_RULE_H
+#pragma once
 
-#include "core/arch.h"
+#include "os/arch.h"
 
 enum step {
     STEP_END = 1,
@@ -29,5 +28,3 @@ _Static_assert(sizeof(union rule) == sizeof(uint64_t), "a rule is one word");
 
 /* For the frame that this return address leads into. */
 union rule lt_rule_at(uintptr_t ip);
-
-#endif

@@ -1,14 +1,14 @@
 #include "stack/stack.h"
 
-#include "core/arch.h"
 #include "core/index.h"
 #include "core/ledger.h"
 #include "core/options.h"
 #include "core/pool.h"
 #include "core/text.h"
-#include "python/python.h"
+#include "os/arch.h"
+#include "stack/cache.h"
 #include "stack/modules.h"
-#include "stack/paths.h"
+#include "stack/python/frames.h"
 #include "stack/trace.h"
 
 static struct lt_index stacks;

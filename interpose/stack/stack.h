@@ -1,11 +1,10 @@
 /* Captures the calling thread's stack, and stores each distinct one once. */
-#ifndef LT_STACK_H
-#define LT_STACK_H
+#pragma once
 
 #include <stdatomic.h>
 #include <ucontext.h>
 
-#include "format.h"
+#include "format/format.h"
 
 enum {
     /* From this size on, a heap block gets Python frames. For small ones they would cost too much. */
@@ -18,7 +17,7 @@ struct lt_stack {
     lt_ref ref;
     atomic_bool has_native;                 /* a record gives its native form */
     uintptr_t caller;                       /* where the hooked function was called from */
-    struct lt_heap_site *_Atomic heap_site; /* the one last used; belongs to track/heap.c */
+    struct lt_heap_site *_Atomic heap_site; /* the one last used; belongs to kinds/heap/heap.c */
 };
 
 /* `frame` is the frame pointer of one of our functions that is still running. */
@@ -48,5 +47,3 @@ __attribute__((always_inline)) static inline struct lt_stack *lt_stack_of_block(
 }
 
 void lt_stacks_after_fork(void);
-
-#endif

@@ -1,10 +1,9 @@
 /* A native stack as an unwinder collects it. */
-#ifndef LT_TRACE_H
-#define LT_TRACE_H
+#pragma once
 
 #include <ucontext.h>
 
-#include "format.h"
+#include "format/format.h"
 
 enum {
     LT_MAX_STEPS = 512 /* hidden frames count as steps */
@@ -49,5 +48,3 @@ void lt_walk_after_fork(void);
 /* The reference that the default is checked against. */
 bool lt_libunwind_load(void);
 void lt_libunwind_walk(struct lt_trace *trace);
-
-#endif

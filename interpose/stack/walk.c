@@ -3,8 +3,8 @@
 #include "core/guard.h"
 #include "core/index.h"
 #include "stack/cfi.h"
-#include "stack/digest.h"
 #include "stack/modules.h"
+#include "stack/quick_hash.h"
 #include "stack/rule.h"
 #include "stack/trace.h"
 

@@ -1,6 +1,5 @@
 /* Files that people edit. Errors are returned as text, and NULL means success. */
-#ifndef FILES_H
-#define FILES_H
+#pragma once
 
 #include "base/memory.h"
 
@@ -27,5 +26,3 @@ bool same_place(const char *a, const char *b);
 
 const char *make_directories(const char *path);
 const char *temporary_directory(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* Memory and containers. The command builds one result and exits, so nothing is freed on the way. */
-#ifndef MEMORY_H
-#define MEMORY_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -41,5 +40,3 @@ void *map_get(const struct map *map, const void *key, size_t size);
 void **map_place(struct map *map, const void *key, size_t size);
 /* The value, which is made as zeroed memory if the key is new. */
 void *map_object(struct map *map, const void *key, size_t size, size_t object_size);
-
-#endif

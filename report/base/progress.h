@@ -1,6 +1,5 @@
 /* A line on standard error, if that is a terminal, once the work has taken a second. */
-#ifndef PROGRESS_H
-#define PROGRESS_H
+#pragma once
 
 #include <stddef.h>
 
@@ -8,5 +7,3 @@
 void show_progress(const char *activity, size_t done, size_t total);
 /* Call before printing anything else. */
 void clear_progress(void);
-
-#endif

@@ -1,5 +1,4 @@
-#ifndef TEXT_H
-#define TEXT_H
+#pragma once
 
 #include "base/memory.h"
 
@@ -28,5 +27,3 @@ int compare_texts(const char *a, const char *b);
 const char *size_text(unsigned long long bytes);
 /* "1 test", "2 tests" */
 const char *counted(unsigned long long count, const char *noun);
-
-#endif

@@ -1,6 +1,5 @@
 /* The commands, and the arguments and steps that they share. */
-#ifndef COMMAND_H
-#define COMMAND_H
+#pragma once
 
 #include "judge/judge.h"
 #include "judge/narrow.h"
@@ -54,5 +53,3 @@ bool read_inputs(struct arguments *arguments, struct list *entries, struct resul
 /* Loads and judges the dumps, and compares with `entries` if there is a baseline. */
 void judge_paths(const struct arguments *arguments, const char *prefix, const struct list *entries,
                  struct result *result);
-
-#endif

@@ -1,6 +1,5 @@
 /* Where a result goes: to a standard stream, and to the files of --write. */
-#ifndef OUTPUT_H
-#define OUTPUT_H
+#pragma once
 
 #include "commands/command.h"
 
@@ -19,5 +18,3 @@ void begin_report_files(const struct arguments *arguments);
 void write_report_files(const struct arguments *arguments, struct result *result);
 
 void print_result(FILE *out, const struct arguments *arguments, const struct result *result);
-
-#endif

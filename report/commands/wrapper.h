@@ -1,6 +1,5 @@
 /* `run --wrapper` stands between a build system's test runner and one of its tests. */
-#ifndef WRAPPER_H
-#define WRAPPER_H
+#pragma once
 
 #include "system/launch.h"
 
@@ -10,5 +9,3 @@ const char *wrapped_test_name(char **command);
 bool is_worth_saying(const struct result *result);
 /* Dies as the command did, or returns the exit status. */
 int end_as_wrapper(const struct launch *run, const struct result *result);
-
-#endif

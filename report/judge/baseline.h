@@ -1,6 +1,5 @@
 /* The findings that a project has accepted, as sorted JSON Lines. Errors are returned as text. */
-#ifndef BASELINE_H
-#define BASELINE_H
+#pragma once
 
 #include <jansson.h>
 
@@ -44,5 +43,3 @@ struct written {
  * "any". With `update`, it also keeps those that the run did not put to the test. */
 const char *write_baseline(const char *path, struct result *result, const struct list *old, bool update,
                            struct written *written);
-
-#endif

@@ -1,8 +1,7 @@
 /* Decides which of one process's resources are problems, and who is charged. docs/concepts/judging.md has the
  * rules.
  */
-#ifndef CHARGE_H
-#define CHARGE_H
+#pragma once
 
 #include "judge/collect.h"
 #include "judge/ending.h"
@@ -46,5 +45,3 @@ const char *error_text(int error);
  */
 struct finding *submit(const struct account *account, struct finding *finding, enum lt_kind kind,
                        const struct lt_moment *acquired, const char *suffix);
-
-#endif

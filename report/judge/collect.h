@@ -1,6 +1,5 @@
 /* Merges what the processes show into findings: one for each problem, kind, test and site. */
-#ifndef COLLECT_H
-#define COLLECT_H
+#pragma once
 
 #include "judge/judge.h"
 #include "judge/lineage.h"
@@ -31,5 +30,3 @@ struct finding *collect(struct collector *collector, const struct finding *seen,
 /* Makes it the finding's detail, or one of its `others`. */
 void add_detail(struct finding *finding, const char *detail);
 void add_related(struct finding *finding, const char *role, const char *test, const struct list *stack);
-
-#endif

@@ -1,7 +1,6 @@
 /* Whether the dumps tell the whole story. What they lack becomes an obstacle, an unwatched process or a
  * warning. */
-#ifndef COMPLETENESS_H
-#define COMPLETENESS_H
+#pragma once
 
 #include "judge/lineage.h"
 
@@ -14,5 +13,3 @@ const char *trouble_text(const struct lt_header *header);
 void check_blind_spots(const struct process *process, struct result *result);
 /* Remarks on the libraries that its binaries have linked in and used. */
 struct list find_linked_in(const struct dump *dump);
-
-#endif

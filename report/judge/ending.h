@@ -1,6 +1,5 @@
 /* How a process ended, from its own ledger, its parent's and the launcher's. */
-#ifndef ENDING_H
-#define ENDING_H
+#pragma once
 
 #include "judge/lineage.h"
 
@@ -13,5 +12,3 @@ bool was_cut_short(const struct process *process);
 const char *ending_text(const struct process *process);
 /* The scope that it was in at the end, or zero. */
 lt_ref last_scope(const struct process *process);
-
-#endif

@@ -1,6 +1,5 @@
 /* All that one ledger has on each of its handles. */
-#ifndef HISTORIES_H
-#define HISTORIES_H
+#pragma once
 
 #include "judge/charge.h"
 
@@ -43,5 +42,3 @@ bool submit_handle(const struct handles *handles, struct history *history, struc
 void charge_handles(const struct handles *handles);
 /* In judge/refusals.c: charges the releases that live children blocked. */
 void charge_refusals(const struct handles *handles);
-
-#endif

@@ -1,7 +1,6 @@
 /* What a library acquires for itself inside a tracked call gives no finding of its own. It is folded under
  * the resource that the program asked for. */
-#ifndef INNER_H
-#define INNER_H
+#pragma once
 
 #include "load/dump.h"
 
@@ -20,5 +19,3 @@ struct folded {
 struct map fold_inner(const struct dump *dump);
 /* Describes them for one handle, as a clause for its detail, or gives an empty text. */
 const char *folded_text(const struct map *folded, const struct lt_handle_record *handle);
-
-#endif

@@ -1,6 +1,5 @@
 /* The kind `shm`, which is judged over the whole run: one process often creates what another removes. */
-#ifndef JUDGE_IPC_H
-#define JUDGE_IPC_H
+#pragma once
 
 #include "judge/histories.h"
 
@@ -15,5 +14,3 @@ void match_removals(struct collector *collector, const struct list *dumps);
 /* Charges what was left behind, and what a test's child made and was removed only after that test. Late
  * releases from a process's own scopes are for charge_handles(). */
 void charge_ipc(const struct handles *handles);
-
-#endif

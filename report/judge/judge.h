@@ -1,6 +1,5 @@
 /* From dumps to findings. */
-#ifndef JUDGE_H
-#define JUDGE_H
+#pragma once
 
 #include "result.h"
 
@@ -16,5 +15,3 @@ struct policy {
 #define DEFAULT_FAILING ((1U << RETAINED) - 1)
 
 void judge(struct list *dumps, const struct policy *policy, struct result *result);
-
-#endif

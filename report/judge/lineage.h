@@ -1,6 +1,5 @@
 /* Joins the dumps of each run into a tree, and settles which test each scope and process belongs to. */
-#ifndef LINEAGE_H
-#define LINEAGE_H
+#pragma once
 
 #include "load/dump.h"
 #include "result.h"
@@ -64,5 +63,3 @@ static inline bool is_test_process(const struct process *process)
 {
     return process->is_whole_test || process->has_scopes;
 }
-
-#endif

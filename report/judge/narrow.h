@@ -1,6 +1,5 @@
 /* Keeps the part of a result that is about some tests or kinds. */
-#ifndef NARROW_H
-#define NARROW_H
+#pragma once
 
 #include "result.h"
 
@@ -11,5 +10,3 @@ struct narrowing {
 
 /* What would select nothing becomes an obstacle. */
 void narrow(struct result *result, const struct narrowing *narrowing);
-
-#endif

@@ -1,6 +1,5 @@
 /* The ranks of parallel jobs. */
-#ifndef RANKS_H
-#define RANKS_H
+#pragma once
 
 #include "judge/lineage.h"
 
@@ -13,5 +12,3 @@ bool begins_rank(const struct process *process);
 bool launches_ranks(const struct process *process);
 /* Lists as unwatched the ranks of each job that left no dump. */
 void find_missing_ranks(const struct lineage *lineage, struct result *result);
-
-#endif

@@ -1,7 +1,6 @@
 /* The findings that the test runner has shown as its own failures, which `run` does not print again. The
  * runner hands back a receipt for each. They change no verdict. */
-#ifndef SHOWN_H
-#define SHOWN_H
+#pragma once
 
 #include "result.h"
 
@@ -10,5 +9,3 @@ uint64_t lasting_identity(const struct finding *finding);
 const char *receipt_for(const struct finding *finding);
 /* Reads and removes the receipts that were left for this process in the dump directory. */
 void mark_shown(struct result *result);
-
-#endif

@@ -1,6 +1,5 @@
 /* A site names where a resource was acquired, in a way that survives rebuilds and library updates. */
-#ifndef SITE_H
-#define SITE_H
+#pragma once
 
 #include "result.h"
 
@@ -15,5 +14,3 @@ bool sites_alike(const struct site *a, const struct site *b);
 
 /* A refusal that other children cause is another finding, so their acquiring functions end the site. */
 const struct site *site_with_blockers(const struct site *site, const struct list *stacks);
-
-#endif

@@ -1,6 +1,5 @@
 /* What is certain about the tests that have ended, while their processes are still running. */
-#ifndef SO_FAR_H
-#define SO_FAR_H
+#pragma once
 
 #include "judge/judge.h"
 
@@ -14,5 +13,3 @@ struct outlook {
 struct map judge_so_far(struct list *dumps, const struct policy *policy, const struct list *entries);
 /* `test` is interned. */
 struct outlook *outlook_of(struct map *outlooks, const char *test);
-
-#endif

@@ -1,6 +1,5 @@
 /* Rules that hide findings: the user's files, and built-in ones for caches that system libraries keep. */
-#ifndef SUPPRESS_H
-#define SUPPRESS_H
+#pragma once
 
 #include "result.h"
 
@@ -22,5 +21,3 @@ bool suppress(const struct list *rules, const struct finding *finding, enum lt_k
 /* The same for the kinds that its test is marked as leaking. */
 bool allow(const struct lt_kind_set *kinds, const struct finding *finding, enum lt_kind kind,
            struct result *result);
-
-#endif

@@ -1,6 +1,5 @@
 /* What is particular to threads and children. docs/concepts/judging.md has the rules. */
-#ifndef JUDGE_TASKS_H
-#define JUDGE_TASKS_H
+#pragma once
 
 #include "judge/histories.h"
 
@@ -16,5 +15,3 @@ bool is_pipe_to_child(const struct handles *handles, const struct lt_handle_reco
 bool is_manager(const struct dump *dump);
 /* A clause to follow its detail. */
 const char *state_of_task(const struct lt_handle_record *task);
-
-#endif

@@ -1,6 +1,5 @@
 /* What each thread of a process was doing at the end. */
-#ifndef THREADS_H
-#define THREADS_H
+#pragma once
 
 #include "autopsy.h"
 #include "judge/histories.h"
@@ -13,5 +12,3 @@ const char *thread_text(const struct thread *thread);
 
 /* In judge/deaths.c. */
 void charge_death(const struct handles *handles);
-
-#endif

@@ -1,7 +1,6 @@
 /* Stale pointers decide by chance which blocks count as lost, but not how many were never freed. So a
  * baseline also gets that figure, for the sites that leak. */
-#ifndef UNFREED_H
-#define UNFREED_H
+#pragma once
 
 #include "judge/charge.h"
 
@@ -11,5 +10,3 @@ void note_scan(const struct account *account);
 void note_loss(const struct account *account, const struct lt_heap_total_record *total);
 /* After the last process: sets `live` in the findings, and fills the result's `concealed`. */
 void count_unfreed(struct collector *collector);
-
-#endif

@@ -1,10 +1,9 @@
 /* The code that a process has loaded, and stacks in it. */
-#ifndef CODE_H
-#define CODE_H
+#pragma once
 
 #include <elfutils/libdw.h>
 
-#include "interpose/format.h"
+#include "interpose/format/format.h"
 #include "kernel/events.h"
 #include "symbols/golang.h"
 
@@ -57,5 +56,3 @@ static inline bool is_in_preload(const struct step *step)
 {
     return is_in_library(step, "libleaktrail.so");
 }
-
-#endif

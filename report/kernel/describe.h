@@ -1,6 +1,5 @@
 /* Says what a resource is, in the words that the preload uses, and whose it is. */
-#ifndef DESCRIBE_H
-#define DESCRIBE_H
+#pragma once
 
 #include "kernel/tree.h"
 
@@ -16,5 +15,3 @@ bool replaces_descriptor(int call);
 /* Whether the C library, its loader or Go's runtime keeps it for itself. The preload's hooks do not see these
  * either. */
 bool is_runtimes_own(const struct image *image, const struct resource *resource);
-
-#endif

@@ -1,6 +1,5 @@
 /* A dump that is being written, or added to. */
-#ifndef DRAFT_H
-#define DRAFT_H
+#pragma once
 
 #include "kernel/tree.h"
 
@@ -22,5 +21,3 @@ lt_ref draft_string(struct draft *draft, const char *text);
 lt_ref draft_stack(struct draft *draft, const struct image *image, const struct trace *trace);
 /* Seals and frees it. Returns NULL, or what went wrong. */
 const char *draft_save(struct draft *draft, const char *path);
-
-#endif

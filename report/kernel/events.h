@@ -1,6 +1,5 @@
 /* What the programs in the kernel tell the command, and the state that the two share. */
-#ifndef EVENTS_H
-#define EVENTS_H
+#pragma once
 
 #include <linux/types.h>
 
@@ -57,5 +56,3 @@ struct watch_state {
     __u64 root, root_mount;        /* the launcher's, at which paths end */
     __u64 dropped, unfollowed; /* events without room in the buffer, and processes without room in the tree */
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* The command's processes and what they hold, as the kernel's events tell it. */
-#ifndef TREE_H
-#define TREE_H
+#pragma once
 
 #include "kernel/code.h"
 
@@ -51,5 +50,3 @@ struct tree {
 void follow(struct tree *tree, const struct event *event);
 /* Completes `kept`. */
 void stop_following(struct image *image);
-
-#endif

@@ -1,7 +1,6 @@
 /* `run --bpf`: follows the descriptors and mappings of the command's process tree from the kernel's side.
  * absent.c takes the place of this directory in a build without libbpf. */
-#ifndef WATCH_H
-#define WATCH_H
+#pragma once
 
 #include "system/journal.h"
 
@@ -19,5 +18,3 @@ struct watch *watch_begin(struct journal *journal);
 bool watch_collect(struct watch *watch);
 /* Writes and completes the dumps in `directory`. Any trouble goes in the journal. Does nothing for NULL. */
 void watch_end(struct watch *watch, struct journal *journal, const char *directory);
-
-#endif

@@ -1,9 +1,8 @@
 /* One dump in memory. Parsing checks every size and reference, so the rest of the command can trust them. */
-#ifndef DUMP_H
-#define DUMP_H
+#pragma once
 
 #include "base/memory.h"
-#include "interpose/format.h"
+#include "interpose/format/format.h"
 
 struct dump {
     const char *path;
@@ -53,5 +52,3 @@ void link_passings(const struct list *dumps);
 /* Passes each stack that a record in use refers to, with the hooked function that it called, or zero. */
 void dump_visit_stacks(const struct dump *dump, void (*visit)(void *context, lt_ref stack, lt_ref call),
                        void *context);
-
-#endif

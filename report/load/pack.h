@@ -1,7 +1,6 @@
 /* A pack is dumps together with the names of their frames, compressed into one file.
  * docs/reference/formats.md has the layout. */
-#ifndef PACK_H
-#define PACK_H
+#pragma once
 
 #include "load/dump.h"
 #include "result.h"
@@ -28,5 +27,3 @@ const char *pack_parse(const char *path, const char *bytes, size_t size, struct 
                        struct result *result);
 /* `result` has the remarks from loading the dumps. It gains those from naming their frames. */
 const char *pack_write(const char *path, const struct list *dumps, struct result *result);
-
-#endif

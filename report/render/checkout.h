@@ -1,6 +1,5 @@
 /* Finds recorded source files in the repository, though the run may have been made in another checkout. */
-#ifndef CHECKOUT_H
-#define CHECKOUT_H
+#pragma once
 
 #include "result.h"
 
@@ -24,5 +23,3 @@ const struct list *stack_in_checkout(struct checkout *checkout, const struct lis
 const struct frame *own_frame(struct checkout *checkout, const struct list *stack);
 /* That; or else the best that the stack has, or NULL if it is empty. */
 const struct frame *telling_frame(struct checkout *checkout, const struct list *stack);
-
-#endif

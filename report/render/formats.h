@@ -1,6 +1,5 @@
 /* The formats that --format can name. */
-#ifndef FORMATS_H
-#define FORMATS_H
+#pragma once
 
 #include "render/render.h"
 
@@ -14,5 +13,3 @@ renderer render_junit, render_sarif, render_markdown, render_html;
 /* Returns NULL for an unknown name. */
 const struct output_format *format_named(const char *name);
 const char *format_names(void);
-
-#endif

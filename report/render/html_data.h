@@ -1,6 +1,5 @@
 /* What the page's scripts read. It is no public format. */
-#ifndef HTML_DATA_H
-#define HTML_DATA_H
+#pragma once
 
 #include <jansson.h>
 
@@ -8,5 +7,3 @@
 
 /* Every text in it is printable. Stacks and frames are stored once, and referred to by number. */
 json_t *html_data(const struct result *result);
-
-#endif

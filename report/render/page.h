@@ -1,6 +1,5 @@
 /* What the text reports are made of: lines, stacks, findings and remarks. */
-#ifndef PAGE_H
-#define PAGE_H
+#pragma once
 
 #include "render/render.h"
 
@@ -55,5 +54,3 @@ bool is_fabric_finding(const struct finding *finding);
 void print_finding(struct page *page, const struct finding *finding, int depth);
 void print_related(struct page *page, const struct finding *finding, const struct related *related);
 void print_remarks(struct page *page, const char *label, const struct list *remarks);
-
-#endif

@@ -1,6 +1,5 @@
 /* The text report's words as strings, for the formats that wrap them in markup. */
-#ifndef PROSE_H
-#define PROSE_H
+#pragma once
 
 #include "render/checkout.h"
 #include "render/page.h"
@@ -28,5 +27,3 @@ const char *report_text(const struct result *result, const struct view *view);
 
 /* As XML or HTML, in an element or an attribute. Line breaks are kept, so a name must be printable(). */
 void print_markup(FILE *out, const char *text);
-
-#endif

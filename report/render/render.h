@@ -1,6 +1,5 @@
 /* One function for each format. They print the result and decide nothing. */
-#ifndef RENDER_H
-#define RENDER_H
+#pragma once
 
 #include <stdio.h>
 
@@ -20,5 +19,3 @@ void render_text(FILE *out, const struct result *result, const struct view *view
 void render_postmortem(FILE *out, const struct result *result, const struct view *view);
 void render_json(FILE *out, const struct result *result, const struct view *view);
 void render_suppressions(FILE *out, const struct result *result, const struct view *view);
-
-#endif

@@ -1,8 +1,7 @@
 /* An ELF file on this machine. Addresses are the file's own, without the load bias. */
-#ifndef BINARY_H
-#define BINARY_H
+#pragma once
 
-#include "interpose/format.h"
+#include "interpose/format/format.h"
 #include "symbols/ranges.h"
 
 struct binary {
@@ -22,5 +21,3 @@ struct binary *binary_open(const char *path, const struct lt_module_record *modu
 
 /* Where a global function starts, or zero. */
 uint64_t binary_address_of(const struct binary *binary, const char *symbol);
-
-#endif

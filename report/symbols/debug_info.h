@@ -1,7 +1,6 @@
 /* DWARF, indexed one compilation unit at a time as addresses call for it. libdw's own lookups search the
  * whole unit for each address, and miss the units of clang, which writes no .debug_aranges. */
-#ifndef DEBUG_INFO_H
-#define DEBUG_INFO_H
+#pragma once
 
 #include <elfutils/libdw.h>
 
@@ -16,5 +15,3 @@ void debug_frames_at(struct debug_info *info, uint64_t address, struct list *fra
 
 /* The mangled name if there is one, else the bare one; or NULL. */
 const char *debug_symbol(Dwarf_Die *function);
-
-#endif

@@ -1,7 +1,6 @@
 /* Go's own table of functions, which even a stripped program keeps. Its layout is that of Go 1.18 and later.
  */
-#ifndef GOLANG_H
-#define GOLANG_H
+#pragma once
 
 #include <gelf.h>
 
@@ -21,5 +20,3 @@ bool is_go(Elf *elf);
 const struct go_table *go_table_open(Elf *elf);
 /* `table` may be NULL. `address` is without the load bias. */
 bool go_place_at(const struct go_table *table, uint64_t address, struct go_place *place);
-
-#endif

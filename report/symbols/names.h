@@ -1,6 +1,5 @@
 /* Function and module names, for people and for sites. Results are interned. */
-#ifndef NAMES_H
-#define NAMES_H
+#pragma once
 
 /* Demangled, and without a symbol version or a compiler's clone suffix. */
 const char *readable_name(const char *symbol);
@@ -8,5 +7,3 @@ const char *readable_name(const char *symbol);
 const char *plain_name(const char *readable);
 /* A file's name without directory, version or wheel hash: /x/libfoo-1a2b3c4d.so.1.2 gives libfoo. */
 const char *module_stem(const char *path);
-
-#endif

@@ -1,6 +1,5 @@
 /* Tells the project's code from the system's, the runtimes' and the test runner's, by path and name. */
-#ifndef ORIGIN_H
-#define ORIGIN_H
+#pragma once
 
 #include "load/dump.h"
 #include "result.h"
@@ -20,5 +19,3 @@ enum origin python_origin(const char *file);
 
 /* Whether a site ends here: this frame and its callers only start tests or threads. */
 bool starts_tests(const struct frame *frame);
-
-#endif

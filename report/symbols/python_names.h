@@ -1,6 +1,5 @@
 /* Names for Python's frames that are the same on every version, so that one baseline serves them all. */
-#ifndef PYTHON_NAMES_H
-#define PYTHON_NAMES_H
+#pragma once
 
 #include "load/dump.h"
 
@@ -14,5 +13,3 @@ const char *without_comprehensions(const char *name);
 
 /* A site's names, without those that only some versions have. Older baselines have comprehensions too. */
 struct list without_python_version(const struct list *names, size_t *acquirer, bool *loose);
-
-#endif

@@ -1,6 +1,5 @@
 /* A table from address ranges to anything. */
-#ifndef RANGES_H
-#define RANGES_H
+#pragma once
 
 #include <stdint.h>
 
@@ -14,5 +13,3 @@ struct ranges {
 /* Of ranges with the same start, the one with the highest `rank` is found. */
 void ranges_add(struct ranges *ranges, uint64_t start, uint64_t end, int rank, const void *value);
 void *ranges_find(struct ranges *ranges, uint64_t address);
-
-#endif

@@ -3,8 +3,7 @@
  * A dump or pack can name any file, and a report is often published. So a file is quoted only if it really
  * lies under the source root, has no hidden part in its path from there, and is named or begins like source
  * code. */
-#ifndef SOURCE_H
-#define SOURCE_H
+#pragma once
 
 #include "result.h"
 
@@ -18,5 +17,3 @@ void forbid_quoting(void);
 /* The line as the file has it now: interned, without the space around it, and cut if it is long. It may hold
  * control characters. NULL if it is blank or missing, or may not be quoted. */
 const char *source_line(const struct frame *frame);
-
-#endif

@@ -1,5 +1,4 @@
-#ifndef SYMBOLIZE_H
-#define SYMBOLIZE_H
+#pragma once
 
 #include "load/dump.h"
 #include "result.h"
@@ -7,5 +6,3 @@
 /* The frames of a moment's stack, innermost first, with inlined and tail calls put back and without our own.
  * A binary that cannot be used adds a warning, once. */
 const struct list *symbolize(const struct dump *dump, lt_ref stack, struct list *warnings);
-
-#endif

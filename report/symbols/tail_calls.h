@@ -1,6 +1,5 @@
 /* A function that ends by jumping to another leaves no frame. DWARF's call sites tell where that happened. */
-#ifndef TAIL_CALLS_H
-#define TAIL_CALLS_H
+#pragma once
 
 #include "symbols/binary.h"
 
@@ -22,5 +21,3 @@ struct tail_calls {
 
 /* Finds the jumps that led to the callee from the call that returns to `return_address`. */
 struct tail_calls find_tail_calls(struct binary *binary, uint64_t return_address, struct callee callee);
-
-#endif

@@ -1,9 +1,6 @@
 /* The loader splits its variables at ':' and ';' and expands '$' in them, and has no way to quote those. */
-#ifndef ALIAS_H
-#define ALIAS_H
+#pragma once
 
 /* A name for the directory that has none of them: its own, or a link in the user's cache. NULL if there is
  * none. The link stays, since a descendant may outlive the run. */
 const char *loadable_name(const char *directory);
-
-#endif

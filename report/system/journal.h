@@ -1,11 +1,10 @@
 /* A ledger of `leaktrail run`'s own, through which later commands know what was started and how it ended. */
-#ifndef JOURNAL_H
-#define JOURNAL_H
+#pragma once
 
 #include <time.h>
 
 #include "base/memory.h"
-#include "interpose/job.h"
+#include "interpose/format/job.h"
 
 struct journal {
     struct lt_header header;
@@ -27,5 +26,3 @@ bool is_from_elsewhere(const struct journal *journal, const char *path);
 /* Each returns false, with errno set. */
 bool write_at(int fd, const void *bytes, size_t size, uint64_t offset);
 bool write_journal(int fd, struct journal *journal);
-
-#endif

@@ -1,10 +1,9 @@
 /* Runs a command under the preload. */
-#ifndef LAUNCH_H
-#define LAUNCH_H
+#pragma once
 
 #include <stdint.h>
 
-#include "interpose/job.h"
+#include "interpose/format/job.h"
 #include "result.h"
 
 struct launch {
@@ -29,5 +28,3 @@ bool launch(struct launch *run, struct result *result);
 
 /* Removes the temporary directory and this run's dumps in it. */
 void remove_dumps(const struct launch *run);
-
-#endif

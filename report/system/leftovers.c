@@ -1,6 +1,6 @@
 #include "system/leftovers.h"
 
-#include "interpose/ipc.h"
+#include "interpose/format/ipc.h"
 #include "load/dump.h"
 #include "system/journal.h"
 

@@ -1,12 +1,9 @@
 /* Only `leaktrail run` can see that a process which nobody watched has removed an `shm`. It says so in its
  * own ledger, so that the verdict is the same later and on any machine. */
-#ifndef LEFTOVERS_H
-#define LEFTOVERS_H
+#pragma once
 
 #include "base/memory.h"
 
 /* `dumps` are those of the run that this process has just launched. The records go into its file, and into
  * the copy among them. */
 void look_for_leftovers(const struct list *dumps);
-
-#endif

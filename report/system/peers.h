@@ -1,10 +1,9 @@
 /* mpirun kills every rank as soon as one exits with an error, in the middle of a test or of a report. So a
  * `leaktrail run` that is a rank, and is about to fail, first waits for the others. They meet in a hidden
  * file. */
-#ifndef PEERS_H
-#define PEERS_H
+#pragma once
 
-#include "interpose/job.h"
+#include "interpose/format/job.h"
 
 struct peers {
     const char *path;
@@ -18,5 +17,3 @@ void tell_peers_command_ended(const struct peers *peers);
 /* Call once the report is out. Waits up to `seconds`, and returns false if some rank is still at work. After
  * a command that failed, the others may be waiting for it in vain, so their commands get only a moment. */
 bool leave_peers(const struct peers *peers, double seconds, bool command_failed);
-
-#endif

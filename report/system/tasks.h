@@ -1,9 +1,8 @@
 /* What /proc says about other processes. */
-#ifndef TASKS_H
-#define TASKS_H
+#pragma once
 
 #include "base/memory.h"
-#include "interpose/format.h"
+#include "interpose/format/format.h"
 
 /* Lists of pids hold the numbers themselves. */
 #define PID_OF(item) ((int)(intptr_t)(item))
@@ -19,5 +18,3 @@ void ask_for_stacks(const struct list *threads);
 
 /* Gives a path to the ledger that the process has mapped, or returns why there is none. */
 const char *find_ledger(int pid, const char **path);
-
-#endif

@@ -1,4 +1,4 @@
-/* Works out a row of interpose/python/layout.h from Python's own headers, and checks that it is there. */
+/* Works out a row of interpose/stack/python/layout.h from Python's own headers, and checks that it is there. */
 #if __has_include(<Python.h>)
 #define Py_BUILD_CORE
 #include <Python.h>
@@ -13,7 +13,7 @@
 #include <internal/pycore_obmalloc.h>
 #endif
 
-#include "interpose/python/layout.h"
+#include "interpose/stack/python/layout.h"
 
 _Static_assert(offsetof(PyASCIIObject, length) == offsetof(PyVarObject, ob_size), "a string's length");
 _Static_assert(sizeof(_Py_CODEUNIT) == LT_PY_INSTRUCTION_SIZE, "an instruction");
@@ -24,7 +24,7 @@ _Static_assert((int)FRAME_OWNED_BY_FRAME_OBJECT == LT_PY_FIRST_NATIVE_OWNER - 1,
 #if PY_MINOR_VERSION >= 12 && WITH_PYMALLOC
 _Static_assert(POOL_SIZE == 1 << 14 && ARENA_SIZE == 1 << 20 && POOL_OVERHEAD == 48 &&
                    NB_SMALL_SIZE_CLASSES == 32 && offsetof(struct pool_header, szidx) == 36,
-               "interpose/python/arenas.c");
+               "interpose/scan/python_arenas.c");
 #endif
 #if PY_MINOR_VERSION >= 14
 _Static_assert((int)FRAME_OWNED_BY_INTERPRETER == LT_PY_FIRST_NATIVE_OWNER, "owners");

@@ -1,6 +1,5 @@
 /* The fields that are read from the kernel's structures. libbpf finds their places in the kernel's BTF. */
-#ifndef TYPES_H
-#define TYPES_H
+#pragma once
 
 #include <linux/types.h>
 
@@ -111,5 +110,3 @@ struct task_struct {
 };
 
 #pragma clang attribute pop
-
-#endif

@@ -1,0 +1,54 @@
+#include "hooks/plugin.h"
+
+#include "core/ledger.h"
+#include "record/scope.h"
+
+int leaktrail_python_allow(uint64_t id, const char *kinds)
+{
+    struct lt_kind_set set;
+    struct lt_scope *scope;
+
+    if (lt_kinds_parse(&set, kinds))
+        return 0;
+    if (!lt_enter())
+        return 1;
+    lt_lock();
+    if ((scope = lt_scope_by_id(id)))
+        scope->record->allowed = lt_ledger_string(kinds);
+    lt_unlock();
+    lt_leave();
+    return 1;
+}
+
+uint64_t leaktrail_python_incidents(void)
+{
+    return lt_ledger_counts[LT_SPAWN] + lt_ledger_counts[LT_MISUSE] + lt_ledger_counts[LT_EVENT];
+}
+
+struct search {
+    int pid;
+    struct lt_spawn_record *latest;
+};
+
+static void find_start(const struct lt_record *record, void *context)
+{
+    struct lt_spawn_record *spawn = (struct lt_spawn_record *)record;
+    struct search *search = context;
+
+    if (record->type == LT_SPAWN && spawn->pid == search->pid)
+        search->latest = spawn;
+}
+
+void leaktrail_python_disown(int pid)
+{
+    struct search search = {pid, NULL};
+
+    if (!lt_enter())
+        return;
+    lt_lock();
+    lt_ledger_visit(find_start, &search);
+    if (search.latest)
+        search.latest->type = LT_SPAWN_NONE;
+    lt_unlock();
+    lt_leave();
+}

@@ -1,0 +1,194 @@
+#include "kinds/fd/cloexec.h"
+
+#include <fcntl.h>
+
+#include "core/ledger.h"
+#include "core/options.h"
+#include "kinds/fd/descriptors.h"
+#include "kinds/fd/table.h"
+#include "stack/stack.h"
+
+/* glibc's struct __spawn_action, which no installed header has. It has only ever gained types. */
+struct spawn_action {
+    enum {
+        CLOSE,
+        DUP2,
+        OPEN,
+        CHDIR,
+        FCHDIR,
+        CLOSEFROM
+    } type;
+    union {
+        struct {
+            int fd, target;
+        };
+        void *largest[3];
+    };
+};
+
+struct start {
+    const char *call, *program;
+    const posix_spawn_file_actions_t *actions;
+    int32_t borrower; /* the pid of a vfork child, or zero */
+    struct lt_moment moment;
+};
+
+static int32_t borrower(void)
+{
+    return lt_self.sharing && lt_in_borrowed_memory() ? (int32_t)syscall(SYS_getpid) : 0;
+}
+
+void lt_passing_meant(unsigned first, unsigned last)
+{
+    struct lt_descriptor *descriptor;
+    int32_t pid;
+
+    if (last <= STDERR_FILENO || !lt_enter_memory())
+        return;
+    pid = borrower();
+    lt_lock();
+    /* One that no hook saw opened is not in the table yet. */
+    if (first == last && !pid && (descriptor = lt_fd_entry(first)) && descriptor->presence == LT_ABSENT)
+        descriptor->presence = LT_STRANGER;
+    for (size_t fd = first; (descriptor = lt_fd_next(&fd)) && fd <= last; fd++) {
+        descriptor->meant |= !pid;
+        descriptor->meant_by = pid;
+    }
+    lt_unlock();
+    lt_leave();
+}
+
+void lt_passing_checked(int fd)
+{
+    const struct lt_descriptor *descriptor;
+    bool of_parent;
+
+    if (fd <= STDERR_FILENO || !(lt_self.sharing || lt_fds.older) || !lt_enter_memory())
+        return;
+    lt_lock();
+    descriptor = lt_fd_in(&lt_fds, (size_t)fd);
+    of_parent = borrower() || (descriptor && descriptor->presence == LT_INHERITED);
+    lt_unlock();
+    lt_leave();
+    if (of_parent)
+        lt_passing_meant((unsigned)fd, (unsigned)fd);
+}
+
+/* Whether the actions close it, replace it, or pass it on purpose. */
+static bool is_dealt_with(const posix_spawn_file_actions_t *actions, int fd)
+{
+    for (int i = 0; actions && i < actions->__used; i++) {
+        const struct spawn_action *action = (const struct spawn_action *)actions->__actions + i;
+
+        if ((action->type <= OPEN && action->fd == fd) || (action->type == DUP2 && action->target == fd) ||
+            (action->type == CLOSEFROM && action->fd <= fd))
+            return true;
+    }
+    return false;
+}
+
+/* Follows a descriptor back through forks to the process that opened it. Returns false if it came from before
+ * this program, or was meant to pass. One that the parent's table lacked was opened where no hook saw it. */
+static bool trace(size_t fd, struct lt_passed_record *draft)
+{
+    for (const struct lt_fd_table *table = &lt_fds; table; table = table->older) {
+        const struct lt_descriptor *descriptor = lt_fd_in(table, fd);
+
+        if (descriptor && descriptor->meant)
+            return false;
+        if (descriptor && descriptor->presence == LT_INHERITED)
+            continue;
+        draft->opening = descriptor ? descriptor->opening : (struct lt_opening){0};
+        draft->opener_started = table->started;
+        draft->opener_pid = table->pid;
+        return true;
+    }
+    return false;
+}
+
+static bool passes(const struct start *start, const struct lt_descriptor *descriptor, int fd)
+{
+    long flags;
+
+    if (is_dealt_with(start->actions, fd) || (start->borrower && descriptor->meant_by == start->borrower))
+        return false;
+    flags = syscall(SYS_fcntl, fd, F_GETFD);
+    return flags >= 0 && !(flags & FD_CLOEXEC);
+}
+
+/* popen closes the streams of earlier calls in its child. */
+static bool is_closed_by_popen(const struct start *start, const struct lt_passed_record *draft)
+{
+    return strcmp(start->call, "popen") == 0 && draft->opener_pid == lt_fds.pid &&
+           draft->opening.call == lt_ledger_constant("popen");
+}
+
+/* A child that has borrowed our memory may have a tiny stack, and must not leave its id in the thread's. */
+static struct lt_moment moment_of(const struct start *start)
+{
+    if (!start->borrower)
+        return lt_moment_now(start->call);
+    return (struct lt_moment){
+        .time = lt_now(), .scope = lt_scope_ref(), .call = lt_ledger_constant(start->call)};
+}
+
+static void record(struct start *start, struct lt_descriptor *descriptor, struct lt_passed_record *draft)
+{
+    static struct lt_handle_record described; /* under the lock */
+    lt_ref program = lt_ledger_string(lt_readable((uintptr_t)start->program) ? start->program : "a program");
+
+    if (!start->moment.time)
+        start->moment = moment_of(start);
+    draft->moment = start->moment;
+    described.id = (uint64_t)draft->fd;
+    *described.detail = '\0';
+    lt_fd_describe(&described);
+    memcpy(draft->detail, described.detail, sizeof draft->detail);
+    if (descriptor->passed) {
+        draft->head = descriptor->passed->head;
+        *descriptor->passed = *draft;
+    } else {
+        descriptor->passed = lt_ledger_append(LT_PASSED_FD, draft, sizeof *draft, NULL);
+    }
+    __atomic_store_n(&descriptor->passed->program, program, __ATOMIC_RELEASE);
+}
+
+uint64_t lt_passing_begin(const char *call, const char *program, const posix_spawn_file_actions_t *actions)
+{
+    static struct lt_passed_record draft; /* under the lock */
+    struct start start = {call, program, actions, 0, {0}};
+    struct lt_descriptor *descriptor;
+
+    if (!lt_kind_in(&lt_options.kinds, LT_FD) || !lt_enter_memory())
+        return 0;
+    start.borrower = borrower();
+    lt_lock();
+    /* An exec has just compared the table with the kernel's, or is a vfork child's, whose table it is not. */
+    if (!start.borrower && strcmp(call, "exec") != 0)
+        lt_fds_notice(LT_STRANGER);
+    for (size_t fd = STDERR_FILENO + 1; (descriptor = lt_fd_next(&fd)); fd++) {
+        /* Only the first program is recorded, so that the ledger does not grow with each. */
+        if ((descriptor->passed && descriptor->passed->program) || !trace(fd, &draft) ||
+            !passes(&start, descriptor, (int)fd) || is_closed_by_popen(&start, &draft))
+            continue;
+        draft.fd = (int32_t)fd;
+        record(&start, descriptor, &draft);
+    }
+    lt_unlock();
+    lt_leave();
+    return start.moment.time;
+}
+
+void lt_passing_failed(uint64_t attempt)
+{
+    struct lt_descriptor *descriptor;
+
+    if (!attempt || !lt_enter_memory())
+        return;
+    lt_lock();
+    for (size_t fd = 0; (descriptor = lt_fd_next(&fd)); fd++)
+        if (descriptor->passed && descriptor->passed->moment.time == attempt)
+            descriptor->passed->program = 0;
+    lt_unlock();
+    lt_leave();
+}

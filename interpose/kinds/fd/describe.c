@@ -1,0 +1,61 @@
+/* Says what a descriptor refers to, in words. */
+#include <limits.h>
+#include <sys/socket.h>
+
+#include "kinds/fd/descriptors.h"
+
+static int socket_option(int fd, int option)
+{
+    int value = 0;
+    socklen_t size = sizeof value;
+
+    syscall(SYS_getsockopt, fd, SOL_SOCKET, option, &value, &size);
+    return value;
+}
+
+static const char *protocol_name(int fd)
+{
+    int type = socket_option(fd, SO_TYPE);
+
+    switch (socket_option(fd, SO_DOMAIN)) {
+    case AF_INET:
+    case AF_INET6:
+        return type == SOCK_STREAM ? "TCP " : type == SOCK_DGRAM ? "UDP " : "IP ";
+    case AF_UNIX:
+        return "Unix ";
+    case AF_NETLINK:
+        return "netlink ";
+    default:
+        return "";
+    }
+}
+
+static void add_address(struct lt_text *text, const char *before, int fd, long system_call)
+{
+    struct sockaddr_storage address = {0};
+    socklen_t size = sizeof address;
+
+    if (syscall(system_call, fd, &address, &size) == 0)
+        lt_text_address(text, before, (struct sockaddr *)&address, size);
+}
+
+void lt_fd_describe(struct lt_handle_record *record)
+{
+    static char target[PATH_MAX]; /* under the lock */
+    char link[48];
+    struct lt_text text = lt_text_in(link, sizeof link);
+    int fd = (int)record->id;
+
+    lt_text_number(&text, "/proc/thread-self/fd/", record->id);
+    if (!lt_read_link(link, target, sizeof target))
+        return;
+    text = lt_handle_detail(record);
+    if (strncmp(target, "socket:", 7) != 0) {
+        lt_text_path(&text, target);
+        return;
+    }
+    lt_text_add(&text, protocol_name(fd));
+    lt_text_add(&text, "socket");
+    add_address(&text, socket_option(fd, SO_ACCEPTCONN) ? " listening on " : " at ", fd, SYS_getsockname);
+    add_address(&text, " connected to ", fd, SYS_getpeername);
+}

@@ -1,0 +1,290 @@
+#include "kinds/fd/descriptors.h"
+
+#include "bind/loader.h"
+#include "kinds/fd/table.h"
+#include "kinds/mapping/mappings.h"
+#include "record/owner.h"
+#include "record/shortage.h"
+#include "stack/python/frames.h"
+#include "stack/stack.h"
+
+#define UVERBS "/dev/infiniband/uverbs"
+
+enum {
+    SIGHTINGS = 64, /* how often a stranger must be seen while other threads run */
+    SIGHTING_PAUSE_NS = 50000,
+};
+
+static void forget(struct lt_descriptor *descriptor, const char *call)
+{
+    if (descriptor->presence == LT_HELD) {
+        /* They are now leaks in their own right, unless the ring is a finding already. */
+        if (descriptor->has_ring_mappings && !(descriptor->handle.record->flags & LT_OUTLIVED))
+            lt_mappings_leave_ring(descriptor->handle.record->serial);
+        descriptor->handle.record->released = lt_moment_now(call);
+        lt_closing_remember(descriptor->handle.record);
+        lt_handle_release(&descriptor->handle, call);
+    }
+    *descriptor = (struct lt_descriptor){0};
+}
+
+static void publish(struct lt_descriptor *descriptor)
+{
+    const struct lt_handle_record *record = descriptor->handle.record;
+
+    descriptor->opening = (struct lt_opening){record->serial, record->acquired.stack, record->acquired.scope,
+                                              record->acquired.call, record->owner};
+    lt_handle_publish(&descriptor->handle);
+    descriptor->presence = LT_HELD;
+}
+
+/* A test that redirects a number, and perhaps restores it, does not take it from the scope around it. */
+static bool belongs_further_out(const struct lt_descriptor *descriptor)
+{
+    const struct lt_scope *scope = descriptor->handle.scope;
+
+    return descriptor->presence == LT_INHERITED ||
+           (descriptor->presence == LT_HELD && scope && scope != lt_scope_current());
+}
+
+static void hold(int fd, struct lt_origin origin, const char *target, bool replaces)
+{
+    struct lt_descriptor *descriptor = lt_fd_entry((size_t)fd);
+    struct lt_text detail;
+
+    if (!descriptor)
+        return;
+    if (replaces && belongs_further_out(descriptor)) {
+        descriptor->identity = 0;
+        return;
+    }
+    /* A comparison came between the real call and this record. */
+    if (descriptor->presence == LT_HELD && !descriptor->handle.record->acquired.call && !replaces &&
+        descriptor->identity == lt_fd_identify(fd)) {
+        lt_handle_discard(&descriptor->handle);
+        descriptor->presence = LT_ABSENT;
+    }
+    forget(descriptor, replaces ? origin.call : NULL);
+    if (!replaces)
+        lt_closing_reopened(fd);
+    detail = lt_handle_detail(lt_handle_begin(&descriptor->handle, LT_FD, (uint64_t)fd, origin));
+    lt_text_path(&detail, target ? target : "");
+    publish(descriptor);
+}
+
+/* For a descriptor, EAGAIN only means that the call would block. */
+void lt_fd_failed(const char *call)
+{
+    if (errno != EAGAIN)
+        lt_failed(LT_FD, call, errno, 0);
+}
+
+int lt_fd_opened_at(int fd, struct lt_origin origin, const char *target, bool replaces)
+{
+    if (fd < 0 || !lt_enter())
+        return fd;
+    if (!origin.stack)
+        origin.stack = lt_stack_merged();
+    lt_lock();
+    hold(fd, origin, target, replaces);
+    if (target && strncmp(target, UVERBS, strlen(UVERBS)) == 0 && !lt_owner() &&
+        !lt_loader_has(LT_FAMILY_VERBS))
+        lt_loader_blind_spot(LT_DIRECT_ACCESS, LT_FAMILY_VERBS, target);
+    lt_unlock();
+    lt_leave();
+    if (target)
+        lt_python_opened(target);
+    return fd;
+}
+
+int lt_fd_opened(int fd, const char *call, const char *target)
+{
+    if (fd < 0)
+        lt_fd_failed(call);
+    return lt_fd_opened_at(fd, (struct lt_origin){call, 0}, target, false);
+}
+
+int lt_fd_pair_opened(int status, const int fds[2], const char *call, const char *target)
+{
+    if (status != 0)
+        lt_fd_failed(call);
+    for (int i = 0; i < 2 && status == 0; i++)
+        lt_fd_opened(fds[i], call, target);
+    return status;
+}
+
+int lt_fd_duplicated(int fd, const char *call, int original, bool replaces)
+{
+    const struct lt_descriptor *model;
+    struct lt_origin origin = {call, 0};
+
+    if (fd < 0)
+        lt_fd_failed(call);
+    if (fd < 0 || fd == original || !lt_enter())
+        return fd;
+    origin.stack = lt_stack_merged();
+    lt_lock();
+    model = lt_fd_in(&lt_fds, (size_t)original);
+    hold(fd, origin, model && model->presence == LT_HELD ? model->handle.record->detail : NULL, replaces);
+    lt_unlock();
+    lt_leave();
+    return fd;
+}
+
+static struct lt_handle_record *record_of(int fd)
+{
+    const struct lt_descriptor *descriptor = fd < 0 ? NULL : lt_fd_in(&lt_fds, (size_t)fd);
+
+    return descriptor && descriptor->presence == LT_HELD ? descriptor->handle.record : NULL;
+}
+
+bool lt_fd_closing(int fd, const char *call, enum lt_closer closer)
+{
+    struct lt_descriptor *descriptor;
+    bool absent;
+
+    if (fd < 0 || !lt_enter())
+        return false;
+    lt_lock();
+    descriptor = lt_fd_in(&lt_fds, (size_t)fd);
+    absent = !descriptor || descriptor->presence == LT_ABSENT;
+    lt_closing_check_owner(fd, record_of(fd), call, closer);
+    if (descriptor)
+        forget(descriptor, call);
+    lt_unlock();
+    lt_leave();
+    return absent;
+}
+
+void lt_fd_give(int fd, const char *holder, lt_ref stack)
+{
+    struct lt_handle_record *record;
+
+    lt_lock();
+    if ((record = record_of(fd))) {
+        lt_closing_set_holder(fd, holder);
+        if (stack && !record->owner) {
+            record->owner = stack;
+            record->flags |= LT_TAKEN_OVER;
+        }
+    }
+    lt_unlock();
+}
+
+const struct lt_handle_record *lt_fd_ring_mapped(int fd, lt_ref stack)
+{
+    struct lt_descriptor *descriptor = lt_fd_entry((size_t)fd);
+    uint64_t identity = lt_fd_identify(fd);
+
+    if (!descriptor)
+        return NULL;
+    if (descriptor->identity && descriptor->identity != identity)
+        forget(descriptor, NULL);
+    if (descriptor->presence == LT_INHERITED)
+        return NULL;
+    if (descriptor->presence != LT_HELD) {
+        lt_closing_reopened(fd);
+        lt_fd_describe(
+            lt_handle_begin(&descriptor->handle, LT_FD, (uint64_t)fd, (struct lt_origin){NULL, stack}));
+        publish(descriptor);
+    }
+    descriptor->identity = identity;
+    descriptor->has_ring_mappings = true;
+    return descriptor->handle.record;
+}
+
+uint64_t lt_fd_epoch(void)
+{
+    return lt_last_serial();
+}
+
+void lt_fd_range_closed(unsigned first, unsigned last, uint64_t epoch, const char *call)
+{
+    struct lt_descriptor *descriptor;
+
+    if (!lt_enter())
+        return;
+    lt_lock();
+    for (size_t fd = first; (descriptor = lt_fd_next(&fd)) && fd <= last; fd++)
+        if (descriptor->presence != LT_HELD || descriptor->handle.record->serial <= epoch)
+            forget(descriptor, call);
+    lt_unlock();
+    lt_leave();
+}
+
+lt_ref lt_fd_stack(int fd)
+{
+    const struct lt_handle_record *record;
+    lt_ref stack;
+
+    lt_lock();
+    record = record_of(fd);
+    stack = record ? record->acquired.stack : 0;
+    lt_unlock();
+    return stack;
+}
+
+/* Forgets what has been closed or replaced behind the hooks' back. Returns true if strangers remain. */
+static bool verify(bool strangers_only)
+{
+    struct lt_descriptor *descriptor;
+    bool strangers = false;
+
+    for (size_t fd = 0; (descriptor = lt_fd_next(&fd)); fd++) {
+        uint64_t identity;
+
+        if (strangers_only && descriptor->presence != LT_STRANGER)
+            continue;
+        identity = lt_fd_identify((int)fd);
+        if (!identity || (descriptor->identity && descriptor->identity != identity))
+            forget(descriptor, NULL);
+        else
+            descriptor->identity = identity;
+        strangers |= descriptor->presence == LT_STRANGER;
+    }
+    return strangers;
+}
+
+void lt_fds_inherit(void)
+{
+    lt_fd_table_begin();
+    lt_fds_notice(LT_INHERITED);
+    verify(false);
+}
+
+/* glibc opens files briefly where no hook sees it. On another thread, that must not count. */
+void lt_fds_reconcile(void)
+{
+    struct lt_descriptor *descriptor;
+    bool strangers, crowded;
+
+    lt_lock();
+    verify(false);
+    lt_fds_notice(LT_STRANGER);
+    strangers = verify(true);
+    crowded = strangers && lt_other_threads();
+    for (int seen = 1; strangers && crowded && seen < SIGHTINGS; seen++) {
+        lt_unlock();
+        lt_sleep(SIGHTING_PAUSE_NS);
+        lt_lock();
+        strangers = verify(true);
+    }
+    for (size_t fd = 0; strangers && (descriptor = lt_fd_next(&fd)); fd++) {
+        if (descriptor->presence != LT_STRANGER)
+            continue;
+        lt_closing_reopened((int)fd);
+        lt_fd_describe(lt_handle_begin(&descriptor->handle, LT_FD, fd, (struct lt_origin){0}));
+        descriptor->handle.record->flags = crowded ? LT_CROWDED : 0;
+        publish(descriptor);
+    }
+    lt_unlock();
+}
+
+void lt_fds_describe(void)
+{
+    struct lt_descriptor *descriptor;
+
+    for (size_t fd = 3; (descriptor = lt_fd_next(&fd)); fd++)
+        if (descriptor->presence == LT_HELD && !(descriptor->handle.record->flags & LT_OUTLIVED))
+            lt_fd_describe(descriptor->handle.record);
+}

@@ -1,0 +1,57 @@
+/* What is known about each descriptor number. Everything here needs lt_lock(). */
+#pragma once
+
+#include "record/handle.h"
+
+enum lt_presence {
+    LT_ABSENT,
+    LT_INHERITED,
+    LT_HELD,
+    LT_STRANGER, /* open without a hook having seen it, and not yet believed */
+};
+
+struct lt_descriptor {
+    struct lt_handle handle;
+    uint64_t identity; /* of its file; zero until a comparison has seen it */
+    enum lt_presence presence;
+    bool has_ring_mappings;
+    /* For kinds/fd/cloexec.c: */
+    bool meant;                      /* for other programs */
+    int32_t meant_by;                /* a vfork child, which speaks only for itself */
+    struct lt_opening opening;       /* from the record, which a forked child cannot read */
+    struct lt_passed_record *passed; /* or NULL */
+};
+
+/* In blocks, because handles are linked to each other and must not move. */
+struct lt_fd_table {
+    struct lt_descriptor **blocks;
+    size_t block_count;
+    uint64_t started; /* this and `pid` are from its ledger's header */
+    int32_t pid;
+    const struct lt_fd_table *older; /* the parent's, as it was at the fork */
+};
+
+enum {
+    LT_FD_BLOCK = 32
+};
+
+extern struct lt_fd_table lt_fds;
+
+static inline struct lt_descriptor *lt_fd_in(const struct lt_fd_table *table, size_t fd)
+{
+    return fd / LT_FD_BLOCK < table->block_count && table->blocks[fd / LT_FD_BLOCK]
+               ? &table->blocks[fd / LT_FD_BLOCK][fd % LT_FD_BLOCK]
+               : NULL;
+}
+
+/* Makes the entry if need be. NULL if recording has stopped. */
+struct lt_descriptor *lt_fd_entry(size_t fd);
+/* The first entry in use at or after *fd, whose number it leaves there. */
+struct lt_descriptor *lt_fd_next(size_t *fd);
+/* Starts afresh, for a new ledger. */
+void lt_fd_table_begin(void);
+
+/* Gives `presence` to each open descriptor that the table lacks. */
+void lt_fds_notice(enum lt_presence presence);
+/* Zero if the descriptor is not open. */
+uint64_t lt_fd_identify(int fd);

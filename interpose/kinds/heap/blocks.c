@@ -1,0 +1,163 @@
+/* Each live block is either in the front or in a shard. It moves only from the first to the second, and then
+ * under the shard's lock, so a search in that order cannot miss it. */
+#include "kinds/heap/blocks.h"
+
+#include <sys/mman.h>
+
+#include "kinds/heap/direct_table.h"
+#include "kinds/heap/shards.h"
+
+struct lt_front lt_front;
+
+void lt_blocks_open_front(void)
+{
+    size_t size = LT_SLOTS * sizeof *lt_front.slots;
+
+    if (!(lt_front.slots = lt_map(size, -1, 0)))
+        return;
+    syscall(SYS_madvise, lt_front.slots, size, MADV_NOHUGEPAGE);
+    lt_front.open = true;
+}
+
+void lt_blocks_close_front(void)
+{
+    lt_front.open = false;
+}
+
+static struct lt_block live_block(union lt_entry entry, size_t slot)
+{
+    return entry.live ? lt_entry_block(entry, slot) : (struct lt_block){0};
+}
+
+static struct lt_block insert_in_back(struct lt_block block, size_t slot)
+{
+    union lt_entry old = lt_entry_in(slot);
+    struct lt_block displaced = {0};
+
+    lt_shard_lock(block.address);
+    lt_shard_insert(block, &displaced);
+    lt_shard_unlock(block.address);
+    if (lt_entry_is_for(old, block.address) && lt_entry_replace(slot, old, (union lt_entry){0}) && old.live)
+        return lt_entry_block(old, slot);
+    return displaced;
+}
+
+struct lt_block lt_block_insert(struct lt_block block)
+{
+    size_t slot = lt_slot_number(block.address);
+    union lt_entry new = lt_entry_for(block.address, block.size, block.site);
+    struct lt_block displaced = {0};
+
+    if (!new.word)
+        return insert_in_back(block, slot);
+    if (!lt_slot_is_used(slot))
+        lt_front.used[slot / LT_SLOTS_IN_GROUP] = true;
+    /* A first write to a page costs one fault, where a read and then a write cost two. */
+    for (union lt_entry old = {0};; old = lt_entry_in(slot)) {
+        struct lt_block other = live_block(old, slot);
+        bool evicts = old.live && other.address != block.address, done;
+
+        if (evicts)
+            lt_shard_lock(other.address);
+        done = atomic_compare_exchange_strong(&lt_front.slots[slot].entry, &old.word, new.word);
+        if (evicts && done)
+            lt_shard_insert(other, &displaced);
+        if (evicts)
+            lt_shard_unlock(other.address);
+        if (done)
+            return evicts ? displaced : other;
+    }
+}
+
+bool lt_block_remove(uintptr_t address, struct lt_block *removed, struct lt_freeing freeing)
+{
+    union lt_entry entry = lt_front_remove(address, freeing);
+
+    *removed = (struct lt_block){address, entry.size_and_one - 1U, entry.site};
+    return entry.word || lt_shard_remove(address, removed, freeing);
+}
+
+bool lt_block_find(uintptr_t address, struct lt_block *block)
+{
+    size_t slot = lt_slot_number(address);
+    union lt_entry entry = lt_entry_in(slot);
+
+    if (!entry.live || !lt_entry_is_for(entry, address))
+        return lt_shard_find(address, block);
+    *block = lt_entry_block(entry, slot);
+    return true;
+}
+
+bool lt_block_find_freed(uintptr_t address, struct lt_block *block, struct lt_freeing *freeing)
+{
+    size_t slot = lt_slot_number(address);
+    union lt_entry entry = lt_entry_in(slot);
+    union lt_packed_freeing packed;
+
+    if (entry.live || !lt_entry_is_for(entry, address))
+        return lt_shard_find_freed(address, block, freeing);
+    packed.word = lt_front.slots[slot].freeing;
+    /* The slot may be of any age, so a block that has taken its memory since says more. */
+    if (packed.forks != lt_front.forks % 128 || lt_block_find_around(address, block))
+        return false;
+    *block = lt_entry_block(entry, slot);
+    *freeing = (struct lt_freeing){packed.stack, packed.scope, packed.by_realloc};
+    return true;
+}
+
+bool lt_block_find_around(uintptr_t address, struct lt_block *block)
+{
+    for (uintptr_t back = address % 16; back < 1 << LT_FRONT_SIZE_BITS && back <= address; back += 16) {
+        size_t slot = lt_slot_number(address - back);
+        union lt_entry entry = lt_entry_in(slot);
+
+        if (entry.live && lt_entry_is_for(entry, address - back) && back + 1 < entry.size_and_one) {
+            *block = lt_entry_block(entry, slot);
+            return true;
+        }
+    }
+    return lt_shard_find_around(address, block);
+}
+
+void lt_blocks_forget_freed(void)
+{
+    lt_front.forks++;
+    lt_shards_forget_freed();
+}
+
+void lt_blocks_lock(void)
+{
+    lt_shards_lock();
+}
+
+void lt_blocks_unlock(void)
+{
+    lt_shards_unlock();
+}
+
+/* Returns how many there are. `out` may be NULL. */
+static size_t list_front(struct lt_block *out)
+{
+    size_t count = 0;
+
+    for (size_t group = 0; group < LT_SLOTS; group += LT_SLOTS_IN_GROUP) {
+        for (size_t slot = group; lt_slot_is_used(group) && slot < group + LT_SLOTS_IN_GROUP; slot++) {
+            union lt_entry entry = lt_entry_in(slot);
+
+            if (entry.live && out)
+                out[count] = lt_entry_block(entry, slot);
+            count += entry.live;
+        }
+    }
+    return count;
+}
+
+size_t lt_blocks_count(void)
+{
+    return list_front(NULL) + lt_shards_count();
+}
+
+void lt_blocks_move(struct lt_block *out)
+{
+    lt_shards_move(out + list_front(out));
+}

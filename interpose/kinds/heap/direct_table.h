@@ -1,0 +1,146 @@
+/* The front of the table of heap blocks. It takes no lock, and is laid out like the heap, so that it is in
+ * the processor's cache when the heap is.
+ *
+ * An address chooses one slot, which holds a small block in a single word. No two of glibc's chunks begin in
+ * the same 32 bytes, so blocks compete for a slot only if they lie in different windows of 16 MB. A freed
+ * block stays until its slot is needed, with a second word that says who freed it. */
+#pragma once
+
+#include "kinds/heap/blocks.h"
+
+enum {
+    LT_GRAIN_BITS = 5,
+    LT_SLOT_BITS = 19,
+    LT_SLOTS = 1 << LT_SLOT_BITS,
+    LT_SLOTS_IN_GROUP = 256,
+    LT_FRONT_SIZE_BITS = 12,
+};
+
+/* Zero is an empty slot. */
+union lt_entry {
+    uint64_t word;
+    struct {
+        uint64_t live : 1;
+        uint64_t size_and_one : LT_FRONT_SIZE_BITS;
+        uint64_t site : LT_SITE_BITS;
+        uint64_t odd : 1;     /* bit 4 of the address */
+        uint64_t window : 24; /* the bits above those that choose the slot */
+    };
+};
+
+union lt_packed_freeing {
+    uint64_t word;
+    struct {
+        uint64_t stack : 28, scope : 28, by_realloc : 1;
+        uint64_t forks : 7; /* the references mean nothing in a child's ledger */
+    };
+};
+
+_Static_assert(LT_MAX_LEDGER / 8 <= 1 << 28, "a reference fits");
+_Static_assert(sizeof(union lt_entry) == 8, "an entry is one word");
+
+struct lt_slot {
+    _Atomic uint64_t entry, freeing;
+};
+
+struct lt_front {
+    struct lt_slot *slots;
+    atomic_bool open; /* to new blocks */
+    uint8_t forks;
+    /* Reading a page that was never written would cost a fault. */
+    atomic_bool used[LT_SLOTS / LT_SLOTS_IN_GROUP];
+};
+
+extern struct lt_front lt_front;
+
+/* Threads' arenas lie at round addresses, and this spreads them out. */
+static inline size_t lt_window_shift(uintptr_t window)
+{
+    return (uint32_t)window * UINT32_C(0x9e3779b9) >> (32 - LT_SLOT_BITS);
+}
+
+static inline size_t lt_slot_number(uintptr_t address)
+{
+    return ((address >> LT_GRAIN_BITS) + lt_window_shift(address >> (LT_GRAIN_BITS + LT_SLOT_BITS))) %
+           LT_SLOTS;
+}
+
+static inline bool lt_slot_is_used(size_t slot)
+{
+    return atomic_load_explicit(&lt_front.used[slot / LT_SLOTS_IN_GROUP], memory_order_relaxed);
+}
+
+static inline union lt_entry lt_entry_in(size_t slot)
+{
+    return (union lt_entry){
+        lt_slot_is_used(slot) ? atomic_load_explicit(&lt_front.slots[slot].entry, memory_order_relaxed) : 0};
+}
+
+static inline bool lt_entry_is_for(union lt_entry entry, uintptr_t address)
+{
+    return entry.word && entry.window == address >> (LT_GRAIN_BITS + LT_SLOT_BITS) &&
+           (uintptr_t)entry.odd << 4 == address % (1 << LT_GRAIN_BITS);
+}
+
+static inline struct lt_block lt_entry_block(union lt_entry entry, size_t slot)
+{
+    uintptr_t grain = (slot - lt_window_shift(entry.window)) % LT_SLOTS;
+
+    return (struct lt_block){((uintptr_t)entry.window << LT_SLOT_BITS | grain) << LT_GRAIN_BITS |
+                                 (uintptr_t)entry.odd << 4,
+                             entry.size_and_one - 1U, entry.site};
+}
+
+/* An empty entry if the block does not belong in the front. */
+static inline union lt_entry lt_entry_for(uintptr_t address, size_t size, uint32_t site)
+{
+    if (size >= (1 << LT_FRONT_SIZE_BITS) - 1 || address % 16 ||
+        !atomic_load_explicit(&lt_front.open, memory_order_relaxed))
+        return (union lt_entry){0};
+    return (union lt_entry){.live = 1,
+                            .size_and_one = size + 1,
+                            .site = site,
+                            .odd = address >> 4,
+                            .window = address >> (LT_GRAIN_BITS + LT_SLOT_BITS)};
+}
+
+/* Fails if another thread has changed the slot. */
+static inline bool lt_entry_replace(size_t slot, union lt_entry old, union lt_entry new)
+{
+    if (!__libc_single_threaded)
+        return atomic_compare_exchange_strong(&lt_front.slots[slot].entry, &old.word, new.word);
+    atomic_store_explicit(&lt_front.slots[slot].entry, new.word, memory_order_relaxed);
+    return true;
+}
+
+/* So that the slot arrives while the stack is walked. gcc drops a call that only prefetches. */
+__attribute__((always_inline)) static inline void lt_front_prefetch(const void *address)
+{
+    __builtin_prefetch(lt_front.slots + lt_slot_number((uintptr_t)address), 1);
+}
+
+/* The common case of lt_block_insert(). Returns false, with nothing done, in any other. */
+static inline bool lt_front_insert(uintptr_t address, size_t size, uint32_t site)
+{
+    size_t slot = lt_slot_number(address);
+    union lt_entry new = lt_entry_for(address, size, site), old = lt_entry_in(slot);
+
+    return new.word &&lt_slot_is_used(slot) && !old.live &&lt_entry_replace(slot, old, new);
+}
+
+/* Returns the block's entry, or an empty one if the block is not here. */
+static inline union lt_entry lt_front_remove(uintptr_t address, struct lt_freeing freeing)
+{
+    size_t slot = lt_slot_number(address);
+    union lt_entry old = lt_entry_in(slot), freed = old;
+    union lt_packed_freeing packed = {.stack = freeing.stack,
+                                      .scope = freeing.scope,
+                                      .by_realloc = freeing.by_realloc,
+                                      .forks = lt_front.forks};
+
+    freed.live = 0;
+    if (!old.live || !lt_entry_is_for(old, address) || !lt_entry_replace(slot, old, freed))
+        return (union lt_entry){0};
+    atomic_store_explicit(&lt_front.slots[slot].freeing, packed.word, memory_order_relaxed);
+    return old;
+}

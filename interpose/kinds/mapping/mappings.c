@@ -1,0 +1,330 @@
+#include "kinds/mapping/mappings.h"
+
+#include <sys/mman.h>
+
+#include "core/maps.h"
+#include "core/pool.h"
+#include "kinds/fd/descriptors.h"
+#include "kinds/mapping/registered.h"
+#include "record/shortage.h"
+#include "stack/python/frames.h"
+#include "stack/stack.h"
+
+/* A treap: ordered by address, and heap-ordered by a hash of each node's own place in memory. */
+static struct lt_mapping *root;
+static uint64_t last_epoch;
+
+static uint64_t priority(const struct lt_mapping *mapping)
+{
+    return lt_mix(lt_mix(0, (uintptr_t)mapping), 0);
+}
+
+static struct lt_mapping **child_toward(struct lt_mapping *node, const struct lt_mapping *mapping)
+{
+    return mapping->range.start < node->range.start ? &node->left : &node->right;
+}
+
+static void insert(struct lt_mapping *mapping)
+{
+    struct lt_mapping **link = &root, **below = &mapping->left, **above = &mapping->right;
+
+    while (*link && priority(*link) > priority(mapping))
+        link = child_toward(*link, mapping);
+    for (struct lt_mapping *node = *link; node;) {
+        struct lt_mapping ***side = node->range.start < mapping->range.start ? &below : &above;
+
+        **side = node;
+        *side = child_toward(node, mapping);
+        node = **side;
+    }
+    *below = *above = NULL;
+    *link = mapping;
+}
+
+static void erase(struct lt_mapping *mapping)
+{
+    struct lt_mapping **link = &root, *left = mapping->left, *right = mapping->right;
+
+    while (*link != mapping)
+        link = child_toward(*link, mapping);
+    while (left && right) {
+        if (priority(left) > priority(right)) {
+            *link = left;
+            link = &left->right;
+            left = *link;
+        } else {
+            *link = right;
+            link = &right->left;
+            right = *link;
+        }
+    }
+    *link = left ? left : right;
+    lt_free(mapping, sizeof *mapping);
+}
+
+struct lt_mapping *lt_mapping_from(uintptr_t address)
+{
+    struct lt_mapping *found = NULL;
+
+    for (struct lt_mapping *node = root; node;) {
+        if (node->range.end > address) {
+            found = node;
+            node = node->left;
+        } else {
+            node = node->right;
+        }
+    }
+    return found;
+}
+
+static void resize(struct lt_mapping *mapping, uintptr_t start, uintptr_t end)
+{
+    mapping->range = (struct lt_range){start, end};
+    if (mapping->handle.record) {
+        mapping->handle.record->id = start;
+        mapping->handle.record->bytes = end - start;
+    }
+}
+
+static void add_piece(const struct lt_mapping *model, struct lt_range range)
+{
+    struct lt_mapping *piece = lt_alloc(sizeof *piece);
+
+    if (!piece)
+        return;
+    *piece = (struct lt_mapping){.epoch = model->epoch,
+                                 .reservation = model->reservation,
+                                 .ring = model->ring,
+                                 .anonymous = model->anonymous};
+    if (model->handle.record)
+        lt_handle_begin_piece(&piece->handle, model->handle.record);
+    resize(piece, range.start, range.end);
+    if (model->handle.record)
+        lt_handle_publish(&piece->handle);
+    insert(piece);
+}
+
+enum carving {
+    RELEASING,
+    MOVING
+};
+
+static void carve(struct lt_range cut, uint64_t epoch, const char *call, enum carving carving)
+{
+    struct lt_mapping *mapping;
+
+    for (uintptr_t at = cut.start; (mapping = lt_mapping_from(at)) && mapping->range.start < cut.end;) {
+        struct lt_range old = mapping->range;
+
+        at = old.end;
+        if (mapping->epoch > epoch)
+            continue;
+        if (old.start < cut.start) {
+            resize(mapping, old.start, cut.start);
+            if (old.end > cut.end)
+                add_piece(mapping, (struct lt_range){cut.end, old.end});
+        } else if (old.end > cut.end) {
+            resize(mapping, cut.end, old.end);
+        } else {
+            if (mapping->handle.record && carving == MOVING)
+                lt_handle_discard(&mapping->handle);
+            else if (mapping->handle.record)
+                lt_handle_release(&mapping->handle, call);
+            erase(mapping);
+        }
+    }
+}
+
+static struct lt_range pages_of(const void *address, size_t size)
+{
+    return (struct lt_range){(uintptr_t)address, (uintptr_t)address + lt_round_to_pages(size)};
+}
+
+uint64_t lt_mapping_epoch(void)
+{
+    uint64_t epoch = 0;
+
+    /* Taking the lock also keeps memory mapped while the scan, or a walk of Python's frames, reads it. */
+    if (lt_enter_memory()) {
+        lt_lock();
+        epoch = last_epoch;
+        lt_unlock();
+        lt_leave();
+    }
+    return epoch;
+}
+
+uint64_t lt_mapping_next_epoch(void)
+{
+    return ++last_epoch;
+}
+
+static void join_ring(struct lt_mapping *mapping, int fd)
+{
+    struct lt_handle_record *record = mapping->handle.record;
+    const struct lt_handle_record *ring;
+
+    if (record->owner || (lt_self.sharing && lt_in_borrowed_memory()) ||
+        !(ring = lt_fd_ring_mapped(fd, record->acquired.stack)))
+        return;
+    mapping->ring = ring->serial;
+    record->owner = ring->acquired.stack;
+    record->flags |= LT_TAKEN_OVER;
+}
+
+void lt_mappings_leave_ring(uint64_t serial)
+{
+    struct lt_mapping *mapping;
+
+    for (uintptr_t at = 0; (mapping = lt_mapping_from(at)); at = mapping->range.end) {
+        if (mapping->ring != serial || !mapping->handle.record)
+            continue;
+        mapping->ring = 0;
+        mapping->handle.record->owner = 0;
+        mapping->handle.record->flags &= ~LT_TAKEN_OVER;
+    }
+}
+
+static struct lt_mapping *add_new(struct lt_range range, int flags, int fd, struct lt_origin origin)
+{
+    const struct lt_mapping *under = flags & MAP_FIXED ? lt_mapping_from(range.start) : NULL;
+    struct lt_mapping *mapping = lt_alloc(sizeof *mapping);
+    struct lt_handle_record *record;
+    struct lt_text detail;
+
+    if (!mapping)
+        return NULL;
+    mapping->epoch = ++last_epoch;
+    mapping->reservation = under && under->range.start < range.end ? under->reservation : last_epoch;
+    mapping->anonymous = flags & MAP_ANONYMOUS;
+    if (flags & MAP_FIXED)
+        lt_registered_unmapped(range, last_epoch, origin.call);
+    carve(range, last_epoch, flags & MAP_FIXED ? origin.call : NULL, RELEASING);
+
+    record = lt_handle_begin(&mapping->handle, LT_MAPPING, (uint64_t)fd, origin);
+    if (!mapping->anonymous) {
+        lt_fd_describe(record);
+        if (strcmp(record->detail, "anon_inode:[io_uring]") == 0)
+            join_ring(mapping, fd);
+    } else {
+        record->flags = (flags & MAP_TYPE) == MAP_PRIVATE ? LT_MEMORY : 0;
+        detail = lt_handle_detail(record);
+        lt_text_add(&detail, record->flags ? "private anonymous memory" : "shared anonymous memory");
+    }
+    resize(mapping, range.start, range.end);
+    lt_handle_publish(&mapping->handle);
+    insert(mapping);
+    return mapping;
+}
+
+void lt_mapped(void *address, size_t size, int flags, int fd, const char *call)
+{
+    struct lt_origin origin = {call, 0};
+    const struct lt_stack *stack = NULL;
+    struct lt_mapping *mapping;
+
+    if (address == MAP_FAILED)
+        lt_failed(LT_MAPPING, call, errno, size);
+    if (address == MAP_FAILED || !lt_enter_memory())
+        return;
+    /* The interpreter maps memory for its own frames, at moments when they cannot be walked. */
+    if (!(flags & MAP_ANONYMOUS) || (flags & MAP_TYPE) != MAP_PRIVATE)
+        origin.stack = lt_stack_merged();
+    else if ((stack = lt_stack_native()))
+        origin.stack = stack->ref;
+    lt_lock();
+    if ((mapping = add_new(pages_of(address, size), flags, fd, origin)) && stack && lt_python_is_loaded())
+        mapping->by_interpreter = lt_python_is_interpreter(lt_object_at(stack->caller));
+    lt_unlock();
+    lt_leave();
+}
+
+void lt_unmapped(void *address, size_t size, uint64_t epoch, const char *call)
+{
+    if (!lt_enter_memory())
+        return;
+    lt_lock();
+    lt_registered_unmapped(pages_of(address, size), epoch, call);
+    carve(pages_of(address, size), epoch, call, RELEASING);
+    lt_unlock();
+    lt_leave();
+}
+
+/* A mapping that moves or changes size is still the resource that was first asked for. */
+void lt_remapped(void *old_address, size_t old_size, void *address, size_t size, uint64_t epoch)
+{
+    /* If its record is gone or never was, it is still kept as memory that the scan may have to read. */
+    struct lt_mapping model = {.reservation = (uintptr_t)address, .anonymous = true};
+    const struct lt_mapping *old;
+    struct lt_handle_record record;
+
+    if (address == MAP_FAILED)
+        lt_failed(LT_MAPPING, "mremap", errno, size);
+    if (address == MAP_FAILED || !lt_enter_memory())
+        return;
+    lt_lock();
+    old = lt_mapping_from((uintptr_t)old_address);
+    if (old && lt_within(old->range, (uintptr_t)old_address) && old->epoch <= epoch) {
+        model = *old;
+        if (old->handle.record) {
+            record = *old->handle.record;
+            model.handle.record = &record;
+        }
+    }
+    model.epoch = ++last_epoch;
+    if (address != old_address)
+        lt_registered_unmapped(pages_of(old_address, old_size), epoch, "mremap");
+    else if (size < old_size)
+        lt_registered_unmapped(
+            (struct lt_range){pages_of(address, size).end, pages_of(address, old_size).end}, epoch, "mremap");
+    if (old_size)
+        carve(pages_of(old_address, old_size), epoch, "mremap", MOVING);
+    carve(pages_of(address, size), last_epoch, "mremap", RELEASING);
+    add_piece(&model, pages_of(address, size));
+    lt_unlock();
+    lt_leave();
+}
+
+static bool has_hole(uintptr_t start, size_t size)
+{
+    return syscall(SYS_msync, start, size, MS_ASYNC) != 0 && errno == ENOMEM;
+}
+
+static bool any_has_hole(const struct lt_scope *scope)
+{
+    const struct lt_mapping *mapping;
+    const struct lt_handle *handle;
+
+    if (scope) {
+        DL_FOREACH(scope->handles, handle)
+            if (handle->record->kind == LT_MAPPING && !(handle->record->flags & LT_MEMORY) &&
+                has_hole(handle->record->id, handle->record->bytes))
+                return true;
+        return false;
+    }
+    for (uintptr_t at = 0; (mapping = lt_mapping_from(at)); at = mapping->range.end)
+        if (has_hole(mapping->range.start, mapping->range.end - mapping->range.start))
+            return true;
+    return false;
+}
+
+void lt_mappings_reconcile(const struct lt_scope *scope)
+{
+    struct lt_maps maps;
+    uintptr_t at = 0;
+
+    if (!any_has_hole(scope) || !lt_maps_read(&maps))
+        return;
+    for (size_t i = 0; i < maps.count; at = maps.areas[i++].range.end)
+        if (at < maps.areas[i].range.start)
+            carve((struct lt_range){at, maps.areas[i].range.start}, last_epoch, NULL, RELEASING);
+    lt_maps_free(&maps);
+}
+
+void lt_mappings_after_fork(void)
+{
+    struct lt_mapping *mapping;
+
+    for (uintptr_t at = 0; (mapping = lt_mapping_from(at)); at = mapping->range.end)
+        mapping->handle = (struct lt_handle){0};
+}

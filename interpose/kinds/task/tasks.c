@@ -1,0 +1,325 @@
+#include "kinds/task/tasks.h"
+
+#include <sys/wait.h>
+
+#include "core/ledger.h"
+#include "core/options.h"
+#include "stack/python/frames.h"
+#include "stack/stack.h"
+
+enum {
+    FEW = 8 /* with more than these, not every new task has the kernel asked about the others */
+};
+
+struct lt_task *lt_tasks;
+
+static struct lt_task *by_key;
+static size_t count, reconcile_at;
+static atomic_size_t piped_count;
+static _Thread_local lt_ref vfork_stack __attribute__((tls_model("initial-exec")));
+
+/* The other keys are addresses, and even. */
+static uintptr_t key_of_pid(pid_t pid)
+{
+    return (uintptr_t)pid << 1 | 1;
+}
+
+static bool is_watched(enum lt_kind kind)
+{
+    return lt_kind_in(&lt_options.kinds, kind);
+}
+
+static struct lt_task *find(uintptr_t key)
+{
+    struct lt_task *task;
+
+    HASH_FIND(hh, by_key, &key, sizeof key, task);
+    return task;
+}
+
+static void drop(struct lt_task *task)
+{
+    if (task->key)
+        HASH_DELETE(hh, by_key, task);
+    DL_DELETE(lt_tasks, task);
+    count--;
+    lt_free(task, sizeof *task);
+}
+
+static void release(struct lt_task *task, const char *call)
+{
+    piped_count -= (task->handle.record->id & LT_TASK_PIPED) != 0;
+    lt_handle_release(&task->handle, call);
+    drop(task);
+}
+
+void lt_task_discard(struct lt_task *task)
+{
+    lt_handle_discard(&task->handle);
+    drop(task);
+}
+
+/* Whatever had the same key is gone. */
+static void set_key(struct lt_task *task, uintptr_t key)
+{
+    struct lt_task *earlier = find(key);
+
+    if (earlier)
+        release(earlier, NULL);
+    task->key = key;
+    HASH_ADD(hh, by_key, key, sizeof key, task);
+    if (!task->hh.tbl)
+        task->key = 0;
+}
+
+static struct lt_task *begin(enum lt_kind kind, uint64_t id, struct lt_origin origin)
+{
+    struct lt_task *task = lt_alloc(sizeof *task);
+
+    if (task) {
+        lt_handle_begin(&task->handle, kind, id, origin);
+        DL_APPEND(lt_tasks, task);
+        count++;
+    }
+    return task;
+}
+
+static void check_thread(struct lt_task *task)
+{
+    struct lt_handle_record *record = task->handle.record;
+
+    if (!(record->id & LT_TASK_FINISHED) &&
+        (syscall(SYS_tgkill, lt_ledger->pid, lt_task_number(task), 0) == 0 || errno != ESRCH))
+        return;
+    if (record->id & LT_TASK_DETACHED)
+        release(task, NULL);
+    else
+        record->id |= LT_TASK_FINISHED;
+}
+
+/* This leaves the child, and any SIGCHLD, for the program. */
+static void check_child(struct lt_task *task)
+{
+    siginfo_t info = {0};
+
+    if (syscall(SYS_waitid, P_PID, lt_task_number(task), &info, WEXITED | WNOHANG | WNOWAIT | __WALL, NULL)) {
+        if (errno == ECHILD)
+            release(task, NULL);
+    } else if (info.si_pid && info.si_code != CLD_TRAPPED) {
+        task->handle.record->id |= LT_TASK_FINISHED;
+    }
+}
+
+void lt_tasks_reconcile(void)
+{
+    struct lt_task *task, *next;
+
+    DL_FOREACH_SAFE(lt_tasks, task, next)
+        if (lt_task_number(task))
+            (task->handle.record->kind == LT_PROCESS ? check_child : check_thread)(task);
+    reconcile_at = count < FEW ? 0 : count * 2;
+}
+
+/* Keeps the ledger to the size of what is live, when tasks end unseen between two boundaries. */
+static void make_room(void)
+{
+    if (count >= reconcile_at)
+        lt_tasks_reconcile();
+}
+
+void lt_tasks_settle(void)
+{
+    struct lt_task *own = lt_tasks ? find(pthread_self()) : NULL;
+
+    if (own)
+        release(own, NULL);
+    lt_tasks_reconcile();
+}
+
+void lt_tasks_after_fork(void)
+{
+    lt_tasks = by_key = NULL;
+    count = reconcile_at = 0;
+    piped_count = 0;
+    vfork_stack = 0;
+}
+
+/* Whether Python detaches a thread at once, or when its object goes, depends on the version. */
+struct lt_task *lt_task_begin_thread(struct lt_origin origin, bool detached, uintptr_t function)
+{
+    bool of_interpreter = lt_python_is_loaded() && lt_python_is_interpreter(lt_object_at(function));
+    struct lt_task *task;
+
+    make_room();
+    if ((task = begin(LT_THREAD_KIND, detached || of_interpreter ? LT_TASK_DETACHED : 0, origin))) {
+        task->of_interpreter = of_interpreter;
+        lt_handle_publish(&task->handle);
+    }
+    return task;
+}
+
+void lt_task_name_thread(struct lt_task *task, pthread_t thread, uint32_t number)
+{
+    struct lt_text detail = lt_handle_detail(task->handle.record);
+
+    if (!task->key)
+        set_key(task, thread);
+    task->handle.record->id |= number;
+    if (number)
+        lt_text_number(&detail, "thread ", number);
+}
+
+static bool enter(void)
+{
+    if (!lt_enter())
+        return false;
+    lt_lock();
+    return true;
+}
+
+static void leave(void)
+{
+    lt_unlock();
+    lt_leave();
+}
+
+uint64_t lt_thread_serial(pthread_t thread)
+{
+    const struct lt_task *task;
+    uint64_t serial;
+
+    if (!enter())
+        return 0;
+    serial = (task = find(thread)) ? task->handle.record->serial : 0;
+    leave();
+    return serial;
+}
+
+void lt_thread_joined(pthread_t thread, uint64_t serial, const char *call)
+{
+    struct lt_task *task;
+
+    if (!serial || !enter())
+        return;
+    if ((task = find(thread)) && task->handle.record->serial == serial)
+        release(task, call);
+    leave();
+}
+
+void lt_thread_detaching(pthread_t thread, const char *call)
+{
+    struct lt_task *task;
+
+    if (!enter())
+        return;
+    if ((task = find(thread)) && task->handle.record->id & LT_TASK_FINISHED)
+        release(task, call);
+    else if (task)
+        task->handle.record->id |= LT_TASK_DETACHED;
+    leave();
+}
+
+static bool add_child(uintptr_t key, uint64_t id, struct lt_origin origin, const char *program)
+{
+    struct lt_task *task = begin(LT_PROCESS, id, origin);
+    struct lt_text detail;
+
+    if (!task)
+        return false;
+    detail = lt_handle_detail(task->handle.record);
+    lt_text_add(&detail, "child");
+    if (lt_task_number(task))
+        lt_text_number(&detail, " ", (uint64_t)lt_task_number(task));
+    if (program && lt_readable((uintptr_t)program)) {
+        lt_text_add(&detail, " for ");
+        lt_text_path(&detail, program);
+    }
+    lt_handle_publish(&task->handle);
+    set_key(task, key);
+    return true;
+}
+
+/* A handler or another thread may have reaped it already. The next check finds that out. */
+void lt_child_started(pid_t pid, const char *call, const char *program)
+{
+    struct lt_origin origin = {call, 0};
+
+    if (!is_watched(LT_PROCESS) || !lt_enter())
+        return;
+    origin.stack = lt_stack_merged();
+    lt_lock();
+    make_room();
+    add_child(key_of_pid(pid), (uint64_t)pid, origin, program);
+    leave();
+}
+
+void lt_child_reaped(pid_t pid, const char *call)
+{
+    struct lt_task *task;
+
+    if (!enter())
+        return;
+    if ((task = find(key_of_pid(pid))))
+        release(task, call);
+    leave();
+}
+
+/* Under qemu-user it is a fork, whose child would write a record that the parent knows nothing of. */
+static bool vfork_shares_memory(void)
+{
+    static atomic_int known;
+
+    if (!known)
+        known = lt_emulated() ? -1 : 1;
+    return known > 0;
+}
+
+void lt_child_before_vfork(void)
+{
+    if (!is_watched(LT_PROCESS) || !lt_enter())
+        return;
+    vfork_stack = vfork_shares_memory() ? lt_stack_merged() : 0;
+    lt_self_id(); /* or the child would leave its own here */
+    lt_lock();
+    make_room();
+    leave();
+}
+
+/* A search of PATH comes here for each directory, and the first gives the name. */
+void lt_child_after_vfork(const char *program)
+{
+    const char *slash;
+    pid_t pid;
+
+    if (!vfork_stack || !lt_in_borrowed_memory() || !lt_enter_memory())
+        return;
+    pid = (pid_t)syscall(SYS_getpid);
+    slash = program && lt_readable((uintptr_t)program) ? strrchr(program, '/') : NULL;
+    lt_lock();
+    add_child(key_of_pid(pid), (uint64_t)pid, (struct lt_origin){"vfork", vfork_stack},
+              slash ? slash + 1 : program);
+    vfork_stack = 0;
+    leave();
+}
+
+bool lt_child_piped(FILE *stream, struct lt_origin origin)
+{
+    bool recorded;
+
+    if (!is_watched(LT_PROCESS) || !enter())
+        return false;
+    piped_count += recorded = add_child((uintptr_t)stream, LT_TASK_PIPED, origin, "/bin/sh");
+    leave();
+    return recorded;
+}
+
+void lt_child_pipe_closing(FILE *stream, const char *call)
+{
+    struct lt_task *task;
+
+    if (!piped_count || !enter())
+        return;
+    if ((task = find((uintptr_t)stream)))
+        release(task, call);
+    leave();
+}

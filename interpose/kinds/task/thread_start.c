@@ -1,0 +1,155 @@
+#include "kinds/task/thread_start.h"
+
+#include <sys/auxv.h>
+#include <sys/resource.h>
+
+#include "core/options.h"
+#include "core/pool.h"
+#include "kinds/task/tasks.h"
+#include "os/arch.h"
+#include "os/libc.h"
+#include "record/owner.h"
+#include "record/scope.h"
+#include "record/thread.h"
+#include "stack/stack.h"
+
+#define LARGEST_MAIN_STACK (UINT64_C(1) << 30)
+
+struct lt_thread_start {
+    void *(*function)(void *);
+    void *argument;
+    size_t stack_size;
+    uint64_t time;
+    lt_ref owner;
+    struct lt_task *task; /* or NULL */
+    bool begun, created;  /* it is freed by whichever of the two threads is done with it last */
+    struct lt_thread_start *prev, *next;
+};
+
+static struct lt_thread_start *starting;
+
+uintptr_t lt_main_thread_pointer;
+
+/* The kernel puts the program's name at the very top of the stack, and keeps the room below free. */
+void lt_main_thread_start(void)
+{
+    uintptr_t top = getauxval(AT_EXECFN), here = (uintptr_t)__builtin_frame_address(0);
+    struct rlimit limit;
+
+    lt_main_thread_pointer = lt_thread_pointer();
+    if (syscall(SYS_prlimit64, 0, RLIMIT_STACK, NULL, &limit) != 0)
+        return;
+    if (limit.rlim_cur > LARGEST_MAIN_STACK)
+        limit.rlim_cur = LARGEST_MAIN_STACK;
+    if (here < top && top - here < limit.rlim_cur)
+        lt_self.stack = (struct lt_range){top - limit.rlim_cur, top & ~(uintptr_t)7};
+}
+
+static size_t stack_size(const pthread_attr_t *attributes)
+{
+    pthread_attr_t defaults;
+    size_t size = 0;
+
+    if (!attributes && pthread_attr_init(&defaults) == 0)
+        attributes = &defaults;
+    if (attributes)
+        pthread_attr_getstacksize(attributes, &size);
+    return size;
+}
+
+static bool starts_detached(const pthread_attr_t *attributes)
+{
+    int state;
+
+    return attributes && pthread_attr_getdetachstate(attributes, &state) == 0 &&
+           state == PTHREAD_CREATE_DETACHED;
+}
+
+struct lt_thread_start *lt_thread_prepare(const char *call, void *(*function)(void *), void *argument,
+                                          const pthread_attr_t *attributes)
+{
+    bool watched = lt_kind_in(&lt_options.kinds, LT_THREAD_KIND);
+    struct lt_origin origin = {call, 0};
+    struct lt_thread_start *start;
+
+    if (!lt_enter())
+        return NULL;
+    if (watched)
+        origin.stack = lt_stack_merged();
+    lt_lock();
+    if ((start = lt_alloc(sizeof *start))) {
+        *start = (struct lt_thread_start){function, argument, stack_size(attributes), lt_now(),
+                                          .owner = lt_owner()};
+        if (watched)
+            start->task = lt_task_begin_thread(origin, starts_detached(attributes), (uintptr_t)function);
+        /* pytest sets a fixture up inside the first test that needs it, but its threads are not that test's.
+         */
+        if (lt_scope_current()->ref && lt_scope_current()->record->type == LT_FIXTURE)
+            start->time = 0;
+        DL_APPEND(starting, start);
+    }
+    lt_unlock();
+    lt_leave();
+    return start;
+}
+
+/* Once the thread has begun, it may have freed the place where its name was stored. */
+void lt_thread_created(struct lt_thread_start *start, const pthread_t *thread)
+{
+    if (!lt_enter())
+        return;
+    lt_lock();
+    if (!thread) {
+        DL_DELETE(starting, start);
+        if (start->task)
+            lt_task_discard(start->task);
+    } else if (!start->begun && start->task) {
+        lt_task_name_thread(start->task, *thread, 0);
+    }
+    start->created = true;
+    if (!thread || start->begun)
+        lt_free(start, sizeof *start);
+    lt_unlock();
+    lt_leave();
+}
+
+static void begin(struct lt_thread_start *start)
+{
+    if (!lt_enter())
+        return;
+    lt_lock();
+    lt_thread_record();
+    if (start->task)
+        lt_task_name_thread(start->task, pthread_self(), lt_self_id());
+    DL_DELETE(starting, start);
+    start->begun = true;
+    if (start->created)
+        lt_free(start, sizeof *start);
+    lt_unlock();
+    lt_leave();
+}
+
+void *lt_thread_main(void *start)
+{
+    const struct lt_thread_start *request = start;
+    void *(*function)(void *) = request->function;
+    void *argument = request->argument;
+    /* Asking glibc for the exact bounds would allocate. A page allows for its rounding. */
+    uintptr_t top = lt_thread_pointer(),
+              end = LT_TLS_BELOW_POINTER ? top + lt_page_size() : lt_thread_area(top).end;
+
+    if (request->stack_size > end + lt_page_size() - top)
+        lt_self.stack = (struct lt_range){end + lt_page_size() - request->stack_size, top};
+    lt_self.started = request->time;
+    lt_self.owner.stack = request->owner;
+    begin(start);
+    return function(argument);
+}
+
+void lt_threads_starting(void (*visit)(const void *, size_t))
+{
+    const struct lt_thread_start *start;
+
+    DL_FOREACH(starting, start)
+        visit((const void *)&start->argument, sizeof start->argument);
+}

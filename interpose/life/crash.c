@@ -1,0 +1,305 @@
+#include "life/crash.h"
+
+#include <sys/mman.h>
+
+#include "core/ledger.h"
+#include "kinds/task/tasks.h"
+#include "os/arch.h"
+#include "os/libc.h"
+#include "record/scope.h"
+#include "record/thread.h"
+#include "stack/stack.h"
+#include "stack/trace.h"
+
+enum {
+    /* The program's own handlers run on it too, if they ask for a signal stack and it has none. */
+    SIGNAL_STACK = 256 * 1024,
+    LOCK_PATIENCE_MS = 1000,
+    NEAR_STACK_POINTER = 64 * 1024,
+};
+
+static struct sigaction apparent[NSIG];
+
+/* A fault that went to a handler of the program's. Nothing tells us when the handler is done. */
+struct fault {
+    const ucontext_t *context;
+    uintptr_t ip, address;
+    int16_t signal, code;
+    uint32_t flags;
+};
+
+static _Thread_local struct {
+    char *stack;
+    struct fault faults[4];    /* the last, then those whose handlers it may have interrupted */
+    const siginfo_t *dying_of; /* while its stack is being recorded */
+} self __attribute__((tls_model("initial-exec")));
+
+bool lt_crash_watches(int number)
+{
+    return number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE ||
+           number == SIGABRT || number == SIGTRAP || number == SIGSYS;
+}
+
+static struct lt_crash_record describe(const siginfo_t *info, const ucontext_t *context)
+{
+    struct lt_crash_record crash = {.signal = info->si_signo, .code = info->si_code};
+
+    if (info->si_code > 0) {
+        crash.address = (uintptr_t)info->si_addr;
+        if (info->si_signo == SIGSEGV &&
+            crash.address - lt_context_sp(context) + NEAR_STACK_POINTER < 2 * (uintptr_t)NEAR_STACK_POINTER)
+            crash.flags = LT_OVERFLOW;
+    }
+    return crash;
+}
+
+/* The thread may have been anywhere, even inside the guard. The native stack goes in first, since reading
+ * Python's frames may fault again. */
+static void record_stack(struct lt_crash_record *draft, const ucontext_t *context)
+{
+    const struct lt_stack *stack;
+    struct lt_crash_record *record;
+    bool interrupted_us = lt_self.lock_depth;
+
+    lt_self.busy = true;
+    if (!lt_try_lock(LOCK_PATIENCE_MS))
+        return;
+    lt_flight_unwind(lt_context_sp(context) - 1);
+    lt_flights_sweep(false);
+    if (!interrupted_us)
+        lt_tasks_reconcile();
+    stack = lt_stack_interrupted(context, false);
+    draft->moment = (struct lt_moment){lt_now(), stack ? stack->ref : 0, lt_scope_ref(), lt_self_id(), 0};
+    record = lt_ledger_append(LT_CRASH, draft, sizeof *draft, NULL);
+    if ((stack = lt_stack_interrupted(context, true)))
+        record->moment.stack = stack->ref;
+    lt_unlock();
+}
+
+static bool is_recording(void)
+{
+    return *lt_recording && !lt_in_borrowed_memory();
+}
+
+/* The process is about to be killed. Returning would show the thread an EINTR. */
+static bool answer_request(const siginfo_t *info, const ucontext_t *context)
+{
+    struct lt_crash_record answer = {.flags = LT_ASKED};
+
+    if (info->si_signo != LT_STACK_REQUEST || info->si_code != SI_QUEUE ||
+        info->si_value.sival_int != LT_STACK_REQUEST_VALUE)
+        return false;
+    if (lt_self.lock_depth || !is_recording())
+        return true;
+    record_stack(&answer, context);
+    lt_sleep(60000 * LT_MILLISECOND);
+    return true;
+}
+
+/* It arrives as the handler returns, so the core dump shows the original signal in the original place.
+ * qemu-user would take a queued fault for one in its own code. */
+static void let_it_kill(const siginfo_t *info)
+{
+    LT_LIBC(sigaction)(info->si_signo, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    if (lt_emulated() ||
+        syscall(SYS_rt_tgsigqueueinfo, syscall(SYS_getpid), lt_thread_id(), info->si_signo, info) != 0)
+        syscall(SYS_tgkill, syscall(SYS_getpid), lt_thread_id(), info->si_signo);
+}
+
+static struct lt_crash_record recall(const struct fault *fault)
+{
+    return (struct lt_crash_record){
+        .signal = fault->signal, .code = fault->code, .address = fault->address, .flags = fault->flags};
+}
+
+/* The first fault whose handler is still running. A JVM's, for one, faults again while it writes its report.
+ */
+static const struct fault *unfinished_fault(void)
+{
+    for (size_t i = LT_COUNT(self.faults); i-- > 0;)
+        if (self.faults[i].context && lt_walk_passes(self.faults[i].context))
+            return &self.faults[i];
+    return NULL;
+}
+
+static void remember_fault(const siginfo_t *info, const ucontext_t *context)
+{
+    struct lt_crash_record crash = describe(info, context);
+    size_t size = sizeof self.faults - sizeof *self.faults;
+
+    while (self.faults[0].context && (uintptr_t)self.faults[0].context <= (uintptr_t)context) {
+        memmove(self.faults, self.faults + 1, size);
+        self.faults[LT_COUNT(self.faults) - 1].context = NULL;
+    }
+    memmove(self.faults + 1, self.faults, size);
+    self.faults[0] = (struct fault){
+        context,    lt_context_ip(context), crash.address, (int16_t)crash.signal, (int16_t)crash.code,
+        crash.flags};
+}
+
+static void on_fatal(int number, siginfo_t *info, void *context)
+{
+    struct lt_crash_record crash = describe(info, context);
+    uint64_t bit = UINT64_C(1) << (number - 1);
+
+    if (self.dying_of) {
+        bit = UINT64_C(1) << (self.dying_of->si_signo - 1);
+        let_it_kill(self.dying_of);
+        syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &bit, NULL, sizeof bit);
+    }
+    if (answer_request(info, context))
+        return;
+    if (is_recording()) {
+        self.dying_of = info;
+        lt_ledger->status = number;
+        lt_self.busy = true;
+        /* The program's handler has given up on a fault, and raised this. */
+        if (self.faults[0].context && self.faults[0].ip == lt_context_ip(context)) {
+            crash = recall(self.faults);
+        } else if (!lt_self.lock_depth && lt_try_lock(LOCK_PATIENCE_MS)) {
+            const struct fault *fault = unfinished_fault();
+
+            if (fault) {
+                crash = recall(fault);
+                context = (void *)fault->context;
+            }
+            lt_unlock();
+        }
+        record_stack(&crash, context);
+        self.dying_of = NULL;
+    }
+    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &bit, NULL, sizeof bit);
+    let_it_kill(info);
+}
+
+static void install_fatal(int number)
+{
+    struct sigaction action = {.sa_sigaction = on_fatal, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};
+
+    memset(&action.sa_mask, 0xff, sizeof action.sa_mask);
+    sigdelset(&action.sa_mask, SIGSEGV);
+    sigdelset(&action.sa_mask, SIGBUS);
+    LT_LIBC(sigaction)(number, &action, NULL);
+}
+
+/* If the handler returns, abort() kills the process by a route without hooks. */
+__attribute__((noinline)) static void note_abort(const ucontext_t *context)
+{
+    struct lt_crash_record crash = {.signal = SIGABRT, .flags = LT_HANDLED};
+    bool was_busy = lt_self.busy;
+    int saved_errno = errno;
+
+    if (!lt_self.lock_depth && is_recording()) {
+        record_stack(&crash, context);
+        lt_self.busy = was_busy;
+        if (!was_busy)
+            lt_catch_up();
+    }
+    errno = saved_errno;
+}
+
+__attribute__((noinline)) static void *note_fault(int number, const siginfo_t *info,
+                                                  const ucontext_t *context)
+{
+    void *handler = (void *)apparent[number].sa_sigaction;
+    static atomic_bool noted_abort;
+
+    if (answer_request(info, context))
+        return NULL;
+    if (number == SIGABRT && !atomic_exchange(&noted_abort, true))
+        note_abort(context);
+    remember_fault(info, context);
+    if (apparent[number].sa_flags & SA_RESETHAND) {
+        apparent[number].sa_handler = SIG_DFL;
+        install_fatal(number);
+    }
+    return handler;
+}
+
+/* The last call is a jump, so that a handler which prints its stack finds no frame of ours. */
+static void on_handled(int number, siginfo_t *info, void *context)
+{
+    void (*handler)(int, siginfo_t *, void *) = note_fault(number, info, context);
+
+    if (handler && (void *)handler != (void *)SIG_IGN)
+        handler(number, info, context);
+}
+
+static bool is_ours(const struct sigaction *action)
+{
+    return action->sa_sigaction == on_fatal || action->sa_sigaction == on_handled;
+}
+
+struct sigaction lt_crash_apparent(int number)
+{
+    return apparent[number];
+}
+
+void lt_crash_disguise(struct sigaction *action, const struct sigaction *believed)
+{
+    if (is_ours(action))
+        *action = *believed;
+}
+
+void lt_crash_adopt(int number)
+{
+    int saved_errno = errno;
+    struct sigaction action = {0};
+
+    if (is_recording() && LT_LIBC(sigaction)(number, NULL, &action) == 0 && !is_ours(&action)) {
+        apparent[number] = action;
+        if (action.sa_handler == SIG_DFL) {
+            install_fatal(number);
+        } else if (action.sa_handler != SIG_IGN) {
+            action.sa_sigaction = on_handled;
+            action.sa_flags = (int)((unsigned)action.sa_flags & ~SA_RESETHAND) | SA_SIGINFO;
+            LT_LIBC(sigaction)(number, &action, NULL);
+        }
+    }
+    errno = saved_errno;
+}
+
+void lt_crash_start(void)
+{
+    for (int number = 1; number < NSIG; number++)
+        if (lt_crash_watches(number))
+            lt_crash_adopt(number);
+}
+
+struct lt_range lt_crash_stack(void)
+{
+    return (struct lt_range){(uintptr_t)self.stack, self.stack ? (uintptr_t)self.stack + SIGNAL_STACK : 0};
+}
+
+/* Its lowest page is a guard. */
+static void *new_signal_stack(void)
+{
+    void *memory = lt_map(SIGNAL_STACK, -1, 0);
+
+    if (memory)
+        syscall(SYS_mprotect, memory, lt_page_size(), PROT_NONE);
+    return memory;
+}
+
+void lt_crash_prepare_thread(void **memory)
+{
+    stack_t stack;
+
+    if (syscall(SYS_sigaltstack, NULL, &stack) != 0 || !(stack.ss_flags & SS_DISABLE) ||
+        (!*memory && !(*memory = new_signal_stack())))
+        return;
+    self.stack = *memory;
+    syscall(SYS_sigaltstack, &(stack_t){.ss_sp = self.stack, .ss_size = SIGNAL_STACK}, NULL);
+}
+
+void lt_crash_check_exit(int status)
+{
+    const struct fault *fault = status ? unfinished_fault() : NULL;
+
+    if (fault) {
+        struct lt_crash_record crash = recall(fault);
+
+        crash.flags |= LT_EXITED;
+        record_stack(&crash, fault->context);
+    }
+}

@@ -1,0 +1,29 @@
+/* Records the stack of a thread that dies, or that `leaktrail run --timeout` asks for it.
+ *
+ * Where the program leaves a fatal signal to the kernel, we handle it, and then let it take its course. Where
+ * it has a handler, ours only notes the fault and jumps there. Either way the program sees the disposition
+ * that it set. */
+#pragma once
+
+#include <signal.h>
+
+#include "core/guard.h"
+
+/* These run inside the guard. */
+void lt_crash_start(void);
+/* Gives the thread a stack on which an overflow can be handled, unless it has one. `*memory` may be one to
+ * reuse. */
+void lt_crash_prepare_thread(void **memory);
+/* Records a crash if the process is exiting from its own handler for one. */
+void lt_crash_check_exit(int status);
+
+/* These are safe anywhere. */
+bool lt_crash_watches(int number);
+/* The action that the program believes in. */
+struct sigaction lt_crash_apparent(int number);
+/* Turns an action that the kernel has reported into `apparent`, if it is ours. */
+void lt_crash_disguise(struct sigaction *action, const struct sigaction *apparent);
+/* Call after the program has changed the action. */
+void lt_crash_adopt(int number);
+/* The stack that we gave this thread; empty if none. */
+struct lt_range lt_crash_stack(void);

@@ -1,0 +1,67 @@
+#include "os/libc.h"
+
+#include "os/arch.h"
+
+/* glibc's functions whose symbols now lead to a hook. */
+static struct original {
+    const Elf64_Sym *symbol;
+    void *address;
+} originals[256];
+static atomic_size_t original_count;
+
+/* The objects loaded at start-up are listed in lookup order, and glibc is among them, so the walks here never
+ * reach an object that another thread could unload. */
+const struct link_map *lt_glibc(void)
+{
+    return lt_object_defining(lt_first_object(), "gnu_get_libc_version");
+}
+
+/* glibc gives these sizes to debuggers and sanitizers. */
+struct lt_range lt_thread_area(uintptr_t thread_pointer)
+{
+    void (*static_size)(size_t *, size_t *) = lt_symbol_from(lt_first_object(), "_dl_get_tls_static_info");
+    const uint32_t *descriptor_size = lt_symbol_in(lt_glibc(), "_thread_db_sizeof_pthread");
+    size_t descriptor = descriptor_size ? *descriptor_size : 4096, size = 65536, alignment;
+
+    if (static_size)
+        static_size(&size, &alignment);
+    /* In the first layout, the size includes the descriptor. */
+    return LT_TLS_BELOW_POINTER
+               ? (struct lt_range){thread_pointer + descriptor - size, thread_pointer + descriptor}
+               : (struct lt_range){thread_pointer - descriptor, thread_pointer + size};
+}
+
+bool lt_remember_original(const Elf64_Sym *symbol, void *address)
+{
+    if (original_count == LT_COUNT(originals))
+        return false;
+    originals[original_count] = (struct original){symbol, address};
+    original_count++;
+    return true;
+}
+
+static void *definition_in(const struct link_map *map, const char *name)
+{
+    void *address = lt_symbol_in(map, name);
+    const Elf64_Sym *symbol;
+
+    atomic_thread_fence(memory_order_acquire); /* a symbol is changed after its original is listed */
+    symbol = address && original_count ? lt_find_symbol(map, name) : NULL;
+    for (size_t i = 0; symbol && i < original_count; i++)
+        if (originals[i].symbol == symbol)
+            return originals[i].address;
+    return address;
+}
+
+void *lt_resolve(void *_Atomic *slot, const char *name, bool libc_only)
+{
+    const struct link_map *own = libc_only ? NULL : lt_own_object();
+    void *address = NULL;
+
+    for (const struct link_map *map = own ? own->l_next : NULL; map && !address; map = map->l_next)
+        address = definition_in(map, name);
+    if (!address)
+        address = definition_in(lt_glibc(), name);
+    atomic_store_explicit(slot, address, memory_order_relaxed);
+    return address;
+}

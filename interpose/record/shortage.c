@@ -1,0 +1,190 @@
+#include "record/shortage.h"
+
+#include <sys/resource.h>
+
+#include "core/index.h"
+#include "core/ledger.h"
+#include "record/scope.h"
+#include "record/usage.h"
+#include "stack/stack.h"
+
+/* What is held now may be gone by the time the dump is read, so the largest holders are copied. Memory is
+ * short, so they are added up in a table of fixed size, where a newcomer displaces the smallest of its
+ * neighbours. */
+enum {
+    SUMS = 512,
+    NEIGHBOURS = 8
+};
+
+static struct lt_holder sums[SUMS];
+static struct lt_index recorded;
+
+struct census {
+    enum lt_kind wanted; /* LT_HEAP stands for all memory */
+    bool by_scope;
+};
+
+static uint64_t weight(const struct lt_holder *holder)
+{
+    if (lt_kind_family(holder->kind) == LT_FAMILY_CUDA && holder->bytes)
+        return holder->bytes;
+    return holder->kind == LT_HEAP || holder->kind == LT_MAPPING ? holder->bytes : holder->count;
+}
+
+static void add(const struct census *census, struct lt_holder holder)
+{
+    struct lt_holder *smallest = NULL;
+    size_t home;
+
+    if (census->by_scope)
+        holder =
+            (struct lt_holder){holder.count, holder.bytes, .scope = holder.scope, .kind = census->wanted};
+    home = lt_mix(lt_mix(holder.kind, holder.stack), holder.scope);
+    for (size_t i = 0; i < NEIGHBOURS; i++) {
+        struct lt_holder *sum = &sums[(home + i) % SUMS];
+
+        if (sum->count && sum->kind == holder.kind && sum->stack == holder.stack &&
+            sum->scope == holder.scope) {
+            sum->count += holder.count;
+            sum->bytes += holder.bytes;
+            return;
+        }
+        if (!smallest || weight(sum) < weight(smallest))
+            smallest = sum;
+    }
+    if (weight(smallest) <= weight(&holder))
+        *smallest = holder;
+}
+
+static void count_record(const struct lt_record *record, void *context)
+{
+    const struct lt_heap_total_record *total = (const void *)record;
+    const struct lt_handle_record *handle = (const void *)record;
+    const struct census *census = context;
+
+    if (record->type == LT_HEAP_TOTAL && census->wanted == LT_HEAP && total->live.count)
+        add(census, (struct lt_holder){total->live.count, total->live.bytes, total->stack, total->scope,
+                                       total->call, LT_HEAP});
+    else if (record->type == LT_HANDLE && handle->state == LT_LIVE &&
+             handle->kind == (census->wanted == LT_HEAP ? LT_MAPPING : census->wanted))
+        add(census, (struct lt_holder){1, handle->bytes, handle->acquired.stack, handle->acquired.scope,
+                                       handle->acquired.call, handle->kind});
+}
+
+static void find_largest(struct census census, struct lt_holder *largest, size_t count)
+{
+    memset(sums, 0, sizeof sums);
+    lt_ledger_visit(count_record, &census);
+    for (; count-- > 0; largest++) {
+        struct lt_holder *best = sums;
+
+        for (struct lt_holder *sum = sums; sum < sums + SUMS; sum++)
+            best = weight(sum) > weight(best) ? sum : best;
+        *largest = *best;
+        *best = (struct lt_holder){0};
+    }
+}
+
+static uint64_t limit_of(int resource)
+{
+    struct rlimit limit;
+
+    return syscall(SYS_prlimit64, 0, resource, NULL, &limit) == 0 ? limit.rlim_cur : LT_UNKNOWN;
+}
+
+static void read_figures(uint64_t figures[LT_FIGURES])
+{
+    static const struct {
+        enum lt_figure figure;
+        const char *path, *label;
+        uint64_t unit;
+    } files[] = {
+        {LT_ADDRESS_SPACE, "/proc/self/status", "VmSize:", 1024},
+        {LT_DATA, "/proc/self/status", "VmData:", 1024},
+        {LT_PINNED, "/proc/self/status", "VmPin:", 1024},
+        {LT_THREADS, "/proc/self/status", "Threads:", 1},
+        {LT_COMMITTED, "/proc/meminfo", "Committed_AS:", 1024},
+        {LT_COMMIT_LIMIT, "/proc/meminfo", "CommitLimit:", 1024},
+        {LT_AVAILABLE, "/proc/meminfo", "MemAvailable:", 1024},
+        {LT_OVERCOMMIT_MODE, "/proc/sys/vm/overcommit_memory", "", 1},
+        {LT_MAP_COUNT_LIMIT, "/proc/sys/vm/max_map_count", "", 1},
+        {LT_SYSTEM_FILE_LIMIT, "/proc/sys/fs/file-max", "", 1},
+        {LT_CGROUP_TASK_LIMIT, "/sys/fs/cgroup/pids.max", "", 1},
+    };
+
+    for (size_t i = 0; i < LT_COUNT(files); i++)
+        figures[files[i].figure] = lt_number_in(files[i].path, files[i].label) * files[i].unit;
+    figures[LT_FILE_LIMIT] = limit_of(RLIMIT_NOFILE);
+    figures[LT_ADDRESS_SPACE_LIMIT] = limit_of(RLIMIT_AS);
+    figures[LT_DATA_LIMIT] = limit_of(RLIMIT_DATA);
+    figures[LT_TASK_LIMIT] = limit_of(RLIMIT_NPROC);
+    figures[LT_LOCKED_LIMIT] = limit_of(RLIMIT_MEMLOCK);
+}
+
+static bool is_shortage(int error)
+{
+    return error == ENOMEM || error == EMFILE || error == ENFILE || error == EAGAIN;
+}
+
+static enum lt_kind what_is_short(enum lt_kind kind, int error)
+{
+    if (error == EMFILE || error == ENFILE)
+        return LT_FD;
+    if (kind == LT_TIMER || kind == LT_SHM)
+        return kind;
+    return lt_kind_family(kind) == LT_FAMILY_LIBC ? LT_HEAP : kind;
+}
+
+/* The interpreter's frames cannot always be walked when it asks for memory. */
+static lt_ref stack_for(enum lt_kind kind, uint64_t bytes)
+{
+    const struct lt_stack *stack;
+
+    if (kind != LT_MAPPING && (kind != LT_HEAP || bytes >= LT_LARGE_BLOCK))
+        return lt_stack_merged();
+    return (stack = lt_stack_native()) ? stack->ref : 0;
+}
+
+void lt_shortage(enum lt_kind kind, const char *call, int error, uint64_t bytes)
+{
+    static struct lt_shortage_record draft; /* under the lock; too large for a small stack */
+    struct lt_shortage_record *earlier;
+    struct lt_moment moment;
+    struct lt_usage usage;
+    uint64_t key;
+
+    if (!is_shortage(error))
+        return;
+    moment = (struct lt_moment){lt_now(), stack_for(kind, bytes), lt_scope_ref(), lt_self_id(),
+                                lt_ledger_constant(call)};
+    key = lt_mix(lt_mix(lt_mix(0, moment.stack), moment.scope), (uint64_t)error) | 1;
+    if (!lt_index_get(&recorded, key))
+        usage = lt_usage_now(true);
+    else
+        usage = (struct lt_usage){0};
+    lt_lock();
+    if ((earlier = (struct lt_shortage_record *)lt_index_get(&recorded, key))) {
+        earlier->count++;
+    } else {
+        draft = (struct lt_shortage_record){
+            .moment = moment, .count = 1, .bytes = bytes, .usage = usage, .kind = kind, .error = error};
+        read_figures(draft.figures);
+        find_largest((struct census){what_is_short(kind, error), true}, draft.scopes, LT_COUNT(draft.scopes));
+        find_largest((struct census){what_is_short(kind, error), false}, draft.sites, LT_COUNT(draft.sites));
+        lt_index_put(&recorded, key, (uintptr_t)lt_ledger_append(LT_SHORTAGE, &draft, sizeof draft, NULL));
+    }
+    lt_unlock();
+}
+
+void lt_failed(enum lt_kind kind, const char *call, int error, uint64_t bytes)
+{
+    if (is_shortage(error) && lt_enter()) {
+        lt_shortage(kind, call, error, bytes);
+        lt_leave();
+    }
+}
+
+void lt_shortages_after_fork(void)
+{
+    lt_index_abandon(&recorded);
+}

@@ -1,0 +1,105 @@
+/* Loads the Python adapter when the interpreter begins to import a test runner.
+ *
+ * The interpreter runs a pending call just after the read that we saw, before the runner's code. Unlike
+ * PYTHONPATH and a sitecustomize, that changes nothing which the program can see, holds under -I, -E and -S,
+ * and costs other Python programs nothing. */
+#include "hooks/api.h"
+#include "stack/python/frames.h"
+
+enum {
+    PY_FILE_INPUT = 257
+};
+
+static struct runner {
+    const char *directory, *name;
+    atomic_bool seen;
+} runners[] = {{"/unittest/", "unittest", false}, {"/_pytest/", "pytest", false}};
+
+/* Leaves `error` non-empty if the adapter does not load. */
+static const char loader[] =
+    "import sys\n"
+    "try:\n"
+    "    if '_leaktrail' not in sys.modules:\n"
+    "        import importlib.util, os\n"
+    "        prefix = os.path.dirname(os.path.dirname(os.path.realpath(library)))\n"
+    "        path = os.path.join(prefix, 'share/leaktrail/python/_leaktrail/__init__.py')\n"
+    "        spec = importlib.util.spec_from_file_location('_leaktrail', path)\n"
+    "        sys.modules['_leaktrail'] = importlib.util.module_from_spec(spec)\n"
+    "        spec.loader.exec_module(sys.modules['_leaktrail'])\n"
+    "    sys.modules['_leaktrail'].watch(runner)\n"
+    "    error = b''\n"
+    "except Exception as e:\n"
+    "    error = (type(e).__name__ + ': ' + str(e)).encode('utf-8', 'replace')\n";
+
+/* Runs with the GIL. */
+static int load_adapter(void *argument)
+{
+    const struct runner *runner = argument;
+    void *(*decode)(const char *) = lt_python_symbol("PyUnicode_DecodeFSDefault");
+    void *(*build)(const char *, ...) = lt_python_symbol("Py_BuildValue");
+    void *(*builtins)(void) = lt_python_symbol("PyEval_GetBuiltins");
+    void *(*run)(const char *, int, void *, void *, void *) = lt_python_symbol("PyRun_StringFlags");
+    void *(*get_item)(void *, const char *) = lt_python_symbol("PyDict_GetItemString");
+    const char *(*bytes_of)(void *) = lt_python_symbol("PyBytes_AsString");
+    void (*release)(void *) = lt_python_symbol("Py_DecRef");
+    void *globals, *result;
+
+    if (!decode || !build || !builtins || !run || !get_item || !bytes_of || !release) {
+        leaktrail_adapter_failed("the interpreter lacks part of the C API");
+        return 0;
+    }
+    globals = build("{sOsssN}", "__builtins__", builtins(), "runner", runner->name, "library",
+                    decode(lt_own_object()->l_name));
+    result = globals ? run(loader, PY_FILE_INPUT, globals, globals, NULL) : NULL;
+    if (!result)
+        leaktrail_adapter_failed("loading it was interrupted");
+    else if (*bytes_of(get_item(globals, "error")))
+        leaktrail_adapter_failed(bytes_of(get_item(globals, "error")));
+    release(result);
+    release(globals);
+    return result ? 0 : -1; /* a KeyboardInterrupt goes on to the program */
+}
+
+static void *thread_state(void)
+{
+    void *(*get)(void) = lt_python_symbol("PyGILState_GetThisThreadState");
+    int (*is_initialized)(void) = lt_python_symbol("Py_IsInitialized");
+
+    return get && is_initialized && is_initialized() ? get() : NULL;
+}
+
+/* Only the main thread runs pending calls, and it may be waiting for this one to finish the tests. */
+static bool load_now(struct runner *runner)
+{
+    int (*take_gil)(void) = lt_python_symbol("PyGILState_Ensure");
+    void (*give_back)(int) = lt_python_symbol("PyGILState_Release");
+    void (*clear_error)(void) = lt_python_symbol("PyErr_Clear");
+    int state;
+
+    if (!take_gil || !give_back || !clear_error)
+        return false;
+    state = take_gil();
+    if (load_adapter(runner) != 0)
+        clear_error();
+    give_back(state);
+    return true;
+}
+
+static bool load_soon(struct runner *runner)
+{
+    int (*add_pending_call)(int (*)(void *), void *) = lt_python_symbol("Py_AddPendingCall");
+
+    return add_pending_call && add_pending_call(load_adapter, runner) == 0;
+}
+
+void lt_python_opened(const char *path)
+{
+    int saved_errno = errno;
+
+    for (struct runner *runner = runners; lt_python_is_loaded() && runner < runners + LT_COUNT(runners);
+         runner++)
+        if (!runner->seen && strstr(path, runner->directory) && strstr(path, ".py") && thread_state() &&
+            !atomic_exchange(&runner->seen, true))
+            runner->seen = lt_thread_id() == syscall(SYS_getpid) ? load_soon(runner) : load_now(runner);
+    errno = saved_errno;
+}

@@ -1,0 +1,146 @@
+#include "stack/quick_hash.h"
+
+#include "stack/rule.h"
+
+/* A return address's low bits choose its word in the cache. The word has the other bits, and a short rule: */
+enum {
+    CFA_OFFSET = 0xffff,
+    BP_SLOT_SHIFT = 16, /* 8 bits: so many words below the CFA */
+    FROM_BP = 1 << 24,
+    LAST = 1 << 25,
+    OWN = 1 << 26,
+    UNUSUAL = 1 << 27,
+    RULE_BITS = 28,
+    INDEX_BITS = 12,
+};
+
+enum {
+    TOP_STEPS = 2
+};
+
+static _Atomic uint64_t cache[1 << INDEX_BITS];
+
+atomic_uint lt_digest_era;
+
+#define STIR(x) (((x) ^ (x) >> 29) * UINT64_C(0xbf58476d1ce4e5b9))
+#define WEIGHT(n) (STIR(STIR((n)*UINT64_C(0x9e3779b97f4a7c15))) | 1)
+#define GROUP(n) WEIGHT((n)*4 + 1), WEIGHT((n)*4 + 2), WEIGHT((n)*4 + 3), WEIGHT((n)*4 + 4)
+
+const uint64_t lt_digest_weights[] = {GROUP(0), GROUP(1), GROUP(2), GROUP(3), GROUP(4), GROUP(5),
+                                      GROUP(6), GROUP(7), GROUP(8), GROUP(9), GROUP(10)};
+
+__attribute__((noinline, cold)) static uint64_t fill(uintptr_t ip)
+{
+    union rule rule = lt_rule_at(ip);
+    uint64_t word = ip >> INDEX_BITS << RULE_BITS | (rule.tag == LT_FRAME_HOOK ? OWN : 0);
+
+    /* Generated code may be replaced unseen. */
+    if (!rule.tag)
+        return UNUSUAL;
+    if (rule.step == STEP_END)
+        word |= LAST;
+    else if (rule.step > STEP_BP || rule.cfa_offset & ~(CFA_OFFSET & ~7) || !rule.cfa_offset ||
+             rule.bp_slot > 0 || rule.bp_slot < -255 || -rule.bp_slot * 8 > rule.cfa_offset)
+        word |= UNUSUAL;
+    else
+        word |= (uint64_t)rule.cfa_offset | (uint64_t)-rule.bp_slot << BP_SLOT_SHIFT |
+                (rule.step == STEP_BP ? FROM_BP : 0);
+    atomic_store_explicit(&cache[ip % LT_COUNT(cache)], word, memory_order_relaxed);
+    return word;
+}
+
+struct cursor {
+    uintptr_t ip, sp;
+    const uintptr_t *saved_bp;
+};
+
+static inline struct cursor cursor_at(const uintptr_t *frame)
+{
+    return (struct cursor){frame[1], (uintptr_t)(frame + 2), frame};
+}
+
+static inline uint64_t rule_for(uintptr_t ip)
+{
+    uint64_t word = atomic_load_explicit(&cache[ip % LT_COUNT(cache)], memory_order_relaxed);
+
+    if (__builtin_expect(word >> RULE_BITS != ip >> INDEX_BITS || !word, false))
+        return ip ? fill(ip) : LAST;
+    return word;
+}
+
+/* Returns false if the rule leads off the stack. */
+static inline bool step(struct cursor *cursor, uint64_t rule, uintptr_t end)
+{
+    uintptr_t slot = rule >> BP_SLOT_SHIFT & 0xff;
+
+    if (__builtin_expect(rule & FROM_BP, false)) {
+        uintptr_t bp = *cursor->saved_bp;
+
+        if (bp < cursor->sp || bp > end || bp & 7)
+            return false;
+        cursor->sp = bp;
+    }
+    if ((cursor->sp += rule & CFA_OFFSET) > end)
+        return false;
+    cursor->saved_bp = slot ? (const uintptr_t *)cursor->sp - slot : cursor->saved_bp;
+    cursor->ip = ((const uintptr_t *)cursor->sp)[-1];
+    return true;
+}
+
+uint64_t lt_digest_of_top(const uintptr_t *frame)
+{
+    struct cursor cursor = cursor_at(frame);
+    uint64_t sum = cursor.sp + (cursor.ip << 16), rule;
+
+    for (int i = 0; i < TOP_STEPS; i++) {
+        if ((rule = rule_for(cursor.ip)) & (LAST | UNUSUAL) || !step(&cursor, rule, lt_self.stack.end))
+            break;
+        sum = sum * 33 + cursor.ip;
+    }
+    return sum * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+bool lt_outline_draw(const uintptr_t *frame, struct lt_outline *outline)
+{
+    struct cursor cursor = cursor_at(frame);
+    uintptr_t end = lt_self.stack.end;
+    uint16_t links[2 * LT_MAX_PLACES];
+    unsigned count = 0, link_count = 0, wanted = LT_MAX_FRAMES;
+
+    for (;;) {
+        uint64_t rule = rule_for(cursor.ip);
+
+        outline->places[count++] = (uint16_t)((const uintptr_t *)cursor.sp - 1 - frame);
+        if (__builtin_expect(rule & (FROM_BP | LAST | OWN | UNUSUAL), false)) {
+            if (rule & LAST)
+                break;
+            if (rule & UNUSUAL || (rule & OWN && ++wanted > LT_MAX_PLACES))
+                return false;
+            if (rule & FROM_BP && count < wanted) {
+                links[link_count++] = (uint16_t)(cursor.saved_bp - frame);
+                links[link_count++] = (uint16_t)((*cursor.saved_bp - (uintptr_t)frame) / sizeof *frame);
+            }
+        }
+        if (count == wanted)
+            break;
+        if (!step(&cursor, rule, end))
+            return false;
+    }
+    if (cursor.sp - (uintptr_t)frame > UINT16_MAX * sizeof *frame)
+        return false;
+    outline->farthest = outline->places[count - 1];
+    while (count % LT_PLACE_GROUP)
+        outline->places[count++] = 1;
+    outline->returns = (uint8_t)count;
+    for (unsigned i = 0; i < link_count; i++)
+        outline->places[count++] = links[i];
+    outline->count = (uint8_t)count;
+    return true;
+}
+
+void lt_digest_forget(void)
+{
+    for (size_t i = 0; i < LT_COUNT(cache); i++)
+        atomic_store_explicit(&cache[i], 0, memory_order_relaxed);
+    lt_digest_era++;
+}
