@@ -33,8 +33,9 @@ BPF ?= $(and $(filter x86_64,$(PROCESSOR)),$(shell $(CLANG) -print-targets 2>/de
 BPF := $(if $(BPF),yes)
 
 COMMON_FLAGS := -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Wmissing-prototypes $(if $(WERROR),-Werror)
+# Other models of thread-local storage may allocate.
 # Hooks must have glibc's plain names, and the compiler must not turn one hook into a call to another.
-LIBRARY_FLAGS := $(COMMON_FLAGS) -Iinterpose -fPIC -fvisibility=hidden -fasynchronous-unwind-tables \
+LIBRARY_FLAGS := $(COMMON_FLAGS) -Iinterpose -fPIC -fvisibility=hidden -ftls-model=initial-exec -fasynchronous-unwind-tables \
 	-U_FORTIFY_SOURCE -U_FILE_OFFSET_BITS -fno-builtin-malloc -fno-delete-null-pointer-checks \
 	-fno-strict-aliasing -fdata-sections $(if $(filter cuda,$(FAMILIES)),$(CUDA_FLAGS))
 COMMAND_FLAGS := $(COMMON_FLAGS) -Ireport -I. -DLT_VERSION='"$(VERSION)"' -DLT_FAMILIES='"$(strip libc $(FAMILIES))"'
@@ -60,7 +61,7 @@ DATA := $(ADAPTER) $(CMAKE) $(DOCS) $(if $(NATIVE),$(MAN_PAGE)) include/leaktrai
 	share/bash-completion/completions/leaktrail
 PROGRAMS := bin/leaktrail lib/libleaktrail.so
 
-.PHONY: aarch64 bench all check test sanitized fuzz lint install uninstall clean FORCE
+.PHONY: aarch64 bench all check debug test unit sanitized fuzz lint install uninstall clean FORCE
 .DELETE_ON_ERROR:
 all: $(addprefix $(BUILD)/,$(PROGRAMS) $(DATA))
 
@@ -103,6 +104,18 @@ $(BUILD)/bin/leaktrail: $(COMMAND_OBJECTS) $(BUILD)/obj/bpf
 $(BUILD)/fuzz/%: tests/fuzz/%.c tests/fuzz/fuzz.h $(filter-out %/main.o,$(COMMAND_OBJECTS))
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(COMMAND_FLAGS) -fsanitize=fuzzer $(filter-out %.h,$^) $(COMMAND_LIBS) -o $@
+
+$(BUILD)/unit/report_%: tests/unit/report_%.c tests/unit/check.h $(filter-out %/main.o,$(COMMAND_OBJECTS))
+	@mkdir -p $(@D)
+	$(CC) $(CPPFLAGS) $(CFLAGS) $(COMMAND_FLAGS) $(LDFLAGS) $(filter-out %.h,$^) $(COMMAND_LIBS) -o $@
+
+# From an archive, a test gets only the layers that it uses, and so no hooks.
+$(BUILD)/obj/interpose.a: $(filter-out $(BUILD)/obj/interpose/hooks/%,$(LIBRARY_OBJECTS))
+	rm -f $@ && $(AR) rcT $@ $^
+
+$(BUILD)/unit/interpose_%: tests/unit/interpose_%.c tests/unit/check.h $(BUILD)/obj/interpose.a
+	@mkdir -p $(@D)
+	$(CC) $(CPPFLAGS) $(CFLAGS) $(LIBRARY_FLAGS) $(LDFLAGS) $(filter-out %.h,$^) -o $@
 
 $(BUILD)/share/leaktrail/%: tools/%
 	install -D -m 644 $< $@
@@ -150,6 +163,12 @@ test: all
 
 check: all
 	LEAKTRAIL_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -c tests/pytest.ini $(IN_PARALLEL) -m 'not slow' tests
+
+unit: $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
+	for program in $^; do $$program || exit; done
+
+debug:
+	$(MAKE) CPPFLAGS='$(CPPFLAGS) -DLT_DEBUG=1' BUILD=$(BUILD)/debug $(GOALS)
 
 bench: all
 	LEAKTRAIL_BUILD=$(abspath $(BUILD)) $(PYTHON) -B tools/bench $(BENCH)

@@ -43,7 +43,7 @@ static void call_real(struct lt_call *call, lt_ref stack, uintptr_t subject)
 {
     struct lt_flight flight = {0};
 
-    if (!(lt_self.sharing && lt_in_borrowed_memory()))
+    if (!lt_in_vfork_child())
         lt_flight_note(&flight, call->hook->name, stack, subject);
     lt_leave();
     call_plainly(call);
@@ -68,7 +68,7 @@ static bool enter_again(int32_t pid)
 /* A callback that ends by calling UCX returns into UCX, but to just after a call through a pointer. */
 static bool is_from_callback(const struct lt_call *call)
 {
-    return lt_kind_family(call->hook->kind) == LT_FAMILY_UCX && lt_is_library_code(call->caller) &&
+    return lt_kind_has(call->hook->kind, LT_TAIL_CALLBACKS) && lt_is_library_code(call->caller) &&
            !lt_is_hooked((const void *)call->caller) && !lt_follows_named_call(call->caller);
 }
 
@@ -144,17 +144,19 @@ static int error_of(const struct lt_call *call)
         UCS_ERR_NO_MEMORY = -4,
         CUDA_ERROR_OUT_OF_MEMORY = 2,
     };
-    enum lt_family family = lt_kind_family(call->hook->kind);
+    enum lt_error_style style = lt_family_info(lt_kind_family(call->hook->kind))->errors;
 
     if (call->nested)
         return 0;
-    if (family == LT_FAMILY_UCX)
+    if (style == LT_RETURNS_UCS_STATUS)
         return (int8_t)call->result == UCS_ERR_NO_MEMORY ? ENOMEM : 0;
-    if (family == LT_FAMILY_CUDA)
+    if (style == LT_RETURNS_CU_RESULT)
         return (int)call->result == CUDA_ERROR_OUT_OF_MEMORY ? ENOMEM : 0;
-    if (call->hook->object == LT_RESULT || family == LT_FAMILY_RDMACM)
-        return lt_self.saved_errno == EAGAIN && family == LT_FAMILY_RDMACM ? 0 : lt_self.saved_errno;
-    return family == LT_FAMILY_LIBFABRIC ? -(int)call->result : (int)call->result;
+    if (style == LT_SETS_ERRNO) /* here EAGAIN means that a non-blocking call would have waited */
+        return lt_self.saved_errno == EAGAIN ? 0 : lt_self.saved_errno;
+    if (call->hook->object == LT_RESULT)
+        return lt_self.saved_errno;
+    return style == LT_RETURNS_NEGATIVE_ERRNO ? -(int)call->result : (int)call->result;
 }
 
 static void create(struct lt_call *call)
@@ -219,8 +221,7 @@ static void destroy(struct lt_call *call)
     lt_lock();
     run(hook->after, call);
     lt_release_end(release, hook->refusal ? hook->refusal(call) : 0);
-    lt_unlock();
-    lt_leave();
+    lt_leave_locked();
 }
 
 static void changed(struct lt_call *call, uintptr_t address)

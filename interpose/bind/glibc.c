@@ -47,13 +47,11 @@ __attribute__((used)) void *lt_before_dlopen(void)
 {
     static bool done;
 
-    if (lt_enter()) {
-        lt_lock();
+    if (lt_enter_locked()) {
         if (!done)
             point_at_hooks();
         done = true;
-        lt_unlock();
-        lt_leave();
+        lt_leave_locked();
     }
     return REAL(dlopen);
 }

@@ -158,7 +158,7 @@ static bool awaits_binding(const struct link_map *map, const struct library *lib
     return marker && !lt_is_hooked(marker);
 }
 
-void lt_loader_blind_spot(enum lt_blindness reason, enum lt_family family, const char *path)
+void lt_loader_blind_spot(enum lt_blind_spot_reason reason, enum lt_family family, const char *path)
 {
     static struct lt_index noted;
     struct lt_blind_spot_record record = {.path = lt_ledger_string(path), .reason = reason, .family = family};

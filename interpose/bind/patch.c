@@ -1,9 +1,8 @@
 #include "bind/patch.h"
 
-#include <linux/futex.h>
 #include <sys/mman.h>
 
-#include "core/ledger.h"
+#include "core/trouble.h"
 
 /* The loader makes whole pages of the RELRO segment read-only once it has relocated them. */
 static int protection_at(const struct lt_image *image, uintptr_t address)
@@ -24,27 +23,18 @@ static int protection_at(const struct lt_image *image, uintptr_t address)
     return protection;
 }
 
-/* Another library may have left a read-only page writable for its own patches, as UCX does. To find out, the
- * kernel is asked to add zero to the word. */
-static bool is_writable(uintptr_t *word)
-{
-    uint32_t unused = 0;
-
-    return syscall(SYS_futex, &unused, FUTEX_WAKE_OP_PRIVATE, 0, NULL, word,
-                   FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) >= 0;
-}
-
 void lt_patch(const struct lt_image *image, uintptr_t *word, uintptr_t value)
 {
     uintptr_t page = (uintptr_t)word & -lt_page_size();
     int protection = protection_at(image, (uintptr_t)word);
-    bool writable = protection & PROT_WRITE || is_writable(word);
+    /* Another library may have left a read-only page writable for its own patches, as UCX does. */
+    bool writable = protection & PROT_WRITE || lt_writable(word);
 
-    if (!writable && syscall(SYS_mprotect, page, lt_page_size(), protection | PROT_WRITE) != 0) {
+    if (!writable && !lt_protect_page(page, protection | PROT_WRITE)) {
         lt_ledger_trouble(LT_TROUBLE_BINDING, errno, image->map->l_name);
         return;
     }
     __atomic_store_n(word, value, __ATOMIC_RELEASE);
     if (!writable)
-        syscall(SYS_mprotect, page, lt_page_size(), protection);
+        lt_protect_page(page, protection);
 }

@@ -1,16 +1,11 @@
 #include "core/guard.h"
 
-#include <signal.h>
-#include <stdlib.h>
 #include <sys/mman.h>
-
-#include "scan/stop.h"
-
-#define BIT(signal) (UINT64_C(1) << ((signal)-1))
 
 static bool never;
 static pid_t own_pid;
 static lt_mutex mutex;
+static void (*_Atomic release_deferred)(void *);
 
 _Thread_local struct lt_thread lt_self;
 volatile bool lt_has_handlers;
@@ -23,22 +18,22 @@ bool lt_guard_start(void)
 
         if (!page)
             return false;
-        syscall(SYS_madvise, page, lt_page_size(), MADV_WIPEONFORK);
+        lt_advise(page, lt_page_size(), MADV_WIPEONFORK);
         lt_recording = page;
     }
-    own_pid = (pid_t)syscall(SYS_getpid);
+    own_pid = lt_pid();
     lt_self.id = 0;
-    lt_self.sharing = LT_SHARED_NEVER;
+    lt_self.vfork_state = LT_NO_VFORK;
     *lt_recording = true;
     return true;
 }
 
-bool lt_in_borrowed_memory(void)
+bool lt_is_other_process(void)
 {
-    if (syscall(SYS_getpid) != own_pid)
+    if (lt_pid() != own_pid)
         return true;
-    if (lt_self.sharing == LT_SHARED_BRIEFLY)
-        lt_self.sharing = LT_SHARED_NEVER;
+    if (lt_self.vfork_state == LT_VFORK_PENDING)
+        lt_self.vfork_state = LT_NO_VFORK;
     return false;
 }
 
@@ -50,8 +45,9 @@ uint32_t lt_self_id(void)
 }
 
 /* The block's record cannot be dropped just now, so its address must not be reused just now. */
-void lt_defer_free(void *block)
+void lt_defer_free(void *block, void (*release)(void *))
 {
+    release_deferred = release;
     lt_self.deferred[lt_self.deferred_count++] = block;
     lt_self.pending = true;
 }
@@ -59,40 +55,43 @@ void lt_defer_free(void *block)
 /* Faults cannot wait, and neither can the signal that stops threads. */
 void lt_hold_signals(void)
 {
-    static const uint64_t held = ~(BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGILL) | BIT(SIGFPE) | BIT(SIGTRAP) |
-                                   BIT(SIGSYS) | BIT(LT_STOP_SIGNAL));
+    const uint64_t urgent = LT_SIGNAL_BIT(SIGSEGV) | LT_SIGNAL_BIT(SIGBUS) | LT_SIGNAL_BIT(SIGILL) |
+                            LT_SIGNAL_BIT(SIGFPE) | LT_SIGNAL_BIT(SIGTRAP) | LT_SIGNAL_BIT(SIGSYS) |
+                            LT_SIGNAL_BIT(LT_STOP_SIGNAL);
 
     if (__libc_single_threaded && !lt_has_handlers)
         return;
-    if (!lt_self.holding_signals &&
-        syscall(SYS_rt_sigprocmask, SIG_BLOCK, &held, &lt_self.signal_mask, sizeof held) == 0)
+    if (!lt_self.holding_signals && lt_signal_mask(SIG_BLOCK, ~urgent, &lt_self.signal_mask))
         lt_self.pending = lt_self.holding_signals = true;
 }
 
 void lt_catch_up(void)
 {
     int saved_errno = errno;
+    void (*stop)(void);
 
     lt_self.pending = false;
     if (lt_self.holding_signals) {
         lt_self.holding_signals = false;
-        syscall(SYS_rt_sigprocmask, SIG_SETMASK, &lt_self.signal_mask, NULL, sizeof lt_self.signal_mask);
+        lt_signal_mask(SIG_SETMASK, lt_self.signal_mask, NULL);
     }
     while (lt_self.deferred_count > 0) {
         void *block = lt_self.deferred[lt_self.deferred_count - 1];
 
         lt_self.deferred[--lt_self.deferred_count] = NULL;
-        free(block);
+        release_deferred(block);
     }
-    if (lt_self.asked_to_stop) {
-        lt_self.asked_to_stop = false;
-        lt_stop_self();
+    if ((stop = lt_self.stop)) {
+        lt_self.stop = NULL;
+        stop();
     }
     errno = saved_errno;
 }
 
 void lt_lock(void)
 {
+    LT_ASSERT(lt_self.busy, "lt_lock() is taken outside the guard");
+    LT_ASSERT(lt_self.lock_depth || !lt_self.shards_held, "lt_lock() is taken after a shard");
     lt_hold_signals();
     if (lt_self.lock_depth++ == 0)
         lt_mutex_lock(&mutex);
@@ -115,6 +114,7 @@ bool lt_try_lock(unsigned milliseconds)
 
 void lt_unlock(void)
 {
+    LT_ASSERT(lt_self.lock_depth, "lt_unlock() without lt_lock()");
     if (--lt_self.lock_depth == 0)
         lt_mutex_unlock(&mutex);
 }
@@ -123,4 +123,23 @@ void lt_lock_after_fork(void)
 {
     lt_self.lock_depth = 0;
     mutex = 0;
+}
+
+bool lt_enter_locked(void)
+{
+    return !lt_in_vfork_child() && lt_enter_memory_locked();
+}
+
+bool lt_enter_memory_locked(void)
+{
+    if (!lt_enter_memory())
+        return false;
+    lt_lock();
+    return true;
+}
+
+void lt_leave_locked(void)
+{
+    lt_unlock();
+    lt_leave();
 }

@@ -1,23 +1,29 @@
-/* The rules for code inside the target, and the guard that every hook goes through.
+/* The guard that every hook goes through, and the locks. These are the rules for code inside the target. The
+ * debug build asserts those marked *, and tools/check-layers holds the first.
  *
  * - Never use the target's heap or stdio, and never call a hooked function or a cancellation point.
  * - Keep errno. lt_enter() saves it and lt_leave() puts it back.
- * - Work between lt_enter() and lt_leave(). A hook that is reached meanwhile, from a signal handler or from
+ * * Work between lt_enter() and lt_leave(). A hook that is reached meanwhile, from a signal handler or from
  *   the allocator, only calls the real function.
  * - Signals wait meanwhile: a handler that jumps away or parks the thread would strand our lock. The heap's
  *   common path leaves that out, since malloc itself does not survive such a handler.
- * - Make the real call outside that section, since it may block, be cancelled or call back. The allocator's
+ * - Make the real call outside the guard, since it may block, be cancelled or call back. The allocator's
  *   functions are the exception: what they map must not be recorded.
- * - Hold no lock across a real call, and no descriptor across lt_leave().
- * - When something cannot be recorded, stop recording and say why with lt_ledger_give_up(). */
+ * * Hold no lock and no descriptor across lt_leave().
+ * * Change the ledger, the pool and the indexes only with lt_lock().
+ * - When something cannot be recorded, stop recording and say why with lt_ledger_give_up().
+ * * Take locks in this order:
+ *     1. glibc's lock on its list of streams, which is taken only around a fork, before the guard.
+ *     2. lt_lock(), for every table but the heap's. A thread may take it again.
+ *     3. The heap's shards, by rising address. */
 #pragma once
 
 #include <errno.h>
 
-#include "format/format.h"
 #include "os/os.h"
 
 #define LT_EXPORT __attribute__((visibility("default")))
+#define LT_ASSERT_LOCKED() LT_ASSERT(lt_self.lock_depth, "a table is changed without lt_lock()")
 
 /* The tracked call that a thread is inside: what it acquires there is inner to a resource. */
 struct lt_owner {
@@ -27,10 +33,11 @@ struct lt_owner {
     bool misused;     /* the call is itself a mistake, so what goes wrong inside it is no news */
 };
 
-enum lt_sharing {
-    LT_SHARED_NEVER,
-    LT_SHARED_BRIEFLY, /* after vfork: until this thread runs again */
-    LT_SHARED_FOR_GOOD,
+/* Whether a child that shares our memory may be running on a thread's own structures. */
+enum lt_vfork_state {
+    LT_NO_VFORK,
+    LT_VFORK_PENDING, /* until this thread runs again */
+    LT_CLONED_VM,     /* for good: clone(CLONE_VM) does not wait for its child */
 };
 
 enum {
@@ -38,14 +45,14 @@ enum {
 };
 
 struct lt_thread {
-    volatile bool busy;
+    volatile bool busy;    /* inside the guard */
     volatile bool pending; /* lt_leave() has something to catch up on */
-    volatile bool asked_to_stop;
     bool holding_signals;
-    uint8_t sharing; /* whether another process may be running on this structure */
+    uint8_t vfork_state;
     uint8_t lock_depth;
     uint8_t lane;
     volatile uint8_t deferred_count;
+    uint8_t shards_held; /* this and `last_shard` are kept only in the debug build */
     int saved_errno;
     uint32_t id;
     uint32_t scope_version;
@@ -55,10 +62,12 @@ struct lt_thread {
     struct lt_range stack; /* empty if unknown */
     struct lt_owner owner;
     struct lt_thread_record *record; /* NULL until record/thread.c has made it */
-    void *deferred[8];               /* blocks freed while busy */
+    void (*volatile stop)(void);     /* the scan asked this thread to stop while it was busy */
+    const void *last_shard;
+    void *deferred[8]; /* blocks freed while busy */
 };
 
-extern _Thread_local struct lt_thread lt_self __attribute__((tls_model("initial-exec")));
+extern _Thread_local struct lt_thread lt_self;
 
 /* Points into a page that every kind of fork wipes, so a child never writes to its parent's ledger. */
 extern volatile bool *lt_recording;
@@ -68,11 +77,18 @@ extern volatile bool *lt_recording;
 extern volatile bool lt_has_handlers;
 
 bool lt_guard_start(void);
-bool lt_in_borrowed_memory(void);
+/* Asks the kernel whether the caller is another process than the one that records. */
+bool lt_is_other_process(void);
 void lt_hold_signals(void);
 void lt_catch_up(void);
-void lt_defer_free(void *block);
+/* For a block that is freed inside the guard: `release` gets it when the thread leaves. */
+void lt_defer_free(void *block, void (*release)(void *));
 uint32_t lt_self_id(void);
+
+static inline bool lt_in_vfork_child(void)
+{
+    return lt_self.vfork_state && lt_is_other_process();
+}
 
 static inline void lt_become_busy(void)
 {
@@ -103,7 +119,7 @@ static inline bool lt_enter_memory(void)
 /* For everything else. */
 static inline bool lt_enter(void)
 {
-    return !(lt_self.sharing && lt_in_borrowed_memory()) && lt_enter_memory();
+    return !lt_in_vfork_child() && lt_enter_memory();
 }
 
 /* After a real call made between lt_enter() and lt_leave(). */
@@ -114,6 +130,9 @@ static inline void lt_keep_errno(void)
 
 static inline void lt_leave(void)
 {
+    LT_ASSERT(lt_self.busy, "the guard is left twice");
+    LT_ASSERT(!lt_self.lock_depth && !lt_self.shards_held, "the guard is left with a lock held");
+    LT_ASSERT(!lt_open_files, "the guard is left with a descriptor open");
     errno = lt_self.saved_errno;
     atomic_signal_fence(memory_order_seq_cst);
     lt_self.busy = false;
@@ -121,9 +140,52 @@ static inline void lt_leave(void)
         lt_catch_up();
 }
 
-/* The one lock for all tables but the heap's. A thread may take it again. */
 void lt_lock(void);
 /* For a thread that is dying, and may be what the holder is waiting for. */
 bool lt_try_lock(unsigned milliseconds);
 void lt_unlock(void);
 void lt_lock_after_fork(void);
+
+/* lt_enter() and lt_lock() in one, and the way back. */
+bool lt_enter_locked(void);
+bool lt_enter_memory_locked(void);
+void lt_leave_locked(void);
+
+/* 0 is free, 1 is held, and 2 is held while another thread waits. */
+typedef atomic_uint lt_mutex;
+
+static inline void lt_mutex_lock(lt_mutex *mutex)
+{
+    unsigned unheld = 0;
+
+    if (!atomic_compare_exchange_strong(mutex, &unheld, 1))
+        while (atomic_exchange(mutex, 2) != 0)
+            lt_futex_wait(mutex, 2, 1000 * LT_MILLISECOND);
+}
+
+static inline void lt_mutex_unlock(lt_mutex *mutex)
+{
+    if (atomic_exchange(mutex, 0) == 2)
+        lt_futex_wake(mutex);
+}
+
+/* A process with one thread does without these locks, as glibc's allocator does. */
+static inline void lt_shard_mutex_lock(lt_mutex *mutex)
+{
+    LT_ASSERT(lt_self.busy, "a shard is locked outside the guard");
+    LT_ASSERT(!lt_self.shards_held || (const void *)mutex > lt_self.last_shard,
+              "shards are locked out of order");
+    if (LT_DEBUG) {
+        lt_self.shards_held++;
+        lt_self.last_shard = mutex;
+    }
+    if (!__libc_single_threaded)
+        lt_mutex_lock(mutex);
+}
+
+static inline void lt_shard_mutex_unlock(lt_mutex *mutex)
+{
+    lt_self.shards_held -= LT_DEBUG;
+    if (atomic_load_explicit(mutex, memory_order_relaxed))
+        lt_mutex_unlock(mutex);
+}

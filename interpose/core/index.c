@@ -1,5 +1,6 @@
 #include "core/index.h"
 
+#include "core/guard.h"
 #include "core/pool.h"
 
 static void insert(struct lt_index_table *table, uint64_t key, uint64_t value)
@@ -32,6 +33,7 @@ void lt_index_put(struct lt_index *index, uint64_t key, uint64_t value)
 {
     struct lt_index_table *table = index->table;
 
+    LT_ASSERT_LOCKED();
     if (!table || table->count > table->mask / 2) {
         if (!(table = enlarged(table)))
             return;
@@ -44,6 +46,7 @@ void lt_index_clear(struct lt_index *index)
 {
     struct lt_index_table *table = index->table;
 
+    LT_ASSERT_LOCKED();
     if (!table)
         return;
     for (size_t i = 0; i <= table->mask; i++)

@@ -1,15 +1,10 @@
 #include "core/ledger.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/utsname.h>
-#include <time.h>
 
 #include "core/index.h"
 #include "core/options.h"
 #include "core/text.h"
-#include "os/libc.h"
 
 enum {
     FIRST_CHUNK = 16 * 1024,
@@ -26,38 +21,14 @@ static size_t chunk_count;
 static char path[PATH_MAX];
 static struct stat identity;
 static struct lt_index strings, constants;
-static struct lt_header unmapped_header;
 static _Alignas(8) char scratch[sizeof(struct lt_record) + LT_MAX_STRING + 1];
 
 uint64_t lt_ledger_counts[LT_RECORD_TYPES];
-struct lt_header *lt_ledger = &unmapped_header;
 
 /* Going past the limit would raise SIGXFSZ in the program. */
 static bool size_allowed(uint64_t size)
 {
-    struct rlimit limit;
-
-    return syscall(SYS_prlimit64, 0, RLIMIT_FSIZE, NULL, &limit) != 0 || size <= limit.rlim_cur;
-}
-
-/* A store to a hole raises SIGBUS when the disk is full, so the space is claimed first. */
-static int reserve(int fd, uint64_t offset, uint64_t size)
-{
-    static char zeros[4096];
-
-    if (!size_allowed(offset + size))
-        return EFBIG;
-    while (syscall(SYS_fallocate, fd, 0, offset, size) != 0) {
-        if (errno == EINTR)
-            continue;
-        if (errno != EOPNOTSUPP && errno != ENOSYS)
-            return errno;
-        for (uint64_t at = offset; at < offset + size; at += sizeof zeros)
-            if (syscall(SYS_pwrite64, fd, zeros, sizeof zeros, at) != sizeof zeros)
-                return ENOSPC;
-        break;
-    }
-    return 0;
+    return size <= lt_limit(RLIMIT_FSIZE, RLIM_INFINITY);
 }
 
 static bool same_file(int fd)
@@ -67,12 +38,16 @@ static bool same_file(int fd)
     return lt_fstat(fd, &status) && status.st_ino == identity.st_ino && status.st_dev == identity.st_dev;
 }
 
+/* A store to a hole raises SIGBUS when the disk is full, so the space is claimed first. */
 static int add_chunk(int fd, void *wanted)
 {
     struct chunk *chunk = wanted;
-    int error = same_file(fd) ? reserve(fd, chunk->offset, chunk->size) : ESTALE;
+    int error;
 
-    if (error)
+    if (!same_file(fd))
+        return ESTALE;
+    if ((error =
+             size_allowed(chunk->offset + chunk->size) ? lt_allocate(fd, chunk->offset, chunk->size) : EFBIG))
         return error;
     if (!(chunk->memory = lt_map(chunk->size, fd, chunk->offset)))
         return errno;
@@ -85,7 +60,7 @@ static int set_up_file(int fd, void *header)
     struct chunk first = {.size = lt_round_to_pages(FIRST_CHUNK)}; /* the next must start at a page */
     int error;
 
-    syscall(SYS_fchmod, fd, 0600);
+    lt_chmod(fd, 0600);
     lt_fstat(fd, &identity);
     if (!(error = add_chunk(fd, &first))) {
         lt_ledger = memcpy(first.memory, header, sizeof *lt_ledger);
@@ -96,37 +71,36 @@ static int set_up_file(int fd, void *header)
                       NULL);
     if (!size_allowed(sizeof *lt_ledger))
         return EFBIG;
-    return syscall(SYS_pwrite64, fd, header, sizeof *lt_ledger, 0) == sizeof *lt_ledger ? 0 : ENOSPC;
+    return lt_write_at(fd, header, sizeof *lt_ledger, 0) == sizeof *lt_ledger ? 0 : ENOSPC;
 }
 
-static void make_directories(char *directory)
+static struct lt_text begin_path(void)
 {
-    for (char *slash = directory; (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        syscall(SYS_mkdirat, AT_FDCWD, directory, 0777);
-        *slash = '/';
-    }
+    struct lt_text text = lt_text_in(path, sizeof path);
+
+    lt_text_add(&text, lt_options.directory);
+    lt_text_add(&text, "/");
+    lt_text_add(&text, lt_options.prefix);
+    return text;
 }
 
 static int write_trouble(int fd, void *error)
 {
     const int32_t fields[] = {LT_TROUBLE_NO_DUMP, *(const int *)error};
 
-    return syscall(SYS_pwrite64, fd, fields, sizeof fields, offsetof(struct lt_header, trouble)) < 0;
+    return lt_write_at(fd, fields, sizeof fields, offsetof(struct lt_header, trouble)) < 0;
 }
 
-/* Without a word from us, this process would pass for one that was merely not watched. An empty dump needs no
- * room, and the launcher's is there even if the directory has become read-only. */
-static void own_up(const char *draft, int error)
+/* A process that leaves no dump would pass for one that was merely not watched. So it leaves an empty file,
+ * which needs no room. If even that fails, as in a read-only directory, it writes into the launcher's dump.
+ */
+static void report_missing_dump(const char *draft, int error)
 {
     struct lt_text text;
 
-    if (syscall(SYS_renameat, AT_FDCWD, draft, AT_FDCWD, path) == 0 || !size_allowed(sizeof *lt_ledger))
+    if (lt_rename(draft, path) || !size_allowed(sizeof *lt_ledger))
         return;
-    text = lt_text_in(path, sizeof path);
-    lt_text_add(&text, lt_options.directory);
-    lt_text_add(&text, "/");
-    lt_text_add(&text, lt_options.prefix);
+    text = begin_path();
     lt_text_add(&text, "-run" LT_SUFFIX);
     lt_with_file(path, O_WRONLY | O_NONBLOCK, write_trouble, &error);
 }
@@ -135,12 +109,9 @@ static void own_up(const char *draft, int error)
 static bool create_file(struct lt_header *header)
 {
     static char draft[PATH_MAX];
-    struct lt_text text = lt_text_in(path, sizeof path);
+    struct lt_text text = begin_path();
     int flags = O_RDWR | O_CREAT | O_EXCL, error;
 
-    lt_text_add(&text, lt_options.directory);
-    lt_text_add(&text, "/");
-    lt_text_add(&text, lt_options.prefix);
     lt_text_number(&text, "-", (uint64_t)header->pid);
     lt_text_hex(&text, "-", lt_random() >> 16, 12);
     lt_text_add(&text, LT_SUFFIX);
@@ -149,52 +120,44 @@ static bool create_file(struct lt_header *header)
     lt_text_add(&text, ".new");
 
     if ((error = lt_with_file(draft, flags, set_up_file, header)) == ENOENT) {
-        make_directories(draft);
+        lt_make_parents(draft);
         error = lt_with_file(draft, flags, set_up_file, header);
     }
-    if (!error && syscall(SYS_renameat, AT_FDCWD, draft, AT_FDCWD, path) == 0)
+    if (!error && lt_rename(draft, path))
         return chunk_count > 0;
-    own_up(draft, error ? error : errno);
+    report_missing_dump(draft, error ? error : errno);
     return false;
 }
 
 bool lt_ledger_create(uint32_t flags, int32_t parent_pid)
 {
-    struct lt_text host;
-    struct utsname system;
-    struct timespec now;
-
     for (; chunk_count > 0; chunk_count--)
         lt_unmap(chunks[chunk_count - 1].memory, chunks[chunk_count - 1].size);
     lt_index_abandon(&strings);
     lt_index_abandon(&constants);
 
-    LT_LIBC(clock_gettime)(CLOCK_REALTIME, &now);
-    lt_ledger = &unmapped_header;
+    lt_ledger = &lt_unmapped_header;
     *lt_ledger = (struct lt_header){
         .version = LT_FORMAT_VERSION,
         .size = sizeof *lt_ledger,
         .used = sizeof *lt_ledger,
         .run = lt_options.run,
         .started = lt_now(),
-        .wall_clock = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec,
+        .wall_clock = lt_wall_clock(),
         .kinds = lt_options.kinds,
-        .pid = (int32_t)syscall(SYS_getpid),
+        .pid = lt_pid(),
         .parent_pid = parent_pid,
         .flags = flags,
     };
     memcpy(lt_ledger->magic, LT_MAGIC, sizeof lt_ledger->magic);
-    host = lt_text_in(lt_ledger->host, sizeof lt_ledger->host);
-    if (syscall(SYS_uname, &system) == 0)
-        lt_text_add(&host, system.nodename);
+    lt_host_name(lt_ledger->host, sizeof lt_ledger->host);
     return create_file(lt_ledger);
 }
 
 void lt_ledger_disown(void)
 {
     for (size_t i = 0; i < chunk_count; i++)
-        syscall(SYS_mmap, chunks[i].memory, chunks[i].size, PROT_READ | PROT_WRITE,
-                MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+        lt_map_over(chunks[i].memory, chunks[i].size);
     chunk_count = 0;
 }
 
@@ -231,6 +194,7 @@ static void *append(enum lt_record_type type, const void *body, size_t body_size
     const struct chunk *last = &chunks[chunk_count ? chunk_count - 1 : 0];
     struct lt_record *record;
 
+    LT_ASSERT_LOCKED();
     *ref = 0;
     if (!*lt_recording || !chunk_count || (lt_ledger->used + size > last->offset + last->size && !grow())) {
         memcpy(scratch + sizeof *record, body, body_size);
@@ -297,24 +261,6 @@ lt_ref lt_ledger_constant(const char *text)
     return ref;
 }
 
-void lt_ledger_trouble(enum lt_trouble trouble, int error, const char *text)
-{
-    struct lt_text message;
-
-    if (lt_ledger->trouble || lt_ledger->checksum)
-        return;
-    message = lt_text_in(lt_ledger->trouble_text, sizeof lt_ledger->trouble_text);
-    lt_text_path(&message, text ? text : "");
-    lt_ledger->trouble_errno = error;
-    __atomic_store_n(&lt_ledger->trouble, trouble, __ATOMIC_RELEASE);
-}
-
-void lt_ledger_give_up(enum lt_trouble trouble, int error, const char *text)
-{
-    lt_ledger_trouble(trouble, error, text);
-    *lt_recording = false;
-}
-
 const void *lt_ledger_at(lt_ref ref)
 {
     uint64_t offset = (uint64_t)ref * 8;
@@ -361,7 +307,7 @@ static uint64_t checksum(void)
 static int trim(int fd, void *unused)
 {
     (void)unused;
-    return same_file(fd) && syscall(SYS_ftruncate, fd, lt_ledger->used) == 0 ? 0 : EIO;
+    return same_file(fd) && lt_truncate(fd, lt_ledger->used) ? 0 : EIO;
 }
 
 void lt_ledger_seal(enum lt_end end, int status, bool quiet)

@@ -1,9 +1,8 @@
 /* The process's ledger file, mapped in chunks that never move. Changes need lt_lock(). */
 #pragma once
 
-#include "core/guard.h"
+#include "core/trouble.h"
 
-extern struct lt_header *lt_ledger;
 /* How many records of each type lt_ledger_append() has been given. */
 extern uint64_t lt_ledger_counts[LT_RECORD_TYPES];
 
@@ -30,11 +29,6 @@ const void *lt_ledger_at(lt_ref ref);
 
 /* Passes each record to `visit`. Returns false if the program has overwritten one. */
 bool lt_ledger_visit(void (*visit)(const struct lt_record *, void *), void *context);
-
-/* Notes that the ledger is incomplete. Only the first trouble is kept. */
-void lt_ledger_trouble(enum lt_trouble trouble, int error, const char *text);
-/* The same, and stops recording. */
-void lt_ledger_give_up(enum lt_trouble trouble, int error, const char *text);
 
 /* Ends recording. With `quiet`, no other thread can be writing, and the ledger gets a checksum. */
 void lt_ledger_seal(enum lt_end end, int status, bool quiet);

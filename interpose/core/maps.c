@@ -42,7 +42,7 @@ static int read_lines(int fd, void *maps)
     size_t length = 0;
     long size;
 
-    while ((size = syscall(SYS_read, fd, buffer, sizeof buffer)) > 0) {
+    while ((size = lt_read(fd, buffer, sizeof buffer)) > 0) {
         for (long i = 0; i < size; i++) {
             if (buffer[i] == '\n') {
                 line[length] = '\0';

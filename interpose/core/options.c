@@ -1,7 +1,5 @@
 #include "core/options.h"
 
-#include <sys/random.h>
-
 #include "core/text.h"
 #include "os/os.h"
 
@@ -40,14 +38,6 @@ static void export(char *assignment)
     }
 }
 
-uint64_t lt_random(void)
-{
-    uint64_t value = 0;
-
-    syscall(SYS_getrandom, &value, sizeof value, GRND_NONBLOCK);
-    return lt_mix(lt_mix(value, lt_now()), lt_thread_id());
-}
-
 /* A descendant may start in another directory, so a relative name is made absolute for it too. */
 static bool read_directory(const char *given)
 {
@@ -55,7 +45,7 @@ static bool read_directory(const char *given)
     struct lt_text text = lt_text_in(lt_options.directory, sizeof lt_options.directory);
 
     if (*given != '/') {
-        if (syscall(SYS_getcwd, lt_options.directory, sizeof lt_options.directory) < 0)
+        if (!lt_current_directory(lt_options.directory, sizeof lt_options.directory))
             return false;
         text.at += strlen(text.at);
         lt_text_add(&text, "/");

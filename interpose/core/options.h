@@ -16,8 +16,8 @@ struct lt_options {
     char test[LT_MAX_STRING + 1];
     struct lt_kind_set kinds;
     uint64_t run;
-    char prefix[34]; /* of the run's files: its id, and for a rank that `leaktrail run` started, that launch's
-                      */
+    /* How the run's files begin: its id, and for a rank that `leaktrail run` started, that launch's. */
+    char prefix[34];
     bool made_run;
     struct lt_job job;
     enum lt_unwinder unwinder;
@@ -28,4 +28,3 @@ extern struct lt_options lt_options;
 
 /* Returns false if LEAKTRAIL_DIR is not set. Adds what descendants need to the environment. */
 bool lt_options_read(void);
-uint64_t lt_random(void);

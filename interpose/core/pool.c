@@ -1,6 +1,6 @@
 #include "core/pool.h"
 
-#include "core/ledger.h"
+#include "core/trouble.h"
 
 enum {
     GRAIN = 16,
@@ -26,6 +26,7 @@ void *lt_alloc(size_t size)
     size_t class = (size + GRAIN - 1) / GRAIN;
     void *memory;
 
+    LT_ASSERT_LOCKED();
     if (size > LARGEST)
         return pages(size);
     size = class * GRAIN;
@@ -48,6 +49,7 @@ void lt_free(void *memory, size_t size)
 {
     size_t class = (size + GRAIN - 1) / GRAIN;
 
+    LT_ASSERT_LOCKED();
     if (size > LARGEST) {
         lt_unmap(memory, size);
     } else if (memory) {

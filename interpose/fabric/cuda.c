@@ -137,7 +137,7 @@ static bool is_housed(const struct lt_object *object)
 {
     for (const struct lt_link *link = object->parents; link; link = link->further)
         if (link->parent && !link->parent->handle.record)
-            return lt_kind_bond(object->handle.record->kind) == LT_BOND_HOUSED;
+            return lt_kind_parent_rule(object->handle.record->kind) == LT_FREED_WITH_CONTEXT;
     return false;
 }
 

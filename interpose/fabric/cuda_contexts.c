@@ -174,11 +174,10 @@ void lt_cuda_retain_primary(struct lt_call *call)
 void lt_cuda_release_primary(struct lt_call *call)
 {
     lt_dispatch(call);
-    if (call->object && lt_cuda_succeeded(call) && is_inactive(call, call->arguments[0]) && lt_enter()) {
-        lt_lock();
+    if (call->object && lt_cuda_succeeded(call) && is_inactive(call, call->arguments[0]) &&
+        lt_enter_locked()) {
         free_contents(call, (uintptr_t)call->object);
-        lt_unlock();
-        lt_leave();
+        lt_leave_locked();
     }
 }
 

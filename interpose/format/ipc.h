@@ -1,5 +1,5 @@
 /* Whether an object of the kind `shm` still exists. The library and `leaktrail run` both ask, and must agree.
- * Nothing here opens the object or calls a hooked function. */
+ * Each passes its own way of making a system call. Nothing here opens the object. */
 #pragma once
 
 #include <errno.h>
@@ -9,26 +9,29 @@
 #include <sys/shm.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 #include "format.h"
 
 #define LT_SHM_DIRECTORY "/dev/shm/"
 
+/* Like syscall(). */
+typedef long lt_system_call(long number, ...);
+
 /* Zero if there is no such file. */
-static inline uint64_t lt_file_identity(int directory, const char *path)
+static inline uint64_t lt_file_identity(lt_system_call *kernel, int directory, const char *path)
 {
     struct stat status;
 
-    if (syscall(SYS_newfstatat, directory, path, &status, 0) != 0)
+    if (kernel(SYS_newfstatat, directory, path, &status, 0) != 0)
         return 0;
     return lt_mix(lt_mix(0, status.st_dev), status.st_ino) | 1;
 }
 
 /* What the calling process's names or numbers of this type are relative to. */
-static inline uint64_t lt_ipc_space(enum lt_ipc_type type)
+static inline uint64_t lt_ipc_space(lt_system_call *kernel, enum lt_ipc_type type)
 {
-    return lt_file_identity(AT_FDCWD, type == LT_SHM_FILE ? LT_SHM_DIRECTORY : "/proc/thread-self/ns/ipc");
+    return lt_file_identity(kernel, AT_FDCWD,
+                            type == LT_SHM_FILE ? LT_SHM_DIRECTORY : "/proc/thread-self/ns/ipc");
 }
 
 /* The same in every process on the host that sees the object. Never zero. */
@@ -40,7 +43,7 @@ static inline uint64_t lt_ipc_key(const struct lt_ipc_name *name)
 }
 
 /* False when in doubt. Changes errno. For a file that exists, `bytes` gets its size. */
-static inline bool lt_ipc_is_gone(const struct lt_ipc_name *name, uint64_t *bytes)
+static inline bool lt_ipc_is_gone(lt_system_call *kernel, const struct lt_ipc_name *name, uint64_t *bytes)
 {
     union {
         struct stat file;
@@ -52,22 +55,21 @@ static inline bool lt_ipc_is_gone(const struct lt_ipc_name *name, uint64_t *byte
     bool gone;
 
     if (name->type == LT_SHM_FILE) {
-        result = syscall(SYS_newfstatat, AT_FDCWD, name->text, &status, AT_SYMLINK_NOFOLLOW);
+        result = kernel(SYS_newfstatat, AT_FDCWD, name->text, &status, AT_SYMLINK_NOFOLLOW);
         if (result == 0)
             *bytes = (uint64_t)status.file.st_size;
         gone = result != 0 && errno == ENOENT;
     } else if (name->type == LT_POSIX_QUEUE) {
         /* The kernel refuses this access mode once it has found the queue. A real open would need a close,
          * which cancels the process's mq_notify(). */
-        gone =
-            syscall(SYS_mq_open, name->text, O_RDWR | O_WRONLY | O_CLOEXEC, 0, NULL) < 0 && errno == ENOENT;
+        gone = kernel(SYS_mq_open, name->text, O_RDWR | O_WRONLY | O_CLOEXEC, 0, NULL) < 0 && errno == ENOENT;
     } else {
-        result = name->type == LT_SYSV_SEGMENT ? syscall(SYS_shmctl, name->number, IPC_STAT, &status)
-                 : name->type == LT_SYSV_QUEUE ? syscall(SYS_msgctl, name->number, IPC_STAT, &status)
-                                               : syscall(SYS_semctl, name->number, 0, IPC_STAT, &status);
+        result = name->type == LT_SYSV_SEGMENT ? kernel(SYS_shmctl, name->number, IPC_STAT, &status)
+                 : name->type == LT_SYSV_QUEUE ? kernel(SYS_msgctl, name->number, IPC_STAT, &status)
+                                               : kernel(SYS_semctl, name->number, 0, IPC_STAT, &status);
         /* A segment that has been removed lasts while it is attached. */
         gone = result < 0 ? errno == EINVAL || errno == EIDRM
                           : name->type == LT_SYSV_SEGMENT && status.segment.shm_perm.mode & SHM_DEST;
     }
-    return gone && lt_ipc_space(name->type) == name->space;
+    return gone && lt_ipc_space(kernel, name->type) == name->space;
 }

@@ -36,12 +36,6 @@ static bool enter(enum boundary boundary, struct lt_usage *usage)
     return true;
 }
 
-static void leave(void)
-{
-    lt_unlock();
-    lt_leave();
-}
-
 /* Returns NULL, having left again, if there is no such scope. */
 static struct lt_scope *enter_scope(uint64_t id, enum boundary boundary)
 {
@@ -50,7 +44,7 @@ static struct lt_scope *enter_scope(uint64_t id, enum boundary boundary)
     if (!enter(boundary, NULL))
         return NULL;
     if (!(scope = lt_scope_by_id(id)))
-        leave();
+        lt_leave_locked();
     return scope;
 }
 
@@ -67,7 +61,7 @@ static void end_scope(struct lt_scope *scope, enum lt_outcome outcome, struct lt
         if (held->kind == LT_FD)
             lt_fd_describe(held);
         else if ((held->kind == LT_THREAD_KIND || held->kind == LT_PROCESS) && !(held->id & LT_TASK_FINISHED))
-            held->id |= LT_TASK_RAN_ON;
+            held->id |= LT_TASK_OUTLIVED_SCOPE;
         lt_handle_outlive(scope->handles);
     }
     lt_scope_end(scope, outcome);
@@ -85,7 +79,7 @@ uint64_t leaktrail_scope_begin(const char *name, int is_fixture)
     id = scope ? scope->id : 0;
     if (scope)
         scope->usage = usage;
-    leave();
+    lt_leave_locked();
     return id;
 }
 
@@ -107,7 +101,7 @@ void leaktrail_test_end(void)
         return;
     if ((scope = lt_scope_innermost_test()))
         end_scope(scope, LT_OUTCOME_UNKNOWN, usage);
-    leave();
+    lt_leave_locked();
 }
 
 void leaktrail_scope_suspend(uint64_t id)
@@ -116,7 +110,7 @@ void leaktrail_scope_suspend(uint64_t id)
 
     if (scope) {
         lt_scope_set_entered(scope, false);
-        leave();
+        lt_leave_locked();
     }
 }
 
@@ -128,7 +122,7 @@ void leaktrail_scope_teardown(uint64_t id)
         if (!scope->record->teardown)
             scope->record->teardown = lt_now();
         lt_scope_set_entered(scope, true);
-        leave();
+        lt_leave_locked();
     }
 }
 
@@ -142,7 +136,7 @@ int leaktrail_scope_held(uint64_t id)
         return 0;
     DL_FOREACH(scope->handles, handle)
         count += !(handle->record->flags & LT_MEMORY);
-    leave();
+    lt_leave_locked();
     return count;
 }
 
@@ -152,7 +146,7 @@ void leaktrail_scope_collecting(uint64_t id, int collecting)
 
     if (scope) {
         scope->record->collecting = collecting != 0;
-        leave();
+        lt_leave_locked();
     }
 }
 
@@ -167,7 +161,7 @@ void leaktrail_scope_end(uint64_t id, int outcome)
         return;
     if ((scope = lt_scope_by_id(id)))
         end_scope(scope, outcome > 0 && outcome < LT_OUTCOMES ? outcome : LT_OUTCOME_UNKNOWN, usage);
-    leave();
+    lt_leave_locked();
 }
 
 void lt_scope_hand_to_process(uint64_t id)
@@ -183,7 +177,7 @@ void lt_scope_hand_to_process(uint64_t id)
         record->flags &= ~LT_OUTLIVED;
     }
     end_scope(scope, LT_OUTCOME_UNKNOWN, (struct lt_usage){0});
-    leave();
+    lt_leave_locked();
 }
 
 int leaktrail_other_threads(void)
@@ -198,6 +192,6 @@ void leaktrail_adapter_failed(const char *reason)
 {
     if (enter(NO_BOUNDARY, NULL)) {
         lt_ledger_trouble(LT_TROUBLE_ADAPTER, 0, reason);
-        leave();
+        lt_leave_locked();
     }
 }

@@ -189,7 +189,7 @@ LT_EXPORT void free(void *block)
 
     if (!block || !enter(LT_FREE)) {
         if (block && lt_heap_tracked && lt_self.busy && lt_self.deferred_count < LT_COUNT(lt_self.deferred)) {
-            lt_defer_free(block);
+            lt_defer_free(block, free);
         } else {
             miss_release(block);
             REAL(free)(block);

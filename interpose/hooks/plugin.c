@@ -10,13 +10,11 @@ int leaktrail_python_allow(uint64_t id, const char *kinds)
 
     if (lt_kinds_parse(&set, kinds))
         return 0;
-    if (!lt_enter())
+    if (!lt_enter_locked())
         return 1;
-    lt_lock();
     if ((scope = lt_scope_by_id(id)))
         scope->record->allowed = lt_ledger_string(kinds);
-    lt_unlock();
-    lt_leave();
+    lt_leave_locked();
     return 1;
 }
 
@@ -43,12 +41,10 @@ void leaktrail_python_disown(int pid)
 {
     struct search search = {pid, NULL};
 
-    if (!lt_enter())
+    if (!lt_enter_locked())
         return;
-    lt_lock();
     lt_ledger_visit(find_start, &search);
     if (search.latest)
         search.latest->type = LT_SPAWN_NONE;
-    lt_unlock();
-    lt_leave();
+    lt_leave_locked();
 }

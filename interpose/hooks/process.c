@@ -51,8 +51,8 @@ void *lt_before_vfork(void);
 __attribute__((used)) void *lt_before_vfork(void)
 {
     lt_child_before_vfork();
-    if (!lt_self.sharing)
-        lt_self.sharing = LT_SHARED_BRIEFLY;
+    if (!lt_self.vfork_state)
+        lt_self.vfork_state = LT_VFORK_PENDING;
     return REAL(vfork);
 }
 
@@ -71,7 +71,7 @@ LT_EXPORT int clone(int (*function)(void *), void *stack, int flags, void *argum
     child_tid = va_arg(rest, void *);
     va_end(rest);
     if (flags & CLONE_VM)
-        lt_self.sharing = LT_SHARED_FOR_GOOD;
+        lt_self.vfork_state = LT_CLONED_VM;
     else
         spawn = lt_spawn_begin(LT_SPAWN_FORK, NULL);
     if ((pid = REAL(clone)(function, stack, flags, argument, parent_tid, tls, child_tid)) <= 0)

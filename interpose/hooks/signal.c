@@ -1,6 +1,7 @@
 /* Keeps our handlers for fatal signals, and our signal stacks, out of the program's sight. */
 #include <signal.h>
 
+#include "core/signal_stack.h"
 #include "life/crash.h"
 #include "os/libc.h"
 
@@ -77,19 +78,11 @@ LT_EXPORT sighandler_t sigset(int number, sighandler_t handler)
     return set_handler(REAL(sigset), number, handler);
 }
 
-/* When the program gives up its own stack, or puts back the absence that it was told of, ours returns. */
 LT_EXPORT int sigaltstack(const stack_t *stack, stack_t *old)
 {
-    struct lt_range ours = lt_crash_stack();
     int result = REAL(sigaltstack)(stack, old);
-    stack_t now;
 
-    if (result != 0 || !ours.start)
-        return result;
-    if (old && (uintptr_t)old->ss_sp == ours.start)
-        *old = (stack_t){.ss_flags = SS_DISABLE};
-    if (stack && syscall(SYS_sigaltstack, NULL, &now) == 0 && now.ss_flags & SS_DISABLE)
-        syscall(SYS_sigaltstack, &(stack_t){.ss_sp = (void *)ours.start, .ss_size = ours.end - ours.start},
-                NULL);
+    if (result == 0)
+        lt_signal_stack_hide(stack != NULL, old);
     return result;
 }

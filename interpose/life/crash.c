@@ -1,7 +1,5 @@
 #include "life/crash.h"
 
-#include <sys/mman.h>
-
 #include "core/ledger.h"
 #include "kinds/task/tasks.h"
 #include "os/arch.h"
@@ -12,8 +10,7 @@
 #include "stack/trace.h"
 
 enum {
-    /* The program's own handlers run on it too, if they ask for a signal stack and it has none. */
-    SIGNAL_STACK = 256 * 1024,
+
     LOCK_PATIENCE_MS = 1000,
     NEAR_STACK_POINTER = 64 * 1024,
 };
@@ -29,10 +26,9 @@ struct fault {
 };
 
 static _Thread_local struct {
-    char *stack;
     struct fault faults[4];    /* the last, then those whose handlers it may have interrupted */
     const siginfo_t *dying_of; /* while its stack is being recorded */
-} self __attribute__((tls_model("initial-exec")));
+} self;
 
 bool lt_crash_watches(int number)
 {
@@ -78,13 +74,13 @@ static void record_stack(struct lt_crash_record *draft, const ucontext_t *contex
 
 static bool is_recording(void)
 {
-    return *lt_recording && !lt_in_borrowed_memory();
+    return *lt_recording && !lt_is_other_process();
 }
 
 /* The process is about to be killed. Returning would show the thread an EINTR. */
 static bool answer_request(const siginfo_t *info, const ucontext_t *context)
 {
-    struct lt_crash_record answer = {.flags = LT_ASKED};
+    struct lt_crash_record answer = {.flags = LT_REQUESTED};
 
     if (info->si_signo != LT_STACK_REQUEST || info->si_code != SI_QUEUE ||
         info->si_value.sival_int != LT_STACK_REQUEST_VALUE)
@@ -101,9 +97,8 @@ static bool answer_request(const siginfo_t *info, const ucontext_t *context)
 static void let_it_kill(const siginfo_t *info)
 {
     LT_LIBC(sigaction)(info->si_signo, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-    if (lt_emulated() ||
-        syscall(SYS_rt_tgsigqueueinfo, syscall(SYS_getpid), lt_thread_id(), info->si_signo, info) != 0)
-        syscall(SYS_tgkill, syscall(SYS_getpid), lt_thread_id(), info->si_signo);
+    if (lt_emulated() || !lt_signal_queue(lt_pid(), lt_thread_id(), info))
+        lt_signal_self(info->si_signo);
 }
 
 static struct lt_crash_record recall(const struct fault *fault)
@@ -140,12 +135,10 @@ static void remember_fault(const siginfo_t *info, const ucontext_t *context)
 static void on_fatal(int number, siginfo_t *info, void *context)
 {
     struct lt_crash_record crash = describe(info, context);
-    uint64_t bit = UINT64_C(1) << (number - 1);
 
     if (self.dying_of) {
-        bit = UINT64_C(1) << (self.dying_of->si_signo - 1);
         let_it_kill(self.dying_of);
-        syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &bit, NULL, sizeof bit);
+        lt_signal_mask(SIG_UNBLOCK, LT_SIGNAL_BIT(self.dying_of->si_signo), NULL);
     }
     if (answer_request(info, context))
         return;
@@ -168,7 +161,7 @@ static void on_fatal(int number, siginfo_t *info, void *context)
         record_stack(&crash, context);
         self.dying_of = NULL;
     }
-    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &bit, NULL, sizeof bit);
+    lt_signal_mask(SIG_BLOCK, LT_SIGNAL_BIT(number), NULL);
     let_it_kill(info);
 }
 
@@ -264,32 +257,6 @@ void lt_crash_start(void)
     for (int number = 1; number < NSIG; number++)
         if (lt_crash_watches(number))
             lt_crash_adopt(number);
-}
-
-struct lt_range lt_crash_stack(void)
-{
-    return (struct lt_range){(uintptr_t)self.stack, self.stack ? (uintptr_t)self.stack + SIGNAL_STACK : 0};
-}
-
-/* Its lowest page is a guard. */
-static void *new_signal_stack(void)
-{
-    void *memory = lt_map(SIGNAL_STACK, -1, 0);
-
-    if (memory)
-        syscall(SYS_mprotect, memory, lt_page_size(), PROT_NONE);
-    return memory;
-}
-
-void lt_crash_prepare_thread(void **memory)
-{
-    stack_t stack;
-
-    if (syscall(SYS_sigaltstack, NULL, &stack) != 0 || !(stack.ss_flags & SS_DISABLE) ||
-        (!*memory && !(*memory = new_signal_stack())))
-        return;
-    self.stack = *memory;
-    syscall(SYS_sigaltstack, &(stack_t){.ss_sp = self.stack, .ss_size = SIGNAL_STACK}, NULL);
 }
 
 void lt_crash_check_exit(int status)

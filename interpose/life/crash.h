@@ -11,9 +11,6 @@
 
 /* These run inside the guard. */
 void lt_crash_start(void);
-/* Gives the thread a stack on which an overflow can be handled, unless it has one. `*memory` may be one to
- * reuse. */
-void lt_crash_prepare_thread(void **memory);
 /* Records a crash if the process is exiting from its own handler for one. */
 void lt_crash_check_exit(int status);
 
@@ -25,5 +22,3 @@ struct sigaction lt_crash_apparent(int number);
 void lt_crash_disguise(struct sigaction *action, const struct sigaction *apparent);
 /* Call after the program has changed the action. */
 void lt_crash_adopt(int number);
-/* The stack that we gave this thread; empty if none. */
-struct lt_range lt_crash_stack(void);

@@ -29,11 +29,11 @@
 
 static struct lt_spawn_record *failed_exec; /* reused, since a search of PATH fails many times */
 static int32_t recording_pid;
-static _Thread_local bool locked_for_fork __attribute__((tls_model("initial-exec")));
+static _Thread_local bool locked_for_fork;
 
 static void record_place(void)
 {
-    struct lt_place_record place = {
+    struct lt_location_record place = {
         .job = lt_options.job.id, .rank = lt_options.job.rank, .size = lt_options.job.size};
     char link[32];
     const char *number;
@@ -43,7 +43,7 @@ static void record_place(void)
         place.pid_namespace = lt_parse_number(&number, 10);
     }
     lt_lock();
-    lt_ledger_append(LT_PLACE, &place, sizeof place, NULL);
+    lt_ledger_append(LT_LOCATION, &place, sizeof place, NULL);
     lt_unlock();
 }
 
@@ -107,7 +107,8 @@ static void after_fork_in_child(void)
         lt_ledger_disown();
         return;
     }
-    locked_for_fork = lt_self.asked_to_stop = false;
+    locked_for_fork = false;
+    lt_self.stop = NULL;
     lt_blocks_unlock();
     lt_lock_after_fork();
     lt_stacks_after_fork();
@@ -150,7 +151,7 @@ static bool judges_memory(void)
 /* When exit is called by a signal handler that interrupted us, the tables cannot be trusted or locked. */
 static void end_unsettled(enum lt_end end, int status)
 {
-    if (!*lt_recording || (lt_self.sharing && lt_in_borrowed_memory()))
+    if (!*lt_recording || lt_in_vfork_child())
         return;
     if (!lt_self.lock_depth)
         lt_crash_check_exit(status);
@@ -219,7 +220,7 @@ void lt_process_start(void)
             lt_options.unwinder = LT_UNWIND_RULES;
             lt_options.invalid = "LEAKTRAIL_UNWIND, since libunwind.so.8 does not load";
         }
-        if (open_ledger(lt_options.made_run ? LT_FIRST : 0, (int32_t)syscall(SYS_getppid))) {
+        if (open_ledger(lt_options.made_run ? LT_FIRST : 0, lt_parent_pid())) {
             if (lt_options.invalid)
                 lt_ledger_trouble(LT_TROUBLE_OPTION, 0, lt_options.invalid);
             lt_reserve_memory();
@@ -266,8 +267,7 @@ struct lt_spawn_record *lt_spawn_done(struct lt_spawn_record spawn, int pid)
     spawn.pid = pid;
     lt_lock();
     record = lt_ledger_append(LT_SPAWN, &spawn, sizeof spawn, NULL);
-    lt_unlock();
-    lt_leave();
+    lt_leave_locked();
     return record;
 }
 
@@ -280,8 +280,7 @@ void lt_child_killed(int pid, int signal_number)
     record.time = lt_now();
     lt_lock();
     lt_ledger_append(LT_KILLED_CHILD, &record, sizeof record, NULL);
-    lt_unlock();
-    lt_leave();
+    lt_leave_locked();
 }
 
 /* A vfork child writes this into its parent's ledger, where it reads as the parent starting a program. */
@@ -293,7 +292,7 @@ struct lt_spawn_record *lt_exec_begin(const char *program)
     lt_child_after_vfork(program);
     if (!lt_enter_memory())
         return NULL;
-    if ((pid = (int32_t)syscall(SYS_getpid)) == recording_pid) {
+    if ((pid = lt_pid()) == recording_pid) {
         settle_handles();
         lt_ledger->ended = lt_now();
         lt_ledger->end = LT_END_EXEC;
@@ -307,20 +306,17 @@ struct lt_spawn_record *lt_exec_begin(const char *program)
     spawn->scope = lt_scope_ref();
     spawn->program = program_name(program);
     __atomic_store_n(&spawn->type, LT_SPAWN_PROGRAM, __ATOMIC_RELEASE);
-    lt_unlock();
-    lt_leave();
+    lt_leave_locked();
     return spawn;
 }
 
 void lt_exec_failed(struct lt_spawn_record *spawn)
 {
-    if (!spawn || !lt_enter_memory())
+    if (!spawn || !lt_enter_memory_locked())
         return;
-    lt_lock();
     spawn->type = LT_SPAWN_NONE;
     failed_exec = spawn;
     if (spawn->pid == recording_pid)
         lt_ledger->end = LT_END_NONE;
-    lt_unlock();
-    lt_leave();
+    lt_leave_locked();
 }

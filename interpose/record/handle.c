@@ -127,7 +127,7 @@ void lt_handle_release(struct lt_handle *handle, const char *call)
     bool for_good = record->flags & (LT_OUTLIVED | LT_IN_EVENT);
 
     /* One destroy may close dozens of a library's own descriptors. */
-    if (!for_good && record->owner && lt_owner() && lt_kind_family(record->kind) == LT_FAMILY_LIBC) {
+    if (!for_good && record->owner && lt_owner() && !lt_kind_has(record->kind, LT_LIBRARY_OBJECTS)) {
         lt_handle_discard(handle);
         return;
     }

@@ -1,7 +1,5 @@
 #include "record/shortage.h"
 
-#include <sys/resource.h>
-
 #include "core/index.h"
 #include "core/ledger.h"
 #include "record/scope.h"
@@ -26,7 +24,7 @@ struct census {
 
 static uint64_t weight(const struct lt_holder *holder)
 {
-    if (lt_kind_family(holder->kind) == LT_FAMILY_CUDA && holder->bytes)
+    if (lt_kind_has(holder->kind, LT_DEVICE_MEMORY) && holder->bytes)
         return holder->bytes;
     return holder->kind == LT_HEAP || holder->kind == LT_MAPPING ? holder->bytes : holder->count;
 }
@@ -85,13 +83,6 @@ static void find_largest(struct census census, struct lt_holder *largest, size_t
     }
 }
 
-static uint64_t limit_of(int resource)
-{
-    struct rlimit limit;
-
-    return syscall(SYS_prlimit64, 0, resource, NULL, &limit) == 0 ? limit.rlim_cur : LT_UNKNOWN;
-}
-
 static void read_figures(uint64_t figures[LT_FIGURES])
 {
     static const struct {
@@ -114,11 +105,11 @@ static void read_figures(uint64_t figures[LT_FIGURES])
 
     for (size_t i = 0; i < LT_COUNT(files); i++)
         figures[files[i].figure] = lt_number_in(files[i].path, files[i].label) * files[i].unit;
-    figures[LT_FILE_LIMIT] = limit_of(RLIMIT_NOFILE);
-    figures[LT_ADDRESS_SPACE_LIMIT] = limit_of(RLIMIT_AS);
-    figures[LT_DATA_LIMIT] = limit_of(RLIMIT_DATA);
-    figures[LT_TASK_LIMIT] = limit_of(RLIMIT_NPROC);
-    figures[LT_LOCKED_LIMIT] = limit_of(RLIMIT_MEMLOCK);
+    figures[LT_FILE_LIMIT] = lt_limit(RLIMIT_NOFILE, LT_UNKNOWN);
+    figures[LT_ADDRESS_SPACE_LIMIT] = lt_limit(RLIMIT_AS, LT_UNKNOWN);
+    figures[LT_DATA_LIMIT] = lt_limit(RLIMIT_DATA, LT_UNKNOWN);
+    figures[LT_TASK_LIMIT] = lt_limit(RLIMIT_NPROC, LT_UNKNOWN);
+    figures[LT_LOCKED_LIMIT] = lt_limit(RLIMIT_MEMLOCK, LT_UNKNOWN);
 }
 
 static bool is_shortage(int error)
@@ -132,7 +123,7 @@ static enum lt_kind what_is_short(enum lt_kind kind, int error)
         return LT_FD;
     if (kind == LT_TIMER || kind == LT_SHM)
         return kind;
-    return lt_kind_family(kind) == LT_FAMILY_LIBC ? LT_HEAP : kind;
+    return lt_kind_has(kind, LT_LIBRARY_OBJECTS) ? kind : LT_HEAP;
 }
 
 /* The interpreter's frames cannot always be walked when it asks for memory. */

@@ -2,7 +2,7 @@
 
 #include "core/ledger.h"
 #include "core/pool.h"
-#include "life/crash.h"
+#include "core/signal_stack.h"
 #include "record/scope.h"
 
 /* Nothing runs when a thread ends, since that would take a pthread key or the program's heap. Its place is
@@ -15,13 +15,12 @@ static struct place {
 } * used, *spare;
 static size_t used_count, sweep_at = 8;
 
-static _Thread_local uintptr_t frames[LT_MAX_CALLS] __attribute__((tls_model("initial-exec")));
+static _Thread_local uintptr_t frames[LT_MAX_CALLS];
 
 void lt_flights_sweep(bool all)
 {
     for (struct place **link = &used, *place; (place = *link);) {
-        if ((!all && !place->record->depth) ||
-            syscall(SYS_tgkill, lt_ledger->pid, place->record->id, 0) == 0 || errno != ESRCH) {
+        if ((!all && !place->record->depth) || !lt_thread_has_ended(lt_ledger->pid, place->record->id)) {
             link = &place->next;
             continue;
         }
@@ -59,7 +58,7 @@ struct lt_thread_record *lt_thread_record_make(void)
     int saved_errno = errno;
     struct place *place;
 
-    if (lt_self.sharing && lt_in_borrowed_memory())
+    if (lt_in_vfork_child())
         return NULL;
     lt_lock();
     if ((place = take_place()) && *lt_recording) {
@@ -67,7 +66,7 @@ struct lt_thread_record *lt_thread_record_make(void)
         __atomic_store_n(&place->record->id, lt_self_id(), __ATOMIC_RELEASE);
         lt_self.record = place->record;
         lt_self.lane = place->lane;
-        lt_crash_prepare_thread(&place->signal_stack);
+        lt_signal_stack_give(&place->signal_stack);
     }
     lt_unlock();
     errno = saved_errno;
@@ -101,7 +100,7 @@ void lt_flight_note(struct lt_flight *flight, const char *call, lt_ref stack, ui
 void lt_flight_begin(struct lt_flight *flight, const char *call, uint64_t subject)
 {
     flight->record = NULL;
-    if (lt_self.busy || !*lt_recording || (lt_self.sharing && lt_in_borrowed_memory()))
+    if (lt_self.busy || !*lt_recording || lt_in_vfork_child())
         return;
     /* This needs no guard, which would cost two system calls: a handler may jump away at any point of it. */
     if (lt_self.record && lt_ledger_knows(call)) {

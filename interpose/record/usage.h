@@ -3,6 +3,10 @@
 
 #include "core/guard.h"
 
+/* The heap's tracker sets this while it sees every call into glibc's allocator. Only then is it certain that
+ * a thread inside the guard holds none of the allocator's locks. */
+extern bool lt_usage_may_ask_allocator;
+
 /* Runs inside lt_enter(), without the lock. Unless it is `urgent`, the allocator is asked only while that is
  * cheap. */
 struct lt_usage lt_usage_now(bool urgent);

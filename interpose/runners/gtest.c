@@ -56,7 +56,7 @@ static const char *const rests[RESTS] = {
     [TEST_NAME] = "%s.%s",
 };
 
-_Thread_local bool lt_runs_gtest __attribute__((tls_model("initial-exec")));
+_Thread_local bool lt_runs_gtest;
 
 /* Names are GoogleTest's own strings, which stay where they are. They are kept inverted, so that the scan
  * does not follow them, and compared by address, so that a test which prints the same text ends nothing. */
@@ -82,11 +82,9 @@ static bool missed_some;
 
 static void set_flag(enum lt_process_flag flag, bool on)
 {
-    if (lt_enter()) {
-        lt_lock();
+    if (lt_enter_locked()) {
         lt_ledger->flags = on ? lt_ledger->flags | flag : lt_ledger->flags & ~(uint32_t)flag;
-        lt_unlock();
-        lt_leave();
+        lt_leave_locked();
     }
 }
 
@@ -296,7 +294,7 @@ static int search_arguments(int fd, void *context)
     char bytes[512];
     long size;
 
-    while ((size = syscall(SYS_read, fd, bytes, sizeof bytes)) > 0) {
+    while ((size = lt_read(fd, bytes, sizeof bytes)) > 0) {
         for (const char *at = bytes; at < bytes + size; at++) {
             expected = !*at ? search->option : expected && *expected == *at ? expected + 1 : NULL;
             search->found |= expected && !*expected;

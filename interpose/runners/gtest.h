@@ -5,7 +5,7 @@
 #include "core/guard.h"
 
 /* Set on the thread that runs the tests. No other thread's output is looked at. */
-extern _Thread_local bool lt_runs_gtest __attribute__((tls_model("initial-exec")));
+extern _Thread_local bool lt_runs_gtest;
 
 /* These are called outside the guard, on that thread. */
 

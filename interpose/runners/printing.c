@@ -91,8 +91,7 @@ static void redirect_printf(const void *tag)
         if (can_stand_in("__printf_chk", "__vprintf_chk"))
             redirect(&image, "__printf_chk", (uintptr_t)checked_printf_hook);
     }
-    lt_unlock();
-    lt_leave();
+    lt_leave_locked();
 }
 
 __attribute__((noinline)) static void notice(const char *format, va_list arguments)

@@ -100,6 +100,6 @@ void lt_python_opened(const char *path)
          runner++)
         if (!runner->seen && strstr(path, runner->directory) && strstr(path, ".py") && thread_state() &&
             !atomic_exchange(&runner->seen, true))
-            runner->seen = lt_thread_id() == syscall(SYS_getpid) ? load_soon(runner) : load_now(runner);
+            runner->seen = lt_thread_id() == (uint32_t)lt_pid() ? load_soon(runner) : load_now(runner);
     errno = saved_errno;
 }

@@ -166,7 +166,7 @@ static void mark_used_pages(uintptr_t start, uintptr_t end)
     size_t page = lt_page_size();
 
     while (start < end) {
-        long size = syscall(SYS_pread64, pagemap, entries, sizeof entries, start / page * sizeof *entries);
+        long size = lt_read_at(pagemap, entries, sizeof entries, start / page * sizeof *entries);
 
         if (size < (long)sizeof *entries)
             break;

@@ -8,6 +8,7 @@
 
 #include "core/guard.h"
 #include "core/pool.h"
+#include "core/proc.h"
 #include "core/text.h"
 #include "os/arch.h"
 
@@ -24,14 +25,7 @@ enum state {
     SETTLED
 };
 
-struct kernel_sigaction {
-    void (*handler)(int, siginfo_t *, void *);
-    unsigned long flags;
-    void (*restorer)(void);
-    uint64_t mask;
-};
-
-static struct kernel_sigaction glibc_action;
+static struct lt_kernel_action glibc_action;
 static struct lt_stopped *_Atomic threads;
 static atomic_bool resumed;
 static int process_id;
@@ -52,11 +46,12 @@ static void ask(struct lt_stopped *thread)
     info.si_pid = process_id;
     info.si_value.sival_ptr = thread;
     thread->queued = true;
-    if (syscall(SYS_rt_tgsigqueueinfo, process_id, thread->id, LT_STOP_SIGNAL, &info) != 0)
+    if (!lt_signal_queue(process_id, thread->id, &info))
         thread->queued = false;
 }
 
-void lt_stop_self(void)
+/* For a thread that was asked while it was busy. */
+static void stop_self(void)
 {
     struct lt_stopped *thread = find((int)lt_thread_id());
 
@@ -74,7 +69,7 @@ static void answer(struct lt_stopped *thread, const ucontext_t *context)
         thread->thread_pointer = lt_thread_pointer();
         thread->stack = lt_self.stack;
         thread->state = SETTLED;
-        lt_futex_wake(&thread->state, 1);
+        lt_futex_wake(&thread->state);
     }
     while (!resumed && thread->state == SETTLED)
         lt_futex_wait(&thread->state, SETTLED, 1000 * LT_MILLISECOND);
@@ -94,10 +89,12 @@ static void on_signal(int number, siginfo_t *info, void *context)
 
         thread->heard = true;
         thread->queued = false;
-        if (lt_self.busy)
-            lt_self.pending = lt_self.asked_to_stop = true;
-        else
+        if (lt_self.busy) {
+            lt_self.stop = stop_self;
+            lt_self.pending = true;
+        } else {
             answer(thread, context);
+        }
     }
     errno = saved_errno;
 }
@@ -105,55 +102,21 @@ static void on_signal(int number, siginfo_t *info, void *context)
 /* Fails if glibc has started no thread, so that any there are come from raw system calls. */
 static bool take_signal(void)
 {
-    struct kernel_sigaction action;
+    struct lt_kernel_action action;
 
-    if (syscall(SYS_rt_sigaction, LT_STOP_SIGNAL, NULL, &glibc_action, sizeof action.mask) != 0 ||
-        !(glibc_action.flags & SA_SIGINFO))
+    if (!lt_signal_action(LT_STOP_SIGNAL, NULL, &glibc_action) || !(glibc_action.flags & SA_SIGINFO))
         return false;
     action = glibc_action;
     action.handler = on_signal;
     action.mask = UINT64_MAX;
-    return syscall(SYS_rt_sigaction, LT_STOP_SIGNAL, &action, NULL, sizeof action.mask) == 0;
+    return lt_signal_action(LT_STOP_SIGNAL, &action, NULL);
 }
 
 static char report[2048];
 
-static int read_report(int fd, void *unused)
-{
-    long size = syscall(SYS_read, fd, report, sizeof report - 1);
-
-    (void)unused;
-    report[size < 0 ? 0 : size] = '\0';
-    return size > 0 ? 0 : ESRCH;
-}
-
-static int read_task_file(int id, const char *name)
-{
-    char path[64];
-    struct lt_text text = lt_text_in(path, sizeof path);
-
-    lt_text_number(&text, "/proc/", (uint64_t)process_id);
-    lt_text_number(&text, "/task/", (uint64_t)id);
-    lt_text_add(&text, name);
-    return lt_with_file(path, O_RDONLY, read_report, NULL);
-}
-
-/* Counts from the state, the first field after the name. */
-static uint64_t stat_field(const char *at, int index)
-{
-    while (index-- > 0 && (at = strchr(at, ' ')))
-        at++;
-    return at ? lt_parse_number(&at, 10) : 0;
-}
-
 static bool lists_signal(const char *label, int number)
 {
-    const char *at = strstr(report, label);
-
-    if (!at)
-        return false;
-    at += strlen(label);
-    return lt_parse_number(&at, 16) >> (number - 1) & 1;
+    return lt_number_after(report, label, 16) & LT_SIGNAL_BIT(number);
 }
 
 /* qemu-user has a thread of its own, and gives the kernel our signal under a number that is two higher. A
@@ -161,27 +124,27 @@ static bool lists_signal(const char *label, int number)
 static bool blocks_our_signal(const struct lt_stopped *thread)
 {
     if (!lt_emulated())
-        return lists_signal("SigBlk:\t", LT_STOP_SIGNAL);
-    return lists_signal("SigBlk:\t", LT_STOP_SIGNAL + 2) && !thread->heard &&
-           (!thread->queued || lists_signal("SigPnd:\t", LT_STOP_SIGNAL + 2));
+        return lists_signal("SigBlk:", LT_STOP_SIGNAL);
+    return lists_signal("SigBlk:", LT_STOP_SIGNAL + 2) && !thread->heard &&
+           (!thread->queued || lists_signal("SigPnd:", LT_STOP_SIGNAL + 2));
 }
 
 /* Whether a silent thread needs no answer: it has ended, runs no code of the program's, or sleeps with the
  * signal blocked, as glibc's AIO workers do. The last kind leaves its stack pointer. */
 static bool excused(struct lt_stopped *thread, uintptr_t *sp)
 {
-    int error = read_task_file(thread->id, "/stat");
-    const char *at = strrchr(report, ')');
+    struct lt_task_status status;
+    int error = lt_proc_status(process_id, thread->id, &status);
+    const char *at = report;
 
-    if (error || !at)
+    if (error)
         return error == ENOENT || error == ESRCH;
-    if (at[2] == 'Z' || at[2] == 'X' || stat_field(at + 2, 6) & PF_IO_WORKER)
+    if (status.state == 'Z' || status.state == 'X' || status.flags & PF_IO_WORKER)
         return true;
-    if (at[2] != 'S' || read_task_file(thread->id, "/status") || !blocks_our_signal(thread) ||
-        read_task_file(thread->id, "/syscall"))
+    if (status.state != 'S' || lt_proc_read(process_id, thread->id, "status", report, sizeof report) ||
+        !blocks_our_signal(thread) || lt_proc_read(process_id, thread->id, "syscall", report, sizeof report))
         return false;
-    /* number, six arguments, sp, pc */
-    at = report;
+    /* The line has the call's number, six arguments, sp and pc. */
     for (int i = 0; i < 7 && (at = strstr(at, " 0x")); i++)
         at += strlen(" 0x");
     if (at)
@@ -259,7 +222,7 @@ static void let_run_briefly(void)
             !lt_context_interrupted_call(thread->context, lt_readable)) {
             thread->context = NULL;
             thread->state = ASKED;
-            lt_futex_wake(&thread->state, 1);
+            lt_futex_wake(&thread->state);
         }
     }
     lt_sleep(2 * LT_MILLISECOND);
@@ -273,7 +236,7 @@ bool lt_stop_others(void)
 
     if (!lt_other_threads())
         return true;
-    process_id = (int)syscall(SYS_getpid);
+    process_id = lt_pid();
     signalling = take_signal();
     /* A thread may start another before it stops. */
     while (patience < LAST_PATIENCE_MS && list_threads()) {
@@ -300,6 +263,6 @@ void lt_resume_others(void)
     resumed = true;
     for (struct lt_stopped *thread = threads; thread; thread = thread->next) {
         thread->state = ASKED;
-        lt_futex_wake(&thread->state, 1);
+        lt_futex_wake(&thread->state);
     }
 }

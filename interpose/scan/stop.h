@@ -5,8 +5,6 @@
 
 #include "os/os.h"
 
-#define LT_STOP_SIGNAL 33
-
 struct lt_stopped {
     int id;
     atomic_uint state;
@@ -23,6 +21,3 @@ struct lt_stopped {
 bool lt_stop_others(void);
 const struct lt_stopped *lt_stopped_threads(void);
 void lt_resume_others(void);
-
-/* For a thread that was asked while it was busy. */
-void lt_stop_self(void);

@@ -72,7 +72,7 @@ static const char *find_path(const struct link_map *map)
 
     if (!map->l_name[0])
         return lt_program_path(path, sizeof path) ? path : program_invocation_name;
-    if (has_relative_name(map) && syscall(SYS_getcwd, path, sizeof path) > 0) {
+    if (has_relative_name(map) && lt_current_directory(path, sizeof path)) {
         text.at += strlen(path);
         lt_text_add(&text, "/");
     }

@@ -46,7 +46,7 @@ static const struct lt_crash_record *crash_in(const struct dump *dump, int numbe
     const struct lt_crash_record *crash, *handled = NULL;
 
     FOR_EACH(crash, dump->records[LT_CRASH]) {
-        if (!(crash->flags & (LT_ASKED | LT_HANDLED)))
+        if (!(crash->flags & (LT_REQUESTED | LT_HANDLED)))
             return crash;
         if (crash->flags & LT_HANDLED && number == SIGABRT)
             handled = crash;

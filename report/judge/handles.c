@@ -40,7 +40,7 @@ static bool released_by_active_fixture(const struct list *teardowns, const struc
  * opens. */
 static bool was_briefly_open(const struct lt_handle_record *handle)
 {
-    return handle->flags & LT_CROWDED && !handle->released.call &&
+    return handle->flags & LT_MAYBE_TRANSIENT && !handle->released.call &&
            (is_system_path(handle->detail) || starts_with(handle->detail, "/etc/") ||
             starts_with(handle->detail, "/proc/") || starts_with(handle->detail, "/sys/"));
 }
@@ -77,7 +77,7 @@ static const struct lt_handle_record *dying_parent(const struct handles *handles
                                                    const struct lt_handle_record *handle)
 {
     if (handle->state != LT_LIVE || handle->flags & (LT_RELEASING | LT_CLOSING) ||
-        lt_kind_bond(handle->kind) != LT_BOND_STRICT)
+        lt_kind_parent_rule(handle->kind) != LT_BEFORE_PARENT)
         return NULL;
     for (size_t i = 0; i < LT_MAX_PARENTS; i++) {
         const struct history *parent = history_of(handles, handle->parents[i]);
@@ -99,7 +99,7 @@ static bool judge_order(const struct handles *handles, const struct history *his
     const char *refusal = refused ? format("its release failed with %s", error_text(refused->error)) : NULL;
 
     if (!refused && !dying &&
-        (!orphaned || (lt_kind_bond(handle->kind) == LT_BOND_LOOSE && !handle->released.call)))
+        (!orphaned || (lt_kind_parent_rule(handle->kind) == LT_NOT_AFTER_PARENT && !handle->released.call)))
         return false;
     finding->problem = refused_first ? FAILED_RELEASE : OUTLIVED_PARENT;
     if (refused_first)
@@ -176,7 +176,7 @@ static const char *state_of_close(const struct history *history, enum problem pr
     if (at_test_end ? history->events[LT_CLOSE_BEGAN] != NULL
                     : problem == LEAK && handle->flags & (LT_RELEASING | LT_CLOSING))
         return format("; its close had begun, and had not finished%s", when);
-    if (problem == LEAK && lt_kind_bond(handle->kind) == LT_BOND_AWAITED)
+    if (problem == LEAK && lt_kind_parent_rule(handle->kind) == LT_PARENT_WAITS)
         return "; not acknowledged";
     if (problem == FAILED_RELEASE || (handle->kind != LT_UCP_EP && handle->kind != LT_UCP_LISTENER))
         return "";

@@ -66,11 +66,11 @@ struct related *relate(const struct account *account, struct finding *finding, c
 
 const char *how_acquired(const struct dump *dump, enum lt_kind kind, const char *detail, lt_ref call)
 {
-    const char *verb = kind == LT_FD                           ? "opened"
-                       : kind == LT_MAPPING                    ? "mapped"
-                       : kind == LT_HEAP                       ? "allocated"
-                       : lt_kind_bond(kind) == LT_BOND_AWAITED ? "got"
-                                                               : "created";
+    const char *verb = kind == LT_FD                                  ? "opened"
+                       : kind == LT_MAPPING                           ? "mapped"
+                       : kind == LT_HEAP                              ? "allocated"
+                       : lt_kind_parent_rule(kind) == LT_PARENT_WAITS ? "got"
+                                                                      : "created";
 
     if (!call)
         return ", opened where no hook saw it, as by a raw system call or a driver";

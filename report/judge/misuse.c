@@ -13,7 +13,7 @@ static struct map find_sweeps(const struct dump *dump)
     struct map sweeps = {0};
 
     FOR_EACH(misuse, dump->records[LT_MISUSE])
-        if (misuse->state == LT_CONFIRMED && misuse->type == LT_SWEPT)
+        if (misuse->state == LT_CONFIRMED && misuse->type == LT_CLOSE_ALL_LOOP)
             *map_place(&sweeps, &misuse->moment.stack, sizeof(lt_ref)) = (void *)misuse;
     return sweeps;
 }

@@ -21,7 +21,7 @@ static lt_ref scope_of(const struct account *account, const struct passing *pass
 
 static void charge(const struct account *account, const struct passing *passing, lt_ref scope)
 {
-    const struct lt_passed_record *record = passing->record;
+    const struct lt_passed_fd_record *record = passing->record;
     const struct account passer = account_of(account->collector, passing->dump);
     const struct lt_moment acquired = {
         .stack = record->opening.stack, .scope = scope, .call = record->opening.call};
@@ -43,7 +43,7 @@ void charge_passings(const struct account *account)
     if (account->is_bystander)
         return;
     FOR_EACH(passing, account->dump->passings) {
-        const struct lt_opening *opening = &passing->record->opening;
+        const struct lt_fd_origin *opening = &passing->record->opening;
         lt_ref scope = scope_of(account, passing);
         /* Each fork records it anew. */
         const uint64_t key[] = {opening->serial, (uint64_t)passing->record->fd, scope};

@@ -32,8 +32,8 @@ void add_rank(struct list *ranks, int32_t rank)
 
 bool begins_rank(const struct process *process)
 {
-    const struct lt_place_record *own = dump_place(process->dump),
-                                 *above = process->parent ? dump_place(process->parent->dump) : NULL;
+    const struct lt_location_record *own = dump_place(process->dump),
+                                    *above = process->parent ? dump_place(process->parent->dump) : NULL;
 
     return own->rank != LT_NO_RANK && (!above || above->rank != own->rank || above->job != own->job);
 }
@@ -73,7 +73,7 @@ void find_missing_ranks(const struct lineage *lineage, struct result *result)
     struct job *job;
 
     FOR_EACH(process, lineage->processes) {
-        const struct lt_place_record *place = dump_place(process->dump);
+        const struct lt_location_record *place = dump_place(process->dump);
         const uint64_t key[] = {place->job ? place->job : process->dump->header->run, (uint64_t)place->size};
 
         /* Ranks that have neither a job's id nor a launcher in common cannot be told to belong together. */

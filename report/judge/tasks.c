@@ -120,7 +120,8 @@ static void judge_child(const struct process *parent, const struct lt_handle_rec
 bool judge_task(const struct handles *handles, const struct lt_handle_record *task, struct finding *finding)
 {
     const struct account *account = handles->account;
-    bool kept = task->id & LT_TASK_RAN_ON || (task->state == LT_LIVE && !(task->id & LT_TASK_FINISHED));
+    bool kept =
+        task->id & LT_TASK_OUTLIVED_SCOPE || (task->state == LT_LIVE && !(task->id & LT_TASK_FINISHED));
     enum starter starter = starter_of(account_stack(account, task->acquired.stack), task->kind);
 
     /* exec ends the threads, and the next program may wait for the children. */
@@ -166,7 +167,7 @@ bool is_manager(const struct dump *dump)
 const char *state_of_task(const struct lt_handle_record *task)
 {
     const char *never = task->kind == LT_PROCESS ? "never reaped" : "neither joined nor detached";
-    const char *running = task->id & LT_TASK_RAN_ON ? "; still running when its test ended" : "";
+    const char *running = task->id & LT_TASK_OUTLIVED_SCOPE ? "; still running when its test ended" : "";
 
     if (task->state != LT_LIVE)
         return *running ? running : "; it had finished when its test ended";

@@ -69,9 +69,9 @@ static void add_children(const struct handles *handles, const struct lt_handle_r
 
     FOR_EACH(history, handles->histories) {
         const struct lt_handle_record *child = history->record;
-        bool is_awaited = lt_kind_bond(child->kind) == LT_BOND_AWAITED;
+        bool is_awaited = lt_kind_parent_rule(child->kind) == LT_PARENT_WAITS;
 
-        if (!is_child(child, parent) || lt_kind_bond(child->kind) == LT_BOND_FREE)
+        if (!is_child(child, parent) || lt_kind_parent_rule(child->kind) == LT_INDEPENDENT)
             continue;
         call->children++;
         if (is_awaited && awaited.count < MAX_CHILDREN)
@@ -162,7 +162,7 @@ struct list threads_of(const struct handles *handles)
         if (record->id && (record->depth || record->heap_call))
             add_calls(handles, &roster, record);
     FOR_EACH(crash, handles->dump->records[LT_CRASH]) {
-        if (crash != process->ending.crash && !(crash->flags & LT_ASKED))
+        if (crash != process->ending.crash && !(crash->flags & LT_REQUESTED))
             continue;
         thread = thread_with(&roster, crash->moment.thread);
         thread->stack = account_stack(handles->account, crash->moment.stack);

@@ -76,14 +76,14 @@ static const char *write_whole(const struct image *image, const struct journal *
     const struct lt_header header = header_for(image, &journal->header);
     const struct lt_tally_record tallies[] = {{.count = image->opened, .kind = LT_FD},
                                               {.count = image->mapped, .kind = LT_MAPPING}};
-    struct lt_place_record place = journal->place;
+    struct lt_location_record place = journal->place;
     struct draft draft = draft_from(&header);
     const struct resource *resource;
     const struct image *next;
     lt_ref program, test;
 
     place.pid_namespace = image->pid_namespace;
-    draft_add(&draft, LT_PLACE, &place, sizeof place);
+    draft_add(&draft, LT_LOCATION, &place, sizeof place);
     program = draft_string(&draft, image->path);
     test = draft_string(&draft, image->test);
     ((struct lt_header *)draft.bytes)->program = program;

@@ -19,10 +19,10 @@ static const size_t sizes[LT_RECORD_TYPES] = {
     [LT_WAITING] = sizeof(struct lt_waiting_record),
     [LT_SCOPE_USAGE] = sizeof(struct lt_scope_usage_record),
     [LT_SHORTAGE] = sizeof(struct lt_shortage_record),
-    [LT_PLACE] = sizeof(struct lt_place_record),
+    [LT_LOCATION] = sizeof(struct lt_location_record),
     [LT_IPC] = sizeof(struct lt_ipc_record),
     [LT_REMOVAL] = sizeof(struct lt_removal_record),
-    [LT_PASSED_FD] = sizeof(struct lt_passed_record),
+    [LT_PASSED_FD] = sizeof(struct lt_passed_fd_record),
     [LT_NATIVE_STACK] = sizeof(struct lt_native_stack_record),
     [LT_MISUSE] = sizeof(struct lt_misuse_record),
     [LT_BLIND_SPOT] = sizeof(struct lt_blind_spot_record),
@@ -52,11 +52,11 @@ const struct lt_module_record *dump_module(const struct dump *dump, uint64_t fra
     return number && number < LT_FRAME_HOOK ? dump->records[LT_MODULE].items[number - 1] : NULL;
 }
 
-const struct lt_place_record *dump_place(const struct dump *dump)
+const struct lt_location_record *dump_place(const struct dump *dump)
 {
-    static const struct lt_place_record unknown = {.rank = LT_NO_RANK};
+    static const struct lt_location_record unknown = {.rank = LT_NO_RANK};
 
-    return dump->records[LT_PLACE].count ? dump->records[LT_PLACE].items[0] : &unknown;
+    return dump->records[LT_LOCATION].count ? dump->records[LT_LOCATION].items[0] : &unknown;
 }
 
 size_t dump_frames(const struct dump *dump, lt_ref stack, const uint64_t **frames)
@@ -127,7 +127,7 @@ static bool valid_moment(const struct dump *dump, struct lt_moment *moment)
            optional(dump, &moment->call, LT_STRING);
 }
 
-bool dump_has_opening(const struct dump *dump, const struct lt_opening *opening)
+bool dump_has_opening(const struct dump *dump, const struct lt_fd_origin *opening)
 {
     return (!opening->stack || is_record(dump, opening->stack, LT_STACK)) &&
            (!opening->scope || is_record(dump, opening->scope, LT_SCOPE)) &&
@@ -209,10 +209,10 @@ static bool valid_record(const struct dump *dump, struct lt_record *head, size_t
         struct lt_waiting_record *waiting;
         struct lt_scope_usage_record *usage;
         struct lt_shortage_record *shortage;
-        struct lt_place_record *place;
+        struct lt_location_record *place;
         struct lt_ipc_record *ipc;
         struct lt_removal_record *removal;
-        struct lt_passed_record *passed;
+        struct lt_passed_fd_record *passed;
         struct lt_native_stack_record *native;
     } as = {head};
 
@@ -247,7 +247,7 @@ static bool valid_record(const struct dump *dump, struct lt_record *head, size_t
     case LT_MISUSE:
         return valid_misuse(dump, as.misuse);
     case LT_BLIND_SPOT:
-        return as.spot->reason < LT_BLINDNESSES && as.spot->family < LT_FAMILY_COUNT &&
+        return as.spot->reason < LT_BLIND_SPOT_REASONS && as.spot->family < LT_FAMILY_COUNT &&
                optional(dump, &as.spot->path, LT_STRING);
     case LT_THREAD:
         return valid_thread(dump, as.thread);
@@ -261,7 +261,7 @@ static bool valid_record(const struct dump *dump, struct lt_record *head, size_t
         return as.shortage->kind < LT_KIND_COUNT && valid_moment(dump, &as.shortage->moment) &&
                valid_holders(dump, as.shortage->scopes, COUNT(as.shortage->scopes)) &&
                valid_holders(dump, as.shortage->sites, COUNT(as.shortage->sites));
-    case LT_PLACE:
+    case LT_LOCATION:
         return as.place->rank >= LT_NO_RANK && as.place->rank <= LT_MAX_RANKS && as.place->size >= 0 &&
                as.place->size <= LT_MAX_RANKS;
     case LT_IPC:

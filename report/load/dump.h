@@ -22,7 +22,7 @@ struct dump {
 
 /* A descriptor passed to another program, from the process that opened it or from a fork of that. */
 struct passing {
-    const struct lt_passed_record *record;
+    const struct lt_passed_fd_record *record;
     const struct dump *dump; /* that has the record */
 };
 
@@ -38,14 +38,14 @@ const char *dump_string(const struct dump *dump, lt_ref ref);
 /* The module that a frame lies in, or NULL. */
 const struct lt_module_record *dump_module(const struct dump *dump, uint64_t frame);
 /* Never NULL. */
-const struct lt_place_record *dump_place(const struct dump *dump);
+const struct lt_location_record *dump_place(const struct dump *dump);
 /* Returns the number of frames. */
 size_t dump_frames(const struct dump *dump, lt_ref stack, const uint64_t **frames);
 /* The stack that a heap block would have had if it were small, which is without Python frames. */
 lt_ref dump_native_stack(const struct dump *dump, lt_ref stack);
 
 /* Parsing cannot check an opening, which may be about another dump. */
-bool dump_has_opening(const struct dump *dump, const struct lt_opening *opening);
+bool dump_has_opening(const struct dump *dump, const struct lt_fd_origin *opening);
 /* Gives each dump its passings. One whose opener's dump is missing is left out. */
 void link_passings(const struct list *dumps);
 

@@ -7,7 +7,7 @@ struct image {
 
 void link_passings(const struct list *dumps)
 {
-    const struct lt_passed_record *record;
+    const struct lt_passed_fd_record *record;
     struct map by_image = {0};
     struct dump *dump;
 

@@ -54,7 +54,7 @@ static void visit_resources(const struct dump *dump, const struct visitor *visit
 
 static void visit_passings(const struct dump *dump, const struct visitor *visitor)
 {
-    const struct lt_passed_record *passed;
+    const struct lt_passed_fd_record *passed;
     const struct passing *passing;
 
     FOR_EACH(passed, dump->records[LT_PASSED_FD])

@@ -65,11 +65,11 @@ void begin_journal(struct journal *journal, const char *name, const struct lt_jo
     if (job->id)
         header->run = job->id;
     journal->place =
-        (struct lt_place_record){{LT_PLACE, sizeof journal->place},
-                                 stat("/proc/self/ns/pid", &pid_namespace) == 0 ? pid_namespace.st_ino : 0,
-                                 job->id,
-                                 job->rank,
-                                 job->size};
+        (struct lt_location_record){{LT_LOCATION, sizeof journal->place},
+                                    stat("/proc/self/ns/pid", &pid_namespace) == 0 ? pid_namespace.st_ino : 0,
+                                    job->id,
+                                    job->rank,
+                                    job->size};
     if (uname(&system) == 0)
         snprintf(header->host, sizeof header->host, "%s", system.nodename);
     journal->spawn = (struct lt_spawn_record){{LT_SPAWN, sizeof journal->spawn},
@@ -93,11 +93,11 @@ bool is_from_elsewhere(const struct journal *journal, const char *path)
 {
     struct {
         struct lt_header header;
-        struct lt_place_record place; /* a process's first record */
+        struct lt_location_record place; /* a process's first record */
     } start;
     int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     bool known =
-        fd >= 0 && read(fd, &start, sizeof start) == sizeof start && start.place.head.type == LT_PLACE;
+        fd >= 0 && read(fd, &start, sizeof start) == sizeof start && start.place.head.type == LT_LOCATION;
 
     if (fd >= 0)
         close(fd);

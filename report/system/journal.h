@@ -9,7 +9,7 @@
 struct journal {
     struct lt_header header;
     struct lt_spawn_record spawn;
-    struct lt_place_record place;
+    struct lt_location_record place;
     struct lt_record program;
     char path[LT_MAX_STRING + 1];
     struct list threads; /* waiting records, which follow the path in the file */

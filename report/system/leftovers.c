@@ -1,5 +1,7 @@
 #include "system/leftovers.h"
 
+#include <unistd.h>
+
 #include "interpose/format/ipc.h"
 #include "load/dump.h"
 #include "system/journal.h"
@@ -42,7 +44,7 @@ static struct list still_there(const struct list *objects, struct list *removals
     FOR_EACH(object, *objects) {
         struct lt_removal_record *removal;
 
-        if (!lt_ipc_is_gone(&object->name, &bytes)) {
+        if (!lt_ipc_is_gone(syscall, &object->name, &bytes)) {
             list_add(&rest, object);
             continue;
         }

@@ -28,7 +28,7 @@ static _Thread_local struct {
     int fd, step;
     unsigned length, failures;
     bool recorded;
-} run __attribute__((tls_model("initial-exec")));
+} run;
 
 static struct number *existing(int fd)
 {
@@ -123,7 +123,7 @@ static void refused(int fd, const char *call)
     struct lt_misuse_record draft;
 
     if (run.fd == fd && (seen ? ++run.failures >= SURE_SWEEP : run.length >= 2)) {
-        draft = lt_misuse_draft(LT_SWEPT, LT_FD, (uint64_t)fd, NULL, call);
+        draft = lt_misuse_draft(LT_CLOSE_ALL_LOOP, LT_FD, (uint64_t)fd, NULL, call);
         run.recorded = true;
     } else if (seen && !number->explained) {
         draft = lt_misuse_draft(LT_RELEASED_TWICE, LT_FD, (uint64_t)fd, &number->last, call);
@@ -138,15 +138,13 @@ int lt_closing_returned(int fd, const char *call, int result)
 {
     bool failed = result == -1 && errno == EBADF;
 
-    if ((failed && run.recorded && run.fd == fd) || !lt_enter())
+    if ((failed && run.recorded && run.fd == fd) || !lt_enter_locked())
         return result;
-    lt_lock();
     if (failed)
         refused(fd, call);
     else if (existing(fd))
         existing(fd)->last.serial = 0; /* it was open, unseen, so the last one that we saw is not the last */
-    lt_unlock();
-    lt_leave();
+    lt_leave_locked();
     return result;
 }
 

@@ -1,7 +1,5 @@
 #include "kinds/fd/cloexec.h"
 
-#include <fcntl.h>
-
 #include "core/ledger.h"
 #include "core/options.h"
 #include "kinds/fd/descriptors.h"
@@ -35,7 +33,7 @@ struct start {
 
 static int32_t borrower(void)
 {
-    return lt_self.sharing && lt_in_borrowed_memory() ? (int32_t)syscall(SYS_getpid) : 0;
+    return lt_in_vfork_child() ? lt_pid() : 0;
 }
 
 void lt_passing_meant(unsigned first, unsigned last)
@@ -54,8 +52,7 @@ void lt_passing_meant(unsigned first, unsigned last)
         descriptor->meant |= !pid;
         descriptor->meant_by = pid;
     }
-    lt_unlock();
-    lt_leave();
+    lt_leave_locked();
 }
 
 void lt_passing_checked(int fd)
@@ -63,13 +60,11 @@ void lt_passing_checked(int fd)
     const struct lt_descriptor *descriptor;
     bool of_parent;
 
-    if (fd <= STDERR_FILENO || !(lt_self.sharing || lt_fds.older) || !lt_enter_memory())
+    if (fd <= STDERR_FILENO || !(lt_self.vfork_state || lt_fds.older) || !lt_enter_memory_locked())
         return;
-    lt_lock();
     descriptor = lt_fd_in(&lt_fds, (size_t)fd);
     of_parent = borrower() || (descriptor && descriptor->presence == LT_INHERITED);
-    lt_unlock();
-    lt_leave();
+    lt_leave_locked();
     if (of_parent)
         lt_passing_meant((unsigned)fd, (unsigned)fd);
 }
@@ -89,7 +84,7 @@ static bool is_dealt_with(const posix_spawn_file_actions_t *actions, int fd)
 
 /* Follows a descriptor back through forks to the process that opened it. Returns false if it came from before
  * this program, or was meant to pass. One that the parent's table lacked was opened where no hook saw it. */
-static bool trace(size_t fd, struct lt_passed_record *draft)
+static bool trace(size_t fd, struct lt_passed_fd_record *draft)
 {
     for (const struct lt_fd_table *table = &lt_fds; table; table = table->older) {
         const struct lt_descriptor *descriptor = lt_fd_in(table, fd);
@@ -98,7 +93,7 @@ static bool trace(size_t fd, struct lt_passed_record *draft)
             return false;
         if (descriptor && descriptor->presence == LT_INHERITED)
             continue;
-        draft->opening = descriptor ? descriptor->opening : (struct lt_opening){0};
+        draft->opening = descriptor ? descriptor->opening : (struct lt_fd_origin){0};
         draft->opener_started = table->started;
         draft->opener_pid = table->pid;
         return true;
@@ -108,16 +103,12 @@ static bool trace(size_t fd, struct lt_passed_record *draft)
 
 static bool passes(const struct start *start, const struct lt_descriptor *descriptor, int fd)
 {
-    long flags;
-
-    if (is_dealt_with(start->actions, fd) || (start->borrower && descriptor->meant_by == start->borrower))
-        return false;
-    flags = syscall(SYS_fcntl, fd, F_GETFD);
-    return flags >= 0 && !(flags & FD_CLOEXEC);
+    return !is_dealt_with(start->actions, fd) &&
+           !(start->borrower && descriptor->meant_by == start->borrower) && lt_survives_exec(fd);
 }
 
 /* popen closes the streams of earlier calls in its child. */
-static bool is_closed_by_popen(const struct start *start, const struct lt_passed_record *draft)
+static bool is_closed_by_popen(const struct start *start, const struct lt_passed_fd_record *draft)
 {
     return strcmp(start->call, "popen") == 0 && draft->opener_pid == lt_fds.pid &&
            draft->opening.call == lt_ledger_constant("popen");
@@ -132,7 +123,7 @@ static struct lt_moment moment_of(const struct start *start)
         .time = lt_now(), .scope = lt_scope_ref(), .call = lt_ledger_constant(start->call)};
 }
 
-static void record(struct start *start, struct lt_descriptor *descriptor, struct lt_passed_record *draft)
+static void record(struct start *start, struct lt_descriptor *descriptor, struct lt_passed_fd_record *draft)
 {
     static struct lt_handle_record described; /* under the lock */
     lt_ref program = lt_ledger_string(lt_readable((uintptr_t)start->program) ? start->program : "a program");
@@ -155,7 +146,7 @@ static void record(struct start *start, struct lt_descriptor *descriptor, struct
 
 uint64_t lt_passing_begin(const char *call, const char *program, const posix_spawn_file_actions_t *actions)
 {
-    static struct lt_passed_record draft; /* under the lock */
+    static struct lt_passed_fd_record draft; /* under the lock */
     struct start start = {call, program, actions, 0, {0}};
     struct lt_descriptor *descriptor;
 
@@ -174,8 +165,7 @@ uint64_t lt_passing_begin(const char *call, const char *program, const posix_spa
         draft.fd = (int32_t)fd;
         record(&start, descriptor, &draft);
     }
-    lt_unlock();
-    lt_leave();
+    lt_leave_locked();
     return start.moment.time;
 }
 
@@ -183,12 +173,10 @@ void lt_passing_failed(uint64_t attempt)
 {
     struct lt_descriptor *descriptor;
 
-    if (!attempt || !lt_enter_memory())
+    if (!attempt || !lt_enter_memory_locked())
         return;
-    lt_lock();
     for (size_t fd = 0; (descriptor = lt_fd_next(&fd)); fd++)
         if (descriptor->passed && descriptor->passed->moment.time == attempt)
             descriptor->passed->program = 0;
-    lt_unlock();
-    lt_leave();
+    lt_leave_locked();
 }

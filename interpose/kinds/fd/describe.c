@@ -1,23 +1,13 @@
 /* Says what a descriptor refers to, in words. */
 #include <limits.h>
-#include <sys/socket.h>
 
-#include "kinds/fd/descriptors.h"
-
-static int socket_option(int fd, int option)
-{
-    int value = 0;
-    socklen_t size = sizeof value;
-
-    syscall(SYS_getsockopt, fd, SOL_SOCKET, option, &value, &size);
-    return value;
-}
+#include "kinds/fd/table.h"
 
 static const char *protocol_name(int fd)
 {
-    int type = socket_option(fd, SO_TYPE);
+    int type = lt_socket_option(fd, SO_TYPE);
 
-    switch (socket_option(fd, SO_DOMAIN)) {
+    switch (lt_socket_option(fd, SO_DOMAIN)) {
     case AF_INET:
     case AF_INET6:
         return type == SOCK_STREAM ? "TCP " : type == SOCK_DGRAM ? "UDP " : "IP ";
@@ -30,12 +20,12 @@ static const char *protocol_name(int fd)
     }
 }
 
-static void add_address(struct lt_text *text, const char *before, int fd, long system_call)
+static void add_address(struct lt_text *text, const char *before, int fd, bool of_peer)
 {
     struct sockaddr_storage address = {0};
-    socklen_t size = sizeof address;
+    socklen_t size = lt_socket_address(fd, of_peer, &address);
 
-    if (syscall(system_call, fd, &address, &size) == 0)
+    if (size)
         lt_text_address(text, before, (struct sockaddr *)&address, size);
 }
 
@@ -56,6 +46,6 @@ void lt_fd_describe(struct lt_handle_record *record)
     }
     lt_text_add(&text, protocol_name(fd));
     lt_text_add(&text, "socket");
-    add_address(&text, socket_option(fd, SO_ACCEPTCONN) ? " listening on " : " at ", fd, SYS_getsockname);
-    add_address(&text, " connected to ", fd, SYS_getpeername);
+    add_address(&text, lt_socket_option(fd, SO_ACCEPTCONN) ? " listening on " : " at ", fd, false);
+    add_address(&text, " connected to ", fd, true);
 }

@@ -32,8 +32,8 @@ static void publish(struct lt_descriptor *descriptor)
 {
     const struct lt_handle_record *record = descriptor->handle.record;
 
-    descriptor->opening = (struct lt_opening){record->serial, record->acquired.stack, record->acquired.scope,
-                                              record->acquired.call, record->owner};
+    descriptor->opening = (struct lt_fd_origin){record->serial, record->acquired.stack,
+                                                record->acquired.scope, record->acquired.call, record->owner};
     lt_handle_publish(&descriptor->handle);
     descriptor->presence = LT_HELD;
 }
@@ -90,8 +90,7 @@ int lt_fd_opened_at(int fd, struct lt_origin origin, const char *target, bool re
     if (target && strncmp(target, UVERBS, strlen(UVERBS)) == 0 && !lt_owner() &&
         !lt_loader_has(LT_FAMILY_VERBS))
         lt_loader_blind_spot(LT_DIRECT_ACCESS, LT_FAMILY_VERBS, target);
-    lt_unlock();
-    lt_leave();
+    lt_leave_locked();
     if (target)
         lt_python_opened(target);
     return fd;
@@ -126,8 +125,7 @@ int lt_fd_duplicated(int fd, const char *call, int original, bool replaces)
     lt_lock();
     model = lt_fd_in(&lt_fds, (size_t)original);
     hold(fd, origin, model && model->presence == LT_HELD ? model->handle.record->detail : NULL, replaces);
-    lt_unlock();
-    lt_leave();
+    lt_leave_locked();
     return fd;
 }
 
@@ -143,16 +141,14 @@ bool lt_fd_closing(int fd, const char *call, enum lt_closer closer)
     struct lt_descriptor *descriptor;
     bool absent;
 
-    if (fd < 0 || !lt_enter())
+    if (fd < 0 || !lt_enter_locked())
         return false;
-    lt_lock();
     descriptor = lt_fd_in(&lt_fds, (size_t)fd);
     absent = !descriptor || descriptor->presence == LT_ABSENT;
     lt_closing_check_owner(fd, record_of(fd), call, closer);
     if (descriptor)
         forget(descriptor, call);
-    lt_unlock();
-    lt_leave();
+    lt_leave_locked();
     return absent;
 }
 
@@ -202,14 +198,12 @@ void lt_fd_range_closed(unsigned first, unsigned last, uint64_t epoch, const cha
 {
     struct lt_descriptor *descriptor;
 
-    if (!lt_enter())
+    if (!lt_enter_locked())
         return;
-    lt_lock();
     for (size_t fd = first; (descriptor = lt_fd_next(&fd)) && fd <= last; fd++)
         if (descriptor->presence != LT_HELD || descriptor->handle.record->serial <= epoch)
             forget(descriptor, call);
-    lt_unlock();
-    lt_leave();
+    lt_leave_locked();
 }
 
 lt_ref lt_fd_stack(int fd)
@@ -274,7 +268,7 @@ void lt_fds_reconcile(void)
             continue;
         lt_closing_reopened((int)fd);
         lt_fd_describe(lt_handle_begin(&descriptor->handle, LT_FD, fd, (struct lt_origin){0}));
-        descriptor->handle.record->flags = crowded ? LT_CROWDED : 0;
+        descriptor->handle.record->flags = crowded ? LT_MAYBE_TRANSIENT : 0;
         publish(descriptor);
     }
     lt_unlock();

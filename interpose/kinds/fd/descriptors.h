@@ -36,7 +36,6 @@ const struct lt_handle_record *lt_fd_ring_mapped(int fd, lt_ref stack);
 void lt_fds_inherit(void);
 /* Compares the table with the kernel's. Call without lt_lock(): it may sleep. */
 void lt_fds_reconcile(void);
-/* Replaces a record's detail with the descriptor's present target and state. */
-void lt_fd_describe(struct lt_handle_record *record);
-/* The same for all that have not been described at a scope's end. Needs lt_lock(). */
+
+/* Describes all that were not described at a scope's end. Needs lt_lock(). */
 void lt_fds_describe(void);

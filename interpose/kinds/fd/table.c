@@ -1,7 +1,6 @@
 #include "kinds/fd/table.h"
 
 #include <fcntl.h>
-#include <sys/resource.h>
 
 #include "core/ledger.h"
 #include "core/pool.h"
@@ -69,8 +68,7 @@ static void notice(int directory, int fd, void *presence)
 void lt_fds_notice(enum lt_presence presence)
 {
     int directory = lt_open("/proc/thread-self/fd", O_RDONLY | O_DIRECTORY);
-    size_t end = lt_fds.block_count * LT_FD_BLOCK;
-    struct rlimit limit;
+    size_t end = lt_fds.block_count * LT_FD_BLOCK, limit;
 
     if (directory >= 0) {
         lt_list_numbers(directory, notice, &presence);
@@ -78,9 +76,8 @@ void lt_fds_notice(enum lt_presence presence)
         return;
     }
     /* With none free, every number below the limit is open, and trying each costs no more than a listing. */
-    if (errno == EMFILE && syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit) == 0 &&
-        limit.rlim_cur > end)
-        end = limit.rlim_cur;
+    if (errno == EMFILE && (limit = lt_limit(RLIMIT_NOFILE, 0)) > end)
+        end = limit;
     for (size_t fd = 0; fd < end || fd < BLIND_SEARCH; fd++)
         if (lt_fd_identify((int)fd))
             notice(-1, (int)fd, &presence);

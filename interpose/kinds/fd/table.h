@@ -16,10 +16,10 @@ struct lt_descriptor {
     enum lt_presence presence;
     bool has_ring_mappings;
     /* For kinds/fd/cloexec.c: */
-    bool meant;                      /* for other programs */
-    int32_t meant_by;                /* a vfork child, which speaks only for itself */
-    struct lt_opening opening;       /* from the record, which a forked child cannot read */
-    struct lt_passed_record *passed; /* or NULL */
+    bool meant;                         /* for other programs */
+    int32_t meant_by;                   /* a vfork child, which speaks only for itself */
+    struct lt_fd_origin opening;        /* from the record, which a forked child cannot read */
+    struct lt_passed_fd_record *passed; /* or NULL */
 };
 
 /* In blocks, because handles are linked to each other and must not move. */
@@ -55,3 +55,6 @@ void lt_fd_table_begin(void);
 void lt_fds_notice(enum lt_presence presence);
 /* Zero if the descriptor is not open. */
 uint64_t lt_fd_identify(int fd);
+
+/* Replaces a record's detail with the descriptor's present target and state. */
+void lt_fd_describe(struct lt_handle_record *record);

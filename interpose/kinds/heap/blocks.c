@@ -15,7 +15,7 @@ void lt_blocks_open_front(void)
 
     if (!(lt_front.slots = lt_map(size, -1, 0)))
         return;
-    syscall(SYS_madvise, lt_front.slots, size, MADV_NOHUGEPAGE);
+    lt_advise(lt_front.slots, size, MADV_NOHUGEPAGE);
     lt_front.open = true;
 }
 

@@ -10,6 +10,7 @@
 #include "os/libc.h"
 #include "record/owner.h"
 #include "record/scope.h"
+#include "record/usage.h"
 #include "stack/stack.h"
 
 enum {
@@ -48,7 +49,7 @@ void lt_heap_start(void)
     lt_heap_foreign = REAL(malloc) != LT_LIBC(malloc);
     lt_heap_tracked = lt_object_defining(lt_first_object(), "malloc") == lt_own_object() &&
                       lt_kind_in(&lt_options.kinds, LT_HEAP);
-    if (lt_heap_tracked && !lt_heap_foreign)
+    if ((lt_usage_may_ask_allocator = lt_heap_tracked && !lt_heap_foreign))
         lt_blocks_open_front();
 }
 

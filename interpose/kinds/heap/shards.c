@@ -27,19 +27,6 @@ static struct shard *shard_of(uintptr_t address)
     return &shards[lt_mix(0, address >> REGION_BITS) % SHARDS];
 }
 
-/* glibc's allocator does without its locks on the same condition. */
-static void lock(struct shard *shard)
-{
-    if (!__libc_single_threaded)
-        lt_mutex_lock(&shard->mutex);
-}
-
-static void unlock(struct shard *shard)
-{
-    if (!__libc_single_threaded)
-        lt_mutex_unlock(&shard->mutex);
-}
-
 static size_t home(const struct shard *shard, uintptr_t address)
 {
     return (size_t)((unsigned __int128)(lt_mix(0, address) * UINT64_C(0x9e3779b97f4a7c15)) *
@@ -84,12 +71,12 @@ static bool grow(struct shard *shard)
 
 void lt_shard_lock(uintptr_t address)
 {
-    lock(shard_of(address));
+    lt_shard_mutex_lock(&shard_of(address)->mutex);
 }
 
 void lt_shard_unlock(uintptr_t address)
 {
-    unlock(shard_of(address));
+    lt_shard_mutex_unlock(&shard_of(address)->mutex);
 }
 
 void lt_shard_insert(struct lt_block block, struct lt_block *displaced)
@@ -124,7 +111,7 @@ bool lt_shard_remove(uintptr_t address, struct lt_block *removed, struct lt_free
     struct shard *shard = shard_of(address);
     bool found = false;
 
-    lock(shard);
+    lt_shard_mutex_lock(&shard->mutex);
     if (shard->count) {
         size_t at = probe(shard, address);
 
@@ -135,7 +122,7 @@ bool lt_shard_remove(uintptr_t address, struct lt_block *removed, struct lt_free
             shard->freed[shard->freed_count++ % REMEMBERED] = (struct freed){*removed, freeing};
         }
     }
-    unlock(shard);
+    lt_shard_mutex_unlock(&shard->mutex);
     return found;
 }
 
@@ -143,9 +130,9 @@ bool lt_shard_find(uintptr_t address, struct lt_block *block)
 {
     struct shard *shard = shard_of(address);
 
-    lt_mutex_lock(&shard->mutex);
+    lt_shard_mutex_lock(&shard->mutex);
     *block = shard->count ? shard->slots[probe(shard, address)] : (struct lt_block){0};
-    lt_mutex_unlock(&shard->mutex);
+    lt_shard_mutex_unlock(&shard->mutex);
     return block->address != 0;
 }
 
@@ -154,7 +141,7 @@ bool lt_shard_find_freed(uintptr_t address, struct lt_block *block, struct lt_fr
     struct shard *shard = shard_of(address);
     bool found = false;
 
-    lt_mutex_lock(&shard->mutex);
+    lt_shard_mutex_lock(&shard->mutex);
     for (size_t age = 1; !found && age <= shard->freed_count && age <= REMEMBERED; age++) {
         const struct freed *freed = &shard->freed[(shard->freed_count - age) % REMEMBERED];
 
@@ -163,7 +150,7 @@ bool lt_shard_find_freed(uintptr_t address, struct lt_block *block, struct lt_fr
             *freeing = freed->freeing;
         }
     }
-    lt_mutex_unlock(&shard->mutex);
+    lt_shard_mutex_unlock(&shard->mutex);
     return found;
 }
 
@@ -172,11 +159,11 @@ bool lt_shard_find_around(uintptr_t address, struct lt_block *block)
     bool found = false;
 
     for (struct shard *shard = shards; !found && shard < shards + SHARDS; shard++) {
-        lt_mutex_lock(&shard->mutex);
+        lt_shard_mutex_lock(&shard->mutex);
         for (size_t i = 0; !found && i < shard->capacity; i++)
             if ((found = address - shard->slots[i].address < shard->slots[i].size))
                 *block = shard->slots[i];
-        lt_mutex_unlock(&shard->mutex);
+        lt_shard_mutex_unlock(&shard->mutex);
     }
     return found;
 }
@@ -190,13 +177,13 @@ void lt_shards_forget_freed(void)
 void lt_shards_lock(void)
 {
     for (size_t i = 0; i < SHARDS; i++)
-        lt_mutex_lock(&shards[i].mutex);
+        lt_shard_mutex_lock(&shards[i].mutex);
 }
 
 void lt_shards_unlock(void)
 {
     for (size_t i = 0; i < SHARDS; i++)
-        lt_mutex_unlock(&shards[i].mutex);
+        lt_shard_mutex_unlock(&shards[i].mutex);
 }
 
 size_t lt_shards_count(void)

@@ -145,11 +145,9 @@ uint64_t lt_mapping_epoch(void)
     uint64_t epoch = 0;
 
     /* Taking the lock also keeps memory mapped while the scan, or a walk of Python's frames, reads it. */
-    if (lt_enter_memory()) {
-        lt_lock();
+    if (lt_enter_memory_locked()) {
         epoch = last_epoch;
-        lt_unlock();
-        lt_leave();
+        lt_leave_locked();
     }
     return epoch;
 }
@@ -164,8 +162,7 @@ static void join_ring(struct lt_mapping *mapping, int fd)
     struct lt_handle_record *record = mapping->handle.record;
     const struct lt_handle_record *ring;
 
-    if (record->owner || (lt_self.sharing && lt_in_borrowed_memory()) ||
-        !(ring = lt_fd_ring_mapped(fd, record->acquired.stack)))
+    if (record->owner || lt_in_vfork_child() || !(ring = lt_fd_ring_mapped(fd, record->acquired.stack)))
         return;
     mapping->ring = ring->serial;
     record->owner = ring->acquired.stack;
@@ -235,19 +232,16 @@ void lt_mapped(void *address, size_t size, int flags, int fd, const char *call)
     lt_lock();
     if ((mapping = add_new(pages_of(address, size), flags, fd, origin)) && stack && lt_python_is_loaded())
         mapping->by_interpreter = lt_python_is_interpreter(lt_object_at(stack->caller));
-    lt_unlock();
-    lt_leave();
+    lt_leave_locked();
 }
 
 void lt_unmapped(void *address, size_t size, uint64_t epoch, const char *call)
 {
-    if (!lt_enter_memory())
+    if (!lt_enter_memory_locked())
         return;
-    lt_lock();
     lt_registered_unmapped(pages_of(address, size), epoch, call);
     carve(pages_of(address, size), epoch, call, RELEASING);
-    lt_unlock();
-    lt_leave();
+    lt_leave_locked();
 }
 
 /* A mapping that moves or changes size is still the resource that was first asked for. */
@@ -260,9 +254,8 @@ void lt_remapped(void *old_address, size_t old_size, void *address, size_t size,
 
     if (address == MAP_FAILED)
         lt_failed(LT_MAPPING, "mremap", errno, size);
-    if (address == MAP_FAILED || !lt_enter_memory())
+    if (address == MAP_FAILED || !lt_enter_memory_locked())
         return;
-    lt_lock();
     old = lt_mapping_from((uintptr_t)old_address);
     if (old && lt_within(old->range, (uintptr_t)old_address) && old->epoch <= epoch) {
         model = *old;
@@ -281,13 +274,7 @@ void lt_remapped(void *old_address, size_t old_size, void *address, size_t size,
         carve(pages_of(old_address, old_size), epoch, "mremap", MOVING);
     carve(pages_of(address, size), last_epoch, "mremap", RELEASING);
     add_piece(&model, pages_of(address, size));
-    lt_unlock();
-    lt_leave();
-}
-
-static bool has_hole(uintptr_t start, size_t size)
-{
-    return syscall(SYS_msync, start, size, MS_ASYNC) != 0 && errno == ENOMEM;
+    lt_leave_locked();
 }
 
 static bool any_has_hole(const struct lt_scope *scope)
@@ -298,12 +285,13 @@ static bool any_has_hole(const struct lt_scope *scope)
     if (scope) {
         DL_FOREACH(scope->handles, handle)
             if (handle->record->kind == LT_MAPPING && !(handle->record->flags & LT_MEMORY) &&
-                has_hole(handle->record->id, handle->record->bytes))
+                lt_has_hole(
+                    (struct lt_range){handle->record->id, handle->record->id + handle->record->bytes}))
                 return true;
         return false;
     }
     for (uintptr_t at = 0; (mapping = lt_mapping_from(at)); at = mapping->range.end)
-        if (has_hole(mapping->range.start, mapping->range.end - mapping->range.start))
+        if (lt_has_hole(mapping->range))
             return true;
     return false;
 }

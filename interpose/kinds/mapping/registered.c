@@ -1,7 +1,5 @@
 #include "kinds/mapping/registered.h"
 
-#include <sys/mman.h>
-
 #include "core/pool.h"
 #include "kinds/mapping/mappings.h"
 #include "record/misuse.h"
@@ -71,13 +69,6 @@ void lt_registered_remove(struct lt_range range, const struct lt_handle_record *
         remove_at(class, at);
 }
 
-static bool has_hole(struct lt_range range)
-{
-    uintptr_t start = range.start & -lt_page_size();
-
-    return syscall(SYS_msync, start, range.end - start, MS_ASYNC) != 0 && errno == ENOMEM;
-}
-
 /* Each registration is reported once, and then dropped. */
 static void report_overlapping(struct lt_range gone, uint64_t epoch, const char *call, bool ask_kernel)
 {
@@ -91,7 +82,7 @@ static void report_overlapping(struct lt_range gone, uint64_t epoch, const char 
             struct lt_misuse_record draft;
 
             if (item->range.end <= gone.start || item->epoch > epoch || item->record->flags & LT_RELEASING ||
-                (ask_kernel && !has_hole(item->range))) {
+                (ask_kernel && !lt_has_hole(item->range))) {
                 at++;
                 continue;
             }

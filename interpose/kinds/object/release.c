@@ -37,7 +37,7 @@ static void suspect(struct lt_release *release, uintptr_t address, struct lt_pla
     /* A block that begins there now may be a new object, from a creator that we do not know. So may any of
      * CUDA's addresses. */
     if (!twice || (!busy && lt_block_find(address, &block)) ||
-        lt_kind_family(release->kind) == LT_FAMILY_CUDA) {
+        lt_kind_has(release->kind, LT_REUSES_ADDRESSES)) {
         release->suspicion = lt_misuse_suspect(&draft);
     } else {
         lt_misuse_confirm(&draft);
@@ -139,13 +139,13 @@ static void abandon_children(struct lt_object *object, struct lt_moment moment)
     DL_FOREACH_SAFE(object->children, link, next) {
         struct lt_object *child = link->child;
         struct lt_handle_record *record = child->handle.record;
-        enum lt_bond bond = lt_kind_bond(record->kind);
+        enum lt_bond bond = lt_kind_parent_rule(record->kind);
 
         if (child->request) {
             record->released = moment;
             lt_object_end(child);
         } else if (!(record->flags & LT_RELEASING) && !child->orphaned &&
-                   (bond == LT_BOND_STRICT || bond == LT_BOND_LOOSE)) {
+                   (bond == LT_BEFORE_PARENT || bond == LT_NOT_AFTER_PARENT)) {
             child->orphaned = true;
             lt_handle_event(LT_PARENT_RELEASED, record, object->handle.record, moment, 0);
         }
@@ -179,7 +179,7 @@ static void refuse(struct lt_release *release, int error)
     if (!object->refused) {
         lt_handle_event(LT_RELEASE_FAILED, record, NULL, release->moment, error);
         DL_FOREACH(object->children, link)
-            if (may_be_busy && lt_kind_bond(link->child->handle.record->kind) == LT_BOND_STRICT)
+            if (may_be_busy && lt_kind_parent_rule(link->child->handle.record->kind) == LT_BEFORE_PARENT)
                 lt_handle_event(LT_BLOCKED_BY, record, link->child->handle.record, release->moment, 0);
     }
     object->refused = true;

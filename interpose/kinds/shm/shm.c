@@ -36,7 +36,7 @@ static void fill_name(struct lt_ipc_name *name, struct lt_ipc_target target)
 {
     struct lt_text text;
 
-    *name = (struct lt_ipc_name){lt_ipc_space(target.type), target.type, target.number, ""};
+    *name = (struct lt_ipc_name){lt_ipc_space(lt_ipc_kernel, target.type), target.type, target.number, ""};
     text = lt_text_in(name->text, sizeof name->text);
     if (target.name) {
         lt_text_add(&text, target.prefix);
@@ -112,8 +112,7 @@ void lt_ipc_created(struct lt_ipc_target target, const char *noun, const char *c
         __atomic_store_n(&object->record->serial, record->serial, __ATOMIC_RELEASE);
         HASH_ADD(hh, objects, key, sizeof object->key, object);
     }
-    lt_unlock();
-    lt_leave();
+    lt_leave_locked();
 }
 
 static void record_removal(uint64_t key, struct lt_moment moment, bool own)
@@ -145,15 +144,15 @@ void lt_ipc_removed(struct lt_ipc_target target, const char *call)
     key = lt_ipc_key(&name);
     object = find(key);
     /* Another thread may have made and recorded the name's next object already. Then ours is released. */
-    if (!object || lt_ipc_is_gone(&name, &bytes) || object->handle.record->acquired.thread == lt_self_id()) {
+    if (!object || lt_ipc_is_gone(lt_ipc_kernel, &name, &bytes) ||
+        object->handle.record->acquired.thread == lt_self_id()) {
         record_removal(key, moment, object != NULL);
         if (object) {
             object->handle.record->released = moment;
             release(object, call);
         }
     }
-    lt_unlock();
-    lt_leave();
+    lt_leave_locked();
 }
 
 /* Most paths are ruled out without a system call. /run/shm is a common link to the directory. */
@@ -169,8 +168,8 @@ static bool is_in_shm_directory(int directory, const char *path, const char *nam
     if (parent[strspn(parent, "./")] && !strstr(parent, "shm"))
         return false;
     if (!wanted)
-        wanted = lt_ipc_space(LT_SHM_FILE);
-    return wanted && lt_file_identity(directory, parent) == wanted;
+        wanted = lt_ipc_space(lt_ipc_kernel, LT_SHM_FILE);
+    return wanted && lt_file_identity(lt_ipc_kernel, directory, parent) == wanted;
 }
 
 void lt_ipc_unlinked(int directory, const char *path, const char *call)
@@ -189,7 +188,7 @@ void lt_ipc_reconcile(void)
     struct object *object, *next;
 
     HASH_ITER(hh, objects, object, next)
-        if (lt_ipc_is_gone(&object->record->name, &object->handle.record->bytes))
+        if (lt_ipc_is_gone(lt_ipc_kernel, &object->record->name, &object->handle.record->bytes))
             release(object, NULL);
     count_after_reconciling = HASH_COUNT(objects);
 }

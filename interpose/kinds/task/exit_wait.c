@@ -1,8 +1,6 @@
 #include "kinds/task/exit_wait.h"
 
-#include <fcntl.h>
-#include <signal.h>
-
+#include "core/proc.h"
 #include "kinds/task/tasks.h"
 #include "os/libc.h"
 
@@ -13,7 +11,6 @@
 enum {
     QUIET_POLLS = 3,  /* a task on its way out may block on a lock for a moment */
     ENDING_TICKS = 5, /* of 10 ms on a processor; one that takes more is at work */
-    FIELDS_TO_TIMES = 11,
 };
 
 enum prospect {
@@ -25,11 +22,6 @@ enum prospect {
 struct occasion {
     bool is_exit, children_end_unaided;
     uint64_t scope_id;
-};
-
-struct activity {
-    bool runnable;
-    uint64_t ticks;
 };
 
 /* Without an ignored SIGCHLD or a handler, only a wait releases a child, and that would have come by now. */
@@ -60,38 +52,19 @@ static enum prospect prospect_of(const struct lt_task *task, const struct occasi
     return outlived && scope->record->teardown ? AWAITED_IF_RUNNABLE : NOT_AWAITED;
 }
 
-/* The name in parentheses may hold anything. The state follows it. */
-static int read_activity(int fd, void *context)
-{
-    struct activity *activity = context;
-    char line[400] = "";
-    const char *at;
-
-    if (syscall(SYS_read, fd, line, sizeof line - 1) <= 0 || !(at = strrchr(line, ')')) || !*++at)
-        return 0;
-    activity->runnable = at[1] == 'R' || at[1] == 'D';
-    for (int field = 0; field < FIELDS_TO_TIMES && at; field++)
-        at = strchr(at + 1, ' ');
-    for (int field = 0; field < 2 && at && *at++; field++)
-        activity->ticks += lt_parse_number(&at, 10);
-    return 0;
-}
-
-/* Whether it lacks only a processor in order to end, for all that we can tell. */
+/* Whether the task lacks only a processor in order to end, for all that we can tell. */
 static bool may_be_ending(struct lt_task *task, bool first)
 {
-    struct activity activity = {0};
-    char path[48];
-    struct lt_text text = lt_text_in(path, sizeof path);
+    bool is_child = task->handle.record->kind == LT_PROCESS;
+    pid_t number = lt_task_number(task);
+    struct lt_task_status status = {0};
 
-    lt_text_number(&text, task->handle.record->kind == LT_PROCESS ? "/proc/" : "/proc/self/task/",
-                   (uint64_t)lt_task_number(task));
-    lt_text_add(&text, "/stat");
-    if (lt_task_number(task))
-        lt_with_file(path, O_RDONLY, read_activity, &activity);
+    if (number)
+        lt_proc_status(is_child ? number : 0, is_child ? 0 : (uint32_t)number, &status);
     if (first)
-        task->ticks = activity.ticks;
-    return !lt_task_number(task) || (activity.runnable && activity.ticks - task->ticks < ENDING_TICKS);
+        task->ticks = status.ticks;
+    return !number ||
+           ((status.state == 'R' || status.state == 'D') && status.ticks - task->ticks < ENDING_TICKS);
 }
 
 struct sighting {
@@ -111,9 +84,8 @@ static struct sighting look_at_tasks(struct occasion *occasion, enum look look)
     const struct lt_scope *scope;
     struct lt_task *task;
 
-    if (!lt_enter())
+    if (!lt_enter_locked())
         return sighting;
-    lt_lock();
     scope = occasion->scope_id ? lt_scope_by_id(occasion->scope_id) : lt_scope_innermost_test();
     occasion->children_end_unaided = children_end_unaided();
     lt_tasks_reconcile();
@@ -126,8 +98,7 @@ static struct sighting look_at_tasks(struct occasion *occasion, enum look look)
             sighting.best = prospect;
         sighting.ending |= look != GLANCE && may_be_ending(task, look == FIRST_LOOK);
     }
-    lt_unlock();
-    lt_leave();
+    lt_leave_locked();
     return sighting;
 }
 

@@ -1,7 +1,5 @@
 #include "kinds/task/tasks.h"
 
-#include <sys/wait.h>
-
 #include "core/ledger.h"
 #include "core/options.h"
 #include "stack/python/frames.h"
@@ -16,7 +14,7 @@ struct lt_task *lt_tasks;
 static struct lt_task *by_key;
 static size_t count, reconcile_at;
 static atomic_size_t piped_count;
-static _Thread_local lt_ref vfork_stack __attribute__((tls_model("initial-exec")));
+static _Thread_local lt_ref vfork_stack;
 
 /* The other keys are addresses, and even. */
 static uintptr_t key_of_pid(pid_t pid)
@@ -89,7 +87,7 @@ static void check_thread(struct lt_task *task)
     struct lt_handle_record *record = task->handle.record;
 
     if (!(record->id & LT_TASK_FINISHED) &&
-        (syscall(SYS_tgkill, lt_ledger->pid, lt_task_number(task), 0) == 0 || errno != ESRCH))
+        !lt_thread_has_ended(lt_ledger->pid, (uint32_t)lt_task_number(task)))
         return;
     if (record->id & LT_TASK_DETACHED)
         release(task, NULL);
@@ -97,12 +95,11 @@ static void check_thread(struct lt_task *task)
         record->id |= LT_TASK_FINISHED;
 }
 
-/* This leaves the child, and any SIGCHLD, for the program. */
 static void check_child(struct lt_task *task)
 {
     siginfo_t info = {0};
 
-    if (syscall(SYS_waitid, P_PID, lt_task_number(task), &info, WEXITED | WNOHANG | WNOWAIT | __WALL, NULL)) {
+    if (!lt_peek_at_child(lt_task_number(task), &info)) {
         if (errno == ECHILD)
             release(task, NULL);
     } else if (info.si_pid && info.si_code != CLD_TRAPPED) {
@@ -169,29 +166,15 @@ void lt_task_name_thread(struct lt_task *task, pthread_t thread, uint32_t number
         lt_text_number(&detail, "thread ", number);
 }
 
-static bool enter(void)
-{
-    if (!lt_enter())
-        return false;
-    lt_lock();
-    return true;
-}
-
-static void leave(void)
-{
-    lt_unlock();
-    lt_leave();
-}
-
 uint64_t lt_thread_serial(pthread_t thread)
 {
     const struct lt_task *task;
     uint64_t serial;
 
-    if (!enter())
+    if (!lt_enter_locked())
         return 0;
     serial = (task = find(thread)) ? task->handle.record->serial : 0;
-    leave();
+    lt_leave_locked();
     return serial;
 }
 
@@ -199,24 +182,24 @@ void lt_thread_joined(pthread_t thread, uint64_t serial, const char *call)
 {
     struct lt_task *task;
 
-    if (!serial || !enter())
+    if (!serial || !lt_enter_locked())
         return;
     if ((task = find(thread)) && task->handle.record->serial == serial)
         release(task, call);
-    leave();
+    lt_leave_locked();
 }
 
 void lt_thread_detaching(pthread_t thread, const char *call)
 {
     struct lt_task *task;
 
-    if (!enter())
+    if (!lt_enter_locked())
         return;
     if ((task = find(thread)) && task->handle.record->id & LT_TASK_FINISHED)
         release(task, call);
     else if (task)
         task->handle.record->id |= LT_TASK_DETACHED;
-    leave();
+    lt_leave_locked();
 }
 
 static bool add_child(uintptr_t key, uint64_t id, struct lt_origin origin, const char *program)
@@ -250,18 +233,18 @@ void lt_child_started(pid_t pid, const char *call, const char *program)
     lt_lock();
     make_room();
     add_child(key_of_pid(pid), (uint64_t)pid, origin, program);
-    leave();
+    lt_leave_locked();
 }
 
 void lt_child_reaped(pid_t pid, const char *call)
 {
     struct lt_task *task;
 
-    if (!enter())
+    if (!lt_enter_locked())
         return;
     if ((task = find(key_of_pid(pid))))
         release(task, call);
-    leave();
+    lt_leave_locked();
 }
 
 /* Under qemu-user it is a fork, whose child would write a record that the parent knows nothing of. */
@@ -282,7 +265,7 @@ void lt_child_before_vfork(void)
     lt_self_id(); /* or the child would leave its own here */
     lt_lock();
     make_room();
-    leave();
+    lt_leave_locked();
 }
 
 /* A search of PATH comes here for each directory, and the first gives the name. */
@@ -291,25 +274,25 @@ void lt_child_after_vfork(const char *program)
     const char *slash;
     pid_t pid;
 
-    if (!vfork_stack || !lt_in_borrowed_memory() || !lt_enter_memory())
+    if (!vfork_stack || !lt_is_other_process() || !lt_enter_memory())
         return;
-    pid = (pid_t)syscall(SYS_getpid);
+    pid = lt_pid();
     slash = program && lt_readable((uintptr_t)program) ? strrchr(program, '/') : NULL;
     lt_lock();
     add_child(key_of_pid(pid), (uint64_t)pid, (struct lt_origin){"vfork", vfork_stack},
               slash ? slash + 1 : program);
     vfork_stack = 0;
-    leave();
+    lt_leave_locked();
 }
 
 bool lt_child_piped(FILE *stream, struct lt_origin origin)
 {
     bool recorded;
 
-    if (!is_watched(LT_PROCESS) || !enter())
+    if (!is_watched(LT_PROCESS) || !lt_enter_locked())
         return false;
     piped_count += recorded = add_child((uintptr_t)stream, LT_TASK_PIPED, origin, "/bin/sh");
-    leave();
+    lt_leave_locked();
     return recorded;
 }
 
@@ -317,9 +300,9 @@ void lt_child_pipe_closing(FILE *stream, const char *call)
 {
     struct lt_task *task;
 
-    if (!piped_count || !enter())
+    if (!piped_count || !lt_enter_locked())
         return;
     if ((task = find((uintptr_t)stream)))
         release(task, call);
-    leave();
+    lt_leave_locked();
 }

@@ -1,7 +1,6 @@
 #include "kinds/task/thread_start.h"
 
 #include <sys/auxv.h>
-#include <sys/resource.h>
 
 #include "core/options.h"
 #include "core/pool.h"
@@ -34,15 +33,13 @@ uintptr_t lt_main_thread_pointer;
 void lt_main_thread_start(void)
 {
     uintptr_t top = getauxval(AT_EXECFN), here = (uintptr_t)__builtin_frame_address(0);
-    struct rlimit limit;
+    uint64_t limit = lt_limit(RLIMIT_STACK, 0);
 
     lt_main_thread_pointer = lt_thread_pointer();
-    if (syscall(SYS_prlimit64, 0, RLIMIT_STACK, NULL, &limit) != 0)
-        return;
-    if (limit.rlim_cur > LARGEST_MAIN_STACK)
-        limit.rlim_cur = LARGEST_MAIN_STACK;
-    if (here < top && top - here < limit.rlim_cur)
-        lt_self.stack = (struct lt_range){top - limit.rlim_cur, top & ~(uintptr_t)7};
+    if (limit > LARGEST_MAIN_STACK)
+        limit = LARGEST_MAIN_STACK;
+    if (here < top && top - here < limit)
+        lt_self.stack = (struct lt_range){top - limit, top & ~(uintptr_t)7};
 }
 
 static size_t stack_size(const pthread_attr_t *attributes)
@@ -88,17 +85,15 @@ struct lt_thread_start *lt_thread_prepare(const char *call, void *(*function)(vo
             start->time = 0;
         DL_APPEND(starting, start);
     }
-    lt_unlock();
-    lt_leave();
+    lt_leave_locked();
     return start;
 }
 
 /* Once the thread has begun, it may have freed the place where its name was stored. */
 void lt_thread_created(struct lt_thread_start *start, const pthread_t *thread)
 {
-    if (!lt_enter())
+    if (!lt_enter_locked())
         return;
-    lt_lock();
     if (!thread) {
         DL_DELETE(starting, start);
         if (start->task)
@@ -109,15 +104,13 @@ void lt_thread_created(struct lt_thread_start *start, const pthread_t *thread)
     start->created = true;
     if (!thread || start->begun)
         lt_free(start, sizeof *start);
-    lt_unlock();
-    lt_leave();
+    lt_leave_locked();
 }
 
 static void begin(struct lt_thread_start *start)
 {
-    if (!lt_enter())
+    if (!lt_enter_locked())
         return;
-    lt_lock();
     lt_thread_record();
     if (start->task)
         lt_task_name_thread(start->task, pthread_self(), lt_self_id());
@@ -125,8 +118,7 @@ static void begin(struct lt_thread_start *start)
     start->begun = true;
     if (start->created)
         lt_free(start, sizeof *start);
-    lt_unlock();
-    lt_leave();
+    lt_leave_locked();
 }
 
 void *lt_thread_main(void *start)

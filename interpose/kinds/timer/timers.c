@@ -68,9 +68,8 @@ void lt_timer_created(timer_t id, clockid_t clock, const struct sigevent *event,
 {
     struct timer *timer;
 
-    if (!lt_enter())
+    if (!lt_enter_locked())
         return;
-    lt_lock();
     forget((uintptr_t)id, NULL);
     if ((timer = lt_alloc(sizeof *timer))) {
         timer->id = (uintptr_t)id;
@@ -80,8 +79,7 @@ void lt_timer_created(timer_t id, clockid_t clock, const struct sigevent *event,
         lt_handle_publish(&timer->handle);
         HASH_ADD(hh, timers, id, sizeof timer->id, timer);
     }
-    lt_unlock();
-    lt_leave();
+    lt_leave_locked();
 }
 
 static struct lt_misuse_record *suspect(uintptr_t id)
@@ -102,12 +100,10 @@ struct lt_misuse_record *lt_timer_deleting(timer_t id)
 {
     struct lt_misuse_record *suspicion;
 
-    if (!lt_enter())
+    if (!lt_enter_locked())
         return NULL;
-    lt_lock();
     suspicion = forget((uintptr_t)id, "timer_delete") ? NULL : suspect((uintptr_t)id);
-    lt_unlock();
-    lt_leave();
+    lt_leave_locked();
     return suspicion;
 }
 

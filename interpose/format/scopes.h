@@ -1,0 +1,37 @@
+/* The records of tests and fixtures. */
+#pragma once
+
+#include "header.h"
+
+enum lt_scope_type {
+    LT_TEST,
+    LT_FIXTURE,
+};
+
+enum lt_outcome {
+    LT_OUTCOME_UNKNOWN,
+    LT_PASSED,
+    LT_FAILED,
+    LT_SKIPPED,
+    LT_XFAILED,
+    LT_OUTCOMES
+};
+
+struct lt_scope_record {
+    struct lt_record head;
+    uint64_t began, teardown, ended; /* zero until it happens */
+    lt_ref name;
+    uint32_t thread;
+    uint8_t type, outcome;
+    uint8_t collecting; /* the adapter is running Python's garbage collector */
+    uint8_t unused;
+    lt_ref allowed; /* a list of kinds that the scope is known to leak, or zero */
+};
+
+/* How many handles of one kind a scope acquired, released ones included. */
+struct lt_tally_record {
+    struct lt_record head;
+    uint64_t count;
+    lt_ref scope;
+    uint32_t kind;
+};

@@ -1,0 +1,50 @@
+/* The records that make up stacks. */
+#pragma once
+
+#include "header.h"
+
+#define LT_MAX_FRAMES 32
+
+enum lt_module_flag {
+    LT_MODULE_PROGRAM = 1,
+    LT_MODULE_INTERPRETER = 2,
+    LT_MODULE_HOOKED = 4, /* a fabric library, whatever its name */
+};
+
+struct lt_module_record {
+    struct lt_record head;
+    uint64_t bias, start, end;
+    lt_ref path;
+    uint16_t number; /* what frames call it; counts from 1, in file order */
+    uint8_t flags;
+    uint8_t build_id_size;
+    uint8_t build_id[32];
+};
+
+struct lt_python_frame_record {
+    struct lt_record head;
+    lt_ref file, function; /* the qualified name */
+    uint32_t line;
+    uint32_t first_line; /* if not zero, the name is not qualified, and this is where its definition begins */
+};
+
+/* A frame is a 16-bit tag above a 48-bit value. The tag is a module's number, with a return address;
+ * zero, with an address outside every module; or one of these. */
+enum lt_frame_tag {
+    LT_FRAME_HOOK = 0xfffe,   /* the frames before this one ran inside a hooked call */
+    LT_FRAME_PYTHON = 0xffff, /* the value refers to a Python frame record */
+};
+#define LT_FRAME(tag, value) ((uint64_t)(tag) << 48 | (value))
+#define LT_FRAME_TAG(frame) ((unsigned)((frame) >> 48))
+#define LT_FRAME_VALUE(frame) ((frame) & ((UINT64_C(1) << 48) - 1))
+
+struct lt_stack_record {
+    struct lt_record head;
+    uint64_t frames[]; /* innermost first */
+};
+
+/* A large heap block's stack has Python frames. This gives the one that a small block would have had. */
+struct lt_native_stack_record {
+    struct lt_record head;
+    lt_ref stack, native;
+};
