@@ -14,9 +14,6 @@
 
 #define LT_SHM_DIRECTORY "/dev/shm/"
 
-/* Like syscall(). */
-typedef long lt_system_call(long number, ...);
-
 /* Zero if there is no such file. */
 static inline uint64_t lt_file_identity(lt_system_call *kernel, int directory, const char *path)
 {

@@ -63,6 +63,9 @@ struct lt_passed_fd_record {
     char detail[180];
 };
 
+/* Like syscall(), for the functions of ipc.h. */
+typedef long lt_system_call(long number, ...);
+
 enum lt_ipc_type {
     LT_SHM_FILE, /* POSIX shared memory or a named semaphore */
     LT_POSIX_QUEUE,

@@ -3,6 +3,7 @@
 #include "core/ledger.h"
 #include "core/pool.h"
 #include "kinds/fd/descriptors.h"
+#include "kinds/fd/table.h"
 #include "kinds/mapping/mappings.h"
 #include "kinds/object/objects.h"
 #include "kinds/shm/shm.h"

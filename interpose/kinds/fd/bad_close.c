@@ -4,6 +4,7 @@
 
 #include "core/pool.h"
 #include "kinds/fd/descriptors.h"
+#include "kinds/fd/table.h"
 #include "record/misuse.h"
 #include "record/owner.h"
 

@@ -5,6 +5,7 @@
 #include "core/maps.h"
 #include "core/pool.h"
 #include "kinds/fd/descriptors.h"
+#include "kinds/fd/table.h"
 #include "kinds/mapping/registered.h"
 #include "record/shortage.h"
 #include "stack/python/frames.h"

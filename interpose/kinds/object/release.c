@@ -139,13 +139,13 @@ static void abandon_children(struct lt_object *object, struct lt_moment moment)
     DL_FOREACH_SAFE(object->children, link, next) {
         struct lt_object *child = link->child;
         struct lt_handle_record *record = child->handle.record;
-        enum lt_bond bond = lt_kind_parent_rule(record->kind);
+        enum lt_parent_rule rule = lt_kind_parent_rule(record->kind);
 
         if (child->request) {
             record->released = moment;
             lt_object_end(child);
         } else if (!(record->flags & LT_RELEASING) && !child->orphaned &&
-                   (bond == LT_BEFORE_PARENT || bond == LT_NOT_AFTER_PARENT)) {
+                   (rule == LT_BEFORE_PARENT || rule == LT_NOT_AFTER_PARENT)) {
             child->orphaned = true;
             lt_handle_event(LT_PARENT_RELEASED, record, object->handle.record, moment, 0);
         }
