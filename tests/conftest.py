@@ -1,18 +1,40 @@
+"""Fixtures that every folder uses, the reruns on aarch64, and the closing count."""
+
 import signal
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("support")
+
+from support import harness  # noqa: E402
+from support.aarch64 import emulated  # noqa: E402
+from support.postmortems import DEATHS  # noqa: E402
 
 _counts = []
-SLOWEST = ["test_verbs.py", "test_no_harm.py", "test_sanitizers.py"]
+# These start first, so that no worker is left alone with one at the end.
+SLOWEST = ["test_verbs.py", "test_cpython.py", "test_sanitizers.py"]
 
 # A background job ignores it, and so would every program that the tests start.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_generate_tests(metafunc):
+    if marker := metafunc.definition.get_closest_marker("also_on"):
+        others = [pytest.param(name, marks=pytest.mark.slow) for name in marker.args]
+        metafunc.parametrize("target", ["native", *others], indirect=True)
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    for item in items:
+        if "aarch64" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
     items.sort(key=lambda item: item.path.name not in SLOWEST)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def directory_for_programs(tmp_path_factory):
+    harness.PROGRAM_DIRECTORY = tmp_path_factory.mktemp("programs")
 
 
 @pytest.fixture(autouse=True)
@@ -21,6 +43,26 @@ def in_scratch_directory(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
     monkeypatch.delenv("PYTEST_CURRENT_TEST", raising=False)
+
+
+@pytest.fixture(autouse=True)
+def target(request, monkeypatch):
+    """What programs are built for and run on: this machine, unless the marker `also_on` gives another name."""
+    if getattr(request, "param", "native") != "native":
+        monkeypatch.setattr(harness, "TARGET", emulated(request.param))
+    return harness.TARGET
+
+
+@pytest.fixture
+def aarch64(monkeypatch):
+    """For a test that runs only under qemu-user."""
+    monkeypatch.setattr(harness, "TARGET", emulated("aarch64"))
+    return harness.TARGET
+
+
+@pytest.fixture
+def deaths(target):
+    return harness.built(DEATHS, *target.signing)
 
 
 def pytest_terminal_summary(terminalreporter):

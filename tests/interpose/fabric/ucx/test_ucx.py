@@ -1,0 +1,186 @@
+"""UCX on the real library, over TCP on loopback."""
+
+import pathlib
+import re
+import shutil
+
+import pytest
+
+from support.expectations import check_expectations
+from support.harness import (
+    PYTEST, ROOT, SHARED, build, build_text, execute, judge, leaktrail, line_in, line_of, need_program, record, roles,
+)
+from support.network import free_port, run_pair, shape
+
+HERE = pathlib.Path(__file__).parent
+ENDPOINTS = HERE / "endpoints.c"
+OBJECTS = HERE / "ucx_objects.c"
+CREATION = "ucp_ep_create("
+
+
+def endpoints(mode, *flags, **options):
+    return record(build(ENDPOINTS, "-lucp", *flags), mode, **options)
+
+
+@pytest.mark.parametrize("hook_mode", ["bistro", "reloc"])
+def test_correct_use_is_clean_and_each_endpoint_counts_once(hook_mode):
+    # UCX 1.13 deadlocks by itself if it also replaces malloc in reloc mode.
+    settings = {"UCX_MEM_MMAP_HOOK_MODE": hook_mode, "UCX_MEM_MALLOC_RELOC": "n" if hook_mode == "reloc" else "y"}
+    report = endpoints("nothing", env={**settings, "LEAKTRAIL_UNWIND": "check"})
+    report.assert_clean()
+    assert report.tests["correct"]["acquired"]["ucp_ep"] == 3
+
+
+@pytest.mark.parametrize("binding", ["-Wl,-z,lazy", "-Wl,-z,now", "-fno-plt", "-no-pie"])
+def test_a_leaked_endpoint_is_one_finding_with_its_line(binding):
+    report = endpoints("endpoint", binding)
+    (finding,) = [finding for finding in report.findings if finding["test"]]
+    assert report.brief() == [("outlived-parent", "ucp_ep", "forgets", 1)]
+    assert line_in(finding["stack"], ENDPOINTS) == line_of(ENDPOINTS, CREATION)
+    assert line_in(finding["related"][0]["stack"], ENDPOINTS) == line_of(ENDPOINTS, "ucp_worker_destroy(sender)")
+
+
+def test_sockets_and_memory_are_folded_under_what_the_program_asked_for():
+    report = endpoints("everything")
+    assert report.brief() == [
+        ("leak", "ucp_context", None, 1),
+        ("leak", "ucp_ep", "forgets", 1),
+        ("leak", "ucp_worker", None, 2),
+    ]
+    assert all("inside it: " in finding["detail"] for finding in report.failing)
+
+
+def test_what_a_callback_acquires_is_its_own_finding():
+    report = endpoints("callback")
+    assert report.brief() == [("leak", "fd", "calls back", 1)]
+    assert line_in(report.failing[0]["stack"], ENDPOINTS) == line_of(ENDPOINTS, "in the callback")
+
+
+def test_a_refused_close_leaves_the_endpoint_open():
+    assert ("failed-release", "ucp_ep", "forces", 1) in endpoints("refused").brief()
+
+
+def test_every_kind_of_object():
+    report = record(build(OBJECTS, "-lucp"))
+    assert report.process.returncode == 23, report.process.stderr
+    check_expectations(report, OBJECTS)
+    (closing,) = [finding for finding in report.failing if finding["test"] == "begins"]
+    assert "its close had begun, and had not finished" in closing["detail"]
+    assert roles(closing)[1] == "its close began"
+    assert "unmapped-while-registered" in leaktrail("report", "dumps", "--fail-on", "crash").stdout
+
+
+def test_callbacks_tail_calls_and_reused_addresses():
+    report = record(build(OBJECTS, "-O2", "-lucp"), "hard")
+    assert sorted(report.brief()) == [("leak", "ucp_config", "tail", 1), ("leak", "ucp_rkey", "key", 1)]
+
+
+def test_requests_that_other_threads_free_in_callbacks():
+    record(build(HERE / "ucx_threads.c", "-lucp")).assert_clean()
+
+
+def test_endpoints_at_teardown_are_explained_by_the_one_run_that_fails():
+    source = pathlib.Path(shutil.copy(ROOT / "tools/examples/endpoints_at_teardown.py", "."))
+    runs = [
+        leaktrail("run", "-o", "nightly", "--", *PYTEST, source, env={"UNLUCKY": unlucky}) for unlucky in ("", "1", "")
+    ]
+    assert [run.returncode for run in runs] == [0, 1, 0], runs[0].stderr
+    assert len(re.findall("its close had (not begun|begun)", runs[1].stderr)) == 3
+    found = [finding for finding in judge("report", "nightly").findings if finding["problem"] != "retained"]
+    assert {(f["test"], f["runs"], f["test_runs"], f["count"]) for f in found} == {
+        (f"{source}::test_exchange[2]", 1, 3, 1)
+    }
+    accepted, listener, client = found
+    assert re.match(r"endpoint 0x\w+ for a connection request from 127.0.0.1:.*had not begun", accepted["detail"])
+    assert re.match(r"listener on 127.0.0.1:.*had not begun", listener["detail"])
+    assert re.match(r"endpoint 0x\w+ to 127.0.0.1:.*had begun, and had not finished", client["detail"])
+    for finding in found:
+        assert "test_exchange" in [frame["function"] for frame in finding["stack"]]
+        assert "ffi_call" in [frame["function"] for frame in finding["stack"]]
+    assert "1 of 3 runs" in leaktrail("report", "nightly").stdout
+
+
+@pytest.mark.parametrize("benchmark", ["tag_lat", "ucp_put_bw", "ucp_am_lat"])
+def test_ucx_perftest_behaves_as_without_leaktrail(benchmark):
+    need_program("ucx_perftest")
+
+    def pair(watched):
+        port = free_port()
+        client = ["ucx_perftest", "-p", port, "127.0.0.1", "-t", benchmark, "-n", "200", "-w", "10", "-f"]
+        return run_pair(["ucx_perftest", "-p", port], client, port, watched)
+
+    for native, watched in zip(pair(False), pair(True)):
+        watched.assert_clean()
+        assert (native.returncode, shape(native.stdout)) == (0, shape(watched.process.stdout))
+        assert watched.tests[None]["acquired"]["ucp_ep"] == 1
+
+
+def test_open_mpi_over_ucx_behaves_as_without_leaktrail():
+    need_program("mpirun")
+    program = build(SHARED / "ranks.c", compiler="mpicc")
+    settings = {"pml": "ucx", "pml_ucx_tls": "any", "pml_ucx_devices": "any", "btl": "self", "oob_tcp_if_include": "lo"}
+    options = {"env": {f"OMPI_MCA_{name}": value for name, value in settings.items()}, "memory_cap": None}
+    command = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "2", program]
+    native, report = execute(*command, **options), record(*command, **options)
+    assert (
+        sorted(native.stdout.splitlines())
+        == sorted(report.process.stdout.splitlines())
+        == ["rank 0 got 41", "rank 1 got 40"]
+    )
+    assert report.tests[None]["acquired"]["ucp_ep"] >= 2 and report.data["unjudged"] == []
+    # Open MPI releases all that it got from UCX. It does lose memory, and its probe for shm_open keeps a descriptor.
+    (descriptor,) = [finding for finding in report.failing if finding["kind"] != "heap"]
+    assert (descriptor["problem"], descriptor["count"]) == ("leak", 2) and "mca_shmem_posix" in descriptor["site"]
+    assert {finding["problem"] for finding in report.failing} == {"leak"}
+
+
+def test_dropping_a_kind_does_not_unfold_it():
+    endpoints("everything", run_options=["--kinds=-ucp_*"]).assert_clean()
+
+
+def test_fabric_objects_fail_in_a_forked_child_that_ends_by_exit():
+    program = build_text(
+        """
+        #include <ucp/api/ucp.h>
+        int main(void)
+        {
+            ucp_params_t features = {.field_mask = UCP_PARAM_FIELD_FEATURES, .features = UCP_FEATURE_TAG};
+            ucp_context_h context;
+            pid_t child = fork();
+            if (child == 0)
+                _exit(ucp_init(&features, NULL, &context) != UCS_OK || NULL_FD() < 0);
+            return exit_status(child);
+        }
+        """,
+        "-lucp",
+    )
+    assert record(program).brief() == [("leak", "ucp_context", None, 1)]
+
+
+MEMORY_EVENTS = """
+#include <ucm/api/ucm.h>
+static volatile int unmapped;
+static void count(ucm_event_type_t type, ucm_event_t *event, void *unused) { unmapped++; }
+int main(void)
+{
+    void *ucp = dlopen("libucp.so.0", RTLD_NOW), *large = use(malloc(1 << 26));
+    __typeof__(ucm_set_event_handler) *set_handler = dlsym(ucp, "ucm_set_event_handler");
+
+    CHECK(set_handler(UCM_EVENT_VM_UNMAPPED, 0, count, NULL) == UCS_OK);
+    unmapped = 0;
+    free(large);
+    CHECK(unmapped > 0);
+    unmapped = 0;
+    TEST("t", mmap(NULL, PAGE, PROT_READ, MAP_SHARED | MAP_ANONYMOUS, -1, 0), munmap(ANONYMOUS(PAGE), PAGE));
+    CHECK(unmapped > 0);
+}
+"""
+
+
+@pytest.mark.parametrize("linking", [[], ["-Wl,--no-as-needed", "-lucp"]], ids=["dlopen", "linked"])
+def test_ucx_and_leaktrail_both_see_what_is_unmapped(linking):
+    """UCX rewrites the code of munmap, for its registration cache."""
+    program = build_text(MEMORY_EVENTS, *linking)
+    assert execute(program).returncode == 0
+    report = record(program)
+    assert (report.process.returncode, report.brief()) == (23, [("leak", "mapping", "t", 1)])

@@ -1,0 +1,35 @@
+"""What the library exports and needs, and the header that programs include."""
+
+import re
+
+import pytest
+
+from support.harness import LIBRARY, ROOT, execute, need_program
+
+
+def test_the_library_needs_only_libc_and_exports_only_its_names_and_the_api():
+    def exported(path):
+        return {
+            line.split()[2].split("@")[0] for line in execute("nm", "-D", "--defined-only", path).stdout.splitlines()
+        }
+
+    libc = execute("gcc", "-print-file-name=libc.so.6").stdout.strip()
+    headers = "".join((ROOT / "interpose" / name).read_text() for name in ("hooks/api.h", "hooks/plugin.h"))
+    api = set(re.findall(r"\b(leaktrail_\w+)\(", headers))
+    assert exported(LIBRARY) - exported(libc) == api | {"__gmon_start__"}
+    needed = set(re.findall(r"NEEDED.*\[(.*)\]", execute("readelf", "-d", LIBRARY).stdout))
+    assert needed <= {"libc.so.6", "ld-linux-x86-64.so.2"}
+
+
+@pytest.mark.parametrize(
+    "compiler", ["gcc -std=c99 -pedantic", "gcc -std=c11 -static", "clang -std=c11", "g++ -std=c++11 -pedantic -xc++"]
+)
+def test_the_header_needs_no_library_and_does_nothing_without_the_preload(compiler, tmp_path):
+    need_program(compiler.split()[0])
+    (tmp_path / "user.c").write_text(
+        '#include "interpose/leaktrail.h"\n'
+        'int main(void) { errno = 7; leaktrail_test_begin("t"); leaktrail_test_end(); return errno; }\n'
+    )
+    done = execute(*compiler.split(), "-Wall", "-Wextra", "-Werror", f"-I{ROOT}", "user.c", "-o", "user")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert execute("./user").returncode == 7

@@ -1,0 +1,101 @@
+"""Each way to get a descriptor and to close it, with and without a hook seeing it."""
+
+import os
+import pathlib
+import re
+
+import pytest
+
+from support.expectations import check_expectations
+from support.harness import build, build_text, line_in, line_of, need, record
+from support.programs import BUILDS, check_program, self_checking_in
+
+HERE = pathlib.Path(__file__).parent
+
+
+@pytest.mark.parametrize("variant", BUILDS)
+@pytest.mark.parametrize("name", self_checking_in(HERE))
+def test_program_gives_the_findings_that_it_states(name, variant):
+    check_program(HERE / name, variant)
+
+
+@pytest.mark.also_on("aarch64")
+def test_each_closing_hook_gives_the_line_of_the_release():
+    source = HERE / "closing.c"
+    for finding in record(build(source)).failing:
+        (release,) = finding["related"]
+        text = f'TEST("{release["test"]}"' if release["test"] else "close(at_shutdown)"
+        assert (release["role"], line_in(release["stack"], source)) == ("released by", line_of(source, text))
+
+
+def test_details_name_the_target_and_the_call(tmp_path):
+    details = {}
+    for name in "opening.c", "sockets.c", "unseen.c":
+        details.update({f["test"]: (f["detail"], f["site"]) for f in record(build(HERE / name)).failing})
+    assert re.fullmatch(rf"{tmp_path}/tmp\w{{6}}, opened by mkstemp", details["mkstemp"][0])
+    assert re.fullmatch(r"TCP socket listening on 127\.0\.0\.1:\d+, opened by socket", details["socket"][0])
+    assert re.match(r"TCP socket at 127\.0\.0\.1:\d+ connected to 127\.0\.0\.1:\d+,", details["accept"][0])
+    assert details["raw open"][0].startswith("/dev/null, opened where no hook saw it")
+    assert details["raw eventfd"][1] == "[eventfd]"
+
+
+def test_a_handle_keeps_its_state_from_the_end_of_its_test():
+    program = build_text('int main(void) { TEST("t", creat("before", 0600)); return rename("before", "after"); }')
+    (finding,) = record(program).failing
+    assert finding["detail"].endswith("/before, opened by creat")
+
+
+def test_a_leaked_stream_is_one_finding_with_no_note_beside_it():
+    report = record(build(HERE / "opening.c"))
+    for test in "fopen", "opendir", "fdopen", "fdopendir":
+        # A later test's popen does inherit it.
+        assert [f["kind"] for f in report.findings if f["test"] == test and f["problem"] != "exec-inherited"] == ["fd"]
+
+
+def test_brief_opens_on_another_thread_are_not_findings():
+    record(build(HERE / "brief_opens.c")).assert_clean()
+
+
+def test_inherited_descriptors_are_never_findings():
+    program = build_text(
+        """
+        int main(int argc, char **argv)
+        {
+            int fd = atoi(argv[1]), saved = dup(fd);
+            TEST("redirects", dup2(1, fd), dup2(saved, fd));
+            return close(saved);
+        }
+        """
+    )
+    with open(os.devnull) as file:
+        report = record(program, str(file.fileno()), pass_fds=[file.fileno()], options=["--strict"])
+    report.assert_clean()
+
+
+def test_a_ring_that_is_never_shut_down_is_one_descriptor():
+    need(os.path.exists("/usr/include/liburing.h"), "liburing is missing")
+    source = HERE / "rings.c"
+    report = record(build(source, "-luring"))
+    if report.process.returncode == 77:
+        pytest.skip("this kernel does not allow io_uring")
+    check_expectations(report, source)
+    assert all(finding["detail"].startswith("anon_inode:[io_uring]") for finding in report.failing)
+
+
+def test_a_descriptor_that_a_driver_returned_is_charged_to_its_test():
+    program = build_text(
+        """
+        #include <sys/ioctl.h>
+        static int peer(void)
+        {
+            int master = ok(posix_openpt(O_RDWR | O_NOCTTY)), fd;
+            ok(unlockpt(master));
+            fd = ok(ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY));
+            close(master);
+            return fd;
+        }
+        int main(void) { TEST("closed", close(peer())); TEST("forgotten", peer()); TEST("after", 0); }"""
+    )
+    report = record(program)
+    assert report.brief() == [("leak", "fd", "forgotten", 1)]
+    assert report.failing[0]["detail"].startswith("/dev/pts/") and not report.failing[0]["stack"]

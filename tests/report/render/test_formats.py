@@ -1,0 +1,267 @@
+"""What junit, sarif and markdown say, and the verdict in every format."""
+
+import pathlib
+import re
+import shutil
+
+import pytest
+
+from support.harness import PYTEST, PYTHON, build_text, execute, judge, leaktrail, line_of
+from support.mpi import OPEN_MPI, mpirun
+from support.outputs import (
+    FORMATS, fingerprint_of, junit, markdown, outcomes, place_of, read_sarif, record_death, record_diff, record_many,
+    record_tests, render, rows, run, sarif, verdict_in,
+)
+
+
+@pytest.fixture(autouse=True)
+def in_a_repository(in_scratch_directory):
+    pathlib.Path(".git").mkdir()
+
+
+@pytest.mark.parametrize(
+    "body, verdict",
+    [("0", "clean"), ("NULL_FD()", "findings"), ("abort()", "findings"), ("NULL_FD(), raise(SIGKILL)", "unjudged")],
+)
+def test_every_command_gives_the_verdict_in_every_format(body, verdict):
+    program = build_text(f'int main(void) {{ TEST("a.first", 0); TEST("a.second", {body}); }}')
+    pathlib.Path("empty.jsonl").touch()
+    for format in FORMATS:
+        done = leaktrail("run", "-o", format, "--format", format, "--", program)
+        assert verdict_in(format, done.stderr.encode()) == verdict
+        for command in ["report"], ["diff", "--baseline", "empty.jsonl"], ["postmortem"]:
+            assert verdict_in(format, render(format, *command, format)) == verdict
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_bad_input_is_never_a_pass_and_its_cause_is_given(format):
+    record_tests([b"a.b"], "0")
+    pathlib.Path("damaged.ltdump").write_text("nonsense")
+    for arguments, cause in [
+        (["report", "nowhere"], b"nowhere"),
+        (["postmortem", "nowhere"], b"nowhere"),
+        (["report", "dumps", "damaged.ltdump"], b"damaged.ltdump"),
+        (["diff", "dumps", "--baseline", "missing.jsonl"], b"missing.jsonl"),
+    ]:
+        text = render(format, *arguments)
+        assert verdict_in(format, text) == "unjudged" and cause in text
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_postmortem_tells_how_the_process_ended(format):
+    dumps = record_death("SIGKILL")
+    (process,) = judge("postmortem", dumps).data["processes"]
+    ending = f"(pid {process['pid']}) {process['end']}"
+    assert ending in render(format, "postmortem", dumps).decode()
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_warnings_are_shown(format):
+    dumps = record_tests([b"a.b"])
+    pathlib.Path("program").unlink()
+    (warning,) = judge("report", dumps).data["warnings"]
+    assert warning["cause"] in render(format, "report", dumps).decode()
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_narrowed_report_says_so_and_source_can_be_withheld(format):
+    arguments = [*record_diff(), "--test", "net.new"]
+    text = render(format, *arguments, "--color", "always")
+    assert b"arrowed to tests matching 'net.new'" in text and b"db.grown" not in text
+    assert b"/* the leak */" in text and b"\x1b" not in text
+    assert b"/* the leak */" not in render(format, *arguments, "--source", "never")
+
+
+def test_one_run_writes_every_format_as_report_would():
+    record_diff()
+    writes = [f"--write={format}:out/{format}" for format in FORMATS]
+    judging = ["--baseline", "baseline.jsonl"]
+    assert leaktrail("run", "-o", "again", *judging, *writes, "--", "src/program", "now").returncode == 23
+    for format in FORMATS:
+        assert pathlib.Path("out", format).read_bytes() == render(format, "diff", "again", *judging)
+
+
+def test_a_finding_lists_its_ranks():
+    program = build_text('int main(void) { TEST("a.b", atoi(getenv("OMPI_COMM_WORLD_RANK")) != 2 && NULL_FD()); }')
+    dumps = run(*mpirun(4), program, env=OPEN_MPI, memory_cap=None)
+    for format in FORMATS:
+        assert b"ranks 0-1, 3" in render(format, "report", dumps)
+    assert sarif("report", dumps)["results"][0]["properties"]["ranks"] == "0-1, 3"
+
+
+def test_junit_fails_only_the_tests_beyond_the_baseline():
+    suite = junit(*record_diff())
+    failing = ["db.grown", "net.new", "net.late"]
+    passing = ["db.tidy", "db.known", "db.fixed", "init.first", "init.second", "net.note"]
+    assert outcomes(suite) == {
+        ("leaktrail", "(no named test)"): "passed",
+        **{tuple(name.split(".")): "failure" for name in failing},
+        **{tuple(name.split(".")): "passed" for name in passing},
+    }
+    (failure,) = suite.find("testcase[@name='new']")
+    place = f"src/program.c:{line_of(pathlib.Path('src/program.c'), 'the leak')}"
+    assert failure.get("message") == f"leak: 1 fd in open_log ({place}), and 1 more finding"
+    assert "1 fd [new]" in failure.text and "1 heap block" in failure.text
+    assert "[known]" in suite.findtext("testcase[@name='known']/system-out")
+
+
+def test_junit_has_a_case_for_findings_outside_any_test():
+    assert outcomes(junit("report", run(build_text("int main(void) { NULL_FD(); }")))) == {
+        ("leaktrail", "(no named test)"): "failure"
+    }
+
+
+def test_junit_names_cases_as_pytest_does():
+    pathlib.Path("tests").mkdir()
+    pathlib.Path("tests/test_db.py").write_text(
+        """
+import os, pytest, unittest
+@pytest.fixture(scope="module")
+def leaky(): os.dup(0)
+@pytest.fixture(scope="module")
+def tidy(): pass
+@pytest.mark.parametrize("url", ["a::b/c.py", "1.5"])
+def test_opens(url, leaky, tidy): pass
+class TestQueries:
+    class TestInner:
+        def test_leaks(self): os.dup(0)
+    def test_fails(self): assert False
+    @pytest.mark.skip
+    def test_skipped(self): pass
+class Old(unittest.TestCase):
+    def test_old(self): pass
+"""
+    )
+    ours = outcomes(junit("report", run(*PYTEST, "--junitxml=own.xml", "tests")))
+    own = re.findall(r'<testcase classname="(.*?)" name="(.*?)"', pathlib.Path("own.xml").read_text())
+    assert len(own) == 6 and set(own) < set(ours)
+    assert {key: outcome for key, outcome in ours.items() if outcome != "passed"} == {
+        ("tests.test_db", "leaky [module fixture]"): "failure",
+        ("tests.test_db.TestQueries.TestInner", "test_leaks"): "failure",
+        ("tests.test_db.TestQueries", "test_skipped"): "skipped",
+    }
+    assert len(ours) == 8
+    ours = outcomes(junit("report", run(PYTHON, "-m", "unittest", "tests.test_db", directory="unittest")))
+    assert ours["tests.test_db.Old", "test_old"] == "passed"
+
+
+def test_sarif_has_states_places_stacks_and_related_places():
+    arguments = record_diff()
+    found, source = sarif(*arguments), pathlib.Path("src/program.c")
+    results = {(r["properties"]["test"], r["properties"]["kind"]): r for r in found["results"]}
+    assert {key: (r["level"], r["baselineState"], len(r["suppressions"])) for key, r in results.items()} == {
+        ("db.grown", "fd"): ("error", "updated", 0),
+        ("net.new", "fd"): ("error", "new", 0),
+        ("net.new", "heap"): ("error", "new", 0),
+        ("net.late", "fd"): ("error", "new", 0),
+        ("db.known", "fd"): ("note", "unchanged", 1),
+        ("init.second", "fd"): ("note", "updated", 1),
+    }
+    assert [fixed["test"] for fixed in found["properties"]["fixed"]] == ["db.fixed"]
+    new, lines = results["net.new", "fd"], [line_of(source, "the leak"), line_of(source, '"net.new"')]
+    assert place_of(new) == ("src/program.c", lines[0])
+    assert "/* the leak */" in new["locations"][0]["physicalLocation"]["region"]["snippet"]["text"]
+    assert [place_of(frame["location"])[1] for frame in new["stacks"][0]["frames"][:2]] == lines
+    assert [place_of(step["location"])[1] for step in new["codeFlows"][0]["threadFlows"][0]["locations"]] == lines[::-1]
+    (released,) = results["net.late", "fd"]["relatedLocations"]
+    assert place_of(released) == ("src/program.c", line_of(source, "the release"))
+    assert "released by net.note" in released["message"]["text"]
+    assert "retained" in [result["ruleId"] for result in sarif(*arguments, "--all")["results"]]
+    assert not any("baselineState" in result for result in sarif("report", "dumps")["results"])
+
+
+LIBRARY_USER = """
+int from_library(void);
+NOINLINE int connect_db(void) { return ok(from_library()); }
+int main(void) { TEST("a.one", connect_db()); TEST("a.two", connect_db(), NULL_FD()); }
+"""
+
+
+def record_in_checkout(name, *flags, above=""):
+    """The library lies outside the checkout, and its source file has the name of one inside."""
+    text = f'#line 1 "{pathlib.Path.cwd()}/{name}/../{name}-vendor/db.c"\nint from_library(void) {{ return dup(0); }}'
+    library = build_text(text, "-O0", "-c", name=f"{name}-vendor/db.c")
+    pathlib.Path(name, ".git").mkdir(parents=True)
+    pathlib.Path(name, "db.c").touch()
+    program = build_text(above + LIBRARY_USER, library, *flags, name=f"{name}/src/main.c")
+    return run(program, directory=pathlib.Path(f"{name}-dumps").resolve())
+
+
+def places(found):
+    return {fingerprint_of(result): place_of(result) for result in found["results"]}
+
+
+def test_fingerprints_survive_moved_lines_another_checkout_and_optimisation():
+    before = places(sarif("report", record_in_checkout("first", "-O0"), cwd="first"))
+    after = places(sarif("report", record_in_checkout("second", "-O1", above="\n\n"), cwd="second/src"))
+    assert sorted(before.values()) == [("src/main.c", 4), ("src/main.c", 4), ("src/main.c", 5)]
+    assert after == {key: (file, line + 2) for key, (file, line) in before.items()}
+    # Were these to change, every alert that users have dismissed would open again.
+    assert sorted(before) == ["1e5196dc3acf4e4d:1", "3da1038eeff29572:1", "cc0cc926fac7c012:1"]
+
+
+def test_a_pack_from_another_checkout_is_placed_in_this_one():
+    dumps = record_in_checkout("there", "-O0")
+    wanted = places(sarif("report", dumps, cwd="there"))
+    assert leaktrail("pack", dumps, "-o", "run.ltpack").returncode == 0
+    shutil.move("there", "here")
+    shutil.rmtree("there-vendor")
+    assert places(sarif("report", "../run.ltpack", cwd="here")) == wanted
+    for format in FORMATS:
+        text = render(format, "report", "../run.ltpack", cwd="here")
+        assert b"src/main.c" in text and (format == "html" or b"there/src" not in text)
+    assert b"return ok(from_library())" in render("html", "report", "../run.ltpack", cwd="here")
+
+
+def test_sarif_follows_mapped_prefixes_and_links():
+    pathlib.Path("real").mkdir()
+    pathlib.Path("link").symlink_to("real")
+    pathlib.Path("real/main.c").write_text("#include <unistd.h>\nint main(void) { return dup(0) < 0; }")
+    pathlib.Path("build").mkdir()
+    for number, flags in enumerate([[], [f"-ffile-prefix-map={pathlib.Path.cwd()}=."]]):
+        assert execute("gcc", "-g", *flags, "../link/main.c", cwd="build").returncode == 0
+        (result,) = sarif("report", run("build/a.out", directory=f"dumps{number}"))["results"]
+        assert place_of(result) == ("real/main.c", 2)
+
+
+def test_sarif_passes_over_installed_packages_and_places_findings_without_a_line():
+    packages = pathlib.Path(".venv/lib/site-packages")
+    packages.mkdir(parents=True)
+    (packages / "driver.py").write_text("import os\ndef connect(): return os.dup(0)\n")
+    raw = build_text("long open_raw(void) { return syscall(SYS_eventfd2, 0, 0); }", "-shared", "-fPIC", name="raw.c")
+    pathlib.Path("test_it.py").write_text(
+        "import ctypes, driver\n"
+        "def test_connects():\n    driver.connect()\n"
+        f"def test_unseen():\n    ctypes.CDLL('{raw}').open_raw()\n"
+    )
+    found = sarif("report", run(*PYTEST, "test_it.py", env={"PYTHONPATH": packages.resolve()}))
+    assert {result["properties"]["test"]: place_of(result) for result in found["results"]} == {
+        "test_it.py::test_connects": ("test_it.py", 3),
+        "test_it.py::test_unseen": ("test_it.py", 1),
+    }
+    (result,) = sarif("report", run(build_text("int main(void) { NULL_FD(); }", "-s"), directory="bare"))["results"]
+    assert place_of(result) == (".", 1)
+
+
+def test_markdown_lists_what_changed():
+    page = markdown(*record_diff())
+    assert page[0].text == "❌ leaktrail: FAILED: 4 findings beyond the baseline"
+    assert page[1].text == "9 tests, 1 process. Not failing: 1 known, 1 moved, 1 fixed, 1 note."
+    assert [row[:4] for row in rows(page)] == [
+        ["grown", "db.grown", "leak", "3 fd"],
+        ["new", "net.late", "late-release", "1 fd"],
+        ["new", "net.new", "leak", "1 fd"],
+        ["new", "net.new", "leak", "1 heap block, 4.0 KB"],
+        ["fixed", "db.fixed", "leak", "heap"],
+        ["moved", "init.second", "leak", "1 fd"],
+    ]
+    assert "at open_log (src/program.c:" in page.find("details").text_content()
+
+
+def test_many_findings_stay_within_githubs_limits():
+    dumps = record_many(12600, "-s")
+    page = markdown("report", dumps)
+    assert len(rows(page)) == 50 and "25150 more that fail" in page[-1].text_content()
+    found = read_sarif(render("sarif", "report", dumps), results_to_check=5)
+    assert len(found["results"]) == 25000
+    assert "200 findings" in found["invocations"][0]["toolExecutionNotifications"][-1]["message"]["text"]

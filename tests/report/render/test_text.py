@@ -1,0 +1,77 @@
+"""The text and JSON reports."""
+
+import json
+import os
+import re
+import shlex
+
+from support.harness import build_text, judge, leaktrail, line_of, record
+from support.programs import MIXED
+
+
+def test_json_keeps_the_contract(mixed):
+    report = record(mixed)
+    assert (report.data["schema"], report.verdict) == (1, "findings")
+    for finding in report.findings:
+        assert finding.keys() >= {
+            "problem",
+            "kind",
+            "test",
+            "count",
+            "bytes",
+            "fails",
+            "site",
+            "detail",
+            "stack",
+            "related",
+        }
+        assert "status" not in finding
+        assert all(frame.keys() == {"function", "file", "line", "module"} for frame in finding["stack"])
+        assert not any("libleaktrail" in frame["module"] for frame in finding["stack"])
+    (late,) = [finding for finding in report.findings if finding["problem"] == "late-release"]
+    line = line_of(MIXED, "dup(0)")
+    assert late["stack"][0] == {"function": "main", "file": str(MIXED), "line": line, "module": str(mixed)}
+    assert late["related"][0].keys() == {"role", "test", "call", "stack"}
+    assert json.loads(leaktrail("run", "--format", "json", "--", mixed).stderr)["verdict"] == "findings"
+
+
+def test_text_gives_the_verdict_then_own_frames_then_commands_that_work(mixed):
+    directory = "-it's a $dir"
+    lines = leaktrail("run", f"-o{directory}", "--fail-on=leak", "--", mixed).stderr.splitlines()
+    assert lines[0].startswith("leaktrail: FAILED: 3 findings")
+    own = lines.index(f"      at parse_header ({MIXED}:{line_of(MIXED, 'strdup')})")
+    assert lines[own - 2] == "  leak: 1 heap block, 5 bytes" and "through strdup" in lines[own + 2]
+    see, accept = (shlex.split(line.split(": ", 1)[1])[1:] for line in lines[-2:])
+    assert "retained" in leaktrail(*see).stdout
+    assert leaktrail(*accept).returncode == 0
+    assert leaktrail("diff", f"./{directory}", "--fail-on=leak", "--baseline", accept[-1]).returncode == 0
+
+
+def test_text_stays_about_a_screen_long():
+    record(
+        build_text(
+            'int main(void) { char n[9]; for (int i = 0; i < 500; i++) TEST((sprintf(n, "%d", i), n), dup(0)); }'
+        )
+    )
+    brief = leaktrail("report", "dumps").stdout
+    assert len(brief.splitlines()) <= 45 and re.search(r"49\d more that fail", brief)
+    assert leaktrail("report", "dumps", "--all").stdout.count("leak: 1 fd") == 500
+
+
+def test_a_grown_finding_shows_each_of_its_lines():
+    record(build_text("int main(void) {\nok(dup(0));\nok(dup(1));\n}"))
+    assert re.findall(r"program.c:(\d)", leaktrail("report", "dumps").stdout) == ["3", "4"]
+
+
+def test_names_with_any_bytes_stay_text():
+    name = os.fsdecode(b'a\x1b[2J\xff"\\ %s%n\n\xc2\x9b\xc3\xa9')
+    program = build_text("int main(int argc, char **argv) { TEST(argv[1], creat(argv[1], 0600)); }")
+    report = record(program, name)
+    assert report.failing[0]["test"] == name.replace("\udcff", "\\xff")
+    assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\udc80-\udcff]", report.process.stderr)
+    assert leaktrail("baseline", "dumps", "-o", "baseline").returncode == 0
+    assert [f["status"] for f in judge("diff", "dumps", "--baseline", "baseline").findings] == ["known"]
+
+
+def test_the_verdict_names_the_kinds_left_out():
+    assert "; without heap)" in leaktrail("run", "true", env={"LEAKTRAIL_KINDS": "-heap"}).stderr.splitlines()[0]

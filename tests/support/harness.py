@@ -1,0 +1,204 @@
+"""Builds test programs, runs leaktrail, and reads its reports."""
+
+import dataclasses
+import json
+import os
+import pathlib
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+
+import pytest
+
+TESTS = pathlib.Path(__file__).resolve().parents[1]
+ROOT = TESTS.parent
+SHARED = TESTS / "support/c"  # headers, and programs that tests in several folders use
+BUILD = pathlib.Path(os.environ.get("LEAKTRAIL_BUILD", ROOT / "build"))
+LEAKTRAIL = BUILD / "bin/leaktrail"
+LIBRARY = BUILD / "lib/libleaktrail.so"
+PYTHON = sys.executable
+PYTEST = [PYTHON, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
+SANITIZED = BUILD.name == "sanitized"
+MEMORY_CAP = None if SANITIZED else 8 << 30
+
+
+class Target:
+    """The processor that test programs are built for. aarch64.py has the others."""
+
+    signing = []  # the flags that make a program sign its return addresses
+
+    def compile(self, compiler):
+        return [compiler]
+
+    def launch(self, command, env):
+        return command, env
+
+
+TARGET = Target()
+PROGRAM_DIRECTORY = None  # conftest.py sets it
+_built = {}
+
+
+def need(available, reason):
+    """Skips for lack of something that tools/bootstrap installs. CI may not skip."""
+    if not available:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{reason}; tools/bootstrap test installs it")
+
+
+def need_program(name):
+    need(shutil.which(name), f"{name} is missing")
+
+
+def need_family(name):
+    families = leaktrail("--version").stdout.splitlines()[1].split()
+    need(name in families, f"the {name} headers were missing at build time")
+
+
+def execute(*command, env=None, input="", timeout=120, memory_cap=MEMORY_CAP, limits=(), **options):
+    """A sanitizer's shadow memory counts against the cap, so its programs must do without one."""
+    limits = [*limits, (resource.RLIMIT_CORE, 0)] + [(resource.RLIMIT_DATA, memory_cap)] * bool(memory_cap)
+
+    def set_limits():
+        for which, value in limits:
+            resource.setrlimit(which, (value, value))
+
+    command, env = TARGET.launch(command, env or {})
+    with subprocess.Popen(
+        [os.fspath(word) for word in command],
+        env={**os.environ, **{name: os.fspath(value) for name, value in env.items()}},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        encoding="utf-8",
+        errors="surrogateescape",
+        preexec_fn=set_limits,
+        start_new_session=True,
+        **options,
+    ) as process:
+        try:
+            output = process.communicate(input, timeout)
+        except BaseException:
+            os.killpg(process.pid, signal.SIGKILL)
+            raise
+    return subprocess.CompletedProcess(command, process.returncode, *output)
+
+
+def leaktrail(*arguments, **options):
+    return execute(LEAKTRAIL, *arguments, **options)
+
+
+def preloaded(*command, directory="dumps", env=None, **options):
+    return execute(*command, env={"LD_PRELOAD": LIBRARY, "LEAKTRAIL_DIR": directory, **(env or {})}, **options)
+
+
+def build(source, *flags, output=None, compiler=None):
+    """Compiles a program, into the current directory unless `output` says otherwise."""
+    source = pathlib.Path(source).resolve()
+    output = pathlib.Path(output or source.stem).resolve()
+    compiler = compiler or ("g++" if source.suffix == ".cc" else "gcc")
+    common = ["-g", "-O2", "-D_GNU_SOURCE", "-pthread", f"-I{ROOT}", f"-I{SHARED}"]
+    done = execute(*TARGET.compile(compiler), *common, source, *flags, "-o", output)
+    assert done.returncode == 0, done.stderr
+    return output
+
+
+def built(source, *flags, name=None, compiler=None):
+    """Compiles a program once for all tests. So none may change it, and no flag may name a test's own file."""
+    key = (source, flags, name, *TARGET.compile(compiler or "gcc"))
+    if key not in _built:
+        directory = pathlib.Path(tempfile.mkdtemp(dir=PROGRAM_DIRECTORY))
+        _built[key] = build(source, *flags, output=directory / (name or source.stem), compiler=compiler)
+    return _built[key]
+
+
+def built_library(source, *flags, name=None):
+    return built(source, "-shared", "-fPIC", *flags, name=name or f"{source.stem}.so")
+
+
+def build_text(text, *flags, name="program.c", **options):
+    source = pathlib.Path(name).resolve()
+    source.parent.mkdir(parents=True, exist_ok=True)
+    source.write_text('#include "support.h"\n' + text)
+    return build(source, *flags, **{"output": source.with_suffix(""), **options})
+
+
+@dataclasses.dataclass
+class Report:
+    status: int
+    data: dict
+    process: subprocess.CompletedProcess = None  # of `leaktrail run`
+
+    @property
+    def verdict(self):
+        return self.data["verdict"]
+
+    @property
+    def findings(self):
+        return self.data["findings"]
+
+    @property
+    def failing(self):
+        return [finding for finding in self.findings if finding["fails"]]
+
+    @property
+    def tests(self):
+        return {test["name"]: test for test in self.data["tests"]}
+
+    def brief(self, findings=None):
+        findings = self.failing if findings is None else findings
+        return sorted(((f["problem"], f["kind"], f["test"], f["count"]) for f in findings), key=repr)
+
+    def assert_clean(self):
+        assert (self.failing, self.data["unjudged"]) == ([], [])
+        assert (self.status, self.verdict) == (0, "clean")
+        assert self.process is None or self.process.returncode == 0, self.process.stdout + self.process.stderr
+
+
+def judge(command, *arguments):
+    done = leaktrail(command, "--format", "json", *arguments)
+    assert done.stdout, done.stderr
+    return Report(done.returncode, json.loads(done.stdout))
+
+
+def record(*command, directory="dumps", run_options=(), options=(), **keywords):
+    """Runs the command under leaktrail, into an empty directory, and reports on it."""
+    shutil.rmtree(directory, ignore_errors=True)
+    process = leaktrail("run", "-o", directory, *run_options, *options, "--", *command, **keywords)
+    report = judge("report", directory, *options)
+    report.process = process
+    return report
+
+
+def line_in(stack, source):
+    return next((frame["line"] for frame in stack if frame["file"].endswith("/" + source.name)), None)
+
+
+def line_of(source, text):
+    (number,) = [n for n, line in enumerate(source.read_text().splitlines(), 1) if text in line]
+    return number
+
+
+def roles(finding):
+    return [related["role"] for related in finding["related"]]
+
+
+def copy(source, name=None):
+    """Copies a file into the current directory, which is the project's root as far as a report can tell."""
+    path = pathlib.Path(name or source.name).resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return pathlib.Path(shutil.copy(source, path))
+
+
+def write(name, text):
+    path = pathlib.Path(name).resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+def functions(finding):
+    """The names in its stack, of the frames that have a source file."""
+    return [frame["function"] for frame in finding["stack"] if frame["file"]]

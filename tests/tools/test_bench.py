@@ -1,0 +1,10 @@
+"""The benchmark keeps working. Nothing here is timed."""
+
+from support.harness import BUILD, PYTHON, ROOT, execute
+
+
+def test_the_benchmark_runs():
+    for only, row in ("spawn.sh", "| spawn.sh | "), ("descriptors", "| descriptors | 10,000 | "):
+        arguments = ["--part=speed", "--part=growth", f"--only={only}", "--rounds=1", "--peer-rounds=0"]
+        done = execute(PYTHON, "-B", ROOT / "tools/bench", *arguments, env={"LEAKTRAIL_BUILD": BUILD})
+        assert done.returncode == 0 and row in done.stdout and "fails" not in done.stdout, done.stderr
