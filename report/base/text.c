@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -128,6 +129,15 @@ const char *shell_word(const char *text)
         end = *text == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, text, 1);
     *end = '\'';
     return word;
+}
+
+const char *lower_case(const char *text)
+{
+    char *lower = text ? copy_text(text, strlen(text)) : NULL;
+
+    for (char *at = lower; at && *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return lower;
 }
 
 bool starts_with(const char *text, const char *prefix)

@@ -11,6 +11,8 @@ char *join(const struct list *texts, size_t count, const char *separator);
 const char *intern(const char *text);
 /* Safe to print on a terminal: control characters are written \xNN too. */
 const char *printable(const char *text);
+/* NULL stays NULL. */
+const char *lower_case(const char *text);
 /* One word for a POSIX shell. */
 const char *shell_word(const char *text);
 

@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 
 #include "base/text.h"
+#include "interpose/format/known.h"
 
 enum {
     /* To Automake and Meson this is a failure even in a test that is expected to fail. */
@@ -19,7 +20,7 @@ const char *wrapped_test_name(char **command)
     if (given && *given)
         return format("%s", given);
     for (; *command; command++)
-        if (!starts_with(*command, "--gtest_output="))
+        if (!lt_known(LT_BY_ARGUMENT, *command, LT_IS_REPORT_OPTION))
             list_add(&words, base_name(*command));
     return format("%.*s", LT_MAX_STRING, join(&words, words.count, " "));
 }

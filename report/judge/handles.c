@@ -1,5 +1,6 @@
 /* Findings from what became of each handle. */
 #include "base/text.h"
+#include "interpose/format/known.h"
 #include "judge/histories.h"
 #include "judge/inner.h"
 #include "judge/tasks.h"
@@ -41,8 +42,7 @@ static bool released_by_active_fixture(const struct list *teardowns, const struc
 static bool was_briefly_open(const struct lt_handle_record *handle)
 {
     return handle->flags & LT_MAYBE_TRANSIENT && !handle->released.call &&
-           (is_system_path(handle->detail) || starts_with(handle->detail, "/etc/") ||
-            starts_with(handle->detail, "/proc/") || starts_with(handle->detail, "/sys/"));
+           (is_system_path(handle->detail) || lt_known(LT_BY_PATH, handle->detail, LT_IS_BRIEFLY_OPENED));
 }
 
 static bool is_late(const struct handles *handles, const struct list *teardowns,

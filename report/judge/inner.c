@@ -1,8 +1,7 @@
 #include "judge/inner.h"
 
-#include <fnmatch.h>
-
 #include "base/text.h"
+#include "interpose/format/known.h"
 #include "symbols/origin.h"
 
 /* A library that is installed beside a fabric library, as in a conda environment, is taken to be one of its
@@ -38,7 +37,8 @@ static const struct role *role_of(const struct dump *dump, const struct lt_modul
     if (!role->known)
         *role = (struct role){true, module->flags & (LT_MODULE_PROGRAM | LT_MODULE_INTERPRETER),
                               module_origin(dump, module) == PROJECT && !is_fabric_library(dump, module),
-                              keeps_own_resources(path), is_cuda_runtime(path)};
+                              lt_known(LT_BY_FILE_NAME, path, LT_IS_UNHOOKED_ACQUIRER),
+                              lt_known(LT_BY_FILE_NAME, path, LT_IS_CUDA_RUNTIME)};
     return role;
 }
 
@@ -74,8 +74,7 @@ static enum acquirer acquirer_in(const struct dump *dump, lt_ref stack, bool of_
 bool is_inner_call(const struct dump *dump, lt_ref owner, lt_ref stack, lt_ref call)
 {
     static struct map known[2];
-    /* The runtime calls the driver for the program, and libc for itself. */
-    bool of_cuda = call && fnmatch("cu[A-Z]*", dump_string(dump, call), 0) == 0;
+    bool of_cuda = lt_known(LT_BY_FUNCTION, dump_string(dump, call), LT_IS_CUDA_CALL);
     const void *record = dump_record(dump, stack);
     enum acquirer *acquirer = map_object(&known[of_cuda], &record, sizeof record, sizeof *acquirer);
 

@@ -1,9 +1,9 @@
 /* Findings from wrong releases. */
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <unistd.h>
 
 #include "base/text.h"
+#include "interpose/format/known.h"
 #include "judge/charge.h"
 #include "judge/inner.h"
 
@@ -24,20 +24,18 @@ static bool is_in_sweep(const struct map *sweeps, const struct lt_misuse_record 
 {
     const char *target = strstr(misuse->detail, ": ") ? strstr(misuse->detail, ": ") + 2 : misuse->detail;
 
-    return map_get(sweeps, &close->stack, sizeof(lt_ref)) || strcmp(target, "/dev/fd") == 0 ||
-           fnmatch("/proc/*/fd", target, 0) == 0 || fnmatch("/proc/*/fd/", target, 0) == 0;
+    return map_get(sweeps, &close->stack, sizeof(lt_ref)) || lt_known(LT_BY_PATH, target, LT_IS_FD_LISTING);
 }
 
 static bool is_in_registration_cache(const struct list *stack)
 {
-    static const char *const words[] = {"rcache", "mr_cache", "reg_cache", "regcache"};
+
     const struct frame *frame;
 
     FOR_EACH(frame, *stack)
-        for (size_t i = 0; i < COUNT(words); i++)
-            if ((frame->name && strcasestr(frame->name, words[i])) ||
-                (frame->module && strcasestr(base_name(frame->module), words[i])))
-                return true;
+        if (lt_known(LT_BY_FUNCTION, lower_case(frame->name), LT_IS_REGISTRATION_CACHE) ||
+            lt_known(LT_BY_FILE_NAME, lower_case(frame->module), LT_IS_REGISTRATION_CACHE))
+            return true;
     return false;
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "interpose/format/known.h"
 
 struct job {
     const struct process *first;
@@ -40,14 +41,7 @@ bool begins_rank(const struct process *process)
 
 bool launches_ranks(const struct process *process)
 {
-    static const char *const patterns[] = {"^mpirun$",  "^mpirun.",        "^mpiexec$", "^mpiexec.",
-                                           "^orterun$", "^orted$",         "^prterun$", "^prte$",
-                                           "^prted$",   "^hydra_*_proxy$", "^srun$"};
-
-    for (size_t i = 0; i < COUNT(patterns); i++)
-        if (matches_pattern(patterns[i], base_name(process->program)))
-            return true;
-    return false;
+    return lt_known(LT_BY_FILE_NAME, process->program, LT_IS_RANK_LAUNCHER);
 }
 
 static void check_job(const struct job *job, struct result *result)

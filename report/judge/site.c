@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/text.h"
+#include "interpose/format/known.h"
 #include "symbols/names.h"
 #include "symbols/origin.h"
 #include "symbols/python_names.h"
@@ -68,25 +69,6 @@ static bool may_hide_names(const struct list *stack, size_t index)
            !(callee && (callee->python || (callee->origin == RUNTIME && frame->origin == RUNTIME)));
 }
 
-/* The frames from which GoogleTest calls a test or a fixture. Which of them remain depends on its build. */
-static bool calls_tests(const struct frame *frame)
-{
-    static const char *const callers[] = {"testing::internal::HandleExceptionsIn",
-                                          "testing::internal::HandleSehExceptionsIn",
-                                          "testing::Test::Run",
-                                          "testing::TestInfo::Run",
-                                          "testing::TestSuite::Run",
-                                          "testing::TestCase::Run",
-                                          "testing::internal::SetUpEnvironment",
-                                          "testing::internal::TearDownEnvironment",
-                                          "testing::internal::UnitTestImpl::RunAllTests"};
-
-    for (size_t i = 0; i < COUNT(callers) && frame->name; i++)
-        if (starts_with(frame->name, callers[i]))
-            return true;
-    return !frame->name;
-}
-
 struct builder {
     struct list names;
     size_t acquirer;
@@ -106,7 +88,7 @@ static void add_name(struct builder *site, const char *name, bool of_project)
 
 static void add_frames(struct builder *site, const struct list *stack, bool has_python)
 {
-    const char *python = intern("python"), *main_name = intern("main");
+    const char *python = intern(lt_interpreter_site), *main_name = intern("main");
     const struct frame *frame;
 
     FOR_EACH(frame, *stack) {
@@ -123,8 +105,9 @@ static void add_frames(struct builder *site, const struct list *stack, bool has_
             if (begun && site->names.items[site->names.count - 1] != python)
                 return;
             add_name(site, python, false);
-        } else if (frame->origin == RUNNER && !begun && calls_tests(frame)) {
-            add_name(site, intern("libgtest"), false);
+        } else if (frame->origin == RUNNER && !begun &&
+                   (!frame->name || lt_known(LT_BY_FUNCTION, frame->name, LT_IS_TEST_CALLER))) {
+            add_name(site, intern(lt_gtest_site), false);
         } else if (frame->origin == PROJECT || (frame->origin == RUNNER && !begun)) {
             add_name(site, module_or(frame->name, frame), frame->origin == PROJECT);
         } else if (frame->origin == SYSTEM && !is_internal(frame, caller)) {
@@ -196,24 +179,19 @@ const struct site *site_with_blockers(const struct site *site, const struct list
     return site_from_names(names, 0, site->loose);
 }
 
-/* Catch2 and doctest number their tests' functions, so a new test renames those after it. Returns what
- * follows the number, or NULL for another name. */
-static const char *after_test_number(const char *name)
+static bool both_are(const char *a, const char *b, enum lt_known_trait trait)
 {
-    if (!starts_with(name, "CATCH2_INTERNAL_") && !starts_with(name, "DOCTEST_ANON_") &&
-        !starts_with(name + strspn(name, "_"), "C_A_T_C_H_"))
-        return NULL;
-    return name + strcspn(name, ":");
+    return lt_known(LT_BY_FUNCTION, a, trait) && lt_known(LT_BY_FUNCTION, b, trait);
 }
 
+/* DOCTEST_ANON_FUNC_2::helper may be an earlier build's DOCTEST_ANON_FUNC_4::helper. */
 static bool may_be_same(const char *a, const char *b)
 {
-    const char *rest_of_a = after_test_number(a), *rest_of_b = after_test_number(b);
-
-    if (rest_of_a && rest_of_b)
-        return strcmp(rest_of_a, rest_of_b) == 0;
-    /* The compiler makes one function of identical GoogleTest bodies, with the name of any of them. */
-    return a == b || (ends_with(a, "_Test::TestBody") && ends_with(b, "_Test::TestBody"));
+    if (a == b)
+        return true;
+    if (both_are(a, b, LT_IS_NUMBERED_TEST))
+        return strcmp(a + strcspn(a, ":"), b + strcspn(b, ":")) == 0;
+    return both_are(a, b, LT_IS_MERGED_TEST);
 }
 
 static bool differ_in_tests_names(const struct list *a, const struct list *b)
@@ -233,8 +211,7 @@ static bool lacks_few_of(const struct site *loose, const struct site *other)
     if (!loose->loose)
         return false;
     /* A thread's or a test's whole function may have been one tail call. */
-    if (loose->text == intern("libc") || loose->text == intern("libstdc++") ||
-        loose->text == intern("libc++") || loose->text == intern("libgtest"))
+    if (lt_known(LT_BY_SITE, loose->text, LT_IS_BARE_CALLER))
         return more->count <= MAX_MISSING && *other->text != '[';
 
     for (size_t i = 0; i < more->count; i++) {

@@ -22,10 +22,11 @@ static struct built_in {
     const char *place, *function;
     struct hidden hidden;
 } built_ins[] = {
-#define BUILT_IN(kind, problems, depth, place, function, reason)                                             \
-    {kind, problems, depth, place, function, {NULL, reason, 0}},
-#include "judge/builtin.def"
-#undef BUILT_IN
+#define KEPT_RETAINED (1U << RETAINED)
+#define KEPT_HELD (1U << LEAK | 1U << LATE_RELEASE | 1U << RETAINED)
+#define LT_KEPT(kind, problems, depth, place, function, reason)                                              \
+    {LT_##kind, KEPT_##problems, depth, place, function, {NULL, reason, 0}},
+#include "interpose/format/known.def"
 };
 
 /* It is a baseline's line without a count, and perhaps without a test. */
@@ -60,7 +61,7 @@ const char *exact_rule(const struct finding *finding)
 static const char *parse_rule(char *text, struct rule *rule)
 {
     size_t colon = strcspn(text, ":"), length = colon;
-    char *kind;
+    const char *kind;
 
     if (*text == '{')
         return parse_exact_rule(text, rule);
@@ -68,9 +69,7 @@ static const char *parse_rule(char *text, struct rule *rule)
         return "expected KIND:PATTERN, as in leak:parse_* or fd:open_log";
     while (length && isblank((unsigned char)text[length - 1]))
         length--;
-    kind = copy_text(text, length);
-    for (char *c = kind; *c; c++)
-        *c = (char)tolower((unsigned char)*c);
+    kind = lower_case(copy_text(text, length));
     if (strcmp(kind, "leak") == 0)
         lt_kinds_change(&rule->kinds, "heap", strlen("heap"), true);
     else if (!lt_kinds_change(&rule->kinds, kind, length, true))

@@ -1,6 +1,7 @@
 #include "judge/tasks.h"
 
 #include "base/text.h"
+#include "interpose/format/known.h"
 #include "symbols/origin.h"
 
 enum starter {
@@ -9,32 +10,9 @@ enum starter {
     A_RUNTIME, /* one whose tasks are known to last, and may end on their own when the process does */
 };
 
-static bool starts_with_any(const char *text, const char *const *prefixes)
-{
-    for (; text && *prefixes; prefixes++)
-        if (starts_with(text, *prefixes))
-            return true;
-    return false;
-}
-
-/* Wheels, conda and version managers install these anywhere, and some are linked statically. */
-static bool is_of_runtime(const struct frame *frame)
-{
-    static const char *const modules[] = {
-        "libgomp",  "libomp.",     "libomp-", "libiomp",     "libopenblas", "libscipy_openblas",
-        "libblis",  "libmkl_",     "libtbb",  "libjvm.",     "libjli.",     "libnode.",
-        "libuv.",   "libopen-pal", "libmpi",  "libpmix",     "libucs.",     "libucs-",
-        "libcuda.", "libopen-rte", "mca_",    "libjemalloc", NULL};
-    static const char *const functions[] = {
-        "gomp_team_start", "__kmp_create_worker", "blas_thread_init", "uv_thread_create", "node::", NULL};
-
-    return (frame->module && starts_with_any(base_name(frame->module), modules)) ||
-           starts_with_any(frame->name, functions);
-}
-
 static bool is_installed(const char *path)
 {
-    return path && (is_system_path(path) || strstr(path, "-packages/") || strstr(path, "/node_modules/"));
+    return is_system_path(path) || lt_known(LT_BY_PATH, path, LT_IS_INSTALLED);
 }
 
 /* Python's modules start a child because their caller asked for one, but a thread often for themselves. */
@@ -42,7 +20,8 @@ static bool only_passes_on(const struct frame *frame, enum lt_kind kind)
 {
     if (!frame->python)
         return frame->origin == RUNTIME || frame->origin == INTERPRETER;
-    return frame->origin == SYSTEM && (kind == LT_PROCESS || ends_with(frame->file, "/threading.py"));
+    return frame->origin == SYSTEM &&
+           (kind == LT_PROCESS || lt_known(LT_BY_PYTHON_FILE, frame->file, LT_IS_THREAD_WRAPPER));
 }
 
 static enum starter starter_of(const struct list *stack, enum lt_kind kind)
@@ -58,7 +37,8 @@ static enum starter starter_of(const struct list *stack, enum lt_kind kind)
             return frame->origin != PROJECT || (kind != LT_PROCESS && is_installed(frame->file))
                        ? A_LIBRARY
                        : THE_PROJECT;
-        if (is_of_runtime(frame))
+        if (lt_known(LT_BY_FILE_NAME, frame->module, LT_IS_TASK_POOL) ||
+            lt_known(LT_BY_FUNCTION, frame->name, LT_IS_TASK_POOL))
             return A_RUNTIME;
         return is_installed(frame->module) ? A_LIBRARY : THE_PROJECT;
     }
@@ -146,7 +126,7 @@ bool is_pipe_to_child(const struct handles *handles, const struct lt_handle_reco
     FOR_EACH(frame, *account_stack(handles->account, handle->acquired.stack)) {
         if (frame->origin == PROJECT || (frame->python && starts_tests(frame)))
             break;
-        if (frame->python && strstr(frame->file, "/multiprocessing/popen_"))
+        if (frame->python && lt_known(LT_BY_PYTHON_FILE, frame->file, LT_IS_CHILD_PIPE_OWNER))
             return true;
     }
     return false;
@@ -157,9 +137,8 @@ bool is_manager(const struct dump *dump)
     const struct lt_python_frame_record *frame;
 
     FOR_EACH(frame, dump->records[LT_PYTHON_FRAME])
-        if (frame->file && frame->function &&
-            ends_with(dump_string(dump, frame->file), "/multiprocessing/managers.py") &&
-            ends_with(dump_string(dump, frame->function), "_run_server"))
+        if (lt_known(LT_BY_PYTHON_FILE, dump_string(dump, frame->file), LT_IS_MANAGER) &&
+            lt_known(LT_BY_PYTHON_FUNCTION, dump_string(dump, frame->function), LT_IS_MANAGER))
             return true;
     return false;
 }

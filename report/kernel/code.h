@@ -49,10 +49,6 @@ const struct loaded *add_mapped(const struct loaded *earlier, const char *path, 
                                 uint64_t offset);
 
 void unwind(const struct snapshot *snapshot, struct trace *trace);
-/* By the start of its file's name. */
-bool is_in_library(const struct step *step, const char *name);
-
-static inline bool is_in_preload(const struct step *step)
-{
-    return is_in_library(step, "libleaktrail.so");
-}
+/* The path of the file that has its code, or NULL. */
+const char *module_of(const struct step *step);
+bool is_in_preload(const struct step *step);

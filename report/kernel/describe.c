@@ -1,6 +1,5 @@
 #include "kernel/describe.h"
 
-#include <fnmatch.h>
 #include <linux/magic.h>
 #include <netdb.h>
 #include <stdio.h>
@@ -8,6 +7,7 @@
 #include <sys/un.h>
 
 #include "base/text.h"
+#include "interpose/format/known.h"
 
 #ifndef PID_FS_MAGIC
 #define PID_FS_MAGIC 0x50494446 /* Linux 6.9 */
@@ -149,8 +149,7 @@ bool replaces_descriptor(int call)
     return call == SYS_dup2 || call == SYS_dup3;
 }
 
-/* By the first function that is not a wrapper of system calls. The runtime has its poller and, in later
- * versions, the files of its cgroup. io.Copy has a pool of pipes for splice. */
+/* By the first function that is not a wrapper of system calls. */
 static bool is_gos_own(const struct trace *trace)
 {
     struct go_place place;
@@ -158,23 +157,16 @@ static bool is_gos_own(const struct trace *trace)
     for (const struct step *step = trace->steps; step < trace->steps + trace->count; step++) {
         if (!step->in || !go_place_at(step->in->code->go, step->address - 1 - step->in->bias, &place))
             return false;
-        if (fnmatch("*syscall[./]*", place.function, 0) != 0)
-            return starts_with(place.function, "runtime.") ||
-                   starts_with(place.function, "internal/runtime/") ||
-                   starts_with(place.function, "internal/poll.newP");
+        if (!lt_known(LT_BY_GO_FUNCTION, place.function, LT_IS_SYSCALL_WRAPPER))
+            return lt_known(LT_BY_GO_FUNCTION, place.function, LT_IS_RUNTIME_OWNED);
     }
     return false;
 }
 
-/* A static program may have no symbols, so the C library's mappings are known by their files. */
 static bool is_c_librarys_own(const struct image *image, const char *path)
 {
-    static const char *const patterns[] = {"*/lib*/locale/*", "*/LC_*",           "*/gconv/*",     "*/nscd/*",
-                                           "*/zoneinfo/*",    "/etc/ld.so.cache", "/etc/localtime"};
-
-    for (size_t i = 0; i < COUNT(patterns); i++)
-        if (fnmatch(patterns[i], path, 0) == 0)
-            return true;
+    if (lt_known(LT_BY_PATH, path, LT_IS_RUNTIME_OWNED))
+        return true;
     for (const struct loaded *loaded = image->loaded; loaded; loaded = loaded->earlier)
         if (loaded->code != image->program && strcmp(loaded->code->path, path) == 0)
             return true;

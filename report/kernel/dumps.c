@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "interpose/format/known.h"
 #include "kernel/describe.h"
 #include "kernel/draft.h"
 #include "load/dump.h"
@@ -159,9 +160,9 @@ static bool is_unhooked_mapping(const struct image *image, const struct resource
 
     if (resource->kind != LT_MAPPING || is_runtimes_own(image, resource))
         return false;
-    step += step < end && is_in_library(step, "libc.so");
-    if (step == end || !step->in || is_in_preload(step) || is_in_library(step, "libc.so") ||
-        is_in_library(step, "ld-linux") || is_in_library(step, "libucm."))
+    step += step < end && lt_known(LT_BY_FILE_NAME, module_of(step), LT_IS_LIBC);
+    if (step == end || !step->in || is_in_preload(step) ||
+        lt_known(LT_BY_FILE_NAME, module_of(step), LT_IS_RAW_MAPPER))
         return false;
     return step->in->code == image->program || !is_system_path(step->in->code->path);
 }

@@ -7,6 +7,7 @@
 #include <utlist.h>
 
 #include "base/text.h"
+#include "interpose/format/known.h"
 #include "kernel/describe.h"
 
 /* Stands in the table for a descriptor that the image started with. */
@@ -179,8 +180,8 @@ static void map(struct image *image, const struct event *event)
     /* A ledger is first mapped under the name of its draft. */
     if (!image->ledger && flags & MAP_SHARED && ends_with(name, LT_SUFFIX ".new"))
         image->ledger = copy_text(name, strlen(name) - strlen(".new"));
-    /* Only glibc's loader still passes this flag. A ring's mappings are part of its descriptor. */
-    if (flags & MAP_DENYWRITE || strcmp(path, "/[io_uring]") == 0 ||
+    /* Only glibc's loader still passes this flag. */
+    if (flags & MAP_DENYWRITE || lt_known(LT_BY_PATH, path, LT_IS_PART_OF_DESCRIPTOR) ||
         (image->ledger && starts_with(name, image->ledger)))
         return;
     mapping = acquire(image, LT_MAPPING, event);

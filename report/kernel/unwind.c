@@ -118,7 +118,12 @@ void unwind(const struct snapshot *snapshot, struct trace *trace)
     }
 }
 
-bool is_in_library(const struct step *step, const char *name)
+const char *module_of(const struct step *step)
 {
-    return step->in && starts_with(base_name(step->in->code->path), name);
+    return step->in ? step->in->code->path : NULL;
+}
+
+bool is_in_preload(const struct step *step)
+{
+    return step->in && starts_with(base_name(module_of(step)), "libleaktrail.so");
 }

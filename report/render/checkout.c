@@ -6,6 +6,7 @@
 
 #include "autopsy.h"
 #include "base/text.h"
+#include "interpose/format/known.h"
 #include "symbols/source.h"
 
 const char *normal_path(const char *path)
@@ -28,10 +29,9 @@ const char *normal_path(const char *path)
     return normal;
 }
 
-/* A virtual environment often lies inside the checkout, and its files are often named like the project's. */
 static bool is_installed(const char *file)
 {
-    return strstr(file, "/site-packages/") || strstr(file, "/dist-packages/");
+    return lt_known(LT_BY_PATH, file, LT_IS_OUTSIDE_CHECKOUT);
 }
 
 static const char *below_root(const char *path)

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "interpose/format/known.h"
 #include "symbols/debug_info.h"
 #include "symbols/golang.h"
 
@@ -91,7 +92,7 @@ static const char *load(struct binary *binary, const char *path, const struct lt
     read_symbols(binary, module);
     read_exported(binary, elf);
     binary->go = go_table_open(elf);
-    binary->has_libc = binary_address_of(binary, "__libc_start_main");
+    binary->has_libc = binary_address_of(binary, lt_static_libc_symbol);
     return NULL;
 }
 

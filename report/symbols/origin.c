@@ -1,106 +1,69 @@
 #include "symbols/origin.h"
 
-#include <fnmatch.h>
-
-#include "base/text.h"
-
-static bool matches_any(const char *text, const char *const *patterns)
-{
-    for (; text && *patterns; patterns++)
-        if (fnmatch(*patterns, text, FNM_NOESCAPE) == 0)
-            return true;
-    return false;
-}
-
-#define MATCHES(text, ...) matches_any(text, (const char *const[]){__VA_ARGS__, NULL})
+#include "interpose/format/known.h"
 
 bool is_system_path(const char *path)
 {
-    return MATCHES(path, "/usr/bin/*", "/usr/sbin/*", "/usr/lib/*", "/usr/lib64/*", "/usr/libexec/*",
-                   "/usr/share/*", "/bin/*", "/sbin/*", "/lib/*", "/lib64/*", "linux-vdso*");
-}
-
-static bool is_cuda_driver(const char *path)
-{
-    return MATCHES(base_name(path), "libcuda.so*", "libnvidia-*");
-}
-
-bool is_cuda_runtime(const char *path)
-{
-    return MATCHES(base_name(path), "libcudart[.-]*");
-}
-
-bool keeps_own_resources(const char *path)
-{
-    return MATCHES(base_name(path), "librdmacm[.-]*", "libucp[.-]*", "libfabric[.-]*", "lib*-fi.so*") ||
-           is_cuda_driver(path);
+    return lt_known(LT_BY_PATH, path, LT_IS_SYSTEM);
 }
 
 bool is_fabric_library(const struct dump *dump, const struct lt_module_record *module)
 {
-    const char *path = dump_string(dump, module->path);
-
-    return module->flags & LT_MODULE_HOOKED || keeps_own_resources(path) ||
-           MATCHES(base_name(path), "libibverbs[.-]*", "lib*-rdmav*.so", "libmlx[45][.-]*", "libefa[.-]*",
-                   "libuc[mst][._-]*");
+    return module->flags & LT_MODULE_HOOKED ||
+           lt_known(LT_BY_FILE_NAME, dump_string(dump, module->path), LT_IS_FABRIC);
 }
 
 enum origin module_origin(const struct dump *dump, const struct lt_module_record *module)
 {
     const char *path = dump_string(dump, module->path);
 
-    if (module->flags & LT_MODULE_INTERPRETER || MATCHES(path, "*/lib-dynload/*", "*/libffi[.-]*"))
+    if (module->flags & LT_MODULE_INTERPRETER || lt_known(LT_BY_PATH, path, LT_IS_INTERPRETER))
         return INTERPRETER;
-    if (MATCHES(base_name(path), "libc.so*", "ld-linux*", "libstdc++.so*", "libc++.so*", "libc++abi.so*",
-                "libgcc_s.so*"))
+    if (lt_known(LT_BY_FILE_NAME, path, LT_IS_RUNTIME))
         return RUNTIME;
-    if (MATCHES(base_name(path), "libgtest.so*", "libgtest_main.so*", "libgmock.so*", "libgmock_main.so*"))
+    if (lt_known(LT_BY_FILE_NAME, path, LT_IS_RUNNER))
         return RUNNER;
-    return is_system_path(path) || is_cuda_driver(path) || is_cuda_runtime(path) ? SYSTEM : PROJECT;
+    return is_system_path(path) || lt_known(LT_BY_FILE_NAME, path, LT_IS_SYSTEM) ? SYSTEM : PROJECT;
 }
 
 enum origin native_origin(enum origin of_module, const struct frame *frame)
 {
-    if (MATCHES(frame->name, "testing::*"))
+    if (lt_known(LT_BY_FUNCTION, frame->name, LT_IS_RUNNER))
         return RUNNER;
-    if (MATCHES(frame->name, "std::*", "__gnu_cxx::*", "_start") ||
-        MATCHES(frame->file, "*/include/c++/*", "/usr/include/*bits/*"))
+    if (lt_known(LT_BY_FUNCTION, frame->name, LT_IS_RUNTIME) ||
+        lt_known(LT_BY_SOURCE, frame->file, LT_IS_RUNTIME))
         return RUNTIME;
-    return of_module == PROJECT && MATCHES(frame->file, "/usr/include/*") ? SYSTEM : of_module;
+    return of_module == PROJECT && lt_known(LT_BY_SOURCE, frame->file, LT_IS_SYSTEM) ? SYSTEM : of_module;
 }
 
-/* Only the standard library may have these import paths. */
 enum origin go_origin(enum origin of_module, const struct frame *frame)
 {
-    if (MATCHES(frame->name, "testing.*"))
+    if (lt_known(LT_BY_GO_FUNCTION, frame->name, LT_IS_RUNNER))
         return RUNNER;
-    if (MATCHES(frame->name, "runtime[./]*", "syscall.*", "internal/*", "os[./]*", "net[./]*", "io[./]*"))
-        return RUNTIME;
-    return of_module;
+    return lt_known(LT_BY_GO_FUNCTION, frame->name, LT_IS_RUNTIME) ? RUNTIME : of_module;
 }
 
 enum origin python_origin(const char *file)
 {
-    if (MATCHES(file, "*/_pytest/*", "*/pluggy/*", "*/pytest_asyncio/*", "*/share/leaktrail/python/*",
-                "*/lib*/python3*/unittest/[!t]*"))
+    bool in_package = lt_known(LT_BY_PATH, file, LT_IS_PYTHON_PACKAGE);
+
+    if (lt_known(LT_BY_PYTHON_FILE, file, LT_IS_RUNNER))
         return RUNNER;
-    /* CPython's own tests are somebody's project, though they live in the standard library. */
-    if (MATCHES(file, "*/lib*/python3*/test/*") && !strstr(file, "-packages/"))
+    if (!in_package && lt_known(LT_BY_PYTHON_FILE, file, LT_IS_PYTHON_TEST))
         return PROJECT;
-    if (is_system_path(file) || MATCHES(file, "<frozen *", "*/backports/asyncio/runner/*") ||
-        (MATCHES(file, "*/lib*/python3.*/*") && !strstr(file, "-packages/")))
+    if (is_system_path(file) || lt_known(LT_BY_PYTHON_FILE, file, LT_IS_SYSTEM) ||
+        (!in_package && lt_known(LT_BY_PYTHON_FILE, file, LT_IS_PYTHON_LIBRARY)))
         return SYSTEM;
     return PROJECT;
 }
 
 bool starts_tests(const struct frame *frame)
 {
+    enum lt_known_trait trait = frame->origin == RUNNER ? LT_IS_TEST_STARTER : LT_IS_THREAD_STARTER;
+
     if (!frame->python)
         return frame->origin == RUNNER;
-    if (frame->origin == RUNNER)
-        return MATCHES(frame->file, "*/pluggy/*", "*/unittest/suite.py") ||
-               MATCHES(frame->name, "TestCase.run");
-    return frame->origin == SYSTEM && (MATCHES(frame->name, "Thread.run", "Thread._bootstrap*",
-                                               "BaseProcess.run", "BaseProcess._bootstrap") ||
-                                       MATCHES(frame->file, "<frozen runpy>", "*/runpy.py"));
+    return (frame->origin == RUNNER || frame->origin == SYSTEM) &&
+           (lt_known(LT_BY_PYTHON_FILE, frame->file, trait) ||
+            lt_known(LT_BY_PYTHON_FUNCTION, frame->name, trait));
 }

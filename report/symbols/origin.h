@@ -7,9 +7,6 @@
 bool is_system_path(const char *path);
 /* rdma-core's, UCX's and libfabric's libraries and providers, wherever they are installed. */
 bool is_fabric_library(const struct dump *dump, const struct lt_module_record *module);
-/* Those of them that acquire in calls without hooks, and whose every resource for the program is a kind. */
-bool keeps_own_resources(const char *path);
-bool is_cuda_runtime(const char *path);
 
 enum origin module_origin(const struct dump *dump, const struct lt_module_record *module);
 /* Refines a module's origin by the frame's name and source file. */

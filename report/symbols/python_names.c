@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "interpose/format/known.h"
 #include "result.h"
 #include "symbols/origin.h"
 
@@ -219,12 +220,6 @@ const char *without_comprehensions(const char *name)
     return name;
 }
 
-/* What a test runner calls to run a coroutine depends on the version. */
-static bool runs_event_loop(const char *name)
-{
-    return strcmp(name, "BaseEventLoop.run_until_complete") == 0 || strcmp(name, "Runner.run") == 0;
-}
-
 /* A baseline's sites come through here a second time, which must change nothing. */
 struct list without_python_version(const struct list *names, size_t *acquirer, bool *loose)
 {
@@ -242,7 +237,7 @@ struct list without_python_version(const struct list *names, size_t *acquirer, b
         /* It took the place of a caller, which the same site has today. */
         *loose |= dropped && names->count == SITE_NAMES;
     }
-    while (kept.count > 1 && runs_event_loop(kept.items[kept.count - 1]))
+    while (kept.count > 1 && lt_known(LT_BY_PYTHON_FUNCTION, kept.items[kept.count - 1], LT_IS_EVENT_LOOP))
         kept.count--;
     if (!kept.count)
         kept = *names;

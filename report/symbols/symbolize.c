@@ -2,6 +2,7 @@
 
 #include "base/progress.h"
 #include "base/text.h"
+#include "interpose/format/known.h"
 #include "symbols/debug_info.h"
 #include "symbols/golang.h"
 #include "symbols/names.h"
@@ -145,7 +146,7 @@ static const char *call_from(const struct dump *dump, lt_ref stack)
 /* What calls RUN_ALL_TESTS(), main() above all, is not where a test acquired anything. */
 static void give_callers_to_runner(struct list *stack)
 {
-    const char *entry = intern("testing::UnitTest::Run");
+    const char *entry = intern(lt_run_all_tests);
     bool beyond = false;
 
     for (size_t i = 0; i < stack->count; i++) {
@@ -182,7 +183,7 @@ const struct list *symbolize(const struct dump *dump, lt_ref stack, struct list 
         } else if (LT_FRAME_TAG(raw[i]) == LT_FRAME_PYTHON) {
             const struct frame *frame = python_frame(dump, raw[i], warnings);
 
-            if (!strstr(frame->file, "/share/leaktrail/python/"))
+            if (!lt_known(LT_BY_PYTHON_FILE, frame->file, LT_IS_ADAPTER))
                 list_add(frames, frame);
         } else if (LT_FRAME_TAG(raw[i]) != LT_FRAME_HOOK) {
             struct frame *generated = NEW(struct frame);

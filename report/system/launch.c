@@ -16,6 +16,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "interpose/format/known.h"
 #include "kernel/watch.h"
 #include "system/alias.h"
 #include "system/journal.h"
@@ -105,8 +106,7 @@ static void set_variables(const struct launch *run, const char *id)
 {
     setenv("LEAKTRAIL_DIR", run->directory, 1);
     setenv("LEAKTRAIL_RUN", id, 1);
-    /* AddressSanitizer otherwise refuses to start behind a preload. */
-    prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
+    prepend(lt_asan_variable, lt_asan_option);
     if (run->test)
         setenv("LEAKTRAIL_TEST", run->test, 1);
     if (run->kinds)
