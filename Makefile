@@ -110,7 +110,7 @@ $(BUILD)/unit/report_%: tests/unit/report_%.c tests/unit/check.h $(filter-out %/
 	$(CC) $(CPPFLAGS) $(CFLAGS) $(COMMAND_FLAGS) $(LDFLAGS) $(filter-out %.h,$^) $(COMMAND_LIBS) -o $@
 
 # From an archive, a test gets only the layers that it uses, and so no hooks.
-$(BUILD)/obj/interpose.a: $(filter-out $(BUILD)/obj/interpose/hooks/%,$(LIBRARY_OBJECTS))
+$(BUILD)/obj/interpose.a: $(filter $(foreach layer,os core stack record kinds scan,$(BUILD)/obj/interpose/$(layer)/%),$(LIBRARY_OBJECTS))
 	rm -f $@ && $(AR) rcT $@ $^
 
 $(BUILD)/unit/interpose_%: tests/unit/interpose_%.c tests/unit/check.h $(BUILD)/obj/interpose.a

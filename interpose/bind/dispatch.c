@@ -1,7 +1,7 @@
 /* Does what a hook's row says, around the real call. */
 #include "bind/hook.h"
-#include "bind/loader.h"
 #include "core/ledger.h"
+#include "core/libraries.h"
 #include "kinds/fd/descriptors.h"
 #include "os/arch.h"
 #include "os/image.h"
@@ -41,13 +41,13 @@ static void call_plainly(struct lt_call *call)
 /* Leaves the guard, and makes the real call. */
 static void call_real(struct lt_call *call, lt_ref stack, uintptr_t subject)
 {
-    struct lt_flight flight = {0};
+    struct lt_pending pending = {0};
 
     if (!lt_in_vfork_child())
-        lt_flight_note(&flight, call->hook->name, stack, subject);
+        lt_pending_note(&pending, call->hook->name, stack, subject);
     lt_leave();
     call_plainly(call);
-    lt_flight_end(&flight);
+    lt_pending_end(&pending);
 }
 
 static void run(void (*step)(struct lt_call *), struct lt_call *call)
@@ -65,11 +65,12 @@ static bool enter_again(int32_t pid)
     return lt_ledger->pid == pid && lt_enter();
 }
 
-/* A callback that ends by calling UCX returns into UCX, but to just after a call through a pointer. */
+/* Whether the call is a tail call from a callback of the program's. Its return address then lies in the
+ * library, but just after a call through a pointer. */
 static bool is_from_callback(const struct lt_call *call)
 {
     return lt_kind_has(call->hook->kind, LT_TAIL_CALLBACKS) && lt_is_library_code(call->caller) &&
-           !lt_is_hooked((const void *)call->caller) && !lt_follows_named_call(call->caller);
+           !lt_is_own_code(call->caller) && !lt_follows_named_call(call->caller);
 }
 
 static bool is_nested(const struct lt_call *call)
@@ -79,13 +80,13 @@ static bool is_nested(const struct lt_call *call)
 
 void *lt_sibling(const struct lt_call *call, const char *name)
 {
-    const struct link_map *library = lt_object_at((uintptr_t)call->real);
+    const struct link_map *library = lt_dso_at((uintptr_t)call->real);
 
     return library ? lt_symbol_in(library, name) : NULL;
 }
 
 struct lt_object *lt_call_made(struct lt_call *call, enum lt_kind kind, const void *address,
-                               enum lt_sharing_of_address sharing, void (*describe)(struct lt_call *))
+                               enum lt_address_sharing sharing, void (*describe)(struct lt_call *))
 {
     if (call->nested && call->hook->outermost_only) {
         lt_object_skip((uintptr_t)address);
@@ -94,7 +95,7 @@ struct lt_object *lt_call_made(struct lt_call *call, enum lt_kind kind, const vo
     if (!call->origin.call)
         call->origin = (struct lt_origin){call->hook->name, lt_stack_merged()};
     call->object = (void *)address;
-    if (!(call->tracked = lt_object_begin(kind, (uintptr_t)address, call->origin, call->mark, sharing)))
+    if (!(call->tracked = lt_object_begin(kind, (uintptr_t)address, call->origin, call->snapshot, sharing)))
         return NULL;
     if (is_from_callback(call))
         call->tracked->handle.record->flags |= LT_CALLED_BACK;
@@ -111,7 +112,7 @@ bool lt_call_consumes(struct lt_call *call, enum lt_kind kind, const void *addre
     bool live;
 
     lt_release_begin(&release, (uintptr_t)address);
-    live = release.name != NULL;
+    live = release.alias != NULL;
     call->release.misused |= release.misused;
     lt_release_end(&release, 0);
     return live;
@@ -137,7 +138,8 @@ static void record(struct lt_call *call, uintptr_t address)
     lt_unlock();
 }
 
-/* Of a creation that failed. A nested one is the library's affair: it may well try something else. */
+/* The errno of a creation that failed, or zero. A nested one does not count: the library may well try
+ * something else. */
 static int error_of(const struct lt_call *call)
 {
     enum {
@@ -171,11 +173,11 @@ static void create(struct lt_call *call)
     if (!call->nested || !hook->outermost_only)
         call->origin = (struct lt_origin){hook->name, lt_stack_merged()};
     call->gets_raw_descriptors |= hook->gets_raw_descriptors;
-    /* What appeared before the call is not the call's. */
+    /* Descriptors that appeared before the call must not be charged to it. */
     if (call->gets_raw_descriptors)
         lt_fds_reconcile();
     run(hook->before, call);
-    call->mark = lt_objects_mark();
+    call->snapshot = lt_objects_snapshot();
     owner = call->nested ? lt_owner() : 0;
     lt_owner_push(&outer, 0, owner ? owner : call->origin.stack);
     call_real(call, call->origin.stack, 0);
@@ -202,13 +204,13 @@ static void destroy(struct lt_call *call)
     call->nested = is_nested(call);
     address = object_of(call);
     call->object = (void *)address;
-    call->mark = lt_objects_mark();
+    call->snapshot = lt_objects_snapshot();
     *release =
         (struct lt_release){hook->kind, hook->any_kind, lt_is_library_code(call->caller), .call = hook->name};
     lt_lock();
     if (address)
         lt_release_begin(release, address);
-    call->tracked = release->name ? release->name->object : NULL;
+    call->tracked = release->alias ? release->alias->object : NULL;
     run(hook->before, call);
     owner = call->tracked ? call->tracked->handle.record->acquired.stack : lt_owner();
     lt_unlock();
@@ -243,7 +245,7 @@ static void work_for(struct lt_call *call)
     struct lt_owner outer;
 
     run(hook->before, call);
-    call->mark = lt_objects_mark();
+    call->snapshot = lt_objects_snapshot();
     lt_owner_push(&outer, object, 0);
     lt_self.owner.misused |= call->release.misused;
     call_real(call, 0, object);
@@ -264,7 +266,7 @@ uintptr_t lt_dispatch(struct lt_call *call)
 {
     enum lt_action action = call->hook->action;
     bool submits =
-        call->hook->kind == LT_UCP_EP ? action == LT_DESTROYS : call->hook->sharing == LT_OVERTAKEN;
+        call->hook->kind == LT_UCP_EP ? action == LT_DESTROYS : call->hook->sharing == LT_MAY_COMPLETE_EARLY;
 
     if (submits)
         lt_submissions++;

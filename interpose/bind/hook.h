@@ -45,7 +45,7 @@ struct lt_call {
     uintptr_t result;
     bool nested;               /* a library made this call, inside another */
     bool gets_raw_descriptors; /* as in a row, where `around` knows it of this call only */
-    struct lt_mark mark;
+    struct lt_snapshot snapshot;
     struct lt_origin origin;
     struct lt_release release;
     /* The program's pointer to the object, and ours. */
@@ -70,12 +70,13 @@ struct lt_hook { /* NOLINT(clang-analyzer-optin.performance.Padding): tables rel
     void (*after)(struct lt_call *call);
     /* For a hook that must call the library itself. It calls lt_dispatch() once. */
     void (*around)(struct lt_call *call);
-    enum lt_sharing_of_address sharing;
+    enum lt_address_sharing sharing;
     enum lt_versions versions;
     bool gets_raw_descriptors; /* the kernel may hand it descriptors that no hook sees */
     bool outermost_only;       /* what a nested call makes is not recorded, nor are its tables hooked */
     bool any_kind;             /* it destroys every kind of its family */
     bool wide;                 /* it takes a structure by value */
+    bool looked_up;            /* the row is for an address from cuGetProcAddress */
     uint16_t size;             /* where the call has the object's size in bytes */
     uint16_t since;            /* the first version of CUDA in which a look-up by name gives this function */
 };
@@ -103,7 +104,6 @@ static inline uintptr_t lt_key(enum lt_kind kind, uint64_t a, uint64_t b)
 void *lt_hooked(const struct lt_hook *hook, void *real);
 /* Puts that function in a table's slot, in place of the one that is there. */
 void lt_hook_slot(const struct lt_hook *hook, void *slot);
-bool lt_is_hooked(const void *function);
 /* The real function behind one from lt_hooked(), or else `function` itself. */
 void *lt_unhooked(void *function);
 /* Frees the places of functions whose library is gone. */
@@ -113,7 +113,7 @@ void lt_hooks_prune(void);
 void *lt_sibling(const struct lt_call *call, const char *name);
 /* Records a further object that the call has made. Returns it, or NULL. Needs lt_lock() too. */
 struct lt_object *lt_call_made(struct lt_call *call, enum lt_kind kind, const void *address,
-                               enum lt_sharing_of_address sharing, void (*describe)(struct lt_call *));
+                               enum lt_address_sharing sharing, void (*describe)(struct lt_call *));
 /* The same for one that the call is about to consume, and cannot refuse. Returns false if it was not live. */
 bool lt_call_consumes(struct lt_call *call, enum lt_kind kind, const void *address);
 

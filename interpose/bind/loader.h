@@ -1,15 +1,28 @@
-/* Follows what the dynamic loader loads and unloads. These run inside lt_enter(). */
+/* Follows what the dynamic loader loads and unloads, and binds the hooks that it is handed. These run inside
+ * the guard. */
 #pragma once
 
-#include "format/format.h"
+#include "os/image.h"
 
-/* Takes in the objects that are already loaded. */
-void lt_loader_start(void);
-/* Notes any watched library that was loaded unseen. Call with the other threads stopped. */
-void lt_loader_check(void);
+struct lt_library {
+    const char *marker; /* a hooked symbol by which it is known, whatever the file is called */
+    enum lt_family family;
+    const struct lt_hook_table *table; /* NULL if the family was left out of the build */
+};
 
-void lt_loader_blind_spot(enum lt_blind_spot_reason reason, enum lt_family family, const char *path);
-/* Whether a library of the family has been loaded. */
-bool lt_loader_has(enum lt_family family);
-/* Whether the address lies in our own code, or in a library that we have hooked. */
-bool lt_is_library_code(uintptr_t address);
+/* A replacement for one of an allocator's operator new and operator delete. */
+struct lt_operator {
+    const char *name;
+    void *hook;
+    void **real; /* receives the allocator's own, if the hook needs it */
+};
+
+#define LT_MAX_OPERATORS 20
+
+/* Binds the objects that are already loaded. `watched` ends with a row that has no marker. */
+void lt_loader_start(const struct lt_library *watched, const struct lt_operator *operators);
+/* Call after the object is relocated, and before its constructors run. */
+void lt_loader_loaded(const struct link_map *map);
+void lt_loader_unloaded(void);
+/* Spoils the dump if the object is a watched library that was loaded unseen, and so has no hooks. */
+void lt_loader_check(const struct link_map *map);

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "core/trouble.h"
+#include "os/arch.h"
 
 /* The loader makes whole pages of the RELRO segment read-only once it has relocated them. */
 static int protection_at(const struct lt_image *image, uintptr_t address)
@@ -37,4 +38,32 @@ void lt_patch(const struct lt_image *image, uintptr_t *word, uintptr_t value)
     __atomic_store_n(word, value, __ATOMIC_RELEASE);
     if (!writable)
         lt_protect_page(page, protection);
+}
+
+static const char *name_of(const struct link_map *map, const Elf64_Rela *entry)
+{
+    const Elf64_Sym *symbols = lt_dynamic_address(map, DT_SYMTAB);
+
+    return (const char *)lt_dynamic_address(map, DT_STRTAB) + symbols[ELF64_R_SYM(entry->r_info)].st_name;
+}
+
+void lt_redirect(const struct lt_image *image, const struct lt_redirection *redirections, size_t count)
+{
+    static const Elf64_Sxword tables[][2] = {{DT_RELA, DT_RELASZ}, {DT_JMPREL, DT_PLTRELSZ}};
+
+    for (size_t table = 0; table < LT_COUNT(tables); table++) {
+        const Elf64_Rela *entry = lt_dynamic_address(image->map, tables[table][0]);
+
+        for (size_t left = lt_dynamic_value(image->map, tables[table][1]) / sizeof *entry; left--; entry++) {
+            uintptr_t *slot = (uintptr_t *)(image->map->l_addr + entry->r_offset);
+
+            if (!lt_relocation_holds_address(ELF64_R_TYPE(entry->r_info)) || (uintptr_t)slot % sizeof *slot)
+                continue;
+            for (size_t i = 0; i < count; i++)
+                if ((*slot == redirections[i].real ||
+                     (redirections[i].unbound_too && tables[table][0] == DT_JMPREL)) &&
+                    (!redirections[i].name || lt_same_name(redirections[i].name, name_of(image->map, entry))))
+                    lt_patch(image, slot, redirections[i].hooked);
+        }
+    }
 }

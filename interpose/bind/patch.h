@@ -4,3 +4,12 @@
 
 /* Stores a word in a loaded object, even in a read-only part. A failure is noted in the ledger. */
 void lt_patch(const struct lt_image *image, uintptr_t *word, uintptr_t value);
+
+struct lt_redirection {
+    uintptr_t real, hooked;
+    const char *name; /* if set, other names for the same address are left alone */
+    bool unbound_too; /* also a lazily bound call by that name, whose slot may not hold `real` yet */
+};
+
+/* Changes the object's references that the loader has resolved to `real`. */
+void lt_redirect(const struct lt_image *image, const struct lt_redirection *redirections, size_t count);

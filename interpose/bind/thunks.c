@@ -78,18 +78,11 @@ static void *thunk(size_t number)
 }
 /* clang-format on */
 
-bool lt_is_hooked(const void *function)
-{
-    const struct link_map *map = lt_object_at((uintptr_t)function);
-
-    return map && map->l_ld == _DYNAMIC;
-}
-
 void *lt_hooked(const struct lt_hook *hook, void *real)
 {
     size_t chosen = LT_COUNT(bindings), first = hook->wide ? PLAIN : 0;
 
-    if (!real || lt_is_hooked(real))
+    if (!real || lt_is_own_code((uintptr_t)real))
         return real;
     lt_lock();
     for (size_t i = hook->wide ? PLAIN + WIDE : PLAIN; i-- > first;) {
@@ -110,7 +103,7 @@ void *lt_hooked(const struct lt_hook *hook, void *real)
 
 void *lt_unhooked(void *function)
 {
-    for (size_t i = lt_is_hooked(function) ? LT_COUNT(bindings) : 0; i-- > 0;)
+    for (size_t i = lt_is_own_code((uintptr_t)function) ? LT_COUNT(bindings) : 0; i-- > 0;)
         if (thunk(i) == function)
             return (void *)bindings[i].real;
     return function;
@@ -119,7 +112,7 @@ void *lt_unhooked(void *function)
 void lt_hook_slot(const struct lt_hook *hook, void *slot)
 {
     uintptr_t *word = slot, hooked = (uintptr_t)lt_hooked(hook, (void *)*word);
-    const struct link_map *map = hooked == *word ? NULL : lt_object_at((uintptr_t)slot);
+    const struct link_map *map = hooked == *word ? NULL : lt_dso_at((uintptr_t)slot);
     struct lt_image image;
 
     if (map && lt_image_of(map, &image))
@@ -132,7 +125,7 @@ void lt_hooks_prune(void)
 {
     lt_lock();
     for (size_t i = 0; i < LT_COUNT(bindings); i++)
-        if (bindings[i].hook && !lt_object_at((uintptr_t)bindings[i].real))
+        if (bindings[i].hook && !lt_dso_at((uintptr_t)bindings[i].real))
             bindings[i].hook = NULL;
     lt_unlock();
 }

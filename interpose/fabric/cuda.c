@@ -17,42 +17,8 @@ enum {
 #undef HOOK
 };
 
-/* Alike, so that a call's row tells its route. */
+/* The same rows twice, so that a call's row tells by which route it came. */
 static struct lt_hook exported[ROWS], looked_up[ROWS];
-
-bool lt_cuda_was_looked_up(const struct lt_call *call)
-{
-    return lt_within((struct lt_range){(uintptr_t)looked_up, (uintptr_t)(looked_up + ROWS)},
-                     (uintptr_t)call->hook);
-}
-
-bool lt_cuda_ask(const struct lt_call *call, const char *name, uintptr_t a, uintptr_t b, uintptr_t c)
-{
-    CUresult (*function)(uintptr_t, uintptr_t, uintptr_t) =
-        !lt_self.busy && *lt_recording ? lt_sibling(call, name) : NULL;
-    int saved_errno = errno;
-    bool answered = function && function(a, b, c) == CUDA_SUCCESS;
-
-    errno = saved_errno;
-    return answered;
-}
-
-struct lt_text lt_cuda_describe_as(struct lt_call *call, const char *noun, uintptr_t handle)
-{
-    struct lt_text text = lt_object_detail(call->tracked);
-    uint64_t bytes = call->tracked->handle.record->bytes;
-
-    lt_text_add(&text, noun);
-    lt_text_hex(&text, " 0x", handle, 1);
-    if (bytes) {
-        lt_text_number(&text, " of ", bytes);
-        lt_text_add(&text, bytes == 1 ? " byte" : " bytes");
-    }
-    if (call->scratch[LT_CUDA_CONTEXT])
-        lt_text_number(&text, " on device ", call->scratch[LT_CUDA_DEVICE]);
-    lt_cuda_house(call);
-    return text;
-}
 
 static const char *noun_of(enum lt_kind kind)
 {
@@ -117,8 +83,9 @@ static void describe_file(struct lt_call *call)
     lt_text_path(&text, lt_argument(call, 1));
 }
 
-/* After these the context, or the whole driver, refuses every call. The program has done its part. */
-static bool is_beyond_use(int error)
+/* After one of these errors the context, or the whole driver, refuses every call. A release that fails so is
+ * no fault of the program's. */
+static bool is_fatal_error(int error)
 {
     enum {
         TENSOR_MEMORY_LEAK = 721,
@@ -132,8 +99,8 @@ static bool is_beyond_use(int error)
            (error >= CUDA_ERROR_HARDWARE_STACK_ERROR && error <= CUDA_ERROR_LAUNCH_FAILED);
 }
 
-/* Unlike a green context's streams, which the driver never frees. */
-static bool is_housed(const struct lt_object *object)
+/* Whether the end of its context frees the object. The driver never frees a green context's streams. */
+static bool is_freed_with_context(const struct lt_object *object)
 {
     for (const struct lt_link *link = object->parents; link; link = link->further)
         if (link->parent && !link->parent->handle.record)
@@ -145,10 +112,10 @@ static int refusal(const struct lt_call *call)
 {
     int error = (int)call->result;
 
-    if (!error || is_beyond_use(error))
+    if (!error || is_fatal_error(error))
         return 0;
     /* The runtime let go of the primary context at exit, before the program's destructors ran. */
-    if (error == CUDA_ERROR_CONTEXT_IS_DESTROYED && call->tracked && is_housed(call->tracked))
+    if (error == CUDA_ERROR_CONTEXT_IS_DESTROYED && call->tracked && is_freed_with_context(call->tracked))
         return 0;
     return LT_CUDA_ERRORS - error;
 }
@@ -229,7 +196,10 @@ static void fill(void)
 #define HOOK(...) *row++ = (struct lt_hook){__VA_ARGS__};
 #include "fabric/cuda_hooks.def"
 #undef HOOK
-    memcpy(looked_up, exported, sizeof looked_up);
+    for (size_t i = 0; i < ROWS; i++) {
+        looked_up[i] = exported[i];
+        looked_up[i].looked_up = true;
+    }
 }
 
 const struct lt_hook_table lt_cuda_hooks = {exported, ROWS, fill};

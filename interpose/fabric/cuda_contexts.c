@@ -14,7 +14,7 @@ static uint64_t identity_of(const struct link_map *map)
 
 void lt_cuda_note_runtime(struct lt_call *call)
 {
-    const struct link_map *map = lt_object_at(call->caller);
+    const struct link_map *map = lt_dso_at(call->caller);
 
     if (map)
         lt_index_put(&runtimes, identity_of(map), true);
@@ -34,10 +34,9 @@ static bool links_driver(const struct link_map *map)
 /* The runtime never links the driver, but the program that it is linked into may. */
 static bool is_from_runtime(const struct lt_call *call)
 {
-    const struct link_map *map = lt_object_at(call->caller);
+    const struct link_map *map = lt_dso_at(call->caller);
 
-    return map && lt_index_get(&runtimes, identity_of(map)) &&
-           (lt_cuda_was_looked_up(call) || !links_driver(map));
+    return map && lt_index_get(&runtimes, identity_of(map)) && (call->hook->looked_up || !links_driver(map));
 }
 
 static bool is_live(uintptr_t address, enum lt_kind kind)
@@ -63,6 +62,17 @@ uintptr_t lt_cuda_unloaded(const struct lt_call *call)
     return is_from_runtime(call) && !is_live(call->arguments[0], call->hook->kind) ? 0 : call->arguments[0];
 }
 
+bool lt_cuda_ask(const struct lt_call *call, const char *name, uintptr_t a, uintptr_t b, uintptr_t c)
+{
+    CUresult (*function)(uintptr_t, uintptr_t, uintptr_t) =
+        !lt_self.busy && *lt_recording ? lt_sibling(call, name) : NULL;
+    int saved_errno = errno;
+    bool answered = function && function(a, b, c) == CUDA_SUCCESS;
+
+    errno = saved_errno;
+    return answered;
+}
+
 static uintptr_t primary_of(uintptr_t device)
 {
     return lt_cuda_key(LT_CU_PRIMARY_CONTEXT, (unsigned)device);
@@ -80,7 +90,8 @@ void lt_cuda_in_context(struct lt_call *call)
     lt_dispatch(call);
 }
 
-void lt_cuda_house(struct lt_call *call)
+/* Gives the object to the context that lt_cuda_in_context() found, if it has looked. */
+static void join_context(struct lt_call *call)
 {
     uintptr_t context = call->scratch[LT_CUDA_CONTEXT], primary = primary_of(call->scratch[LT_CUDA_DEVICE]);
     bool created = is_live(context, LT_CU_CONTEXT);
@@ -94,7 +105,24 @@ void lt_cuda_house(struct lt_call *call)
     lt_object_join(call->tracked, context);
 }
 
-/* A primary context has retains instead. */
+struct lt_text lt_cuda_describe_as(struct lt_call *call, const char *noun, uintptr_t handle)
+{
+    struct lt_text text = lt_object_detail(call->tracked);
+    uint64_t bytes = call->tracked->handle.record->bytes;
+
+    lt_text_add(&text, noun);
+    lt_text_hex(&text, " 0x", handle, 1);
+    if (bytes) {
+        lt_text_number(&text, " of ", bytes);
+        lt_text_add(&text, bytes == 1 ? " byte" : " bytes");
+    }
+    if (call->scratch[LT_CUDA_CONTEXT])
+        lt_text_number(&text, " on device ", call->scratch[LT_CUDA_DEVICE]);
+    join_context(call);
+    return text;
+}
+
+/* Only a created context can be attached to. A primary one is retained instead. */
 uintptr_t lt_cuda_attached(const struct lt_call *call)
 {
     return is_live(lt_cuda_stored(call, 0), LT_CU_CONTEXT) ? lt_cuda_stored(call, 0) : 0;
@@ -114,7 +142,7 @@ void lt_cuda_describe_context(struct lt_call *call)
 static void free_contents(const struct lt_call *call, uint64_t context)
 {
     if (lt_group_members(context))
-        lt_release_group(context, call->mark, lt_moment_now(call->hook->name));
+        lt_release_group(context, call->snapshot, lt_moment_now(call->hook->name));
 }
 
 void lt_cuda_context_destroyed(struct lt_call *call)
@@ -126,14 +154,14 @@ void lt_cuda_context_destroyed(struct lt_call *call)
     free_contents(call, (uintptr_t)call->object);
     /* A destroy ends every attachment. */
     DL_FOREACH_SAFE(lt_group_members(lt_cuda_key(LT_CU_CONTEXT, (uintptr_t)call->object)), link, next)
-        lt_release_implied(link->child, call->mark, call->release.moment);
+        lt_release_implied(link->child, call->snapshot, call->release.moment);
 }
 
 void lt_cuda_context_detached(struct lt_call *call)
 {
     const struct lt_object *other = lt_object_find(call->object);
 
-    if (!other || other->handle.record->serial > call->mark.serial)
+    if (!other || other->handle.record->serial > call->snapshot.serial)
         lt_cuda_context_destroyed(call);
 }
 

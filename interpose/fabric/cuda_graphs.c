@@ -69,7 +69,7 @@ static void disown(const struct lt_call *call, const void *address)
     struct lt_object *graph = lt_object_find(address);
 
     if (graph && graph->handle.record->kind == LT_CU_GRAPH)
-        lt_release_implied(graph, call->mark, lt_moment_now(call->hook->name));
+        lt_release_implied(graph, call->snapshot, lt_moment_now(call->hook->name));
 }
 
 /* cuda.h does not say whether a graph survives a capture that failed, so the program may do either. */

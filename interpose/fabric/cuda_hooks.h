@@ -30,22 +30,17 @@ static inline uintptr_t lt_cuda_stored(const struct lt_call *call, unsigned inde
     return lt_cuda_succeeded(call) && call->arguments[index] ? *(const uintptr_t *)call->arguments[index] : 0;
 }
 
-/* cuda.c */
-/* Whether the call came through an address from cuGetProcAddress. */
-bool lt_cuda_was_looked_up(const struct lt_call *call);
+/* cuda_contexts.c */
 /* Calls another of the driver's functions, outside the guard. Returns false if that fails or is missing, or
  * if nothing is being recorded. */
 bool lt_cuda_ask(const struct lt_call *call, const char *name, uintptr_t a, uintptr_t b, uintptr_t c);
 /* Begins the description with the kind's noun, the handle and the size. */
 struct lt_text lt_cuda_describe_as(struct lt_call *call, const char *noun, uintptr_t handle);
 
-/* cuda_contexts.c */
 void lt_cuda_note_runtime(struct lt_call *call);
 uintptr_t lt_cuda_loaded(const struct lt_call *call);
 uintptr_t lt_cuda_unloaded(const struct lt_call *call);
 void lt_cuda_in_context(struct lt_call *call);
-/* Gives the object to the context that lt_cuda_in_context() found, if it has looked. */
-void lt_cuda_house(struct lt_call *call);
 uintptr_t lt_cuda_attached(const struct lt_call *call);
 uintptr_t lt_cuda_detached(const struct lt_call *call);
 void lt_cuda_describe_context(struct lt_call *call);

@@ -2,7 +2,7 @@
 #include "fabric/cuda_hooks.h"
 #include "kinds/fd/descriptors.h"
 
-/* Each has all the objects of its kind. */
+/* Groups that hold every object of their kind. */
 #define RANGES lt_cuda_key(LT_CU_ADDRESS_RANGE, 0)
 #define MAPPINGS lt_cuda_key(LT_CU_MAPPING, 0)
 
@@ -31,12 +31,12 @@ void lt_cuda_describe_retained(struct lt_call *call)
 {
     struct lt_text text =
         lt_cuda_describe_as(call, "reference to allocation handle", lt_cuda_stored(call, 0));
-    const struct lt_name *name = lt_place_find((uintptr_t)call->object)->names;
+    const struct lt_alias *alias = lt_address_find((uintptr_t)call->object)->aliases;
     uint64_t held = 0;
 
-    for (; name && held < 100; name = name->older)
+    for (; alias && held < 100; alias = alias->older)
         held++;
-    if (!name && held > 1)
+    if (!alias && held > 1)
         lt_text_number(&text, ", which raised its count to ", held);
 }
 
@@ -74,7 +74,7 @@ void lt_cuda_describe_mapping(struct lt_call *call)
     lt_object_join(call->tracked, MAPPINGS);
 }
 
-/* One call may unmap several. The row has seen to the first. */
+/* One call may unmap several mappings. The hook's row has released the first. */
 void lt_cuda_unmapped(struct lt_call *call)
 {
     struct lt_range rest = {call->tracked ? extent_of(call->tracked).end : call->arguments[0],
@@ -90,13 +90,13 @@ void lt_cuda_unmapped(struct lt_call *call)
            (mapping = lt_object_find((const void *)lt_cuda_key(LT_CU_MAPPING, rest.start))) &&
            mapping->handle.record->bytes) {
         rest.start = extent_of(mapping).end;
-        lt_release_implied(mapping, call->mark, moment);
+        lt_release_implied(mapping, call->snapshot, moment);
     }
     /* There was a gap. */
     if (rest.start < rest.end)
         DL_FOREACH_SAFE(lt_group_members(MAPPINGS), link, next)
             if (lt_within(rest, extent_of(link->child).start))
-                lt_release_implied(link->child, call->mark, moment);
+                lt_release_implied(link->child, call->snapshot, moment);
 }
 
 /* However the driver came by the descriptor, it is now the program's to close. */
@@ -135,11 +135,11 @@ void lt_cuda_describe_external(struct lt_call *call)
     if (call->hook->kind == LT_CU_EXTERNAL_MEM) {
         lt_cuda_describe_as(call, "external memory", (uintptr_t)call->object);
         if (memory->type == CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD)
-            lt_fd_give(memory->handle.fd, NULL, call->origin.stack);
+            lt_fd_set_holder(memory->handle.fd, NULL, call->origin.stack);
     } else {
         lt_cuda_describe_as(call, "external semaphore", (uintptr_t)call->object);
         if (semaphore->type == CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD ||
             (int)semaphore->type == TIMELINE_SEMAPHORE_FD)
-            lt_fd_give(semaphore->handle.fd, NULL, call->origin.stack);
+            lt_fd_set_holder(semaphore->handle.fd, NULL, call->origin.stack);
     }
 }

@@ -10,6 +10,7 @@
 
 #include "bind/hook.h"
 #include "core/index.h"
+#include "os/image.h"
 
 /* Newer than some of the headers that this builds with. */
 enum {
@@ -38,7 +39,7 @@ static void add_name(struct lt_text *text, const char *before, const char *name)
 
 /* fi_info */
 
-/* Programs take lists apart and join them, so each node is a name of the list that it came in. */
+/* Programs take fi_info lists apart and join them, so each node is an alias of the list that it came in. */
 static void describe_info(struct lt_call *call)
 {
     const struct fi_info *info = call->object;
@@ -46,7 +47,7 @@ static void describe_info(struct lt_call *call)
     size_t count = 1;
 
     for (const struct fi_info *node = info->next; node; node = node->next, count++)
-        lt_object_add_name(call->tracked, (uintptr_t)node);
+        lt_object_add_alias(call->tracked, (uintptr_t)node);
     lt_text_add(&text, "fi_info");
     if (count > 1)
         lt_text_number(&text, " list of ", count);
@@ -318,7 +319,7 @@ static void hook_event_queue(struct fid_eq *queue)
     uint64_t key = lt_hash(0, queue->ops, size) | 1;
     struct fi_ops_eq *copy = (struct fi_ops_eq *)lt_index_get(&copies, key);
 
-    if (lt_is_hooked((const void *)queue->ops->read) || (!copy && !(copy = lt_alloc(size))))
+    if (lt_is_own_code((uintptr_t)(const void *)queue->ops->read) || (!copy && !(copy = lt_alloc(size))))
         return;
     /* If the provider has been unloaded and loaded again, the old hooks are stale. */
     if (copy->read != lt_hooked(&eq_slots[0].hook, (void *)queue->ops->read) ||

@@ -14,8 +14,8 @@ static void describe_channel(struct lt_call *call)
     struct lt_text text = lt_object_detail(call->tracked);
 
     lt_text_add(&text, "event channel");
-    lt_fd_give(((const struct rdma_event_channel *)call->object)->fd, "an rdma_event_channel",
-               call->origin.stack);
+    lt_fd_set_holder(((const struct rdma_event_channel *)call->object)->fd, "an rdma_event_channel",
+                     call->origin.stack);
 }
 
 static void write_addresses(struct lt_object *object, const struct rdma_cm_id *id)
@@ -61,8 +61,8 @@ static uintptr_t srq_made(const struct lt_call *call)
     return (int)call->result == 0 ? (uintptr_t)((const struct rdma_cm_id *)lt_argument(call, 0))->srq : 0;
 }
 
-/* librdmacm is about to destroy it through a hook, but then a second release would pass for the library's
- * affair. */
+/* librdmacm is about to destroy the object through a hook. If it is already gone, that would pass for the
+ * library's own doing, so it is checked here first. */
 static void check_still_live(struct lt_call *call, enum lt_kind kind, const void *object)
 {
     if (object && !lt_object_find(object))
@@ -103,7 +103,7 @@ static void event_got(struct lt_call *call)
     const struct rdma_cm_event *event = *(struct rdma_cm_event *const *)lt_argument(call, 1);
 
     if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST)
-        lt_call_made(call, LT_RDMA_CM_ID, event->id, LT_SOLE, describe_id);
+        lt_call_made(call, LT_RDMA_CM_ID, event->id, LT_UNIQUE, describe_id);
 }
 
 static void describe_addresses(struct lt_call *call)

@@ -49,7 +49,7 @@ static void describe_worker(struct lt_call *call)
 static void event_descriptor_got(struct lt_call *call)
 {
     if ((int8_t)call->result == UCS_OK)
-        lt_fd_give(*(const int *)lt_argument(call, 1), "a ucp_worker", 0);
+        lt_fd_set_holder(*(const int *)lt_argument(call, 1), "a ucp_worker", 0);
 }
 
 static void describe_address(struct lt_call *call)
@@ -144,7 +144,7 @@ static bool close_has_finished(const struct lt_object *endpoint)
     const struct lt_object *worker = endpoint->parents ? endpoint->parents->parent : NULL;
     __typeof__(ucp_request_check_status) *check = (void *)endpoint->context;
 
-    if (!worker || !lt_object_at(endpoint->context))
+    if (!worker || !lt_dso_at(endpoint->context))
         return true;
     return !(worker->handle.record->flags & LT_RELEASING) &&
            check((void *)endpoint->request->handle.record->id) != UCS_INPROGRESS;
@@ -153,17 +153,17 @@ static bool close_has_finished(const struct lt_object *endpoint)
 static void describe_close_request(struct lt_call *call)
 {
     say(call, "request to close an endpoint");
-    lt_object_link(call->tracked, worker_of(call->release.name ? call->release.name->object : NULL));
+    lt_object_link(call->tracked, worker_of(call->release.alias ? call->release.alias->object : NULL));
 }
 
 static void close_began(struct lt_call *call, uintptr_t address)
 {
     void *check = lt_sibling(call, "ucp_request_check_status");
-    struct lt_object *request =
-        address ? lt_call_made(call, LT_UCP_REQUEST, (void *)address, LT_OVERTAKEN, describe_close_request)
-                : NULL;
+    struct lt_object *request = address ? lt_call_made(call, LT_UCP_REQUEST, (void *)address,
+                                                       LT_MAY_COMPLETE_EARLY, describe_close_request)
+                                        : NULL;
 
-    if (request && check && call->release.name)
+    if (request && check && call->release.alias)
         lt_release_defer(&call->release, request, close_has_finished, (uintptr_t)check);
 }
 
@@ -177,7 +177,7 @@ static void close_nbx_returned(struct lt_call *call)
     close_began(call, request_with(call, 1));
 }
 
-/* Listeners hand their callback an endpoint or a connection request, so ours comes first. */
+/* A listener hands its callback a new endpoint or connection request. Our callback records that first. */
 
 struct handler {
     void (*callback)(void *, void *);
@@ -205,21 +205,21 @@ static void describe_arrival(struct lt_call *call)
     lt_object_add_parent(call->tracked, handler->worker);
 }
 
-/* Which progress call happens to run this is chance, so the arrival is given the listener's stack. */
+/* Any progress call may happen to run this, so the new endpoint or request is given the listener's stack. */
 static void on_arrival(void *arrival, void *context)
 {
     static const struct lt_hook hook = {.name = "ucp_listener_create"};
     const struct handler *handler = context;
 
     if (lt_enter()) {
-        struct lt_call call = {&hook, .arguments = {(uintptr_t)handler}, .mark = lt_objects_mark(),
+        struct lt_call call = {&hook, .arguments = {(uintptr_t)handler}, .snapshot = lt_objects_snapshot(),
                                .origin = {hook.name, lt_object_stack((uintptr_t)handler->listener)}};
         struct lt_owner outer;
 
         lt_owner_push(&outer, 0, 0);
         lt_lock();
         if (call.origin.stack)
-            lt_call_made(&call, handler->kind, arrival, LT_SOLE, describe_arrival);
+            lt_call_made(&call, handler->kind, arrival, LT_UNIQUE, describe_arrival);
         lt_unlock();
         lt_owner_pop(&outer);
         lt_leave();
@@ -276,7 +276,7 @@ static void describe_listener(struct lt_call *call)
         lt_text_address(&text, " on ", (const void *)&attributes.sockaddr, sizeof attributes.sockaddr);
     if (handler) {
         handler->listener = call->object;
-        lt_object_hides(call->tracked, handler->argument);
+        lt_object_keep_pointer(call->tracked, handler->argument);
     }
 }
 
@@ -340,7 +340,7 @@ static int status_result(const struct lt_call *call)
 #define SUBMITS(name, parameters)                                                                            \
     {                                                                                                        \
         name, LT_DELIVERS, LT_UCP_REQUEST, parameters, LT_ARG(0), describe_request,                          \
-            .identify = request_made, .sharing = LT_OVERTAKEN, .outermost_only = true                        \
+            .identify = request_made, .sharing = LT_MAY_COMPLETE_EARLY, .outermost_only = true               \
     }
 
 static const struct lt_hook hooks[] = {

@@ -141,6 +141,8 @@ static void describe_async_event(struct lt_call *call)
 
 static uint64_t contexts_hooked;
 
+static void opened_device(struct lt_call *call);
+
 static void count_contexts(struct lt_call *call)
 {
     call->scratch[0] = contexts_hooked;
@@ -170,9 +172,9 @@ static void check_old_interface(struct lt_call *call)
 static const struct lt_hook exported[] = {
     CREATES("ibv_get_device_list", DEVICE_LIST, lt_describe_device_list),
     FREES("ibv_free_device_list", DEVICE_LIST),
-    {"ibv_open_device", LT_CREATES, LT_IBV_CONTEXT, LT_RESULT, .describe = lt_describe_context,
+    {"ibv_open_device", LT_CREATES, LT_IBV_CONTEXT, LT_RESULT, .describe = opened_device,
      .gets_raw_descriptors = true},
-    {"ibv_import_device", LT_CREATES, LT_IBV_CONTEXT, LT_RESULT, .describe = lt_describe_context,
+    {"ibv_import_device", LT_CREATES, LT_IBV_CONTEXT, LT_RESULT, .describe = opened_device,
      .gets_raw_descriptors = true},
     {"ibv_open_device", LT_CHANGES, LT_IBV_CONTEXT, .before = count_contexts, .after = check_old_interface,
      .versions = LT_OLD_VERSIONS},
@@ -264,13 +266,16 @@ static const struct slot {
     {SLOT(alloc_null_mr), CREATES("ibv_alloc_null_mr", MR, lt_describe_mr)},
 };
 
-/* The extended context grows at its beginning, and `sz` says how much of it there is. */
-void lt_hook_context(struct ibv_context *context)
+/* Hooks the tables through which the header's inline functions call. The extended context grows at its
+ * beginning, and `sz` says how much of it there is. */
+static void opened_device(struct lt_call *call)
 {
+    struct ibv_context *context = call->object;
     const struct verbs_context *extended = verbs_get_ctx(context);
     char *whole = (char *)context - SLOT(context);
     size_t size = extended ? extended->sz : sizeof *context;
 
+    lt_describe_context(call);
     contexts_hooked++;
     for (const struct slot *slot = slots; slot < slots + LT_COUNT(slots); slot++)
         if (size >= sizeof(struct verbs_context) - slot->offset)
@@ -284,7 +289,7 @@ static const struct lt_hook mlx4[] = {
 };
 
 static const struct lt_hook mlx5[] = {
-    {"mlx5dv_open_device", LT_CREATES, LT_IBV_CONTEXT, LT_RESULT, .describe = lt_describe_context,
+    {"mlx5dv_open_device", LT_CREATES, LT_IBV_CONTEXT, LT_RESULT, .describe = opened_device,
      .gets_raw_descriptors = true},
     CREATES("mlx5dv_get_vfio_device_list", DEVICE_LIST, lt_describe_device_list),
     CREATES("mlx5dv_create_cq", CQ, lt_describe_cq_ex),

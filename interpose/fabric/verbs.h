@@ -32,6 +32,3 @@ void lt_describe_on_device(struct lt_call *call);
 void lt_describe_cq_ex(struct lt_call *call);
 void lt_describe_qp_ex(struct lt_call *call);
 void lt_describe_srq_ex(struct lt_call *call);
-
-/* Hooks the tables through which the header's inline functions call. */
-void lt_hook_context(struct ibv_context *context);

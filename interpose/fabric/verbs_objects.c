@@ -29,9 +29,8 @@ void lt_describe_context(struct lt_call *call)
     struct lt_text text = begin(call, "device ");
 
     lt_text_add(&text, context->device->name);
-    lt_fd_give(context->cmd_fd, "an ibv_context", call->origin.stack);
-    lt_fd_give(context->async_fd, "an ibv_context", call->origin.stack);
-    lt_hook_context(context);
+    lt_fd_set_holder(context->cmd_fd, "an ibv_context", call->origin.stack);
+    lt_fd_set_holder(context->async_fd, "an ibv_context", call->origin.stack);
 }
 
 void lt_describe_device_list(struct lt_call *call)
@@ -114,7 +113,7 @@ void lt_describe_comp_channel(struct lt_call *call)
     const struct ibv_comp_channel *channel = call->object;
     struct lt_text text = begin(call, "completion channel");
 
-    lt_fd_give(channel->fd, "an ibv_comp_channel", call->origin.stack);
+    lt_fd_set_holder(channel->fd, "an ibv_comp_channel", call->origin.stack);
     end(call, &text, channel->context);
 }
 

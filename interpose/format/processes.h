@@ -50,8 +50,8 @@ struct lt_fd_origin {
     lt_ref stack, scope, call, owner;
 };
 
-/* A descriptor that was open, and not meant to be, when another program started. After a fork, it may have
- * been opened by an ancestor, and `opening` then refers to records in that one's ledger. */
+/* A descriptor that another program inherited by accident. After a fork, it may have been opened by an
+ * ancestor, and `opening` then refers to records in that ancestor's ledger. */
 struct lt_passed_fd_record {
     struct lt_record head;
     struct lt_moment moment;

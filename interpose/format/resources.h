@@ -18,7 +18,7 @@ enum lt_handle_flag {
     LT_REACHABLE = 4, /* memory that the scan reached */
     LT_INDIRECT = 8,  /* memory that only leaked memory points to */
     LT_IN_EVENT = 16,
-    LT_MAYBE_TRANSIENT = 32, /* no hook saw it, and other threads were running when it was found */
+    LT_MAYBE_TRANSIENT = 32, /* no hook saw it opened, and another thread may have had it open only briefly */
     LT_RELEASING = 64,       /* inside the call that releases it; `released` says which */
     LT_CLOSING = 128,        /* that call has returned, and left a request that has not completed */
     LT_COUNTED = 256,        /* stands for several alike, and `bytes` says how many */

@@ -14,6 +14,3 @@ LT_EXPORT void leaktrail_scope_collecting(uint64_t id, int collecting);
 LT_EXPORT void leaktrail_scope_end(uint64_t id, int outcome);
 LT_EXPORT int leaktrail_other_threads(void);
 LT_EXPORT void leaktrail_adapter_failed(const char *reason);
-
-/* Ends a fixture whose objects live on until exit. What they release then is not late. */
-void lt_scope_hand_to_process(uint64_t id);

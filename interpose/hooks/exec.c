@@ -2,24 +2,24 @@
 #include <stdarg.h>
 
 #include "kinds/fd/cloexec.h"
-#include "life/process.h"
+#include "life/spawn.h"
 #include "os/libc.h"
 
 struct attempt {
     struct lt_spawn_record *spawn;
-    uint64_t passing;
+    uint64_t cloexec_check;
 };
 
 static struct attempt begin(const char *program)
 {
     struct lt_spawn_record *spawn = lt_exec_begin(program);
 
-    return (struct attempt){spawn, lt_passing_begin("exec", program, NULL)};
+    return (struct attempt){spawn, lt_cloexec_check("exec", program, NULL)};
 }
 
 static int returned(struct attempt attempt, int result)
 {
-    lt_passing_failed(attempt.passing);
+    lt_cloexec_retract(attempt.cloexec_check);
     lt_exec_failed(attempt.spawn);
     return result;
 }

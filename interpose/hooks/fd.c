@@ -13,12 +13,12 @@
 /* Linux releases the number even when close reports an error. */
 static int close_directly(int (*real)(int), const char *call, int fd, const void *caller)
 {
-    LT_IN_FLIGHT(call);
+    LT_PENDING_CALL(call);
     bool absent = lt_fd_closing(fd, call, LT_DIRECTLY);
     int result = real(fd);
 
-    lt_closing_count(fd, caller);
-    return absent ? lt_closing_returned(fd, call, result) : result;
+    lt_bad_close_count_run(fd, caller);
+    return absent ? lt_bad_close_returned(fd, call, result) : result;
 }
 
 LT_EXPORT int close(int fd)
@@ -39,7 +39,7 @@ LT_EXPORT int close_range(unsigned first, unsigned last, int flags)
     if (result == 0 && !(flags & CLOSE_RANGE_CLOEXEC))
         lt_fd_range_closed(first, last, epoch, "close_range");
     if (result == 0 && last >= INT_MAX)
-        lt_passing_meant(0, first - !!first);
+        lt_cloexec_intended(0, first - !!first);
     return result;
 }
 
@@ -49,34 +49,34 @@ LT_EXPORT void closefrom(int first)
 
     REAL(closefrom)(first);
     lt_fd_range_closed(first < 0 ? 0 : (unsigned)first, UINT_MAX, epoch, "closefrom");
-    lt_passing_meant(0, first > 0 ? (unsigned)first - 1 : 0);
+    lt_cloexec_intended(0, first > 0 ? (unsigned)first - 1 : 0);
 }
 
 LT_EXPORT int dup(int fd)
 {
-    LT_IN_FLIGHT("dup");
+    LT_PENDING_CALL("dup");
     return lt_fd_duplicated(REAL(dup)(fd), "dup", fd, false);
 }
 
-/* The file is meant for other programs, under either number. */
+/* dup2() is how a program passes a descriptor on, so both numbers are meant to be inherited. */
 static int placed(int result, const char *call, int fd)
 {
     if (lt_fd_duplicated(result, call, fd, true) >= 0) {
-        lt_passing_meant((unsigned)fd, (unsigned)fd);
-        lt_passing_meant((unsigned)result, (unsigned)result);
+        lt_cloexec_intended((unsigned)fd, (unsigned)fd);
+        lt_cloexec_intended((unsigned)result, (unsigned)result);
     }
     return result;
 }
 
 LT_EXPORT int dup2(int fd, int target)
 {
-    LT_IN_FLIGHT("dup2");
+    LT_PENDING_CALL("dup2");
     return placed(REAL(dup2)(fd, target), "dup2", fd);
 }
 
 LT_EXPORT int dup3(int fd, int target, int flags)
 {
-    LT_IN_FLIGHT("dup3");
+    LT_PENDING_CALL("dup3");
     return placed(REAL(dup3)(fd, target, flags), "dup3", fd);
 }
 
@@ -87,9 +87,9 @@ static int control(__typeof__(fcntl) *real, int fd, int command, va_list rest)
     int result = real(fd, command, argument);
 
     if (command == F_SETFD && result == 0 && !((uintptr_t)argument & FD_CLOEXEC))
-        lt_passing_meant((unsigned)fd, (unsigned)fd);
+        lt_cloexec_intended((unsigned)fd, (unsigned)fd);
     else if (command == F_GETFD && result == 0)
-        lt_passing_checked(fd);
+        lt_cloexec_queried(fd);
     return command == F_DUPFD || command == F_DUPFD_CLOEXEC ? lt_fd_duplicated(result, "fcntl", fd, false)
                                                             : result;
 }
@@ -129,18 +129,18 @@ LT_EXPORT int ioctl(int fd, unsigned long request, ...)
     if (request != FIONCLEX)
         return REAL(ioctl)(fd, request, argument);
     if ((result = REAL(ioctl)(fd, request, argument)) == 0)
-        lt_passing_meant((unsigned)fd, (unsigned)fd);
+        lt_cloexec_intended((unsigned)fd, (unsigned)fd);
     return result;
 }
 
 LT_EXPORT int pipe(int fds[2])
 {
-    LT_IN_FLIGHT("pipe");
+    LT_PENDING_CALL("pipe");
     return lt_fd_pair_opened(REAL(pipe)(fds), fds, "pipe", "pipe");
 }
 
 LT_EXPORT int pipe2(int fds[2], int flags)
 {
-    LT_IN_FLIGHT("pipe2");
+    LT_PENDING_CALL("pipe2");
     return lt_fd_pair_opened(REAL(pipe2)(fds, flags), fds, "pipe2", "pipe");
 }

@@ -35,10 +35,10 @@ static inline void leave(void)
     lt_leave();
 }
 
-static inline void miss_release(const void *block)
+static inline void note_missed_free(const void *block)
 {
     if (block && lt_heap_tracked)
-        lt_blocks_close_front();
+        lt_direct_disable();
 }
 
 /* `error` says why there is no block. */
@@ -47,7 +47,7 @@ __attribute__((always_inline)) static inline void *allocated(bool entered, void 
 {
     if (entered) {
         lt_keep_errno();
-        lt_front_prefetch(block);
+        lt_direct_prefetch(block);
         /* Other allocators leave their free list's link in the block, and one stale pointer would then keep a
          * whole run of blocks reachable. glibc's links are scrambled. */
         if (lt_heap_foreign && block && size >= sizeof(void *) && call != LT_REALLOC)
@@ -58,7 +58,7 @@ __attribute__((always_inline)) static inline void *allocated(bool entered, void 
             lt_shortage(LT_HEAP, lt_heap_call_name(call), error ? error : errno, size);
         leave();
     } else if (lt_heap_tracked) {
-        lt_bad_free_excuse(block);
+        lt_bad_free_allow(block);
     }
     return block;
 }
@@ -119,17 +119,17 @@ LT_EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
 __attribute__((noinline)) static void *release_unknown(void *old, size_t size, bool by_realloc)
 {
     struct lt_misuse_record *suspicion = lt_bad_free_check(old, by_realloc ? "realloc" : "free");
-    struct lt_flight flight;
+    struct lt_pending pending;
     void *block = NULL;
 
     /* A handler for the abort may allocate, and would overwrite the quicker note. */
-    lt_flight_note(&flight, by_realloc ? "realloc" : "free", 0, 0);
+    lt_pending_note(&pending, by_realloc ? "realloc" : "free", 0, 0);
     leave();
     if (by_realloc)
         block = REAL(realloc)(old, size);
     else
         REAL(free)(old);
-    lt_flight_end(&flight);
+    lt_pending_end(&pending);
     if (suspicion && lt_enter_memory()) {
         lt_misuse_settle(suspicion, 0);
         lt_leave();
@@ -145,7 +145,7 @@ LT_EXPORT void *realloc(void *old, size_t size)
     void *block;
 
     if (!enter(LT_REALLOC)) {
-        miss_release(old);
+        note_missed_free(old);
         return allocated(false, REAL(realloc)(old, size), size, LT_REALLOC, 0);
     }
     stack = lt_stack_of_block(size);
@@ -165,7 +165,8 @@ LT_EXPORT void *realloc(void *old, size_t size)
     return block;
 }
 
-/* glibc keeps every value that it is given, and pytest sets one for each test. That is glibc's own memory. */
+/* glibc never frees a value that setenv() was given, and pytest sets one for each test. So those blocks are
+ * marked as inner. */
 LT_EXPORT int setenv(const char *name, const char *value, int replace)
 {
     const struct lt_stack *stack = NULL;
@@ -191,12 +192,12 @@ LT_EXPORT void free(void *block)
         if (block && lt_heap_tracked && lt_self.busy && lt_self.deferred_count < LT_COUNT(lt_self.deferred)) {
             lt_defer_free(block, free);
         } else {
-            miss_release(block);
+            note_missed_free(block);
             REAL(free)(block);
         }
         return;
     }
-    lt_front_prefetch(block);
+    lt_direct_prefetch(block);
     stack = lt_stack_native();
     if (lt_heap_freeing_small(block, stack) || lt_heap_freeing(block, &record, stack, false)) {
         errno = lt_self.saved_errno;

@@ -15,12 +15,8 @@
 #include "record/owner.h"
 #include "record/shortage.h"
 #include "record/thread.h"
-#include "stack/stack.h"
 
 #define SEMAPHORE_PREFIX LT_SHM_DIRECTORY "sem."
-
-/* The headers declare this only under _FORTIFY_SOURCE. */
-mqd_t __mq_open_2(const char *name, int flags);
 
 struct creation {
     uint64_t began;
@@ -62,7 +58,7 @@ static int removed(int result, struct lt_ipc_target target, const char *call)
 
 LT_EXPORT int shm_open(const char *name, int flags, mode_t mode)
 {
-    LT_IN_FLIGHT("shm_open");
+    LT_PENDING_CALL("shm_open");
     struct creation creation = begin();
     int fd = flags & O_CREAT ? REAL(shm_open)(name, flags | O_EXCL, mode) : -1;
 
@@ -84,15 +80,9 @@ static sem_t *create_semaphore(const char *name, int flags, mode_t mode, unsigne
 {
     struct creation creation = begin();
     struct lt_owner outer;
-    lt_ref stack = 0;
-    sem_t *semaphore;
+    lt_ref stack = lt_owner_push_here(&outer);
+    sem_t *semaphore = REAL(sem_open)(name, flags | O_EXCL, mode, value);
 
-    if (lt_enter()) {
-        stack = lt_stack_merged();
-        lt_leave();
-    }
-    lt_owner_push(&outer, 0, stack);
-    semaphore = REAL(sem_open)(name, flags | O_EXCL, mode, value);
     if (must_repeat(&creation, semaphore != SEM_FAILED, flags & O_EXCL))
         semaphore = REAL(sem_open)(name, flags, mode, value);
     lt_owner_pop(&outer);
@@ -104,7 +94,7 @@ static sem_t *create_semaphore(const char *name, int flags, mode_t mode, unsigne
 
 LT_EXPORT sem_t *sem_open(const char *name, int flags, ...)
 {
-    LT_IN_FLIGHT("sem_open");
+    LT_PENDING_CALL("sem_open");
     unsigned value;
     va_list rest;
     mode_t mode;
@@ -125,7 +115,7 @@ LT_EXPORT int sem_unlink(const char *name)
 
 LT_EXPORT mqd_t mq_open(const char *name, int flags, ...)
 {
-    LT_IN_FLIGHT("mq_open");
+    LT_PENDING_CALL("mq_open");
     struct creation creation = begin();
     struct mq_attr *attributes;
     va_list rest;
@@ -145,12 +135,6 @@ LT_EXPORT mqd_t mq_open(const char *name, int flags, ...)
     return lt_fd_opened(queue, "mq_open", name);
 }
 
-LT_EXPORT int __mq_open_2(const char *name, int flags)
-{
-    LT_IN_FLIGHT("mq_open");
-    return lt_fd_opened(REAL(__mq_open_2)(name, flags), "mq_open", name);
-}
-
 LT_EXPORT int mq_unlink(const char *name)
 {
     return removed(REAL(mq_unlink)(name), named(LT_POSIX_QUEUE, "", name), "mq_unlink");
@@ -166,7 +150,7 @@ static int real_get(enum lt_ipc_type type, key_t key, size_t size, int flags)
 /* A private key creates whatever the flags say. */
 static int get(enum lt_ipc_type type, const char *noun, const char *call, key_t key, size_t size, int flags)
 {
-    LT_IN_FLIGHT(call);
+    LT_PENDING_CALL(call);
     bool may_create = key == IPC_PRIVATE || flags & IPC_CREAT;
     uint64_t bytes = type == LT_SYSV_SEGMENT ? size : 0;
     struct creation creation = begin();
@@ -177,7 +161,7 @@ static int get(enum lt_ipc_type type, const char *noun, const char *call, key_t 
     if (creation.created)
         lt_ipc_created(numbered(type, number), noun, call, 0, creation.began, bytes);
     else if (number < 0 && !(flags & SHM_HUGETLB)) /* UCX always tries huge pages first */
-        lt_failed(LT_SHM, call, errno, bytes);
+        lt_acquire_failed(LT_SHM, call, errno, bytes);
     return number;
 }
 

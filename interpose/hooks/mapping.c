@@ -7,7 +7,7 @@
 
 LT_EXPORT void *mmap(void *hint, size_t size, int protection, int flags, int fd, off_t offset)
 {
-    LT_IN_FLIGHT("mmap");
+    LT_PENDING_CALL("mmap");
     void *address = REAL(mmap)(hint, size, protection, flags, fd, offset);
 
     lt_mapped(address, size, flags, fd, "mmap");
@@ -16,7 +16,7 @@ LT_EXPORT void *mmap(void *hint, size_t size, int protection, int flags, int fd,
 
 LT_EXPORT void *mmap64(void *hint, size_t size, int protection, int flags, int fd, off64_t offset)
 {
-    LT_IN_FLIGHT("mmap");
+    LT_PENDING_CALL("mmap");
     void *address = REAL(mmap64)(hint, size, protection, flags, fd, offset);
 
     lt_mapped(address, size, flags, fd, "mmap");
@@ -25,7 +25,7 @@ LT_EXPORT void *mmap64(void *hint, size_t size, int protection, int flags, int f
 
 LT_EXPORT int munmap(void *address, size_t size)
 {
-    LT_IN_FLIGHT("munmap");
+    LT_PENDING_CALL("munmap");
     uint64_t epoch = lt_mapping_epoch();
     int result = REAL(munmap)(address, size);
 
@@ -36,7 +36,7 @@ LT_EXPORT int munmap(void *address, size_t size)
 
 LT_EXPORT void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
 {
-    LT_IN_FLIGHT("mremap");
+    LT_PENDING_CALL("mremap");
     uint64_t epoch = lt_mapping_epoch();
     void *address;
     va_list rest;

@@ -1,7 +1,20 @@
-/* Descriptors that are opened by name. The 64-bit and fortified names are reported as the plain ones. */
+/* The functions that open one descriptor. The 64-bit and fortified names are reported as the plain ones. */
 #include <fcntl.h>
+#include <pty.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/fanotify.h>
+#include <sys/inotify.h>
+#include <sys/mman.h>
+#include <sys/signalfd.h>
+#include <sys/timerfd.h>
+#include <utmp.h>
+#if __GLIBC_PREREQ(2, 36)
+#include <sys/mount.h>
+#include <sys/pidfd.h>
+#endif
 
 #include "kinds/fd/descriptors.h"
 #include "os/libc.h"
@@ -12,147 +25,100 @@ int __open_2(const char *path, int flags);
 int __open64_2(const char *path, int flags);
 int __openat_2(int directory, const char *path, int flags);
 int __openat64_2(int directory, const char *path, int flags);
+int __mq_open_2(const char *name, int flags);
 
-/* The caller may not read on from `rest`: on some processors this gets a copy of it. */
-static mode_t mode_from(int flags, va_list rest)
+/* A row gives the function, the name in reports, the path or noun that describes the descriptor, and the
+ * parameters and arguments. */
+#define OPENS(function, call, target, parameters, arguments)                                                 \
+    LT_EXPORT int function parameters                                                                        \
+    {                                                                                                        \
+        LT_PENDING_CALL(call);                                                                               \
+        return lt_fd_opened(REAL(function) arguments, call, target);                                         \
+    }
+
+/* The same for a function whose `flags` may be followed by a `mode`. */
+#define OPENS_WITH_MODE(function, call, parameters, arguments)                                               \
+    LT_EXPORT int function parameters                                                                        \
+    {                                                                                                        \
+        LT_PENDING_CALL(call);                                                                               \
+        va_list rest;                                                                                        \
+        mode_t mode;                                                                                         \
+                                                                                                             \
+        va_start(rest, flags);                                                                               \
+        mode = flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(rest, mode_t) : 0;               \
+        va_end(rest);                                                                                        \
+        return lt_fd_opened(REAL(function) arguments, call, path);                                           \
+    }
+
+OPENS_WITH_MODE(open, "open", (const char *path, int flags, ...), (path, flags, mode))
+OPENS_WITH_MODE(open64, "open", (const char *path, int flags, ...), (path, flags, mode))
+OPENS_WITH_MODE(openat, "openat", (int directory, const char *path, int flags, ...),
+                (directory, path, flags, mode))
+OPENS_WITH_MODE(openat64, "openat", (int directory, const char *path, int flags, ...),
+                (directory, path, flags, mode))
+OPENS(__open_2, "open", path, (const char *path, int flags), (path, flags))
+OPENS(__open64_2, "open", path, (const char *path, int flags), (path, flags))
+OPENS(__openat_2, "openat", path, (int directory, const char *path, int flags), (directory, path, flags))
+OPENS(__openat64_2, "openat", path, (int directory, const char *path, int flags), (directory, path, flags))
+OPENS(creat, "creat", path, (const char *path, mode_t mode), (path, mode))
+OPENS(creat64, "creat", path, (const char *path, mode_t mode), (path, mode))
+OPENS(open_by_handle_at, "open_by_handle_at", NULL, (int mount, struct file_handle *handle, int flags),
+      (mount, handle, flags))
+OPENS(mkstemp, "mkstemp", path, (char *path), (path))
+OPENS(mkstemp64, "mkstemp", path, (char *path), (path))
+OPENS(mkostemp, "mkostemp", path, (char *path, int flags), (path, flags))
+OPENS(mkostemp64, "mkostemp", path, (char *path, int flags), (path, flags))
+OPENS(mkstemps, "mkstemps", path, (char *path, int suffix), (path, suffix))
+OPENS(mkstemps64, "mkstemps", path, (char *path, int suffix), (path, suffix))
+OPENS(mkostemps, "mkostemps", path, (char *path, int suffix, int flags), (path, suffix, flags))
+OPENS(mkostemps64, "mkostemps", path, (char *path, int suffix, int flags), (path, suffix, flags))
+OPENS(__mq_open_2, "mq_open", name, (const char *name, int flags), (name, flags))
+OPENS(socket, "socket", "socket", (int domain, int type, int protocol), (domain, type, protocol))
+OPENS(epoll_create, "epoll_create", NULL, (int size), (size))
+OPENS(epoll_create1, "epoll_create1", NULL, (int flags), (flags))
+OPENS(eventfd, "eventfd", NULL, (unsigned count, int flags), (count, flags))
+OPENS(timerfd_create, "timerfd_create", NULL, (clockid_t clock, int flags), (clock, flags))
+OPENS(inotify_init, "inotify_init", NULL, (void), ())
+OPENS(inotify_init1, "inotify_init1", NULL, (int flags), (flags))
+OPENS(fanotify_init, "fanotify_init", NULL, (unsigned flags, unsigned event_flags), (flags, event_flags))
+OPENS(memfd_create, "memfd_create", name, (const char *name, unsigned flags), (name, flags))
+OPENS(posix_openpt, "posix_openpt", NULL, (int flags), (flags))
+OPENS(getpt, "getpt", NULL, (void), ())
+#if __GLIBC_PREREQ(2, 36)
+OPENS(pidfd_open, "pidfd_open", NULL, (pid_t pid, unsigned flags), (pid, flags))
+OPENS(pidfd_getfd, "pidfd_getfd", NULL, (int pidfd, int fd, unsigned flags), (pidfd, fd, flags))
+OPENS(fsopen, "fsopen", type, (const char *type, unsigned flags), (type, flags))
+OPENS(fsmount, "fsmount", NULL, (int fd, unsigned flags, unsigned attributes), (fd, flags, attributes))
+OPENS(fspick, "fspick", path, (int directory, const char *path, unsigned flags), (directory, path, flags))
+OPENS(open_tree, "open_tree", path, (int directory, const char *path, unsigned flags),
+      (directory, path, flags))
+#endif
+
+LT_EXPORT int signalfd(int fd, const sigset_t *signals, int flags)
 {
-    return flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(rest, mode_t) : 0;
+    int result = REAL(signalfd)(fd, signals, flags);
+
+    return fd == -1 ? lt_fd_opened(result, "signalfd", NULL) : result;
 }
 
-LT_EXPORT int open(const char *path, int flags, ...)
+LT_EXPORT int openpty(int *master, int *slave, char *name, const struct termios *modes,
+                      const struct winsize *size)
 {
-    va_list rest;
-    mode_t mode;
+    int result = REAL(openpty)(master, slave, name, modes, size);
 
-    va_start(rest, flags);
-    mode = mode_from(flags, rest);
-    va_end(rest);
-    LT_IN_FLIGHT("open");
-    return lt_fd_opened(REAL(open)(path, flags, mode), "open", path);
+    if (result == 0)
+        lt_fd_pair_opened(0, (int[]){*master, *slave}, "openpty", NULL);
+    else
+        lt_fd_failed("openpty");
+    return result;
 }
 
-LT_EXPORT int open64(const char *path, int flags, ...)
+LT_EXPORT int login_tty(int fd)
 {
-    va_list rest;
-    mode_t mode;
+    uint64_t epoch = lt_fd_epoch();
+    int result = REAL(login_tty)(fd);
 
-    va_start(rest, flags);
-    mode = mode_from(flags, rest);
-    va_end(rest);
-    LT_IN_FLIGHT("open");
-    return lt_fd_opened(REAL(open64)(path, flags, mode), "open", path);
-}
-
-LT_EXPORT int openat(int directory, const char *path, int flags, ...)
-{
-    va_list rest;
-    mode_t mode;
-
-    va_start(rest, flags);
-    mode = mode_from(flags, rest);
-    va_end(rest);
-    LT_IN_FLIGHT("openat");
-    return lt_fd_opened(REAL(openat)(directory, path, flags, mode), "openat", path);
-}
-
-LT_EXPORT int openat64(int directory, const char *path, int flags, ...)
-{
-    va_list rest;
-    mode_t mode;
-
-    va_start(rest, flags);
-    mode = mode_from(flags, rest);
-    va_end(rest);
-    LT_IN_FLIGHT("openat");
-    return lt_fd_opened(REAL(openat64)(directory, path, flags, mode), "openat", path);
-}
-
-LT_EXPORT int __open_2(const char *path, int flags)
-{
-    LT_IN_FLIGHT("open");
-    return lt_fd_opened(REAL(__open_2)(path, flags), "open", path);
-}
-
-LT_EXPORT int __open64_2(const char *path, int flags)
-{
-    LT_IN_FLIGHT("open");
-    return lt_fd_opened(REAL(__open64_2)(path, flags), "open", path);
-}
-
-LT_EXPORT int __openat_2(int directory, const char *path, int flags)
-{
-    LT_IN_FLIGHT("openat");
-    return lt_fd_opened(REAL(__openat_2)(directory, path, flags), "openat", path);
-}
-
-LT_EXPORT int __openat64_2(int directory, const char *path, int flags)
-{
-    LT_IN_FLIGHT("openat");
-    return lt_fd_opened(REAL(__openat64_2)(directory, path, flags), "openat", path);
-}
-
-LT_EXPORT int creat(const char *path, mode_t mode)
-{
-    LT_IN_FLIGHT("creat");
-    return lt_fd_opened(REAL(creat)(path, mode), "creat", path);
-}
-
-LT_EXPORT int creat64(const char *path, mode_t mode)
-{
-    LT_IN_FLIGHT("creat");
-    return lt_fd_opened(REAL(creat64)(path, mode), "creat", path);
-}
-
-LT_EXPORT int open_by_handle_at(int mount, struct file_handle *handle, int flags)
-{
-    LT_IN_FLIGHT("open_by_handle_at");
-    return lt_fd_opened(REAL(open_by_handle_at)(mount, handle, flags), "open_by_handle_at", NULL);
-}
-
-LT_EXPORT int mkstemp(char *path)
-{
-    LT_IN_FLIGHT("mkstemp");
-    return lt_fd_opened(REAL(mkstemp)(path), "mkstemp", path);
-}
-
-LT_EXPORT int mkstemp64(char *path)
-{
-    LT_IN_FLIGHT("mkstemp");
-    return lt_fd_opened(REAL(mkstemp64)(path), "mkstemp", path);
-}
-
-LT_EXPORT int mkostemp(char *path, int flags)
-{
-    LT_IN_FLIGHT("mkostemp");
-    return lt_fd_opened(REAL(mkostemp)(path, flags), "mkostemp", path);
-}
-
-LT_EXPORT int mkostemp64(char *path, int flags)
-{
-    LT_IN_FLIGHT("mkostemp");
-    return lt_fd_opened(REAL(mkostemp64)(path, flags), "mkostemp", path);
-}
-
-LT_EXPORT int mkstemps(char *path, int suffix)
-{
-    LT_IN_FLIGHT("mkstemps");
-    return lt_fd_opened(REAL(mkstemps)(path, suffix), "mkstemps", path);
-}
-
-LT_EXPORT int mkstemps64(char *path, int suffix)
-{
-    LT_IN_FLIGHT("mkstemps");
-    return lt_fd_opened(REAL(mkstemps64)(path, suffix), "mkstemps", path);
-}
-
-LT_EXPORT int mkostemps(char *path, int suffix, int flags)
-{
-    LT_IN_FLIGHT("mkostemps");
-    return lt_fd_opened(REAL(mkostemps)(path, suffix, flags), "mkostemps", path);
-}
-
-LT_EXPORT int mkostemps64(char *path, int suffix, int flags)
-{
-    LT_IN_FLIGHT("mkostemps");
-    return lt_fd_opened(REAL(mkostemps64)(path, suffix, flags), "mkostemps", path);
+    if (result == 0 && fd > STDERR_FILENO)
+        lt_fd_range_closed((unsigned)fd, (unsigned)fd, epoch, "login_tty");
+    return result;
 }

@@ -2,12 +2,6 @@
  * through malloc. They are not exported: bind/loader.c puts them in the allocator's symbol table. */
 #pragma once
 
-struct lt_operator {
-    const char *name;
-    void *hook;
-    void **real; /* receives the allocator's own, if the hook needs it */
-};
-
-#define LT_MAX_OPERATORS 20
+#include "bind/loader.h"
 
 extern const struct lt_operator lt_operators[LT_MAX_OPERATORS];

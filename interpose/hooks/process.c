@@ -10,6 +10,7 @@
 #include "kinds/fd/descriptors.h"
 #include "kinds/task/tasks.h"
 #include "life/process.h"
+#include "life/spawn.h"
 #include "os/arch.h"
 #include "os/libc.h"
 #include "record/shortage.h"
@@ -17,7 +18,7 @@
 
 LT_EXPORT pid_t fork(void)
 {
-    LT_IN_FLIGHT("fork");
+    LT_PENDING_CALL("fork");
     struct lt_spawn_record spawn = lt_spawn_begin(LT_SPAWN_FORK, NULL);
     pid_t pid = REAL(fork)();
 
@@ -25,7 +26,7 @@ LT_EXPORT pid_t fork(void)
         lt_spawn_done(spawn, pid);
         lt_child_started(pid, "fork", NULL);
     } else if (pid < 0) {
-        lt_failed(LT_PROCESS, "fork", errno, 0);
+        lt_acquire_failed(LT_PROCESS, "fork", errno, 0);
     }
     return pid;
 }
@@ -40,7 +41,7 @@ LT_EXPORT pid_t forkpty(int *master, char *name, const struct termios *modes, co
         lt_child_started(pid, "forkpty", NULL);
         lt_fd_opened(*master, "forkpty", NULL);
     } else if (pid < 0) {
-        lt_failed(LT_PROCESS, "forkpty", errno, 0);
+        lt_acquire_failed(LT_PROCESS, "forkpty", errno, 0);
     }
     return pid;
 }
@@ -86,9 +87,9 @@ static int spawn_program(__typeof__(posix_spawn) *real, pid_t *pid, const char *
                          const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
                          char *const arguments[], char *const environment[])
 {
-    LT_IN_FLIGHT("posix_spawn");
+    LT_PENDING_CALL("posix_spawn");
     struct lt_spawn_record spawn = lt_spawn_begin(LT_SPAWN_PROGRAM, program);
-    uint64_t passing = lt_passing_begin("posix_spawn", program, actions);
+    uint64_t cloexec_check = lt_cloexec_check("posix_spawn", program, actions);
     pid_t unwanted, *child = pid ? pid : &unwanted;
     int error = real(child, program, actions, attributes, arguments, environment);
 
@@ -96,9 +97,9 @@ static int spawn_program(__typeof__(posix_spawn) *real, pid_t *pid, const char *
         lt_spawn_done(spawn, *child);
         lt_child_started(*child, "posix_spawn", program);
     } else {
-        lt_passing_failed(passing);
+        lt_cloexec_retract(cloexec_check);
     }
-    lt_failed(LT_PROCESS, "posix_spawn", error, 0);
+    lt_acquire_failed(LT_PROCESS, "posix_spawn", error, 0);
     return error;
 }
 
@@ -130,17 +131,17 @@ __asm__(".symver lt_old_spawnp, posix_spawnp@" LT_OLD_SPAWN_VERSION ", remove");
 /* When glibc cannot start the shell, it sets errno and gives the status of a shell that found no command. */
 LT_EXPORT int system(const char *command)
 {
-    LT_IN_FLIGHT("system");
+    LT_PENDING_CALL("system");
     struct lt_spawn_record *spawn = lt_spawn_done(lt_spawn_begin(LT_SPAWN_SHELL, "/bin/sh"), 0);
-    uint64_t passing = lt_passing_begin("system", "/bin/sh", NULL);
+    uint64_t cloexec_check = lt_cloexec_check("system", "/bin/sh", NULL);
     int saved_errno = errno, status;
 
     errno = 0;
     status = REAL(system)(command);
     if (errno && errno != EINTR && (status == -1 || status == W_EXITCODE(127, 0))) {
-        lt_failed(LT_PROCESS, "system", errno, 0);
+        lt_acquire_failed(LT_PROCESS, "system", errno, 0);
         if (errno != ECHILD) {
-            lt_passing_failed(passing);
+            lt_cloexec_retract(cloexec_check);
             lt_exec_failed(spawn);
         }
     }

@@ -16,67 +16,48 @@ static void notice(sighandler_t handler)
 
 LT_EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
-    struct sigaction believed;
+    struct sigaction program_action;
     int result;
 
     if (action)
         notice(action->sa_handler);
     if (!lt_crash_watches(number))
         return REAL(sigaction)(number, action, old);
-    believed = lt_crash_apparent(number);
+    program_action = lt_crash_program_action(number);
     if ((result = REAL(sigaction)(number, action, old)) == 0 && old)
-        lt_crash_disguise(old, &believed);
+        lt_crash_hide_handler(old, &program_action);
     if (action)
-        lt_crash_adopt(number);
+        lt_crash_wrap_action(number);
     return result;
 }
 
 static sighandler_t set_handler(sighandler_t (*real)(int, sighandler_t), int number, sighandler_t handler)
 {
-    struct sigaction believed, old;
+    struct sigaction program_action, old;
 
     notice(handler);
     if (!lt_crash_watches(number))
         return real(number, handler);
-    believed = lt_crash_apparent(number);
+    program_action = lt_crash_program_action(number);
     old.sa_handler = real(number, handler);
-    lt_crash_disguise(&old, &believed);
-    lt_crash_adopt(number);
+    lt_crash_hide_handler(&old, &program_action);
+    lt_crash_wrap_action(number);
     return old.sa_handler;
 }
 
-LT_EXPORT sighandler_t signal(int number, sighandler_t handler)
-{
-    return set_handler(REAL(signal), number, handler);
-}
-
-LT_EXPORT sighandler_t ssignal(int number, sighandler_t handler)
-{
-    return set_handler(REAL(ssignal), number, handler);
-}
-
-LT_EXPORT sighandler_t bsd_signal(int number, sighandler_t handler)
-{
-    return set_handler(REAL(bsd_signal), number, handler);
-}
-
-LT_EXPORT sighandler_t sysv_signal(int number, sighandler_t handler)
-{
-    return set_handler(REAL(sysv_signal), number, handler);
-}
-
-/* What `signal` becomes under -std=c11. */
-LT_EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler)
-{
-    return set_handler(REAL(__sysv_signal), number, handler);
-}
+#define SETS_HANDLER(function)                                                                               \
+    LT_EXPORT sighandler_t function(int number, sighandler_t handler)                                        \
+    {                                                                                                        \
+        return set_handler(REAL(function), number, handler);                                                 \
+    }
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
-
-LT_EXPORT sighandler_t sigset(int number, sighandler_t handler)
-{
-    return set_handler(REAL(sigset), number, handler);
-}
+SETS_HANDLER(signal)
+SETS_HANDLER(ssignal)
+SETS_HANDLER(bsd_signal)
+SETS_HANDLER(sysv_signal)
+SETS_HANDLER(__sysv_signal) /* what `signal` becomes under -std=c11 */
+SETS_HANDLER(sigset)
 
 LT_EXPORT int sigaltstack(const stack_t *stack, stack_t *old)
 {

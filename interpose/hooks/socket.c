@@ -8,27 +8,21 @@
 #define SCM_PIDFD 4 /* Linux 6.5 */
 #endif
 
-LT_EXPORT int socket(int domain, int type, int protocol)
-{
-    LT_IN_FLIGHT("socket");
-    return lt_fd_opened(REAL(socket)(domain, type, protocol), "socket", "socket");
-}
-
 LT_EXPORT int socketpair(int domain, int type, int protocol, int fds[2])
 {
-    LT_IN_FLIGHT("socketpair");
+    LT_PENDING_CALL("socketpair");
     return lt_fd_pair_opened(REAL(socketpair)(domain, type, protocol, fds), fds, "socketpair", "socket");
 }
 
 LT_EXPORT int accept(int fd, __SOCKADDR_ARG address, socklen_t *size)
 {
-    LT_IN_FLIGHT_ON("accept", (uint64_t)fd + 1);
+    LT_PENDING_CALL_ON("accept", (uint64_t)fd + 1);
     return lt_fd_opened(REAL(accept)(fd, address, size), "accept", "socket");
 }
 
 LT_EXPORT int accept4(int fd, __SOCKADDR_ARG address, socklen_t *size, int flags)
 {
-    LT_IN_FLIGHT_ON("accept4", (uint64_t)fd + 1);
+    LT_PENDING_CALL_ON("accept4", (uint64_t)fd + 1);
     return lt_fd_opened(REAL(accept4)(fd, address, size, flags), "accept4", "socket");
 }
 

@@ -1,5 +1,5 @@
-/* Streams and directories. glibc opens and closes their descriptors without passing through any other hook.
- * What it allocates for one is inner to the descriptor, so a leaked FILE or DIR is one finding. */
+/* Streams and directories. glibc opens and closes their descriptors without cloexec_check through any other
+ * hook. What it allocates for one is inner to the descriptor, so a leaked FILE or DIR is one finding. */
 #include <dirent.h>
 #include <mntent.h>
 #include <stdio.h>
@@ -7,7 +7,7 @@
 #include "kinds/fd/cloexec.h"
 #include "kinds/fd/descriptors.h"
 #include "kinds/task/tasks.h"
-#include "life/process.h"
+#include "life/spawn.h"
 #include "os/libc.h"
 #include "record/owner.h"
 #include "record/thread.h"
@@ -16,18 +16,18 @@
 struct opening {
     struct lt_origin origin;
     struct lt_owner outer;
-    struct lt_flight flight;
+    struct lt_pending pending;
 };
 
 /* `fd` is the descriptor that the stream is made from, or -1 if the call opens its own. */
 static void begin(struct opening *opening, const char *call, int fd)
 {
     opening->origin = (struct lt_origin){call, 0};
-    opening->flight.record = NULL;
+    opening->pending.record = NULL;
     if (lt_enter()) {
         if (fd < 0 || !(opening->origin.stack = lt_fd_stack(fd)))
             opening->origin.stack = lt_stack_merged();
-        lt_flight_note(&opening->flight, call, fd < 0 ? opening->origin.stack : 0, 0);
+        lt_pending_note(&opening->pending, call, fd < 0 ? opening->origin.stack : 0, 0);
         lt_leave();
     }
     lt_owner_push(&opening->outer, 0, opening->origin.stack);
@@ -36,7 +36,7 @@ static void begin(struct opening *opening, const char *call, int fd)
 static void end(struct opening *opening, const void *result)
 {
     lt_owner_pop(&opening->outer);
-    lt_flight_end(&opening->flight);
+    lt_pending_end(&opening->pending);
     if (!result)
         lt_fd_failed(opening->origin.call);
 }
@@ -53,7 +53,7 @@ static int descriptor_of(FILE *stream)
 static void give(int fd, const char *holder, lt_ref owner)
 {
     if (fd >= 0 && lt_enter()) {
-        lt_fd_give(fd, holder, owner);
+        lt_fd_set_holder(fd, holder, owner);
         lt_leave();
     }
 }
@@ -92,13 +92,13 @@ LT_EXPORT FILE *setmntent(const char *path, const char *mode)
 LT_EXPORT FILE *popen(const char *command, const char *mode)
 {
     struct lt_spawn_record spawn = lt_spawn_begin(LT_SPAWN_SHELL, "/bin/sh");
-    uint64_t passing = lt_passing_begin("popen", "/bin/sh", NULL);
+    uint64_t cloexec_check = lt_cloexec_check("popen", "/bin/sh", NULL);
     struct opening opening;
     FILE *stream;
 
     begin(&opening, "popen", -1);
     if (!(stream = opened(&opening, REAL(popen)(command, mode), "pipe"))) {
-        lt_passing_failed(passing);
+        lt_cloexec_retract(cloexec_check);
         return NULL;
     }
     lt_spawn_done(spawn, 0);
@@ -165,11 +165,12 @@ LT_EXPORT FILE *fdopen(int fd, const char *mode)
 
 static int close_stream(int (*real)(FILE *), const char *call, FILE *stream)
 {
-    LT_IN_FLIGHT(call);
+    LT_PENDING_CALL(call);
     int fd = descriptor_of(stream);
 
     lt_child_pipe_closing(stream, call); /* in glibc, fclose waits for the child too */
-    return lt_fd_closing(fd, call, LT_BY_HOLDER) ? lt_closing_returned(fd, call, real(stream)) : real(stream);
+    return lt_fd_closing(fd, call, LT_BY_HOLDER) ? lt_bad_close_returned(fd, call, real(stream))
+                                                 : real(stream);
 }
 
 LT_EXPORT int fclose(FILE *stream)
@@ -216,11 +217,11 @@ LT_EXPORT DIR *fdopendir(int fd)
 /* glibc answers a null pointer with EINVAL, though its header tells the compiler that there is none. */
 LT_EXPORT int closedir(DIR *directory)
 {
-    LT_IN_FLIGHT("closedir");
+    LT_PENDING_CALL("closedir");
     DIR *volatile checked = directory;
     int fd = checked ? dirfd(directory) : -1;
 
     if (lt_fd_closing(fd, "closedir", LT_BY_HOLDER))
-        return lt_closing_returned(fd, "closedir", REAL(closedir)(directory));
+        return lt_bad_close_returned(fd, "closedir", REAL(closedir)(directory));
     return REAL(closedir)(directory);
 }

@@ -10,7 +10,7 @@
 LT_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*function)(void *),
                              void *argument)
 {
-    LT_IN_FLIGHT("pthread_create");
+    LT_PENDING_CALL("pthread_create");
     struct lt_thread_start *start = lt_thread_prepare("pthread_create", function, argument, attributes);
     int error;
 
@@ -18,7 +18,7 @@ LT_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes
         return REAL(pthread_create)(thread, attributes, function, argument);
     error = REAL(pthread_create)(thread, attributes, lt_thread_main, start);
     lt_thread_created(start, error ? NULL : thread);
-    lt_failed(LT_THREAD_KIND, "pthread_create", error, 0);
+    lt_acquire_failed(LT_THREAD_KIND, "pthread_create", error, 0);
     return error;
 }
 

@@ -5,32 +5,25 @@
 #include "record/owner.h"
 #include "record/shortage.h"
 #include "record/thread.h"
-#include "stack/stack.h"
 
 static int create(clockid_t clock, struct sigevent *event, timer_t *id)
 {
-    LT_IN_FLIGHT("timer_create");
+    LT_PENDING_CALL("timer_create");
     struct lt_owner outer;
-    lt_ref stack = 0;
-    int result;
+    lt_ref stack = lt_owner_push_here(&outer);
+    int result = REAL(timer_create)(clock, event, id);
 
-    if (lt_enter()) {
-        stack = lt_stack_merged();
-        lt_leave();
-    }
-    lt_owner_push(&outer, 0, stack);
-    result = REAL(timer_create)(clock, event, id);
     lt_owner_pop(&outer);
     if (result == 0)
         lt_timer_created(*id, clock, event, stack);
     else
-        lt_failed(LT_TIMER, "timer_create", errno, 0);
+        lt_acquire_failed(LT_TIMER, "timer_create", errno, 0);
     return result;
 }
 
 static int destroy(timer_t id)
 {
-    LT_IN_FLIGHT("timer_delete");
+    LT_PENDING_CALL("timer_delete");
     struct lt_misuse_record *suspicion = lt_timer_deleting(id);
     int result = REAL(timer_delete)(id);
 

@@ -3,7 +3,7 @@
 #include <sys/wait.h>
 
 #include "kinds/task/tasks.h"
-#include "life/process.h"
+#include "life/spawn.h"
 #include "os/libc.h"
 
 /* The program may have given no place for the status. */

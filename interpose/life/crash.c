@@ -15,7 +15,7 @@ enum {
     NEAR_STACK_POINTER = 64 * 1024,
 };
 
-static struct sigaction apparent[NSIG];
+static struct sigaction program_actions[NSIG];
 
 /* A fault that went to a handler of the program's. Nothing tells us when the handler is done. */
 struct fault {
@@ -60,8 +60,8 @@ static void record_stack(struct lt_crash_record *draft, const ucontext_t *contex
     lt_self.busy = true;
     if (!lt_try_lock(LOCK_PATIENCE_MS))
         return;
-    lt_flight_unwind(lt_context_sp(context) - 1);
-    lt_flights_sweep(false);
+    lt_pending_drop_below(lt_context_sp(context) - 1);
+    lt_thread_records_reclaim(false);
     if (!interrupted_us)
         lt_tasks_reconcile();
     stack = lt_stack_interrupted(context, false);
@@ -77,7 +77,8 @@ static bool is_recording(void)
     return *lt_recording && !lt_is_other_process();
 }
 
-/* The process is about to be killed. Returning would show the thread an EINTR. */
+/* Records this thread's stack if the signal is the request of `leaktrail run --timeout`. The thread then
+ * sleeps until it is killed, since returning would show it an EINTR. */
 static bool answer_request(const siginfo_t *info, const ucontext_t *context)
 {
     struct lt_crash_record answer = {.flags = LT_REQUESTED};
@@ -92,9 +93,10 @@ static bool answer_request(const siginfo_t *info, const ucontext_t *context)
     return true;
 }
 
-/* It arrives as the handler returns, so the core dump shows the original signal in the original place.
- * qemu-user would take a queued fault for one in its own code. */
-static void let_it_kill(const siginfo_t *info)
+/* Queues the signal again with its default action. It arrives as our handler returns, so the core dump shows
+ * the original signal in the original place. Under qemu-user it is sent plainly, since qemu would take a
+ * queued fault for one in its own code. */
+static void raise_again(const siginfo_t *info)
 {
     LT_LIBC(sigaction)(info->si_signo, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     if (lt_emulated() || !lt_signal_queue(lt_pid(), lt_thread_id(), info))
@@ -137,7 +139,7 @@ static void on_fatal(int number, siginfo_t *info, void *context)
     struct lt_crash_record crash = describe(info, context);
 
     if (self.dying_of) {
-        let_it_kill(self.dying_of);
+        raise_again(self.dying_of);
         lt_signal_mask(SIG_UNBLOCK, LT_SIGNAL_BIT(self.dying_of->si_signo), NULL);
     }
     if (answer_request(info, context))
@@ -162,7 +164,7 @@ static void on_fatal(int number, siginfo_t *info, void *context)
         self.dying_of = NULL;
     }
     lt_signal_mask(SIG_BLOCK, LT_SIGNAL_BIT(number), NULL);
-    let_it_kill(info);
+    raise_again(info);
 }
 
 static void install_fatal(int number)
@@ -194,7 +196,7 @@ __attribute__((noinline)) static void note_abort(const ucontext_t *context)
 __attribute__((noinline)) static void *note_fault(int number, const siginfo_t *info,
                                                   const ucontext_t *context)
 {
-    void *handler = (void *)apparent[number].sa_sigaction;
+    void *handler = (void *)program_actions[number].sa_sigaction;
     static atomic_bool noted_abort;
 
     if (answer_request(info, context))
@@ -202,8 +204,8 @@ __attribute__((noinline)) static void *note_fault(int number, const siginfo_t *i
     if (number == SIGABRT && !atomic_exchange(&noted_abort, true))
         note_abort(context);
     remember_fault(info, context);
-    if (apparent[number].sa_flags & SA_RESETHAND) {
-        apparent[number].sa_handler = SIG_DFL;
+    if (program_actions[number].sa_flags & SA_RESETHAND) {
+        program_actions[number].sa_handler = SIG_DFL;
         install_fatal(number);
     }
     return handler;
@@ -223,24 +225,24 @@ static bool is_ours(const struct sigaction *action)
     return action->sa_sigaction == on_fatal || action->sa_sigaction == on_handled;
 }
 
-struct sigaction lt_crash_apparent(int number)
+struct sigaction lt_crash_program_action(int number)
 {
-    return apparent[number];
+    return program_actions[number];
 }
 
-void lt_crash_disguise(struct sigaction *action, const struct sigaction *believed)
+void lt_crash_hide_handler(struct sigaction *action, const struct sigaction *program_action)
 {
     if (is_ours(action))
-        *action = *believed;
+        *action = *program_action;
 }
 
-void lt_crash_adopt(int number)
+void lt_crash_wrap_action(int number)
 {
     int saved_errno = errno;
     struct sigaction action = {0};
 
     if (is_recording() && LT_LIBC(sigaction)(number, NULL, &action) == 0 && !is_ours(&action)) {
-        apparent[number] = action;
+        program_actions[number] = action;
         if (action.sa_handler == SIG_DFL) {
             install_fatal(number);
         } else if (action.sa_handler != SIG_IGN) {
@@ -256,7 +258,7 @@ void lt_crash_start(void)
 {
     for (int number = 1; number < NSIG; number++)
         if (lt_crash_watches(number))
-            lt_crash_adopt(number);
+            lt_crash_wrap_action(number);
 }
 
 void lt_crash_check_exit(int status)

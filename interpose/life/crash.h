@@ -16,9 +16,9 @@ void lt_crash_check_exit(int status);
 
 /* These are safe anywhere. */
 bool lt_crash_watches(int number);
-/* The action that the program believes in. */
-struct sigaction lt_crash_apparent(int number);
-/* Turns an action that the kernel has reported into `apparent`, if it is ours. */
-void lt_crash_disguise(struct sigaction *action, const struct sigaction *apparent);
+/* The action as the program set it. */
+struct sigaction lt_crash_program_action(int number);
+/* Turns an action that the kernel has reported into `program_action`, if it is ours. */
+void lt_crash_hide_handler(struct sigaction *action, const struct sigaction *program_action);
 /* Call after the program has changed the action. */
-void lt_crash_adopt(int number);
+void lt_crash_wrap_action(int number);

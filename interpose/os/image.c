@@ -10,14 +10,14 @@ enum {
     HIDDEN_VERSION = 0x8000
 };
 
-const struct link_map *lt_first_object(void)
+const struct link_map *lt_first_dso(void)
 {
     return _r_debug.r_map;
 }
 
-const struct link_map *lt_own_object(void)
+const struct link_map *lt_own_dso(void)
 {
-    const struct link_map *map = lt_first_object();
+    const struct link_map *map = lt_first_dso();
 
     while (map && map->l_ld != _DYNAMIC)
         map = map->l_next;
@@ -46,11 +46,18 @@ static bool find_object(uintptr_t address, struct dl_find_object *found)
     return _dl_find_object((void *)address, found) == 0 || find_in_loader(address, found);
 }
 
-const struct link_map *lt_object_at(uintptr_t address)
+const struct link_map *lt_dso_at(uintptr_t address)
 {
     struct dl_find_object found;
 
     return find_object(address, &found) ? found.dlfo_link_map : NULL;
+}
+
+bool lt_is_own_code(uintptr_t address)
+{
+    const struct link_map *map = lt_dso_at(address);
+
+    return map && map->l_ld == _DYNAMIC;
 }
 
 static const Elf64_Ehdr *elf_header(const struct link_map *map)
@@ -71,7 +78,7 @@ static const Elf64_Ehdr *elf_header(const struct link_map *map)
 bool lt_image_of(const struct link_map *map, struct lt_image *image)
 {
     *image = (struct lt_image){.map = map, .range = {UINTPTR_MAX, 0}};
-    if (map == lt_first_object()) {
+    if (map == lt_first_dso()) {
         image->segments = (const Elf64_Phdr *)getauxval(AT_PHDR);
         image->segment_count = getauxval(AT_PHNUM);
     } else {
@@ -206,7 +213,7 @@ void *lt_symbol_in(const struct link_map *map, const char *name)
     return (void *)(map->l_addr + symbol->st_value);
 }
 
-const struct link_map *lt_object_defining(const struct link_map *map, const char *name)
+const struct link_map *lt_dso_defining(const struct link_map *map, const char *name)
 {
     while (map && !lt_find_symbol(map, name))
         map = map->l_next;
@@ -215,6 +222,6 @@ const struct link_map *lt_object_defining(const struct link_map *map, const char
 
 void *lt_symbol_from(const struct link_map *map, const char *name)
 {
-    map = lt_object_defining(map, name);
+    map = lt_dso_defining(map, name);
     return map ? lt_symbol_in(map, name) : NULL;
 }

@@ -21,11 +21,12 @@ static inline bool lt_same_name(const char *a, const char *b)
     return *a == *b;
 }
 
-const struct link_map *lt_first_object(void);
-const struct link_map *lt_own_object(void);
+const struct link_map *lt_first_dso(void);
+const struct link_map *lt_own_dso(void);
 
 /* The object that holds the address, or NULL. */
-const struct link_map *lt_object_at(uintptr_t address);
+const struct link_map *lt_dso_at(uintptr_t address);
+bool lt_is_own_code(uintptr_t address);
 /* Returns false for an object that is not yet, or no longer, whole. */
 bool lt_image_of(const struct link_map *map, struct lt_image *image);
 
@@ -36,7 +37,7 @@ Elf64_Sym *lt_find_version(const struct link_map *map, const char *name, unsigne
 /* The default version's address, or NULL. */
 void *lt_symbol_in(const struct link_map *map, const char *name);
 /* The first object, from `map` on, that defines it, or NULL. */
-const struct link_map *lt_object_defining(const struct link_map *map, const char *name);
+const struct link_map *lt_dso_defining(const struct link_map *map, const char *name);
 /* Its address in that object, or NULL. */
 void *lt_symbol_from(const struct link_map *map, const char *name);
 

@@ -13,13 +13,13 @@ static atomic_size_t original_count;
  * reach an object that another thread could unload. */
 const struct link_map *lt_glibc(void)
 {
-    return lt_object_defining(lt_first_object(), "gnu_get_libc_version");
+    return lt_dso_defining(lt_first_dso(), "gnu_get_libc_version");
 }
 
 /* glibc gives these sizes to debuggers and sanitizers. */
 struct lt_range lt_thread_area(uintptr_t thread_pointer)
 {
-    void (*static_size)(size_t *, size_t *) = lt_symbol_from(lt_first_object(), "_dl_get_tls_static_info");
+    void (*static_size)(size_t *, size_t *) = lt_symbol_from(lt_first_dso(), "_dl_get_tls_static_info");
     const uint32_t *descriptor_size = lt_symbol_in(lt_glibc(), "_thread_db_sizeof_pthread");
     size_t descriptor = descriptor_size ? *descriptor_size : 4096, size = 65536, alignment;
 
@@ -55,7 +55,7 @@ static void *definition_in(const struct link_map *map, const char *name)
 
 void *lt_resolve(void *_Atomic *slot, const char *name, bool libc_only)
 {
-    const struct link_map *own = libc_only ? NULL : lt_own_object();
+    const struct link_map *own = libc_only ? NULL : lt_own_dso();
     void *address = NULL;
 
     for (const struct link_map *map = own ? own->l_next : NULL; map && !address; map = map->l_next)

@@ -126,7 +126,8 @@ void lt_handle_release(struct lt_handle *handle, const char *call)
     struct lt_handle_record *record = handle->record;
     bool for_good = record->flags & (LT_OUTLIVED | LT_IN_EVENT);
 
-    /* One destroy may close dozens of a library's own descriptors. */
+    /* A library's own descriptors are not kept among the latest releases: one destroy may close dozens, and
+     * push out the program's. */
     if (!for_good && record->owner && lt_owner() && !lt_kind_has(record->kind, LT_LIBRARY_OBJECTS)) {
         lt_handle_discard(handle);
         return;

@@ -1,6 +1,8 @@
 #include "record/owner.h"
 
-#include "kinds/object/objects.h"
+#include "stack/stack.h"
+
+lt_ref (*lt_owner_stack_of)(uintptr_t object);
 
 lt_ref lt_owner_resolve(void)
 {
@@ -11,6 +13,18 @@ lt_ref lt_owner_resolve(void)
     if (here > owner->frame && lt_within(lt_self.stack, here) && lt_within(lt_self.stack, owner->frame))
         *owner = (struct lt_owner){0};
     if (owner->object && !owner->stack)
-        owner->stack = lt_object_stack(~owner->object);
+        owner->stack = lt_owner_stack_of(~owner->object);
     return owner->stack;
+}
+
+lt_ref lt_owner_push_here(struct lt_owner *outer)
+{
+    lt_ref stack = 0;
+
+    if (lt_enter()) {
+        stack = lt_stack_merged();
+        lt_leave();
+    }
+    lt_owner_push(outer, 0, stack);
+    return stack;
 }

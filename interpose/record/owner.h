@@ -1,7 +1,8 @@
-/* Marks what a thread acquires during a tracked call as inner to the call's resource.
+/* Marks what a thread acquires during a tracked call as inner to the call's resource. For example, the
+ * descriptor that ibv_open_device() opens is inner to the ibv_context.
  *
- * The mark is a claim, which the command checks against the stack: a callback into the program is not
- * inner, and neither is what follows a longjmp out of the call. */
+ * The mark is only a claim, which the command checks against the stack: what a callback into the program
+ * acquires is not inner, and neither is what follows a longjmp out of the call. */
 #pragma once
 
 #include "core/guard.h"
@@ -13,10 +14,16 @@ static inline void lt_owner_push(struct lt_owner *outer, uintptr_t object, lt_re
     lt_self.owner = (struct lt_owner){(uintptr_t)outer, object ? ~object : 0, stack, outer->misused};
 }
 
+/* The same from outside the guard, for a resource that the caller is about to create. Returns its stack. */
+lt_ref lt_owner_push_here(struct lt_owner *outer);
+
 static inline void lt_owner_pop(const struct lt_owner *outer)
 {
     lt_self.owner = *outer;
 }
+
+/* Where an object was acquired, or zero. The tracker of objects sets this. */
+extern lt_ref (*lt_owner_stack_of)(uintptr_t object);
 
 lt_ref lt_owner_resolve(void);
 

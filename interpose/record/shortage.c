@@ -6,9 +6,9 @@
 #include "record/usage.h"
 #include "stack/stack.h"
 
-/* What is held now may be gone by the time the dump is read, so the largest holders are copied. Memory is
- * short, so they are added up in a table of fixed size, where a newcomer displaces the smallest of its
- * neighbours. */
+/* What is held now may be gone by the time the dump is read, so the largest holders are copied into the
+ * record. Memory is short, so they are added up in a table of fixed size. When the probed slots are full, a
+ * new holder replaces the smallest of them. */
 enum {
     SUMS = 512,
     NEIGHBOURS = 8
@@ -17,7 +17,7 @@ enum {
 static struct lt_holder sums[SUMS];
 static struct lt_index recorded;
 
-struct census {
+struct query {
     enum lt_kind wanted; /* LT_HEAP stands for all memory */
     bool by_scope;
 };
@@ -29,14 +29,13 @@ static uint64_t weight(const struct lt_holder *holder)
     return holder->kind == LT_HEAP || holder->kind == LT_MAPPING ? holder->bytes : holder->count;
 }
 
-static void add(const struct census *census, struct lt_holder holder)
+static void add(const struct query *query, struct lt_holder holder)
 {
     struct lt_holder *smallest = NULL;
     size_t home;
 
-    if (census->by_scope)
-        holder =
-            (struct lt_holder){holder.count, holder.bytes, .scope = holder.scope, .kind = census->wanted};
+    if (query->by_scope)
+        holder = (struct lt_holder){holder.count, holder.bytes, .scope = holder.scope, .kind = query->wanted};
     home = lt_mix(lt_mix(holder.kind, holder.stack), holder.scope);
     for (size_t i = 0; i < NEIGHBOURS; i++) {
         struct lt_holder *sum = &sums[(home + i) % SUMS];
@@ -58,21 +57,21 @@ static void count_record(const struct lt_record *record, void *context)
 {
     const struct lt_heap_total_record *total = (const void *)record;
     const struct lt_handle_record *handle = (const void *)record;
-    const struct census *census = context;
+    const struct query *query = context;
 
-    if (record->type == LT_HEAP_TOTAL && census->wanted == LT_HEAP && total->live.count)
-        add(census, (struct lt_holder){total->live.count, total->live.bytes, total->stack, total->scope,
-                                       total->call, LT_HEAP});
+    if (record->type == LT_HEAP_TOTAL && query->wanted == LT_HEAP && total->live.count)
+        add(query, (struct lt_holder){total->live.count, total->live.bytes, total->stack, total->scope,
+                                      total->call, LT_HEAP});
     else if (record->type == LT_HANDLE && handle->state == LT_LIVE &&
-             handle->kind == (census->wanted == LT_HEAP ? LT_MAPPING : census->wanted))
-        add(census, (struct lt_holder){1, handle->bytes, handle->acquired.stack, handle->acquired.scope,
-                                       handle->acquired.call, handle->kind});
+             handle->kind == (query->wanted == LT_HEAP ? LT_MAPPING : query->wanted))
+        add(query, (struct lt_holder){1, handle->bytes, handle->acquired.stack, handle->acquired.scope,
+                                      handle->acquired.call, handle->kind});
 }
 
-static void find_largest(struct census census, struct lt_holder *largest, size_t count)
+static void find_largest(struct query query, struct lt_holder *largest, size_t count)
 {
     memset(sums, 0, sizeof sums);
-    lt_ledger_visit(count_record, &census);
+    lt_ledger_visit(count_record, &query);
     for (; count-- > 0; largest++) {
         struct lt_holder *best = sums;
 
@@ -160,14 +159,14 @@ void lt_shortage(enum lt_kind kind, const char *call, int error, uint64_t bytes)
         draft = (struct lt_shortage_record){
             .moment = moment, .count = 1, .bytes = bytes, .usage = usage, .kind = kind, .error = error};
         read_figures(draft.figures);
-        find_largest((struct census){what_is_short(kind, error), true}, draft.scopes, LT_COUNT(draft.scopes));
-        find_largest((struct census){what_is_short(kind, error), false}, draft.sites, LT_COUNT(draft.sites));
+        find_largest((struct query){what_is_short(kind, error), true}, draft.scopes, LT_COUNT(draft.scopes));
+        find_largest((struct query){what_is_short(kind, error), false}, draft.sites, LT_COUNT(draft.sites));
         lt_index_put(&recorded, key, (uintptr_t)lt_ledger_append(LT_SHORTAGE, &draft, sizeof draft, NULL));
     }
     lt_unlock();
 }
 
-void lt_failed(enum lt_kind kind, const char *call, int error, uint64_t bytes)
+void lt_acquire_failed(enum lt_kind kind, const char *call, int error, uint64_t bytes)
 {
     if (is_shortage(error) && lt_enter()) {
         lt_shortage(kind, call, error, bytes);

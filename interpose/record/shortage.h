@@ -7,6 +7,6 @@
  * `bytes` may be zero. */
 void lt_shortage(enum lt_kind kind, const char *call, int error, uint64_t bytes);
 /* The same from outside the guard. */
-void lt_failed(enum lt_kind kind, const char *call, int error, uint64_t bytes);
+void lt_acquire_failed(enum lt_kind kind, const char *call, int error, uint64_t bytes);
 
 void lt_shortages_after_fork(void);

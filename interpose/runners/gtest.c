@@ -18,7 +18,7 @@
 
 #include "core/ledger.h"
 #include "core/text.h"
-#include "hooks/api.h"
+#include "life/boundary.h"
 #include "os/image.h"
 
 enum tag {
@@ -107,22 +107,22 @@ static uint64_t begin_scope(const char *first, const char *separator, const char
     lt_text_add(&text, first);
     lt_text_add(&text, separator);
     lt_text_add(&text, last);
-    return leaktrail_scope_begin(latest_name, is_fixture);
+    return lt_boundary_begin(latest_name, is_fixture);
 }
 
 static void suspend(uint64_t scope)
 {
     if (scope)
-        leaktrail_scope_suspend(scope);
+        lt_boundary_suspend(scope);
 }
 
 static void end_test(enum lt_outcome outcome)
 {
-    leaktrail_scope_end(test.scope, outcome);
+    lt_boundary_end(test.scope, outcome);
     test.frame = 0;
     /* No line says that TearDownTestSuite() begins. */
     if (suite.tests_left && --suite.tests_left == 0)
-        leaktrail_scope_teardown(suite.scope);
+        lt_boundary_teardown(suite.scope);
 }
 
 /* For a test whose last line the printer left out. */
@@ -159,7 +159,7 @@ static void take_test_line(enum tag tag, const char *suite_name, const char *nam
 static void end_suite(void)
 {
     if (suite.scope)
-        leaktrail_scope_end(suite.scope, LT_OUTCOME_UNKNOWN);
+        lt_boundary_end(suite.scope, LT_OUTCOME_UNKNOWN);
     suite.scope = suite.name = suite.tests_left = 0;
 }
 
@@ -192,7 +192,7 @@ static void take_section_line(const char *format, enum rest rest, const char *co
         environments = begin_scope("Environment", " ", "[global fixture]", true);
     } else if (begins_with(format, "Global test environment tear-down")) {
         end_suite();
-        leaktrail_scope_teardown(environments);
+        lt_boundary_teardown(environments);
         environments_torn_down = true;
     }
 }
@@ -202,7 +202,7 @@ static void end_round(const char *count)
     end_suite();
     /* The Environment objects are destroyed later still, and with them whatever their members hold. */
     if (environments && environments_torn_down) {
-        lt_scope_hand_to_process(environments);
+        lt_boundary_hand_to_process(environments);
         environments = 0;
     }
     environments_torn_down = false;
@@ -241,7 +241,7 @@ bool lt_gtest_prints(const char *format, const char *first, const char *second)
         end_round(first);
     else if (!in_round)
         in_round = tag == ROUND && rest == ROUND_BEGINS;
-    else if (tag >= RUN && rest == TEST_NAME)
+    else if ((tag == RUN || tag == OK || tag == FAILED || tag == SKIPPED) && rest == TEST_NAME)
         take_test_line(tag, first, second, (uintptr_t)__builtin_frame_address(0));
     else if (tag == SECTION)
         take_section_line(format, rest, first, second);

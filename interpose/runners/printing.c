@@ -8,7 +8,6 @@
 #include <stdlib.h>
 
 #include "bind/patch.h"
-#include "os/arch.h"
 #include "os/libc.h"
 #include "runners/gtest.h"
 
@@ -44,35 +43,17 @@ static int checked_printf_hook(int flag, const char *format, ...)
     return result;
 }
 
-/* By name, since a reference that is bound lazily may not hold the function yet. */
-static void redirect(const struct lt_image *image, const char *name, uintptr_t hook)
+/* The hook hands its call on as another function, so both must come from the same library. They do not with a
+ * sanitizer that is linked into the program: it has its own printf(), which calls our vprintf(). */
+static void redirect(const struct lt_image *image, const char *name, const char *handed_on_as, void *hook)
 {
-    static const Elf64_Sxword tables[][2] = {{DT_RELA, DT_RELASZ}, {DT_JMPREL, DT_PLTRELSZ}};
-    const Elf64_Sym *symbols = lt_dynamic_address(image->map, DT_SYMTAB);
-    const char *names = lt_dynamic_address(image->map, DT_STRTAB);
+    const struct link_map *definer = lt_dso_defining(lt_first_dso(), name);
 
-    for (size_t table = 0; table < LT_COUNT(tables); table++) {
-        const Elf64_Rela *entry = lt_dynamic_address(image->map, tables[table][0]);
-
-        for (size_t left = lt_dynamic_value(image->map, tables[table][1]) / sizeof *entry; left--; entry++) {
-            uintptr_t *slot = (uintptr_t *)(image->map->l_addr + entry->r_offset);
-
-            /* The program's own pointers to it may have been given other values since. */
-            if (lt_relocation_holds_address(ELF64_R_TYPE(entry->r_info)) &&
-                lt_same_name(names + symbols[ELF64_R_SYM(entry->r_info)].st_name, name) &&
-                (tables[table][0] == DT_JMPREL ||
-                 *slot == (uintptr_t)lt_symbol_from(lt_first_object(), name)))
-                lt_patch(image, slot, hook);
-        }
-    }
-}
-
-/* Whether the function that the program gets is from the library that we would hand on to. A sanitizer that
- * is linked into the program has its own, and that calls our vprintf(). */
-static bool can_stand_in(const char *name, const char *handed_on_as)
-{
-    return lt_object_defining(lt_first_object(), name) ==
-           lt_object_defining(lt_own_object()->l_next, handed_on_as);
+    if (definer == lt_dso_defining(lt_own_dso()->l_next, handed_on_as))
+        lt_redirect(
+            image,
+            &(struct lt_redirection){(uintptr_t)lt_symbol_from(definer, name), (uintptr_t)hook, name, true},
+            1);
 }
 
 static void redirect_printf(const void *tag)
@@ -85,11 +66,9 @@ static void redirect_printf(const void *tag)
         return;
     done = true;
     lt_lock();
-    if ((map = lt_object_at((uintptr_t)tag)) && lt_image_of(map, &image)) {
-        if (can_stand_in("printf", "vprintf"))
-            redirect(&image, "printf", (uintptr_t)printf_hook);
-        if (can_stand_in("__printf_chk", "__vprintf_chk"))
-            redirect(&image, "__printf_chk", (uintptr_t)checked_printf_hook);
+    if ((map = lt_dso_at((uintptr_t)tag)) && lt_image_of(map, &image)) {
+        redirect(&image, "printf", "vprintf", (void *)printf_hook);
+        redirect(&image, "__printf_chk", "__vprintf_chk", (void *)checked_printf_hook);
     }
     lt_leave_locked();
 }

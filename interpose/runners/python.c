@@ -3,8 +3,9 @@
  * The interpreter runs a pending call just after the read that we saw, before the runner's code. Unlike
  * PYTHONPATH and a sitecustomize, that changes nothing which the program can see, holds under -I, -E and -S,
  * and costs other Python programs nothing. */
-#include "hooks/api.h"
-#include "stack/python/frames.h"
+#include "runners/python.h"
+#include "core/libraries.h"
+#include "life/boundary.h"
 
 enum {
     PY_FILE_INPUT = 257
@@ -45,16 +46,16 @@ static int load_adapter(void *argument)
     void *globals, *result;
 
     if (!decode || !build || !builtins || !run || !get_item || !bytes_of || !release) {
-        leaktrail_adapter_failed("the interpreter lacks part of the C API");
+        lt_adapter_failed("the interpreter lacks part of the C API");
         return 0;
     }
     globals = build("{sOsssN}", "__builtins__", builtins(), "runner", runner->name, "library",
-                    decode(lt_own_object()->l_name));
+                    decode(lt_own_dso()->l_name));
     result = globals ? run(loader, PY_FILE_INPUT, globals, globals, NULL) : NULL;
     if (!result)
-        leaktrail_adapter_failed("loading it was interrupted");
+        lt_adapter_failed("loading it was interrupted");
     else if (*bytes_of(get_item(globals, "error")))
-        leaktrail_adapter_failed(bytes_of(get_item(globals, "error")));
+        lt_adapter_failed(bytes_of(get_item(globals, "error")));
     release(result);
     release(globals);
     return result ? 0 : -1; /* a KeyboardInterrupt goes on to the program */

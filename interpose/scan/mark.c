@@ -4,10 +4,11 @@
 #include "core/pool.h"
 #include "kinds/heap/heap.h"
 #include "scan/nodes.h"
+#include "scan/python_arenas.h"
 #include "scan/scan.h"
-#include "stack/python/frames.h"
 
-/* A node that is none of these is behind a lost one, whose index plus FIRST_LEADER is its mark. */
+/* A leader is a lost node that is reported. A node that only lost nodes point to is counted behind a leader,
+ * and its mark is the leader's index plus FIRST_LEADER. */
 enum mark {
     UNSEEN,
     REACHABLE,
@@ -240,9 +241,10 @@ static bool is_python_frame_stack(size_t node)
            lt_python_is_frame_stack(mapping->range);
 }
 
-/* In a cycle any block could lead. Going by site keeps the choice the same from run to run. The tests' nodes
- * come last, since the others can reach further. */
-static uint64_t turn_of(size_t node)
+/* The order in which lost nodes may become leaders. In a cycle any block could lead, and going by site keeps
+ * the choice the same from run to run. The tests' nodes come last, since a node from outside the tests may
+ * lead those of any test. */
+static uint64_t leader_order(size_t node)
 {
     return (uint64_t)(test_of(node) != NULL) << 32 | nodes.items[node].site;
 }
@@ -259,7 +261,7 @@ static bool find_leaders(void)
     count = 0;
     for (size_t node = 0; node < nodes.count; node++)
         if (marks[node] == UNSEEN)
-            order[count++] = (struct lt_block){.address = turn_of(node), .site = (uint32_t)node};
+            order[count++] = (struct lt_block){.address = leader_order(node), .site = (uint32_t)node};
     lt_nodes_sort(order, count);
     for (size_t i = 0; i < count; i++) {
         uint32_t node = order[i].site;
@@ -310,7 +312,7 @@ static void write_result(size_t node)
         mapping->handle.record->flags |= LT_INDIRECT;
 }
 
-static bool mark_all(void)
+static bool mark_all(lt_root_marker *mark_roots)
 {
     bool done;
 
@@ -319,7 +321,7 @@ static bool mark_all(void)
     for (size_t node = 0; node < nodes.count; node++)
         if (!is_judged(node) || is_python_frame_stack(node))
             visit(node);
-    lt_mark_roots(&maps);
+    mark_roots(&maps);
     follow_pending();
     done = find_leaders();
     if (pagemap >= 0)
@@ -327,7 +329,7 @@ static bool mark_all(void)
     return done;
 }
 
-static bool scan(void)
+static bool scan(lt_root_marker *mark_roots)
 {
     const struct lt_block *last;
 
@@ -339,7 +341,7 @@ static bool scan(void)
     bounds = (struct lt_range){nodes.items[0].address, last->address + (uint64_t)last->size + 1};
     marks = lt_alloc(nodes.count * sizeof *marks);
     pending = lt_alloc(nodes.count * sizeof *pending);
-    if (!marks || !pending || !lt_maps_read(&maps) || !mark_all())
+    if (!marks || !pending || !lt_maps_read(&maps) || !mark_all(mark_roots))
         return false;
     for (size_t node = 0; node < nodes.count; node++)
         if (is_judged(node))
@@ -347,12 +349,13 @@ static bool scan(void)
     return true;
 }
 
-bool lt_scan(void)
+bool lt_scan(lt_root_marker *mark_roots)
 {
     bool done;
 
+    lt_python_arenas_bind();
     lt_blocks_lock();
-    done = scan();
+    done = scan(mark_roots);
     lt_blocks_unlock();
     return done;
 }

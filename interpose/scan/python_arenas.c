@@ -3,7 +3,7 @@
  *
  * The layout is that of Objects/obmalloc.c from 3.10 on. A pool is believed only if its header and free list
  * agree with each other, so memory of any other kind is scanned whole. */
-#include "stack/python/frames.h"
+#include "scan/python_arenas.h"
 
 enum {
     ARENA_SIZE = 1 << 20,
@@ -18,8 +18,9 @@ struct pool {
     uint32_t arena, size_class, next_offset, last_offset;
 };
 
-/* Their padding keeps the upper bytes of an old pointer, behind a few characters or digits. That makes a
- * round address, which often lies in a large block. A `bytes` may hold a real pointer, so it is left out. */
+/* The padding of a string or a number keeps the upper bytes of an old pointer, behind a few characters or
+ * digits. That reads as a round address, which often lies in a large block. A `bytes` may hold a real
+ * pointer, so it is left out. */
 static const char *const scalar_names[] = {"PyUnicode_Type", "PyLong_Type", "PyFloat_Type"};
 static uintptr_t scalar_types[LT_COUNT(scalar_names)];
 

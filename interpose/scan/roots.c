@@ -4,8 +4,6 @@
 #include "core/guard.h"
 #include "kinds/heap/heap.h"
 #include "kinds/mapping/mappings.h"
-#include "kinds/object/objects.h"
-#include "kinds/task/thread_start.h"
 #include "os/image.h"
 #include "os/libc.h"
 #include "scan/scan.h"
@@ -22,8 +20,8 @@ static void mark_globals(const struct link_map *glibc)
 {
     struct lt_image image;
 
-    for (const struct link_map *map = lt_first_object(); map; map = map->l_next) {
-        if (map == lt_own_object() || !lt_image_of(map, &image))
+    for (const struct link_map *map = lt_first_dso(); map; map = map->l_next) {
+        if (map == lt_own_dso() || !lt_image_of(map, &image))
             continue;
         for (size_t i = 0; i < image.segment_count; i++) {
             const Elf64_Phdr *segment = &image.segments[i];
@@ -137,9 +135,7 @@ void lt_mark_roots(const struct lt_maps *maps)
     mark_environment();
     mark_exiting_thread(maps, glibc);
     mark_thread_locals(lt_thread_pointer());
-    mark_thread_locals(lt_main_thread_pointer);
-    lt_threads_starting(lt_mark_from);
-    lt_objects_hidden_pointers(lt_mark_from);
+
     for (const struct lt_stopped *thread = lt_stopped_threads(); thread; thread = thread->next) {
         if (thread->sp)
             mark_stack(maps, thread->sp - LT_RED_ZONE, thread->stack);

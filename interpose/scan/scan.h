@@ -3,10 +3,12 @@
 
 #include "core/maps.h"
 
-/* Call with the other threads stopped and lt_lock() held. Writes its results into the ledger's records. */
-bool lt_scan(void);
+typedef void lt_root_marker(const struct lt_maps *maps);
 
-/* Between mark.c and roots.c: */
+/* Call with the other threads stopped and lt_lock() held. Writes its results into the ledger's records. */
+bool lt_scan(lt_root_marker *mark_roots);
+
+/* For `mark_roots`: */
 
 /* Marks whatever the words in this range point to. */
 void lt_mark_from(const void *start, size_t size);
@@ -15,4 +17,5 @@ void lt_mark_from_allocator(const void *start, size_t size);
 /* Whether the address lies in a heap block or an anonymous mapping. */
 bool lt_is_scanned_memory(uintptr_t address);
 
+/* Marks from globals, stacks, registers and thread-locals. */
 void lt_mark_roots(const struct lt_maps *maps);

@@ -129,9 +129,10 @@ static bool blocks_our_signal(const struct lt_stopped *thread)
            (!thread->queued || lists_signal("SigPnd:", LT_STOP_SIGNAL + 2));
 }
 
-/* Whether a silent thread needs no answer: it has ended, runs no code of the program's, or sleeps with the
- * signal blocked, as glibc's AIO workers do. The last kind leaves its stack pointer. */
-static bool excused(struct lt_stopped *thread, uintptr_t *sp)
+/* Whether the scan can go ahead without an answer from this thread: it has ended, runs no code of the
+ * program's, or sleeps with the signal blocked, as glibc's AIO workers do. For the last kind, `sp` gets its
+ * stack pointer. */
+static bool needs_no_answer(struct lt_stopped *thread, uintptr_t *sp)
 {
     struct lt_task_status status;
     int error = lt_proc_status(process_id, thread->id, &status);
@@ -161,7 +162,7 @@ static bool wait_for(struct lt_stopped *thread, uint64_t deadline)
 
         lt_futex_wait(&thread->state, state, 5 * LT_MILLISECOND);
         state = ASKED;
-        if (thread->state == ASKED && excused(thread, &sp) &&
+        if (thread->state == ASKED && needs_no_answer(thread, &sp) &&
             atomic_compare_exchange_strong(&thread->state, &state, SETTLED))
             thread->sp = sp;
         else if (lt_now() > deadline)

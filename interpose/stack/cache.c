@@ -8,82 +8,83 @@ enum {
     GUESS_BITS = 13
 };
 
-/* Never freed, since threads read it without a lock. The outline follows. */
-struct path {
+/* Never freed, since threads read it without a lock. The layout follows. */
+struct entry {
     struct lt_stack stack;
-    uint64_t digest, outline_hash;
-    atomic_uint era; /* when it was last found to be right */
+    uint64_t hash, layout_hash;
+    atomic_uint generation; /* when it was last found to be right */
 };
 
-#define OUTLINE_AT (offsetof(struct path, era) + sizeof(atomic_uint))
+#define LAYOUT_AT (offsetof(struct entry, generation) + sizeof(atomic_uint))
 
-static struct lt_index paths; /* by digest */
-static struct path *_Atomic guesses[LT_LANES][1 << GUESS_BITS];
+static struct lt_index entries; /* by hash */
+static struct entry *_Atomic guesses[LT_LANES][1 << GUESS_BITS];
 
-static inline struct lt_outline *outline_of(struct path *path)
+static inline struct lt_stack_layout *layout_of(struct entry *entry)
 {
-    return (struct lt_outline *)((char *)path + OUTLINE_AT);
+    return (struct lt_stack_layout *)((char *)entry + LAYOUT_AT);
 }
 
-static inline bool is_current(const struct path *path)
+static inline bool is_current(const struct entry *entry)
 {
-    return atomic_load_explicit(&path->era, memory_order_relaxed) ==
-           atomic_load_explicit(&lt_digest_era, memory_order_relaxed);
+    return atomic_load_explicit(&entry->generation, memory_order_relaxed) ==
+           atomic_load_explicit(&lt_quick_hash_generation, memory_order_relaxed);
 }
 
-/* Most paths outlast the unloading of a library, and are taken up again. */
-static struct path *learn(const struct lt_stack *stack, const struct lt_outline *outline, uint64_t digest,
-                          unsigned era)
+/* An entry that is still right after a library was unloaded is taken up again. */
+static struct entry *learn(const struct lt_stack *stack, const struct lt_stack_layout *layout, uint64_t hash,
+                           unsigned generation)
 {
-    size_t size = lt_outline_size(outline);
-    struct path *path;
+    size_t size = lt_stack_layout_size(layout);
+    struct entry *entry;
 
     lt_lock();
-    path = (struct path *)lt_index_get(&paths, digest);
-    if (path && path->stack.ref == stack->ref && path->stack.caller == stack->caller) {
-        path->era = era;
-    } else if ((path = lt_alloc(OUTLINE_AT + size))) {
-        *path = (struct path){{stack->ref, .caller = stack->caller}, digest, lt_hash(0, outline, size), era};
-        memcpy(outline_of(path), outline, size);
-        lt_index_put(&paths, digest, (uintptr_t)path);
+    entry = (struct entry *)lt_index_get(&entries, hash);
+    if (entry && entry->stack.ref == stack->ref && entry->stack.caller == stack->caller) {
+        entry->generation = generation;
+    } else if ((entry = lt_alloc(LAYOUT_AT + size))) {
+        *entry =
+            (struct entry){{stack->ref, .caller = stack->caller}, hash, lt_hash(0, layout, size), generation};
+        memcpy(layout_of(entry), layout, size);
+        lt_index_put(&entries, hash, (uintptr_t)entry);
     }
     lt_unlock();
-    return path;
+    return entry;
 }
 
-__attribute__((noinline)) static struct lt_stack *search(const uintptr_t *frame, struct path *_Atomic *guess,
+__attribute__((noinline)) static struct lt_stack *search(const uintptr_t *frame, struct entry *_Atomic *guess,
                                                          struct lt_stack *(*walk)(void))
 {
-    unsigned era = lt_digest_era;
-    union lt_outline_room drawn;
+    unsigned generation = lt_quick_hash_generation;
+    union lt_stack_layout_buffer found;
     struct lt_stack *stack;
-    struct path *path;
-    uint64_t digest;
+    struct entry *entry;
+    uint64_t hash;
 
-    if (!lt_outline_draw(frame, &drawn.outline) || !(digest = lt_digest(frame, &drawn.outline)))
+    if (!lt_stack_layout_find(frame, &found.layout) || !(hash = lt_quick_hash(frame, &found.layout)))
         return walk();
-    path = (struct path *)lt_index_get(&paths, digest);
-    if (!(path && is_current(path)) &&
-        !((stack = walk()) && (path = learn(stack, &drawn.outline, digest, era))))
+    entry = (struct entry *)lt_index_get(&entries, hash);
+    if (!(entry && is_current(entry)) &&
+        !((stack = walk()) && (entry = learn(stack, &found.layout, hash, generation))))
         return stack;
-    atomic_store_explicit(guess, path, memory_order_release);
-    return &path->stack;
+    atomic_store_explicit(guess, entry, memory_order_release);
+    return &entry->stack;
 }
 
-struct lt_stack *lt_path_stack(const uintptr_t *frame, struct lt_stack *(*walk)(void))
+struct lt_stack *lt_stack_cached(const uintptr_t *frame, struct lt_stack *(*walk)(void))
 {
-    struct path *_Atomic *guess, *path, *other;
-    uint64_t digest;
+    struct entry *_Atomic *guess, *entry, *other;
+    uint64_t hash;
 
     if (!lt_within(lt_self.stack, (uintptr_t)(frame + 2)))
         return walk();
-    guess = &guesses[lt_self.lane][lt_digest_of_top(frame) >> (64 - GUESS_BITS)];
-    path = atomic_load_explicit(guess, memory_order_acquire);
-    if (path && is_current(path) && (digest = lt_digest(frame, outline_of(path)))) {
-        if (digest == path->digest)
-            return &path->stack;
-        other = (struct path *)lt_index_get(&paths, digest);
-        if (other && other->outline_hash == path->outline_hash && is_current(other)) {
+    guess = &guesses[lt_self.lane][lt_quick_hash_top(frame) >> (64 - GUESS_BITS)];
+    entry = atomic_load_explicit(guess, memory_order_acquire);
+    if (entry && is_current(entry) && (hash = lt_quick_hash(frame, layout_of(entry)))) {
+        if (hash == entry->hash)
+            return &entry->stack;
+        other = (struct entry *)lt_index_get(&entries, hash);
+        if (other && other->layout_hash == entry->layout_hash && is_current(other)) {
             atomic_store_explicit(guess, other, memory_order_release);
             return &other->stack;
         }
@@ -92,8 +93,8 @@ struct lt_stack *lt_path_stack(const uintptr_t *frame, struct lt_stack *(*walk)(
 }
 
 /* The guesses are left as they are, since writing them would copy their pages. */
-void lt_paths_after_fork(void)
+void lt_stack_cache_after_fork(void)
 {
-    lt_index_abandon(&paths);
-    lt_digest_era++;
+    lt_index_abandon(&entries);
+    lt_quick_hash_generation++;
 }

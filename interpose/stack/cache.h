@@ -1,12 +1,13 @@
 /* Recognises a stack without walking it.
  *
- * A path is a stack that has been seen, with its outline. The depth and the top frames choose the path that
- * was last seen there, and the stack is hashed through that path's outline. Each return address says where
- * the next one lies, so if the hash is that of a path with the same outline, this stack is that path. */
+ * The cache holds each stack that has been seen, with its layout: the offsets at which its return addresses
+ * lay. The depth and the top frames choose the entry that was last seen there, and the words at that entry's
+ * offsets are hashed. Each return address decides where the next one lies, so if the hash is that of an entry
+ * with the same layout, this is that entry's stack. */
 #pragma once
 
 #include "stack/stack.h"
 
-/* `walk` gives the stack where there is no path yet. Each lane of threads gets a copy of its own. */
-struct lt_stack *lt_path_stack(const uintptr_t *frame, struct lt_stack *(*walk)(void));
-void lt_paths_after_fork(void);
+/* `walk` gives the stack when it is not in the cache. Each lane of threads gets a copy of its own. */
+struct lt_stack *lt_stack_cached(const uintptr_t *frame, struct lt_stack *(*walk)(void));
+void lt_stack_cache_after_fork(void);

@@ -4,12 +4,13 @@
 #include <dlfcn.h>
 #include <libunwind.h>
 
+#include "os/libc.h"
 #include "stack/cfi.h"
 #include "stack/modules.h"
 #include "stack/trace.h"
 
 #define QUOTE(name) #name
-#define FIND(library, name) ((__typeof__(name) *)dlsym(library, QUOTE(name)))
+#define FIND(library, name) ((__typeof__(name) *)REAL(dlsym)(library, QUOTE(name)))
 
 #if LT_LIBUNWIND_INLINE_CONTEXT
 #define get_context unw_tdep_getcontext
@@ -22,7 +23,7 @@ static __typeof__(unw_get_reg) *get_register;
 
 bool lt_libunwind_load(void)
 {
-    void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
+    void *library = REAL(dlopen)("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
     __typeof__(unw_set_caching_policy) *set_caching;
     unw_addr_space_t *space;
 

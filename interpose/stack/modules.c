@@ -2,12 +2,11 @@
 
 #include <limits.h>
 
-#include "bind/loader.h"
 #include "core/index.h"
 #include "core/ledger.h"
+#include "core/libraries.h"
 #include "core/pool.h"
 #include "core/text.h"
-#include "stack/python/frames.h"
 
 struct module {
     const struct link_map *map;
@@ -53,7 +52,7 @@ static uint64_t describe(const struct lt_image *image, struct lt_module_record *
         .bias = map->l_addr,
         .start = image->range.start,
         .end = image->range.end,
-        .flags = (map == lt_first_object() ? LT_MODULE_PROGRAM : 0) |
+        .flags = (map == lt_first_dso() ? LT_MODULE_PROGRAM : 0) |
                  (lt_python_is_interpreter(map) ? LT_MODULE_INTERPRETER : 0),
     };
     read_build_id(image, record);
@@ -120,7 +119,7 @@ static unsigned enter_in_ledger(const struct link_map *map)
 
 unsigned lt_module_tag(uintptr_t address)
 {
-    const struct link_map *map = lt_object_at(address);
+    const struct link_map *map = lt_dso_at(address);
     unsigned number;
 
     if (!map)
@@ -144,7 +143,7 @@ bool lt_modules_prune(const struct link_map *loaded)
 
     lt_lock();
     for (struct module **link = &loaded_modules, *module; (module = *link);) {
-        if (lt_object_at(module->dynamic) == module->map &&
+        if (lt_dso_at(module->dynamic) == module->map &&
             (module->map != loaded || module->identity == identity)) {
             link = &module->next;
             continue;

@@ -20,14 +20,14 @@ enum {
 
 static _Atomic uint64_t cache[1 << INDEX_BITS];
 
-atomic_uint lt_digest_era;
+atomic_uint lt_quick_hash_generation;
 
 #define STIR(x) (((x) ^ (x) >> 29) * UINT64_C(0xbf58476d1ce4e5b9))
 #define WEIGHT(n) (STIR(STIR((n)*UINT64_C(0x9e3779b97f4a7c15))) | 1)
 #define GROUP(n) WEIGHT((n)*4 + 1), WEIGHT((n)*4 + 2), WEIGHT((n)*4 + 3), WEIGHT((n)*4 + 4)
 
-const uint64_t lt_digest_weights[] = {GROUP(0), GROUP(1), GROUP(2), GROUP(3), GROUP(4), GROUP(5),
-                                      GROUP(6), GROUP(7), GROUP(8), GROUP(9), GROUP(10)};
+const uint64_t lt_quick_hash_weights[] = {GROUP(0), GROUP(1), GROUP(2), GROUP(3), GROUP(4), GROUP(5),
+                                          GROUP(6), GROUP(7), GROUP(8), GROUP(9), GROUP(10)};
 
 __attribute__((noinline, cold)) static uint64_t fill(uintptr_t ip)
 {
@@ -87,7 +87,7 @@ static inline bool step(struct cursor *cursor, uint64_t rule, uintptr_t end)
     return true;
 }
 
-uint64_t lt_digest_of_top(const uintptr_t *frame)
+uint64_t lt_quick_hash_top(const uintptr_t *frame)
 {
     struct cursor cursor = cursor_at(frame);
     uint64_t sum = cursor.sp + (cursor.ip << 16), rule;
@@ -100,21 +100,21 @@ uint64_t lt_digest_of_top(const uintptr_t *frame)
     return sum * UINT64_C(0x9e3779b97f4a7c15);
 }
 
-bool lt_outline_draw(const uintptr_t *frame, struct lt_outline *outline)
+bool lt_stack_layout_find(const uintptr_t *frame, struct lt_stack_layout *layout)
 {
     struct cursor cursor = cursor_at(frame);
     uintptr_t end = lt_self.stack.end;
-    uint16_t links[2 * LT_MAX_PLACES];
+    uint16_t links[2 * LT_MAX_OFFSETS];
     unsigned count = 0, link_count = 0, wanted = LT_MAX_FRAMES;
 
     for (;;) {
         uint64_t rule = rule_for(cursor.ip);
 
-        outline->places[count++] = (uint16_t)((const uintptr_t *)cursor.sp - 1 - frame);
+        layout->offsets[count++] = (uint16_t)((const uintptr_t *)cursor.sp - 1 - frame);
         if (__builtin_expect(rule & (FROM_BP | LAST | OWN | UNUSUAL), false)) {
             if (rule & LAST)
                 break;
-            if (rule & UNUSUAL || (rule & OWN && ++wanted > LT_MAX_PLACES))
+            if (rule & UNUSUAL || (rule & OWN && ++wanted > LT_MAX_OFFSETS))
                 return false;
             if (rule & FROM_BP && count < wanted) {
                 links[link_count++] = (uint16_t)(cursor.saved_bp - frame);
@@ -128,19 +128,19 @@ bool lt_outline_draw(const uintptr_t *frame, struct lt_outline *outline)
     }
     if (cursor.sp - (uintptr_t)frame > UINT16_MAX * sizeof *frame)
         return false;
-    outline->farthest = outline->places[count - 1];
-    while (count % LT_PLACE_GROUP)
-        outline->places[count++] = 1;
-    outline->returns = (uint8_t)count;
+    layout->farthest = layout->offsets[count - 1];
+    while (count % LT_OFFSET_GROUP)
+        layout->offsets[count++] = 1;
+    layout->returns = (uint8_t)count;
     for (unsigned i = 0; i < link_count; i++)
-        outline->places[count++] = links[i];
-    outline->count = (uint8_t)count;
+        layout->offsets[count++] = links[i];
+    layout->count = (uint8_t)count;
     return true;
 }
 
-void lt_digest_forget(void)
+void lt_quick_hash_forget(void)
 {
     for (size_t i = 0; i < LT_COUNT(cache); i++)
         atomic_store_explicit(&cache[i], 0, memory_order_relaxed);
-    lt_digest_era++;
+    lt_quick_hash_generation++;
 }

@@ -9,6 +9,7 @@
 #include "stack/cache.h"
 #include "stack/modules.h"
 #include "stack/python/frames.h"
+#include "stack/quick_hash.h"
 #include "stack/trace.h"
 
 static struct lt_index stacks;
@@ -96,9 +97,9 @@ __attribute__((noinline)) static struct lt_stack *checked(struct lt_stack *quick
 struct lt_stack *lt_stack_from(const uintptr_t *frame)
 {
     if (LT_QUICK_WALK && lt_options.unwinder == LT_UNWIND_RULES)
-        return lt_path_stack(frame, walk_in_full);
+        return lt_stack_cached(frame, walk_in_full);
     if (LT_QUICK_WALK && lt_options.unwinder == LT_UNWIND_CHECK)
-        return checked(lt_path_stack(frame, walk_in_full));
+        return checked(lt_stack_cached(frame, walk_in_full));
     return walk_in_full();
 }
 
@@ -169,10 +170,18 @@ lt_ref lt_stack_merged(void)
     return stack ? stack->ref : 0;
 }
 
+void lt_stacks_prune(const struct link_map *loaded)
+{
+    if (lt_modules_prune(loaded)) {
+        lt_quick_hash_forget();
+        lt_walk_forget_rules();
+    }
+}
+
 void lt_stacks_after_fork(void)
 {
     lt_index_abandon(&stacks);
-    lt_paths_after_fork();
+    lt_stack_cache_after_fork();
     lt_modules_after_fork();
     lt_walk_after_fork();
     lt_python_after_fork();

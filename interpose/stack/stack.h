@@ -11,6 +11,7 @@ enum {
     LT_LARGE_BLOCK = 1024 * 1024
 };
 
+struct link_map;
 struct lt_heap_site;
 
 struct lt_stack {
@@ -46,4 +47,6 @@ __attribute__((always_inline)) static inline struct lt_stack *lt_stack_of_block(
     return size < LT_LARGE_BLOCK ? lt_stack_native() : lt_stack_of_large_block();
 }
 
+/* Forgets what is known of code that has been unloaded, or that `loaded` has replaced. Needs lt_lock(). */
+void lt_stacks_prune(const struct link_map *loaded);
 void lt_stacks_after_fork(void);

@@ -4,7 +4,6 @@
 #include "core/index.h"
 #include "stack/cfi.h"
 #include "stack/modules.h"
-#include "stack/quick_hash.h"
 #include "stack/rule.h"
 #include "stack/trace.h"
 
@@ -196,7 +195,7 @@ __attribute__((noinline)) void lt_walk(struct lt_trace *trace)
 
 void lt_walk_forget_rules(void)
 {
-    lt_digest_forget();
+
     lt_index_clear(&rules);
 }
 

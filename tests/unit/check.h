@@ -13,3 +13,12 @@ static inline void check_that(int holds, const char *condition, const char *file
         abort();
     }
 }
+
+/* A seeded sequence, the same on every run. */
+static inline unsigned long long next_random(void)
+{
+    static unsigned long long state = 12;
+
+    state = state * 6364136223846793005ULL + 1442695040888963407ULL;
+    return state >> 24;
+}

@@ -3,27 +3,28 @@
 #include <stdlib.h>
 
 #include "core/pool.h"
-#include "kinds/fd/descriptors.h"
 #include "kinds/fd/table.h"
 #include "record/misuse.h"
 #include "record/owner.h"
 
 enum {
-    LARGEST_STEP = 8, /* such a loop may spare a few numbers */
-    SURE_SWEEP = 40,  /* with fewer failures, a run is one only if it reaches a number that was never open */
+    LARGEST_STEP = 8,   /* a loop that closes every number may skip a few */
+    SURELY_A_LOOP = 40, /* failures; a shorter run must reach a number that was never open */
 };
 
-/* The past of one number. */
-struct number {
+/* What has happened to one descriptor number. */
+struct history {
     const char *holder;
-    struct lt_misuse_record *robbery; /* it was closed under a holder, which has not closed it yet */
-    bool explained;                   /* that holder has, and closing it again is only a consequence */
-    struct lt_handle_record last;     /* closed; its serial is zero if there is none */
+    /* The program closed it while, say, a FILE had it, and fclose() has not come yet. */
+    struct lt_misuse_record *under_holder;
+    bool explained;               /* fclose() has come, so a further close is only a consequence */
+    struct lt_handle_record last; /* closed; its serial is zero if there is none */
 };
 
-static struct number **numbers;
+static struct history **histories;
 static size_t capacity;
 
+/* This thread's latest run of closes from one call site, on neighbouring numbers. */
 static _Thread_local struct {
     const void *caller;
     int fd, step;
@@ -31,78 +32,80 @@ static _Thread_local struct {
     bool recorded;
 } run;
 
-static struct number *existing(int fd)
+static struct history *existing(int fd)
 {
-    return (size_t)fd < capacity ? numbers[fd] : NULL;
+    return (size_t)fd < capacity ? histories[fd] : NULL;
 }
 
-static struct number *entry(int fd)
+static struct history *entry(int fd)
 {
-    struct number **larger = lt_grow(numbers, &capacity, (size_t)fd + 1, sizeof(void *));
+    struct history **larger = lt_grow(histories, &capacity, (size_t)fd + 1, sizeof(void *));
 
     if (!larger)
         return NULL;
-    numbers = larger;
-    return numbers[fd] ? numbers[fd] : (numbers[fd] = lt_alloc(sizeof(struct number)));
+    histories = larger;
+    return histories[fd] ? histories[fd] : (histories[fd] = lt_alloc(sizeof(struct history)));
 }
 
-void lt_closing_set_holder(int fd, const char *holder)
+void lt_bad_close_set_holder(int fd, const char *holder)
 {
-    struct number *number = entry(fd);
+    struct history *history = entry(fd);
 
-    if (number)
-        number->holder = holder;
+    if (history)
+        history->holder = holder;
 }
 
-void lt_closing_reopened(int fd)
+void lt_bad_close_reopened(int fd)
 {
-    struct number *number = existing(fd);
+    struct history *history = existing(fd);
 
-    if (number) {
-        number->holder = NULL;
-        number->explained = false;
-        number->last.serial = 0;
+    if (history) {
+        history->holder = NULL;
+        history->explained = false;
+        history->last.serial = 0;
     }
 }
 
-void lt_closing_remember(const struct lt_handle_record *record)
+void lt_bad_close_remember(const struct lt_handle_record *record)
 {
-    struct number *number = entry((int)record->id);
+    struct history *history = entry((int)record->id);
 
-    if (number)
-        number->last = *record;
+    if (history)
+        history->last = *record;
 }
 
-void lt_closing_check_owner(int fd, struct lt_handle_record *record, const char *call, enum lt_closer closer)
+void lt_bad_close_check_holder(int fd, struct lt_handle_record *record, const char *call,
+                               enum lt_closer closer)
 {
-    struct number *number = existing(fd);
+    struct history *history = existing(fd);
     struct lt_misuse_record draft;
     struct lt_text text;
 
-    if (!number)
+    if (!history)
         return;
     /* A library closes its objects' descriptors inside its own calls. */
     if (closer == LT_BY_HOLDER || lt_owner()) {
-        if (number->robbery && !number->holder && (!record || closer == LT_BY_HOLDER || !record->owner)) {
-            number->robbery->moment = lt_moment_now(call);
-            number->robbery = NULL;
-            number->explained = true;
+        if (history->under_holder && !history->holder &&
+            (!record || closer == LT_BY_HOLDER || !record->owner)) {
+            history->under_holder->moment = lt_moment_now(call);
+            history->under_holder = NULL;
+            history->explained = true;
         }
-    } else if (record && number->holder) {
+    } else if (record && history->holder) {
         lt_fd_describe(record);
         draft = lt_misuse_draft(LT_CLOSED_UNDER_OWNER, LT_FD, (uint64_t)fd, record, call);
         draft.earlier = draft.moment;
         draft.moment = (struct lt_moment){0};
         text = lt_text_in(draft.detail, sizeof draft.detail);
-        lt_text_add(&text, number->holder);
+        lt_text_add(&text, history->holder);
         lt_text_add(&text, " owned it: ");
         lt_text_path(&text, record->detail);
-        number->robbery = lt_misuse_confirm(&draft);
+        history->under_holder = lt_misuse_confirm(&draft);
     }
-    number->holder = NULL;
+    history->holder = NULL;
 }
 
-void lt_closing_count(int fd, const void *caller)
+void lt_bad_close_count_run(int fd, const void *caller)
 {
     long step = (long)fd - run.fd;
 
@@ -119,15 +122,15 @@ void lt_closing_count(int fd, const void *caller)
 
 static void refused(int fd, const char *call)
 {
-    const struct number *number = existing(fd);
-    bool seen = number && number->last.serial;
+    const struct history *history = existing(fd);
+    bool seen = history && history->last.serial;
     struct lt_misuse_record draft;
 
-    if (run.fd == fd && (seen ? ++run.failures >= SURE_SWEEP : run.length >= 2)) {
+    if (run.fd == fd && (seen ? ++run.failures >= SURELY_A_LOOP : run.length >= 2)) {
         draft = lt_misuse_draft(LT_CLOSE_ALL_LOOP, LT_FD, (uint64_t)fd, NULL, call);
         run.recorded = true;
-    } else if (seen && !number->explained) {
-        draft = lt_misuse_draft(LT_RELEASED_TWICE, LT_FD, (uint64_t)fd, &number->last, call);
+    } else if (seen && !history->explained) {
+        draft = lt_misuse_draft(LT_RELEASED_TWICE, LT_FD, (uint64_t)fd, &history->last, call);
         draft.error = EBADF;
     } else {
         return;
@@ -135,7 +138,7 @@ static void refused(int fd, const char *call)
     lt_misuse_confirm(&draft);
 }
 
-int lt_closing_returned(int fd, const char *call, int result)
+int lt_bad_close_returned(int fd, const char *call, int result)
 {
     bool failed = result == -1 && errno == EBADF;
 
@@ -144,14 +147,14 @@ int lt_closing_returned(int fd, const char *call, int result)
     if (failed)
         refused(fd, call);
     else if (existing(fd))
-        existing(fd)->last.serial = 0; /* it was open, unseen, so the last one that we saw is not the last */
+        existing(fd)->last.serial = 0; /* it was opened unseen, so `last` is out of date */
     lt_leave_locked();
     return result;
 }
 
-void lt_closing_after_fork(void)
+void lt_bad_close_after_fork(void)
 {
-    numbers = NULL;
+    histories = NULL;
     capacity = 0;
     run.caller = NULL;
 }

@@ -27,35 +27,35 @@ struct spawn_action {
 struct start {
     const char *call, *program;
     const posix_spawn_file_actions_t *actions;
-    int32_t borrower; /* the pid of a vfork child, or zero */
+    int32_t vfork_child; /* the pid of a vfork child, or zero */
     struct lt_moment moment;
 };
 
-static int32_t borrower(void)
+static int32_t vfork_child(void)
 {
     return lt_in_vfork_child() ? lt_pid() : 0;
 }
 
-void lt_passing_meant(unsigned first, unsigned last)
+void lt_cloexec_intended(unsigned first, unsigned last)
 {
     struct lt_descriptor *descriptor;
     int32_t pid;
 
     if (last <= STDERR_FILENO || !lt_enter_memory())
         return;
-    pid = borrower();
+    pid = vfork_child();
     lt_lock();
     /* One that no hook saw opened is not in the table yet. */
-    if (first == last && !pid && (descriptor = lt_fd_entry(first)) && descriptor->presence == LT_ABSENT)
-        descriptor->presence = LT_STRANGER;
+    if (first == last && !pid && (descriptor = lt_fd_entry(first)) && descriptor->state == LT_FD_CLOSED)
+        descriptor->state = LT_FD_UNCONFIRMED;
     for (size_t fd = first; (descriptor = lt_fd_next(&fd)) && fd <= last; fd++) {
-        descriptor->meant |= !pid;
-        descriptor->meant_by = pid;
+        descriptor->intended |= !pid;
+        descriptor->intended_by = pid;
     }
     lt_leave_locked();
 }
 
-void lt_passing_checked(int fd)
+void lt_cloexec_queried(int fd)
 {
     const struct lt_descriptor *descriptor;
     bool of_parent;
@@ -63,10 +63,10 @@ void lt_passing_checked(int fd)
     if (fd <= STDERR_FILENO || !(lt_self.vfork_state || lt_fds.older) || !lt_enter_memory_locked())
         return;
     descriptor = lt_fd_in(&lt_fds, (size_t)fd);
-    of_parent = borrower() || (descriptor && descriptor->presence == LT_INHERITED);
+    of_parent = vfork_child() || (descriptor && descriptor->state == LT_FD_INHERITED);
     lt_leave_locked();
     if (of_parent)
-        lt_passing_meant((unsigned)fd, (unsigned)fd);
+        lt_cloexec_intended((unsigned)fd, (unsigned)fd);
 }
 
 /* Whether the actions close it, replace it, or pass it on purpose. */
@@ -89,9 +89,9 @@ static bool trace(size_t fd, struct lt_passed_fd_record *draft)
     for (const struct lt_fd_table *table = &lt_fds; table; table = table->older) {
         const struct lt_descriptor *descriptor = lt_fd_in(table, fd);
 
-        if (descriptor && descriptor->meant)
+        if (descriptor && descriptor->intended)
             return false;
-        if (descriptor && descriptor->presence == LT_INHERITED)
+        if (descriptor && descriptor->state == LT_FD_INHERITED)
             continue;
         draft->opening = descriptor ? descriptor->opening : (struct lt_fd_origin){0};
         draft->opener_started = table->started;
@@ -104,7 +104,7 @@ static bool trace(size_t fd, struct lt_passed_fd_record *draft)
 static bool passes(const struct start *start, const struct lt_descriptor *descriptor, int fd)
 {
     return !is_dealt_with(start->actions, fd) &&
-           !(start->borrower && descriptor->meant_by == start->borrower) && lt_survives_exec(fd);
+           !(start->vfork_child && descriptor->intended_by == start->vfork_child) && lt_survives_exec(fd);
 }
 
 /* popen closes the streams of earlier calls in its child. */
@@ -114,10 +114,11 @@ static bool is_closed_by_popen(const struct start *start, const struct lt_passed
            draft->opening.call == lt_ledger_constant("popen");
 }
 
-/* A child that has borrowed our memory may have a tiny stack, and must not leave its id in the thread's. */
+/* A vfork child takes no stack, since its own may be tiny, and no thread id, which would be cached in the
+ * parent's thread. */
 static struct lt_moment moment_of(const struct start *start)
 {
-    if (!start->borrower)
+    if (!start->vfork_child)
         return lt_moment_now(start->call);
     return (struct lt_moment){
         .time = lt_now(), .scope = lt_scope_ref(), .call = lt_ledger_constant(start->call)};
@@ -144,7 +145,7 @@ static void record(struct start *start, struct lt_descriptor *descriptor, struct
     __atomic_store_n(&descriptor->passed->program, program, __ATOMIC_RELEASE);
 }
 
-uint64_t lt_passing_begin(const char *call, const char *program, const posix_spawn_file_actions_t *actions)
+uint64_t lt_cloexec_check(const char *call, const char *program, const posix_spawn_file_actions_t *actions)
 {
     static struct lt_passed_fd_record draft; /* under the lock */
     struct start start = {call, program, actions, 0, {0}};
@@ -152,11 +153,12 @@ uint64_t lt_passing_begin(const char *call, const char *program, const posix_spa
 
     if (!lt_kind_in(&lt_options.kinds, LT_FD) || !lt_enter_memory())
         return 0;
-    start.borrower = borrower();
+    start.vfork_child = vfork_child();
     lt_lock();
-    /* An exec has just compared the table with the kernel's, or is a vfork child's, whose table it is not. */
-    if (!start.borrower && strcmp(call, "exec") != 0)
-        lt_fds_notice(LT_STRANGER);
+    /* Look for descriptors that no hook saw. An exec has just done so, and a vfork child must not change its
+     * parent's table. */
+    if (!start.vfork_child && strcmp(call, "exec") != 0)
+        lt_fds_add_open(LT_FD_UNCONFIRMED);
     for (size_t fd = STDERR_FILENO + 1; (descriptor = lt_fd_next(&fd)); fd++) {
         /* Only the first program is recorded, so that the ledger does not grow with each. */
         if ((descriptor->passed && descriptor->passed->program) || !trace(fd, &draft) ||
@@ -169,7 +171,7 @@ uint64_t lt_passing_begin(const char *call, const char *program, const posix_spa
     return start.moment.time;
 }
 
-void lt_passing_failed(uint64_t attempt)
+void lt_cloexec_retract(uint64_t attempt)
 {
     struct lt_descriptor *descriptor;
 

@@ -1,28 +1,30 @@
 #include "kinds/fd/descriptors.h"
 
-#include "bind/loader.h"
+#include "core/libraries.h"
+#include "core/pool.h"
 #include "kinds/fd/table.h"
-#include "kinds/mapping/mappings.h"
+#include "record/blind_spot.h"
 #include "record/owner.h"
 #include "record/shortage.h"
-#include "stack/python/frames.h"
 #include "stack/stack.h"
 
 #define UVERBS "/dev/infiniband/uverbs"
 
 enum {
-    SIGHTINGS = 64, /* how often a stranger must be seen while other threads run */
-    SIGHTING_PAUSE_NS = 50000,
+    CONFIRMATIONS = 64, /* how often an unconfirmed descriptor must be seen while other threads run */
+    CONFIRMATION_PAUSE_NS = 50000,
 };
+
+void (*lt_fd_on_open)(const char *path);
 
 static void forget(struct lt_descriptor *descriptor, const char *call)
 {
-    if (descriptor->presence == LT_HELD) {
-        /* They are now leaks in their own right, unless the ring is a finding already. */
-        if (descriptor->has_ring_mappings && !(descriptor->handle.record->flags & LT_OUTLIVED))
-            lt_mappings_leave_ring(descriptor->handle.record->serial);
+    if (descriptor->state == LT_FD_TRACKED) {
+        /* A ring's mappings now become leaks in their own right, unless the ring is a finding already. */
+        if (descriptor->on_close && !(descriptor->handle.record->flags & LT_OUTLIVED))
+            descriptor->on_close(descriptor->handle.record->serial);
         descriptor->handle.record->released = lt_moment_now(call);
-        lt_closing_remember(descriptor->handle.record);
+        lt_bad_close_remember(descriptor->handle.record);
         lt_handle_release(&descriptor->handle, call);
     }
     *descriptor = (struct lt_descriptor){0};
@@ -35,16 +37,17 @@ static void publish(struct lt_descriptor *descriptor)
     descriptor->opening = (struct lt_fd_origin){record->serial, record->acquired.stack,
                                                 record->acquired.scope, record->acquired.call, record->owner};
     lt_handle_publish(&descriptor->handle);
-    descriptor->presence = LT_HELD;
+    descriptor->state = LT_FD_TRACKED;
 }
 
-/* A test that redirects a number, and perhaps restores it, does not take it from the scope around it. */
-static bool belongs_further_out(const struct lt_descriptor *descriptor)
+/* A test that dup2()s over a descriptor of its fixture or of the process, as when it captures stderr, does
+ * not become the owner of that number. */
+static bool belongs_to_outer_scope(const struct lt_descriptor *descriptor)
 {
     const struct lt_scope *scope = descriptor->handle.scope;
 
-    return descriptor->presence == LT_INHERITED ||
-           (descriptor->presence == LT_HELD && scope && scope != lt_scope_current());
+    return descriptor->state == LT_FD_INHERITED ||
+           (descriptor->state == LT_FD_TRACKED && scope && scope != lt_scope_current());
 }
 
 static void hold(int fd, struct lt_origin origin, const char *target, bool replaces)
@@ -54,19 +57,19 @@ static void hold(int fd, struct lt_origin origin, const char *target, bool repla
 
     if (!descriptor)
         return;
-    if (replaces && belongs_further_out(descriptor)) {
+    if (replaces && belongs_to_outer_scope(descriptor)) {
         descriptor->identity = 0;
         return;
     }
-    /* A comparison came between the real call and this record. */
-    if (descriptor->presence == LT_HELD && !descriptor->handle.record->acquired.call && !replaces &&
+    /* Another thread's lt_fds_reconcile() recorded it between the real call and now, without a stack. */
+    if (descriptor->state == LT_FD_TRACKED && !descriptor->handle.record->acquired.call && !replaces &&
         descriptor->identity == lt_fd_identify(fd)) {
         lt_handle_discard(&descriptor->handle);
-        descriptor->presence = LT_ABSENT;
+        descriptor->state = LT_FD_CLOSED;
     }
     forget(descriptor, replaces ? origin.call : NULL);
     if (!replaces)
-        lt_closing_reopened(fd);
+        lt_bad_close_reopened(fd);
     detail = lt_handle_detail(lt_handle_begin(&descriptor->handle, LT_FD, (uint64_t)fd, origin));
     lt_text_path(&detail, target ? target : "");
     publish(descriptor);
@@ -76,7 +79,7 @@ static void hold(int fd, struct lt_origin origin, const char *target, bool repla
 void lt_fd_failed(const char *call)
 {
     if (errno != EAGAIN)
-        lt_failed(LT_FD, call, errno, 0);
+        lt_acquire_failed(LT_FD, call, errno, 0);
 }
 
 int lt_fd_opened_at(int fd, struct lt_origin origin, const char *target, bool replaces)
@@ -88,11 +91,11 @@ int lt_fd_opened_at(int fd, struct lt_origin origin, const char *target, bool re
     lt_lock();
     hold(fd, origin, target, replaces);
     if (target && strncmp(target, UVERBS, strlen(UVERBS)) == 0 && !lt_owner() &&
-        !lt_loader_has(LT_FAMILY_VERBS))
-        lt_loader_blind_spot(LT_DIRECT_ACCESS, LT_FAMILY_VERBS, target);
+        !lt_family_loaded[LT_FAMILY_VERBS])
+        lt_blind_spot(LT_DIRECT_ACCESS, LT_FAMILY_VERBS, target);
     lt_leave_locked();
     if (target)
-        lt_python_opened(target);
+        lt_fd_on_open(target);
     return fd;
 }
 
@@ -124,7 +127,7 @@ int lt_fd_duplicated(int fd, const char *call, int original, bool replaces)
     origin.stack = lt_stack_merged();
     lt_lock();
     model = lt_fd_in(&lt_fds, (size_t)original);
-    hold(fd, origin, model && model->presence == LT_HELD ? model->handle.record->detail : NULL, replaces);
+    hold(fd, origin, model && model->state == LT_FD_TRACKED ? model->handle.record->detail : NULL, replaces);
     lt_leave_locked();
     return fd;
 }
@@ -133,7 +136,7 @@ static struct lt_handle_record *record_of(int fd)
 {
     const struct lt_descriptor *descriptor = fd < 0 ? NULL : lt_fd_in(&lt_fds, (size_t)fd);
 
-    return descriptor && descriptor->presence == LT_HELD ? descriptor->handle.record : NULL;
+    return descriptor && descriptor->state == LT_FD_TRACKED ? descriptor->handle.record : NULL;
 }
 
 bool lt_fd_closing(int fd, const char *call, enum lt_closer closer)
@@ -144,21 +147,21 @@ bool lt_fd_closing(int fd, const char *call, enum lt_closer closer)
     if (fd < 0 || !lt_enter_locked())
         return false;
     descriptor = lt_fd_in(&lt_fds, (size_t)fd);
-    absent = !descriptor || descriptor->presence == LT_ABSENT;
-    lt_closing_check_owner(fd, record_of(fd), call, closer);
+    absent = !descriptor || descriptor->state == LT_FD_CLOSED;
+    lt_bad_close_check_holder(fd, record_of(fd), call, closer);
     if (descriptor)
         forget(descriptor, call);
     lt_leave_locked();
     return absent;
 }
 
-void lt_fd_give(int fd, const char *holder, lt_ref stack)
+void lt_fd_set_holder(int fd, const char *holder, lt_ref stack)
 {
     struct lt_handle_record *record;
 
     lt_lock();
     if ((record = record_of(fd))) {
-        lt_closing_set_holder(fd, holder);
+        lt_bad_close_set_holder(fd, holder);
         if (stack && !record->owner) {
             record->owner = stack;
             record->flags |= LT_TAKEN_OVER;
@@ -167,7 +170,7 @@ void lt_fd_give(int fd, const char *holder, lt_ref stack)
     lt_unlock();
 }
 
-const struct lt_handle_record *lt_fd_ring_mapped(int fd, lt_ref stack)
+const struct lt_handle_record *lt_fd_ring_mapped(int fd, lt_ref stack, void (*on_close)(uint64_t serial))
 {
     struct lt_descriptor *descriptor = lt_fd_entry((size_t)fd);
     uint64_t identity = lt_fd_identify(fd);
@@ -176,16 +179,16 @@ const struct lt_handle_record *lt_fd_ring_mapped(int fd, lt_ref stack)
         return NULL;
     if (descriptor->identity && descriptor->identity != identity)
         forget(descriptor, NULL);
-    if (descriptor->presence == LT_INHERITED)
+    if (descriptor->state == LT_FD_INHERITED)
         return NULL;
-    if (descriptor->presence != LT_HELD) {
-        lt_closing_reopened(fd);
+    if (descriptor->state != LT_FD_TRACKED) {
+        lt_bad_close_reopened(fd);
         lt_fd_describe(
             lt_handle_begin(&descriptor->handle, LT_FD, (uint64_t)fd, (struct lt_origin){NULL, stack}));
         publish(descriptor);
     }
     descriptor->identity = identity;
-    descriptor->has_ring_mappings = true;
+    descriptor->on_close = on_close;
     return descriptor->handle.record;
 }
 
@@ -201,7 +204,7 @@ void lt_fd_range_closed(unsigned first, unsigned last, uint64_t epoch, const cha
     if (!lt_enter_locked())
         return;
     for (size_t fd = first; (descriptor = lt_fd_next(&fd)) && fd <= last; fd++)
-        if (descriptor->presence != LT_HELD || descriptor->handle.record->serial <= epoch)
+        if (descriptor->state != LT_FD_TRACKED || descriptor->handle.record->serial <= epoch)
             forget(descriptor, call);
     lt_leave_locked();
 }
@@ -218,67 +221,94 @@ lt_ref lt_fd_stack(int fd)
     return stack;
 }
 
-/* Forgets what has been closed or replaced behind the hooks' back. Returns true if strangers remain. */
-static bool verify(bool strangers_only)
+/* Forgets what has been closed or replaced behind the hooks' back. Returns true if unconfirmed descriptors
+ * remain. */
+static bool verify(bool unconfirmed_only)
 {
     struct lt_descriptor *descriptor;
-    bool strangers = false;
+    bool unconfirmed = false;
 
     for (size_t fd = 0; (descriptor = lt_fd_next(&fd)); fd++) {
         uint64_t identity;
 
-        if (strangers_only && descriptor->presence != LT_STRANGER)
+        if (unconfirmed_only && descriptor->state != LT_FD_UNCONFIRMED)
             continue;
         identity = lt_fd_identify((int)fd);
         if (!identity || (descriptor->identity && descriptor->identity != identity))
             forget(descriptor, NULL);
         else
             descriptor->identity = identity;
-        strangers |= descriptor->presence == LT_STRANGER;
+        unconfirmed |= descriptor->state == LT_FD_UNCONFIRMED;
     }
-    return strangers;
+    return unconfirmed;
 }
 
-void lt_fds_inherit(void)
+/* Starts afresh, with whatever is open now as inherited. */
+static void inherit(void)
 {
     lt_fd_table_begin();
-    lt_fds_notice(LT_INHERITED);
+    lt_fds_add_open(LT_FD_INHERITED);
     verify(false);
 }
 
-/* glibc opens files briefly where no hook sees it. On another thread, that must not count. */
+/* glibc opens files briefly where no hook sees it, as in getpwnam(). While other threads run, a descriptor
+ * that we find must therefore stay open for a while before it is recorded. */
 void lt_fds_reconcile(void)
 {
     struct lt_descriptor *descriptor;
-    bool strangers, crowded;
+    bool unconfirmed, others_run;
 
     lt_lock();
     verify(false);
-    lt_fds_notice(LT_STRANGER);
-    strangers = verify(true);
-    crowded = strangers && lt_other_threads();
-    for (int seen = 1; strangers && crowded && seen < SIGHTINGS; seen++) {
+    lt_fds_add_open(LT_FD_UNCONFIRMED);
+    unconfirmed = verify(true);
+    others_run = unconfirmed && lt_other_threads();
+    for (int seen = 1; unconfirmed && others_run && seen < CONFIRMATIONS; seen++) {
         lt_unlock();
-        lt_sleep(SIGHTING_PAUSE_NS);
+        lt_sleep(CONFIRMATION_PAUSE_NS);
         lt_lock();
-        strangers = verify(true);
+        unconfirmed = verify(true);
     }
-    for (size_t fd = 0; strangers && (descriptor = lt_fd_next(&fd)); fd++) {
-        if (descriptor->presence != LT_STRANGER)
+    for (size_t fd = 0; unconfirmed && (descriptor = lt_fd_next(&fd)); fd++) {
+        if (descriptor->state != LT_FD_UNCONFIRMED)
             continue;
-        lt_closing_reopened((int)fd);
+        lt_bad_close_reopened((int)fd);
         lt_fd_describe(lt_handle_begin(&descriptor->handle, LT_FD, fd, (struct lt_origin){0}));
-        descriptor->handle.record->flags = crowded ? LT_MAYBE_TRANSIENT : 0;
+        descriptor->handle.record->flags = others_run ? LT_MAYBE_TRANSIENT : 0;
         publish(descriptor);
     }
     lt_unlock();
 }
 
-void lt_fds_describe(void)
+/* One that outlived its scope keeps the description from that moment. */
+static void describe_remaining(void)
 {
     struct lt_descriptor *descriptor;
 
     for (size_t fd = 3; (descriptor = lt_fd_next(&fd)); fd++)
-        if (descriptor->presence == LT_HELD && !(descriptor->handle.record->flags & LT_OUTLIVED))
+        if (descriptor->state == LT_FD_TRACKED && !(descriptor->handle.record->flags & LT_OUTLIVED))
             lt_fd_describe(descriptor->handle.record);
 }
+
+static void describe_held(const struct lt_scope *scope)
+{
+    const struct lt_handle *handle;
+
+    DL_FOREACH(scope->handles, handle)
+        if (handle->record->kind == LT_FD)
+            lt_fd_describe(handle->record);
+}
+
+static void after_fork(void)
+{
+    lt_bad_close_after_fork();
+    inherit();
+}
+
+const struct lt_tracker lt_fd_tracker = {
+    .start = inherit,
+    .after_fork = after_fork,
+    .reconcile_unlocked = lt_fds_reconcile,
+    .at_scope_end = describe_held,
+    .at_process_end = describe_remaining,
+};

@@ -6,7 +6,7 @@
 #include "core/pool.h"
 
 enum {
-    BLIND_SEARCH = 1024
+    PROBED_NUMBERS = 1024
 };
 
 /* The compiler would align it as it does the large buffers, and so put it on a page that nothing else
@@ -42,7 +42,7 @@ struct lt_descriptor *lt_fd_next(size_t *fd)
 
         if (!descriptor)
             *fd |= LT_FD_BLOCK - 1;
-        else if (descriptor->presence != LT_ABSENT)
+        else if (descriptor->state != LT_FD_CLOSED)
             return descriptor;
     }
     return NULL;
@@ -57,28 +57,28 @@ uint64_t lt_fd_identify(int fd)
     return lt_mix(lt_mix(0, status.st_dev), status.st_ino) | 1;
 }
 
-static void notice(int directory, int fd, void *presence)
+static void notice(int directory, int fd, void *state)
 {
     struct lt_descriptor *descriptor = fd == directory ? NULL : lt_fd_entry((size_t)fd);
 
-    if (descriptor && descriptor->presence == LT_ABSENT)
-        descriptor->presence = *(const enum lt_presence *)presence;
+    if (descriptor && descriptor->state == LT_FD_CLOSED)
+        descriptor->state = *(const enum lt_fd_state *)state;
 }
 
-void lt_fds_notice(enum lt_presence presence)
+void lt_fds_add_open(enum lt_fd_state state)
 {
     int directory = lt_open("/proc/thread-self/fd", O_RDONLY | O_DIRECTORY);
     size_t end = lt_fds.block_count * LT_FD_BLOCK, limit;
 
     if (directory >= 0) {
-        lt_list_numbers(directory, notice, &presence);
+        lt_list_numbers(directory, notice, &state);
         lt_close(directory);
         return;
     }
     /* With none free, every number below the limit is open, and trying each costs no more than a listing. */
     if (errno == EMFILE && (limit = lt_limit(RLIMIT_NOFILE, 0)) > end)
         end = limit;
-    for (size_t fd = 0; fd < end || fd < BLIND_SEARCH; fd++)
+    for (size_t fd = 0; fd < end || fd < PROBED_NUMBERS; fd++)
         if (lt_fd_identify((int)fd))
-            notice(-1, (int)fd, &presence);
+            notice(-1, (int)fd, &state);
 }

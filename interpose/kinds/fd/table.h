@@ -3,21 +3,21 @@
 
 #include "record/handle.h"
 
-enum lt_presence {
-    LT_ABSENT,
-    LT_INHERITED,
-    LT_HELD,
-    LT_STRANGER, /* open without a hook having seen it, and not yet believed */
+enum lt_fd_state {
+    LT_FD_CLOSED,
+    LT_FD_INHERITED,
+    LT_FD_TRACKED,
+    LT_FD_UNCONFIRMED, /* open without a hook having seen it, and perhaps only for a moment */
 };
 
 struct lt_descriptor {
     struct lt_handle handle;
-    uint64_t identity; /* of its file; zero until a comparison has seen it */
-    enum lt_presence presence;
-    bool has_ring_mappings;
+    uint64_t identity; /* a hash of its file's device and inode; zero until lt_fds_reconcile() has seen it */
+    enum lt_fd_state state;
+    void (*on_close)(uint64_t serial); /* or NULL */
     /* For kinds/fd/cloexec.c: */
-    bool meant;                         /* for other programs */
-    int32_t meant_by;                   /* a vfork child, which speaks only for itself */
+    bool intended;                      /* the program means other programs to inherit it */
+    int32_t intended_by;                /* the same, but only for the vfork child with this pid */
     struct lt_fd_origin opening;        /* from the record, which a forked child cannot read */
     struct lt_passed_fd_record *passed; /* or NULL */
 };
@@ -51,8 +51,8 @@ struct lt_descriptor *lt_fd_next(size_t *fd);
 /* Starts afresh, for a new ledger. */
 void lt_fd_table_begin(void);
 
-/* Gives `presence` to each open descriptor that the table lacks. */
-void lt_fds_notice(enum lt_presence presence);
+/* Gives `state` to each open descriptor that the table lacks. */
+void lt_fds_add_open(enum lt_fd_state state);
 /* Zero if the descriptor is not open. */
 uint64_t lt_fd_identify(int fd);
 

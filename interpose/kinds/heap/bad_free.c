@@ -13,7 +13,7 @@ enum {
 static atomic_uintptr_t unrecorded[64];
 static atomic_uint unrecorded_count, fruitless_searches;
 
-void lt_bad_free_excuse(const void *block)
+void lt_bad_free_allow(const void *block)
 {
     if (block)
         unrecorded[unrecorded_count++ % LT_COUNT(unrecorded)] = (uintptr_t)block;

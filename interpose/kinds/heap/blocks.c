@@ -1,5 +1,5 @@
-/* Each live block is either in the front or in a shard. It moves only from the first to the second, and then
- * under the shard's lock, so a search in that order cannot miss it. */
+/* Each live block is either in the direct table or in a shard. It moves only from the first to the second,
+ * and then under the shard's lock, so a search in that order cannot miss it. */
 #include "kinds/heap/blocks.h"
 
 #include <sys/mman.h>
@@ -7,21 +7,21 @@
 #include "kinds/heap/direct_table.h"
 #include "kinds/heap/shards.h"
 
-struct lt_front lt_front;
+struct lt_direct lt_direct;
 
-void lt_blocks_open_front(void)
+void lt_direct_enable(void)
 {
-    size_t size = LT_SLOTS * sizeof *lt_front.slots;
+    size_t size = LT_SLOTS * sizeof *lt_direct.slots;
 
-    if (!(lt_front.slots = lt_map(size, -1, 0)))
+    if (!(lt_direct.slots = lt_map(size, -1, 0)))
         return;
-    lt_advise(lt_front.slots, size, MADV_NOHUGEPAGE);
-    lt_front.open = true;
+    lt_advise(lt_direct.slots, size, MADV_NOHUGEPAGE);
+    lt_direct.open = true;
 }
 
-void lt_blocks_close_front(void)
+void lt_direct_disable(void)
 {
-    lt_front.open = false;
+    lt_direct.open = false;
 }
 
 static struct lt_block live_block(union lt_entry entry, size_t slot)
@@ -29,7 +29,7 @@ static struct lt_block live_block(union lt_entry entry, size_t slot)
     return entry.live ? lt_entry_block(entry, slot) : (struct lt_block){0};
 }
 
-static struct lt_block insert_in_back(struct lt_block block, size_t slot)
+static struct lt_block insert_in_shard(struct lt_block block, size_t slot)
 {
     union lt_entry old = lt_entry_in(slot);
     struct lt_block displaced = {0};
@@ -49,9 +49,9 @@ struct lt_block lt_block_insert(struct lt_block block)
     struct lt_block displaced = {0};
 
     if (!new.word)
-        return insert_in_back(block, slot);
+        return insert_in_shard(block, slot);
     if (!lt_slot_is_used(slot))
-        lt_front.used[slot / LT_SLOTS_IN_GROUP] = true;
+        lt_direct.used[slot / LT_SLOTS_IN_GROUP] = true;
     /* A first write to a page costs one fault, where a read and then a write cost two. */
     for (union lt_entry old = {0};; old = lt_entry_in(slot)) {
         struct lt_block other = live_block(old, slot);
@@ -59,7 +59,7 @@ struct lt_block lt_block_insert(struct lt_block block)
 
         if (evicts)
             lt_shard_lock(other.address);
-        done = atomic_compare_exchange_strong(&lt_front.slots[slot].entry, &old.word, new.word);
+        done = atomic_compare_exchange_strong(&lt_direct.slots[slot].entry, &old.word, new.word);
         if (evicts && done)
             lt_shard_insert(other, &displaced);
         if (evicts)
@@ -71,9 +71,9 @@ struct lt_block lt_block_insert(struct lt_block block)
 
 bool lt_block_remove(uintptr_t address, struct lt_block *removed, struct lt_freeing freeing)
 {
-    union lt_entry entry = lt_front_remove(address, freeing);
+    union lt_entry entry = lt_direct_remove(address, freeing);
 
-    *removed = (struct lt_block){address, entry.size_and_one - 1U, entry.site};
+    *removed = (struct lt_block){address, entry.size_plus_one - 1U, entry.site};
     return entry.word || lt_shard_remove(address, removed, freeing);
 }
 
@@ -96,9 +96,10 @@ bool lt_block_find_freed(uintptr_t address, struct lt_block *block, struct lt_fr
 
     if (entry.live || !lt_entry_is_for(entry, address))
         return lt_shard_find_freed(address, block, freeing);
-    packed.word = lt_front.slots[slot].freeing;
-    /* The slot may be of any age, so a block that has taken its memory since says more. */
-    if (packed.forks != lt_front.forks % 128 || lt_block_find_around(address, block))
+    packed.word = lt_direct.slots[slot].freeing;
+    /* The slot's record may be very old. If a live block covers the address now, that block is the better
+     * explanation. */
+    if (packed.forks != lt_direct.forks % 128 || lt_block_find_around(address, block))
         return false;
     *block = lt_entry_block(entry, slot);
     *freeing = (struct lt_freeing){packed.stack, packed.scope, packed.by_realloc};
@@ -107,11 +108,11 @@ bool lt_block_find_freed(uintptr_t address, struct lt_block *block, struct lt_fr
 
 bool lt_block_find_around(uintptr_t address, struct lt_block *block)
 {
-    for (uintptr_t back = address % 16; back < 1 << LT_FRONT_SIZE_BITS && back <= address; back += 16) {
+    for (uintptr_t back = address % 16; back < 1 << LT_DIRECT_SIZE_BITS && back <= address; back += 16) {
         size_t slot = lt_slot_number(address - back);
         union lt_entry entry = lt_entry_in(slot);
 
-        if (entry.live && lt_entry_is_for(entry, address - back) && back + 1 < entry.size_and_one) {
+        if (entry.live && lt_entry_is_for(entry, address - back) && back + 1 < entry.size_plus_one) {
             *block = lt_entry_block(entry, slot);
             return true;
         }
@@ -121,22 +122,12 @@ bool lt_block_find_around(uintptr_t address, struct lt_block *block)
 
 void lt_blocks_forget_freed(void)
 {
-    lt_front.forks++;
+    lt_direct.forks++;
     lt_shards_forget_freed();
 }
 
-void lt_blocks_lock(void)
-{
-    lt_shards_lock();
-}
-
-void lt_blocks_unlock(void)
-{
-    lt_shards_unlock();
-}
-
 /* Returns how many there are. `out` may be NULL. */
-static size_t list_front(struct lt_block *out)
+static size_t list_direct(struct lt_block *out)
 {
     size_t count = 0;
 
@@ -154,10 +145,10 @@ static size_t list_front(struct lt_block *out)
 
 size_t lt_blocks_count(void)
 {
-    return list_front(NULL) + lt_shards_count();
+    return list_direct(NULL) + lt_shards_count();
 }
 
 void lt_blocks_move(struct lt_block *out)
 {
-    lt_shards_move(out + list_front(out));
+    lt_shards_move(out + list_direct(out));
 }

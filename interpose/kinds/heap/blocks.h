@@ -19,12 +19,13 @@ struct lt_freeing {
     bool by_realloc;
 };
 
-/* The front needs glibc's allocator, and every release to be seen: it would not notice an old record of the
- * same address in the back. */
-void lt_blocks_open_front(void);
-void lt_blocks_close_front(void);
+/* The direct table needs glibc's allocator, and every free to be seen: an insert there would not notice a
+ * stale record of the same address in a shard. So a missed free turns it off. */
+void lt_direct_enable(void);
+void lt_direct_disable(void);
 
-/* Returns the record of a block whose release was missed, if this has come upon one. Else it is all zero. */
+/* Returns the stale record at the same address, if an earlier free was missed. Otherwise the result is all
+ * zero. */
 struct lt_block lt_block_insert(struct lt_block block);
 bool lt_block_remove(uintptr_t address, struct lt_block *removed, struct lt_freeing freeing);
 bool lt_block_find(uintptr_t address, struct lt_block *block);

@@ -1,5 +1,5 @@
-/* The front of the table of heap blocks. It takes no lock, and is laid out like the heap, so that it is in
- * the processor's cache when the heap is.
+/* The fast, direct-mapped part of the table of heap blocks. It takes no lock, and is laid out like the heap,
+ * so that it is in the processor's cache when the heap is.
  *
  * An address chooses one slot, which holds a small block in a single word. No two of glibc's chunks begin in
  * the same 32 bytes, so blocks compete for a slot only if they lie in different windows of 16 MB. A freed
@@ -13,7 +13,7 @@ enum {
     LT_SLOT_BITS = 19,
     LT_SLOTS = 1 << LT_SLOT_BITS,
     LT_SLOTS_IN_GROUP = 256,
-    LT_FRONT_SIZE_BITS = 12,
+    LT_DIRECT_SIZE_BITS = 12,
 };
 
 /* Zero is an empty slot. */
@@ -21,7 +21,7 @@ union lt_entry {
     uint64_t word;
     struct {
         uint64_t live : 1;
-        uint64_t size_and_one : LT_FRONT_SIZE_BITS;
+        uint64_t size_plus_one : LT_DIRECT_SIZE_BITS;
         uint64_t site : LT_SITE_BITS;
         uint64_t odd : 1;     /* bit 4 of the address */
         uint64_t window : 24; /* the bits above those that choose the slot */
@@ -43,7 +43,7 @@ struct lt_slot {
     _Atomic uint64_t entry, freeing;
 };
 
-struct lt_front {
+struct lt_direct {
     struct lt_slot *slots;
     atomic_bool open; /* to new blocks */
     uint8_t forks;
@@ -51,7 +51,7 @@ struct lt_front {
     atomic_bool used[LT_SLOTS / LT_SLOTS_IN_GROUP];
 };
 
-extern struct lt_front lt_front;
+extern struct lt_direct lt_direct;
 
 /* Threads' arenas lie at round addresses, and this spreads them out. */
 static inline size_t lt_window_shift(uintptr_t window)
@@ -67,13 +67,13 @@ static inline size_t lt_slot_number(uintptr_t address)
 
 static inline bool lt_slot_is_used(size_t slot)
 {
-    return atomic_load_explicit(&lt_front.used[slot / LT_SLOTS_IN_GROUP], memory_order_relaxed);
+    return atomic_load_explicit(&lt_direct.used[slot / LT_SLOTS_IN_GROUP], memory_order_relaxed);
 }
 
 static inline union lt_entry lt_entry_in(size_t slot)
 {
     return (union lt_entry){
-        lt_slot_is_used(slot) ? atomic_load_explicit(&lt_front.slots[slot].entry, memory_order_relaxed) : 0};
+        lt_slot_is_used(slot) ? atomic_load_explicit(&lt_direct.slots[slot].entry, memory_order_relaxed) : 0};
 }
 
 static inline bool lt_entry_is_for(union lt_entry entry, uintptr_t address)
@@ -88,17 +88,17 @@ static inline struct lt_block lt_entry_block(union lt_entry entry, size_t slot)
 
     return (struct lt_block){((uintptr_t)entry.window << LT_SLOT_BITS | grain) << LT_GRAIN_BITS |
                                  (uintptr_t)entry.odd << 4,
-                             entry.size_and_one - 1U, entry.site};
+                             entry.size_plus_one - 1U, entry.site};
 }
 
-/* An empty entry if the block does not belong in the front. */
+/* An empty entry if the block does not belong in this table. */
 static inline union lt_entry lt_entry_for(uintptr_t address, size_t size, uint32_t site)
 {
-    if (size >= (1 << LT_FRONT_SIZE_BITS) - 1 || address % 16 ||
-        !atomic_load_explicit(&lt_front.open, memory_order_relaxed))
+    if (size >= (1 << LT_DIRECT_SIZE_BITS) - 1 || address % 16 ||
+        !atomic_load_explicit(&lt_direct.open, memory_order_relaxed))
         return (union lt_entry){0};
     return (union lt_entry){.live = 1,
-                            .size_and_one = size + 1,
+                            .size_plus_one = size + 1,
                             .site = site,
                             .odd = address >> 4,
                             .window = address >> (LT_GRAIN_BITS + LT_SLOT_BITS)};
@@ -108,19 +108,19 @@ static inline union lt_entry lt_entry_for(uintptr_t address, size_t size, uint32
 static inline bool lt_entry_replace(size_t slot, union lt_entry old, union lt_entry new)
 {
     if (!__libc_single_threaded)
-        return atomic_compare_exchange_strong(&lt_front.slots[slot].entry, &old.word, new.word);
-    atomic_store_explicit(&lt_front.slots[slot].entry, new.word, memory_order_relaxed);
+        return atomic_compare_exchange_strong(&lt_direct.slots[slot].entry, &old.word, new.word);
+    atomic_store_explicit(&lt_direct.slots[slot].entry, new.word, memory_order_relaxed);
     return true;
 }
 
 /* So that the slot arrives while the stack is walked. gcc drops a call that only prefetches. */
-__attribute__((always_inline)) static inline void lt_front_prefetch(const void *address)
+__attribute__((always_inline)) static inline void lt_direct_prefetch(const void *address)
 {
-    __builtin_prefetch(lt_front.slots + lt_slot_number((uintptr_t)address), 1);
+    __builtin_prefetch(lt_direct.slots + lt_slot_number((uintptr_t)address), 1);
 }
 
 /* The common case of lt_block_insert(). Returns false, with nothing done, in any other. */
-static inline bool lt_front_insert(uintptr_t address, size_t size, uint32_t site)
+static inline bool lt_direct_insert(uintptr_t address, size_t size, uint32_t site)
 {
     size_t slot = lt_slot_number(address);
     union lt_entry new = lt_entry_for(address, size, site), old = lt_entry_in(slot);
@@ -129,18 +129,18 @@ static inline bool lt_front_insert(uintptr_t address, size_t size, uint32_t site
 }
 
 /* Returns the block's entry, or an empty one if the block is not here. */
-static inline union lt_entry lt_front_remove(uintptr_t address, struct lt_freeing freeing)
+static inline union lt_entry lt_direct_remove(uintptr_t address, struct lt_freeing freeing)
 {
     size_t slot = lt_slot_number(address);
     union lt_entry old = lt_entry_in(slot), freed = old;
     union lt_packed_freeing packed = {.stack = freeing.stack,
                                       .scope = freeing.scope,
                                       .by_realloc = freeing.by_realloc,
-                                      .forks = lt_front.forks};
+                                      .forks = lt_direct.forks};
 
     freed.live = 0;
     if (!old.live || !lt_entry_is_for(old, address) || !lt_entry_replace(slot, old, freed))
         return (union lt_entry){0};
-    atomic_store_explicit(&lt_front.slots[slot].freeing, packed.word, memory_order_relaxed);
+    atomic_store_explicit(&lt_direct.slots[slot].freeing, packed.word, memory_order_relaxed);
     return old;
 }

@@ -32,25 +32,25 @@ struct lt_heap_site {
     UT_hash_handle hh;
 };
 
-static struct lt_heap_site *sites; /* only those whose stack has gone on to another */
+static struct lt_heap_site *sites; /* a site is added only once its stack has used another */
 static struct lt_heap_total_record **totals[PAGES];
 static uint32_t first_own_site = LOADER_SITE + 1, next_site = LOADER_SITE + 1;
 static struct lt_range loader;
 
 bool lt_heap_tracked, lt_heap_foreign;
 
-void lt_heap_start(void)
+static void start(void)
 {
-    const struct link_map *map = lt_object_at(_r_debug.r_brk);
+    const struct link_map *map = lt_dso_at(_r_debug.r_brk);
     struct lt_image image;
 
     if (map && lt_image_of(map, &image))
         loader = image.range;
     lt_heap_foreign = REAL(malloc) != LT_LIBC(malloc);
-    lt_heap_tracked = lt_object_defining(lt_first_object(), "malloc") == lt_own_object() &&
-                      lt_kind_in(&lt_options.kinds, LT_HEAP);
+    lt_heap_tracked =
+        lt_dso_defining(lt_first_dso(), "malloc") == lt_own_dso() && lt_kind_in(&lt_options.kinds, LT_HEAP);
     if ((lt_usage_may_ask_allocator = lt_heap_tracked && !lt_heap_foreign))
-        lt_blocks_open_front();
+        lt_direct_enable();
 }
 
 struct lt_heap_total_record *lt_heap_total(uint32_t site)
@@ -76,14 +76,15 @@ static struct lt_heap_site *new_site(const char *call)
     return site;
 }
 
-static bool is_spent(const struct lt_heap_site *site)
+static bool is_reusable(const struct lt_heap_site *site)
 {
     return site && !__atomic_load_n(&site->total->live.count, __ATOMIC_RELAXED) &&
            !lt_scope_by_ref(site->key.scope);
 }
 
 /* A site whose blocks are gone and whose scope has ended is reused, or the ledger would grow as stacks times
- * tests. It stays with its stack, so a thread that races with this gets at worst the neighbouring test. */
+ * tests. It is reused only for the same stack, so a thread that races with this at worst charges a block to
+ * the neighbouring test. */
 static struct lt_heap_site *find_site(struct lt_stack *stack, struct site_key key, const char *call)
 {
     struct lt_heap_site *site = NULL, *last = stack->heap_site;
@@ -93,7 +94,7 @@ static struct lt_heap_site *find_site(struct lt_stack *stack, struct site_key ke
     if (last)
         HASH_FIND(hh, sites, &key, sizeof key, site);
     if (!site) {
-        site = is_spent(last) ? last : last && is_spent(last->earlier) ? last->earlier : NULL;
+        site = is_reusable(last) ? last : last && is_reusable(last->earlier) ? last->earlier : NULL;
         if (site && site->hh.tbl)
             HASH_DEL(sites, site);
         if (!site && !(site = new_site(call)))
@@ -128,8 +129,8 @@ __attribute__((noinline)) void lt_heap_restore(struct lt_block block)
     count(lt_heap_total(block.site), block.size, UINT64_MAX);
 }
 
-__attribute__((noinline)) static void allocated_elsewhere(void *address, size_t size, const char *call,
-                                                          struct lt_stack *stack)
+__attribute__((noinline)) static void allocated_slowly(void *address, size_t size, const char *call,
+                                                       struct lt_stack *stack)
 {
     struct lt_block block = {(uintptr_t)address, size, LOADER_SITE};
 
@@ -154,10 +155,10 @@ void lt_heap_allocated(void *address, size_t size, const char *call, struct lt_s
     const struct lt_heap_site *site = stack ? stack->heap_site : NULL;
 
     if (site && site->key.scope == lt_scope_ref() && site->key.owner == lt_owner() &&
-        lt_front_insert((uintptr_t)address, size, site->number))
+        lt_direct_insert((uintptr_t)address, size, site->number))
         count(site->total, size, 1);
     else if (stack)
-        allocated_elsewhere(address, size, call, stack);
+        allocated_slowly(address, size, call, stack);
 }
 
 bool lt_heap_freeing(void *address, struct lt_block *block, const struct lt_stack *stack, bool by_realloc)
@@ -171,16 +172,23 @@ bool lt_heap_freeing(void *address, struct lt_block *block, const struct lt_stac
 
 bool lt_heap_freeing_small(void *address, const struct lt_stack *stack)
 {
-    union lt_entry entry = lt_front_remove(
+    union lt_entry entry = lt_direct_remove(
         (uintptr_t)address, (struct lt_freeing){stack ? stack->ref : 0, lt_scope_ref(), false});
 
-    count(lt_heap_total(entry.site), entry.size_and_one - 1U, UINT64_MAX);
+    count(lt_heap_total(entry.site), entry.size_plus_one - 1U, UINT64_MAX);
     return entry.word;
 }
 
-void lt_heap_after_fork(void)
+static void after_fork(void)
 {
     lt_blocks_forget_freed();
     sites = NULL;
     first_own_site = next_site;
 }
+
+const struct lt_tracker lt_heap_tracker = {
+    .start = start,
+    .lock = lt_blocks_lock,
+    .unlock = lt_blocks_unlock,
+    .after_fork = after_fork,
+};

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kinds/heap/blocks.h"
+#include "record/tracker.h"
 #include "stack/stack.h"
 
 /* False when heap blocks are not selected, or the program's allocator comes before us. */
@@ -10,7 +11,6 @@ extern bool lt_heap_tracked;
 /* Whether blocks come from another allocator than glibc's. */
 extern bool lt_heap_foreign;
 
-void lt_heap_start(void);
 void lt_heap_allocated(void *address, size_t size, const char *call, struct lt_stack *stack);
 /* Call before the real release. Returns false for a block that is not in the table. */
 bool lt_heap_freeing(void *address, struct lt_block *block, const struct lt_stack *stack, bool by_realloc);
@@ -22,4 +22,4 @@ void lt_heap_restore(struct lt_block block);
 /* NULL for a block that this process does not answer for: the loader's, or one inherited through fork. */
 struct lt_heap_total_record *lt_heap_total(uint32_t site);
 
-void lt_heap_after_fork(void);
+extern const struct lt_tracker lt_heap_tracker;

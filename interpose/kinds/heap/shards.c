@@ -174,13 +174,13 @@ void lt_shards_forget_freed(void)
         shards[i].freed_count = 0;
 }
 
-void lt_shards_lock(void)
+void lt_blocks_lock(void)
 {
     for (size_t i = 0; i < SHARDS; i++)
         lt_shard_mutex_lock(&shards[i].mutex);
 }
 
-void lt_shards_unlock(void)
+void lt_blocks_unlock(void)
 {
     for (size_t i = 0; i < SHARDS; i++)
         lt_shard_mutex_unlock(&shards[i].mutex);

@@ -1,5 +1,5 @@
-/* The back of the table of heap blocks: hash tables with a lock each, for any block. The functions are as
- * those of blocks.h. */
+/* The slower part of the table of heap blocks: hash tables with a lock each, for any block. The functions are
+ * as those of blocks.h. */
 #pragma once
 
 #include "kinds/heap/blocks.h"
@@ -15,7 +15,5 @@ bool lt_shard_find_freed(uintptr_t address, struct lt_block *block, struct lt_fr
 bool lt_shard_find_around(uintptr_t address, struct lt_block *block);
 void lt_shards_forget_freed(void);
 
-void lt_shards_lock(void);
-void lt_shards_unlock(void);
 size_t lt_shards_count(void);
 void lt_shards_move(struct lt_block *out);

@@ -2,81 +2,16 @@
 
 #include <sys/mman.h>
 
+#include "core/libraries.h"
 #include "core/maps.h"
 #include "core/pool.h"
 #include "kinds/fd/descriptors.h"
 #include "kinds/fd/table.h"
 #include "kinds/mapping/registered.h"
 #include "record/shortage.h"
-#include "stack/python/frames.h"
 #include "stack/stack.h"
 
-/* A treap: ordered by address, and heap-ordered by a hash of each node's own place in memory. */
-static struct lt_mapping *root;
 static uint64_t last_epoch;
-
-static uint64_t priority(const struct lt_mapping *mapping)
-{
-    return lt_mix(lt_mix(0, (uintptr_t)mapping), 0);
-}
-
-static struct lt_mapping **child_toward(struct lt_mapping *node, const struct lt_mapping *mapping)
-{
-    return mapping->range.start < node->range.start ? &node->left : &node->right;
-}
-
-static void insert(struct lt_mapping *mapping)
-{
-    struct lt_mapping **link = &root, **below = &mapping->left, **above = &mapping->right;
-
-    while (*link && priority(*link) > priority(mapping))
-        link = child_toward(*link, mapping);
-    for (struct lt_mapping *node = *link; node;) {
-        struct lt_mapping ***side = node->range.start < mapping->range.start ? &below : &above;
-
-        **side = node;
-        *side = child_toward(node, mapping);
-        node = **side;
-    }
-    *below = *above = NULL;
-    *link = mapping;
-}
-
-static void erase(struct lt_mapping *mapping)
-{
-    struct lt_mapping **link = &root, *left = mapping->left, *right = mapping->right;
-
-    while (*link != mapping)
-        link = child_toward(*link, mapping);
-    while (left && right) {
-        if (priority(left) > priority(right)) {
-            *link = left;
-            link = &left->right;
-            left = *link;
-        } else {
-            *link = right;
-            link = &right->left;
-            right = *link;
-        }
-    }
-    *link = left ? left : right;
-    lt_free(mapping, sizeof *mapping);
-}
-
-struct lt_mapping *lt_mapping_from(uintptr_t address)
-{
-    struct lt_mapping *found = NULL;
-
-    for (struct lt_mapping *node = root; node;) {
-        if (node->range.end > address) {
-            found = node;
-            node = node->left;
-        } else {
-            node = node->right;
-        }
-    }
-    return found;
-}
 
 static void resize(struct lt_mapping *mapping, uintptr_t start, uintptr_t end)
 {
@@ -102,15 +37,15 @@ static void add_piece(const struct lt_mapping *model, struct lt_range range)
     resize(piece, range.start, range.end);
     if (model->handle.record)
         lt_handle_publish(&piece->handle);
-    insert(piece);
+    lt_mapping_insert(piece);
 }
 
-enum carving {
+enum removal {
     RELEASING,
     MOVING
 };
 
-static void carve(struct lt_range cut, uint64_t epoch, const char *call, enum carving carving)
+static void remove_range(struct lt_range cut, uint64_t epoch, const char *call, enum removal removal)
 {
     struct lt_mapping *mapping;
 
@@ -127,11 +62,11 @@ static void carve(struct lt_range cut, uint64_t epoch, const char *call, enum ca
         } else if (old.end > cut.end) {
             resize(mapping, cut.end, old.end);
         } else {
-            if (mapping->handle.record && carving == MOVING)
+            if (mapping->handle.record && removal == MOVING)
                 lt_handle_discard(&mapping->handle);
             else if (mapping->handle.record)
                 lt_handle_release(&mapping->handle, call);
-            erase(mapping);
+            lt_mapping_erase(mapping);
         }
     }
 }
@@ -158,19 +93,8 @@ uint64_t lt_mapping_next_epoch(void)
     return ++last_epoch;
 }
 
-static void join_ring(struct lt_mapping *mapping, int fd)
-{
-    struct lt_handle_record *record = mapping->handle.record;
-    const struct lt_handle_record *ring;
-
-    if (record->owner || lt_in_vfork_child() || !(ring = lt_fd_ring_mapped(fd, record->acquired.stack)))
-        return;
-    mapping->ring = ring->serial;
-    record->owner = ring->acquired.stack;
-    record->flags |= LT_TAKEN_OVER;
-}
-
-void lt_mappings_leave_ring(uint64_t serial)
+/* The mappings of an io_uring are inner to its descriptor, until that is closed. */
+static void leave_ring(uint64_t serial)
 {
     struct lt_mapping *mapping;
 
@@ -181,6 +105,19 @@ void lt_mappings_leave_ring(uint64_t serial)
         mapping->handle.record->owner = 0;
         mapping->handle.record->flags &= ~LT_TAKEN_OVER;
     }
+}
+
+static void join_ring(struct lt_mapping *mapping, int fd)
+{
+    struct lt_handle_record *record = mapping->handle.record;
+    const struct lt_handle_record *ring;
+
+    if (record->owner || lt_in_vfork_child() ||
+        !(ring = lt_fd_ring_mapped(fd, record->acquired.stack, leave_ring)))
+        return;
+    mapping->ring = ring->serial;
+    record->owner = ring->acquired.stack;
+    record->flags |= LT_TAKEN_OVER;
 }
 
 static struct lt_mapping *add_new(struct lt_range range, int flags, int fd, struct lt_origin origin)
@@ -197,7 +134,7 @@ static struct lt_mapping *add_new(struct lt_range range, int flags, int fd, stru
     mapping->anonymous = flags & MAP_ANONYMOUS;
     if (flags & MAP_FIXED)
         lt_registered_unmapped(range, last_epoch, origin.call);
-    carve(range, last_epoch, flags & MAP_FIXED ? origin.call : NULL, RELEASING);
+    remove_range(range, last_epoch, flags & MAP_FIXED ? origin.call : NULL, RELEASING);
 
     record = lt_handle_begin(&mapping->handle, LT_MAPPING, (uint64_t)fd, origin);
     if (!mapping->anonymous) {
@@ -211,7 +148,7 @@ static struct lt_mapping *add_new(struct lt_range range, int flags, int fd, stru
     }
     resize(mapping, range.start, range.end);
     lt_handle_publish(&mapping->handle);
-    insert(mapping);
+    lt_mapping_insert(mapping);
     return mapping;
 }
 
@@ -222,7 +159,7 @@ void lt_mapped(void *address, size_t size, int flags, int fd, const char *call)
     struct lt_mapping *mapping;
 
     if (address == MAP_FAILED)
-        lt_failed(LT_MAPPING, call, errno, size);
+        lt_acquire_failed(LT_MAPPING, call, errno, size);
     if (address == MAP_FAILED || !lt_enter_memory())
         return;
     /* The interpreter maps memory for its own frames, at moments when they cannot be walked. */
@@ -232,7 +169,7 @@ void lt_mapped(void *address, size_t size, int flags, int fd, const char *call)
         origin.stack = stack->ref;
     lt_lock();
     if ((mapping = add_new(pages_of(address, size), flags, fd, origin)) && stack && lt_python_is_loaded())
-        mapping->by_interpreter = lt_python_is_interpreter(lt_object_at(stack->caller));
+        mapping->by_interpreter = lt_python_is_interpreter(lt_dso_at(stack->caller));
     lt_leave_locked();
 }
 
@@ -241,7 +178,7 @@ void lt_unmapped(void *address, size_t size, uint64_t epoch, const char *call)
     if (!lt_enter_memory_locked())
         return;
     lt_registered_unmapped(pages_of(address, size), epoch, call);
-    carve(pages_of(address, size), epoch, call, RELEASING);
+    remove_range(pages_of(address, size), epoch, call, RELEASING);
     lt_leave_locked();
 }
 
@@ -254,7 +191,7 @@ void lt_remapped(void *old_address, size_t old_size, void *address, size_t size,
     struct lt_handle_record record;
 
     if (address == MAP_FAILED)
-        lt_failed(LT_MAPPING, "mremap", errno, size);
+        lt_acquire_failed(LT_MAPPING, "mremap", errno, size);
     if (address == MAP_FAILED || !lt_enter_memory_locked())
         return;
     old = lt_mapping_from((uintptr_t)old_address);
@@ -272,8 +209,8 @@ void lt_remapped(void *old_address, size_t old_size, void *address, size_t size,
         lt_registered_unmapped(
             (struct lt_range){pages_of(address, size).end, pages_of(address, old_size).end}, epoch, "mremap");
     if (old_size)
-        carve(pages_of(old_address, old_size), epoch, "mremap", MOVING);
-    carve(pages_of(address, size), last_epoch, "mremap", RELEASING);
+        remove_range(pages_of(old_address, old_size), epoch, "mremap", MOVING);
+    remove_range(pages_of(address, size), last_epoch, "mremap", RELEASING);
     add_piece(&model, pages_of(address, size));
     lt_leave_locked();
 }
@@ -297,7 +234,8 @@ static bool any_has_hole(const struct lt_scope *scope)
     return false;
 }
 
-void lt_mappings_reconcile(const struct lt_scope *scope)
+/* Forgets what was unmapped behind the hooks' back: among the scope's mappings, or with NULL among all. */
+static void forget_unmapped(const struct lt_scope *scope)
 {
     struct lt_maps maps;
     uintptr_t at = 0;
@@ -306,14 +244,26 @@ void lt_mappings_reconcile(const struct lt_scope *scope)
         return;
     for (size_t i = 0; i < maps.count; at = maps.areas[i++].range.end)
         if (at < maps.areas[i].range.start)
-            carve((struct lt_range){at, maps.areas[i].range.start}, last_epoch, NULL, RELEASING);
+            remove_range((struct lt_range){at, maps.areas[i].range.start}, last_epoch, NULL, RELEASING);
     lt_maps_free(&maps);
 }
 
-void lt_mappings_after_fork(void)
+static void forget_all_unmapped(void)
+{
+    forget_unmapped(NULL);
+}
+
+static void after_fork(void)
 {
     struct lt_mapping *mapping;
 
     for (uintptr_t at = 0; (mapping = lt_mapping_from(at)); at = mapping->range.end)
         mapping->handle = (struct lt_handle){0};
+    lt_registered_after_fork();
 }
+
+const struct lt_tracker lt_mapping_tracker = {
+    .after_fork = after_fork,
+    .at_scope_end = forget_unmapped,
+    .at_process_end = forget_all_unmapped,
+};

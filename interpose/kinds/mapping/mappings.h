@@ -2,18 +2,8 @@
  * the `epoch` taken before it: another thread may have been given the same addresses. */
 #pragma once
 
-#include "record/handle.h"
-
-struct lt_mapping {
-    struct lt_handle handle; /* has no record if this process does not answer for it */
-    struct lt_range range;
-    uint64_t epoch;
-    uint64_t reservation; /* shared by the pieces of one mapping, and what was mapped over parts of it */
-    uint64_t ring;        /* the serial of the io_uring's descriptor that it is inner to, or zero */
-    bool anonymous;
-    bool by_interpreter; /* private memory that Python's own code asked for */
-    struct lt_mapping *left, *right;
-};
+#include "kinds/mapping/tree.h"
+#include "record/tracker.h"
 
 /* For hooks; these do their own lt_enter_memory(). */
 uint64_t lt_mapping_epoch(void);
@@ -22,14 +12,8 @@ void lt_unmapped(void *address, size_t size, uint64_t epoch, const char *call);
 /* With `old_size` zero, the old range stays mapped. */
 void lt_remapped(void *old_address, size_t old_size, void *address, size_t size, uint64_t epoch);
 
-/* The rest need lt_lock(). */
-
-/* For something else that an unmapping which is already under way must spare. */
+/* The epoch for a new registration, so that an munmap which is already under way spares it. Needs lt_lock().
+ */
 uint64_t lt_mapping_next_epoch(void);
-/* The first mapping that ends after the address, or NULL. */
-struct lt_mapping *lt_mapping_from(uintptr_t address);
-/* Forgets what was unmapped behind the hooks' back: among the scope's mappings, or with NULL among all. */
-void lt_mappings_reconcile(const struct lt_scope *scope);
-/* The mappings of an io_uring are inner to its descriptor, until that is closed. */
-void lt_mappings_leave_ring(uint64_t serial);
-void lt_mappings_after_fork(void);
+
+extern const struct lt_tracker lt_mapping_tracker;

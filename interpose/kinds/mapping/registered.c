@@ -1,7 +1,6 @@
 #include "kinds/mapping/registered.h"
 
 #include "core/pool.h"
-#include "kinds/mapping/mappings.h"
 #include "record/misuse.h"
 
 /* Ranges overlap, so they are sorted by start within classes of size. One that reaches an address then starts
@@ -45,7 +44,7 @@ static void remove_at(struct size_class *class, size_t at)
     total--;
 }
 
-void lt_registered_add(struct lt_range range, const struct lt_handle_record *record)
+void lt_registered_add(struct lt_range range, const struct lt_handle_record *record, uint64_t epoch)
 {
     struct size_class *class = class_of(range);
     struct registration *items = lt_grow(class->items, &class->capacity, class->count + 1, sizeof *items);
@@ -56,7 +55,7 @@ void lt_registered_add(struct lt_range range, const struct lt_handle_record *rec
     class->items = items;
     at = position(class, range.start, record);
     memmove(items + at + 1, items + at, (class->count++ - at) * sizeof *items);
-    items[at] = (struct registration){range, record, lt_mapping_next_epoch()};
+    items[at] = (struct registration){range, record, epoch};
     total++;
 }
 

@@ -8,7 +8,7 @@ enum {
 };
 
 /* These need lt_lock(). */
-void lt_registered_add(struct lt_range range, const struct lt_handle_record *record);
+void lt_registered_add(struct lt_range range, const struct lt_handle_record *record, uint64_t epoch);
 void lt_registered_remove(struct lt_range range, const struct lt_handle_record *record);
 /* Spares what was registered after `epoch`, as kinds/mapping/mappings.h explains. */
 void lt_registered_unmapped(struct lt_range range, uint64_t epoch, const char *call);

@@ -4,110 +4,110 @@ enum {
     MAX_VACANT = 4096
 };
 
-static struct lt_place *places, *vacant; /* the latter is a list, oldest first */
+static struct lt_address *entries, *vacant; /* the latter is a list, oldest first */
 static size_t vacant_count;
 static unsigned generation;
 
-static struct lt_place *find_any(uintptr_t address)
+static struct lt_address *find_any(uintptr_t address)
 {
-    struct lt_place *place;
+    struct lt_address *entry;
 
-    HASH_FIND(hh, places, &address, sizeof address, place);
-    return place;
+    HASH_FIND(hh, entries, &address, sizeof address, entry);
+    return entry;
 }
 
-struct lt_place *lt_place_find(uintptr_t address)
+struct lt_address *lt_address_find(uintptr_t address)
 {
-    struct lt_place *place = find_any(address);
+    struct lt_address *entry = find_any(address);
 
-    return place && place->generation == generation ? place : NULL;
+    return entry && entry->generation == generation ? entry : NULL;
 }
 
-bool lt_place_inherited(uintptr_t address)
+bool lt_address_inherited(uintptr_t address)
 {
-    const struct lt_place *place = find_any(address);
+    const struct lt_address *entry = find_any(address);
 
-    return place && place->generation != generation;
+    return entry && entry->generation != generation;
 }
 
-static void vacate(struct lt_place *place)
+static void vacate(struct lt_address *entry)
 {
-    struct lt_place *oldest = vacant;
+    struct lt_address *oldest = vacant;
 
     if (oldest && vacant_count == MAX_VACANT) {
         DL_DELETE(vacant, oldest);
         vacant_count--;
-        HASH_DEL(places, oldest);
-        lt_place_remember(oldest, NULL);
+        HASH_DEL(entries, oldest);
+        lt_address_remember(oldest, NULL);
         lt_free(oldest, sizeof *oldest);
     }
-    DL_APPEND(vacant, place);
+    DL_APPEND(vacant, entry);
     vacant_count++;
 }
 
-struct lt_place *lt_place_at(uintptr_t address)
+struct lt_address *lt_address_add(uintptr_t address)
 {
-    struct lt_place *place = find_any(address);
+    struct lt_address *entry = find_any(address);
 
-    if (place && place->generation == generation)
-        return place;
-    if (place)
-        HASH_DEL(places, place);
-    if (!(place = lt_alloc(sizeof *place)))
+    if (entry && entry->generation == generation)
+        return entry;
+    if (entry)
+        HASH_DEL(entries, entry);
+    if (!(entry = lt_alloc(sizeof *entry)))
         return NULL;
-    place->address = address;
-    place->generation = generation;
-    HASH_ADD(hh, places, address, sizeof address, place);
-    if (!place->hh.tbl)
+    entry->address = address;
+    entry->generation = generation;
+    HASH_ADD(hh, entries, address, sizeof address, entry);
+    if (!entry->hh.tbl)
         return NULL;
-    vacate(place);
-    return place;
+    vacate(entry);
+    return entry;
 }
 
-void lt_place_remember(struct lt_place *place, const struct lt_handle_record *record)
+void lt_address_remember(struct lt_address *entry, const struct lt_handle_record *record)
 {
     if (!record) {
-        lt_free(place->past, sizeof *place->past);
-        place->past = NULL;
-    } else if (place->past || (place->past = lt_alloc(sizeof *place->past))) {
-        *place->past = *record;
+        lt_free(entry->past, sizeof *entry->past);
+        entry->past = NULL;
+    } else if (entry->past || (entry->past = lt_alloc(sizeof *entry->past))) {
+        *entry->past = *record;
     }
 }
 
-struct lt_name *lt_name_live(const struct lt_place *place)
+struct lt_alias *lt_alias_live(const struct lt_address *entry)
 {
-    struct lt_name *name = place ? place->names : NULL;
+    struct lt_alias *alias = entry ? entry->aliases : NULL;
 
-    while (name && name->releaser)
-        name = name->older;
-    return name;
+    while (alias && alias->releaser)
+        alias = alias->older;
+    return alias;
 }
 
-struct lt_name *lt_name_add(struct lt_place *place, struct lt_object *object)
+struct lt_alias *lt_alias_add(struct lt_address *entry, struct lt_object *object)
 {
-    struct lt_name *name = lt_alloc(sizeof *name);
+    struct lt_alias *alias = lt_alloc(sizeof *alias);
 
-    if (!name)
+    if (!alias)
         return NULL;
-    if (!place->names) {
-        DL_DELETE(vacant, place);
+    if (!entry->aliases) {
+        DL_DELETE(vacant, entry);
         vacant_count--;
     }
-    *name = (struct lt_name){place, object, .older = place->names};
-    return place->names = name;
+    *alias = (struct lt_alias){entry, object, .older = entry->aliases};
+    return entry->aliases = alias;
 }
 
-void lt_name_remove(struct lt_name *name)
+void lt_alias_remove(struct lt_alias *alias)
 {
-    struct lt_place *place = name->place;
+    struct lt_address *entry = alias->entry;
 
-    LL_DELETE2(place->names, name, older);
-    lt_free(name, sizeof *name);
-    if (!place->names)
-        vacate(place);
+    LL_DELETE2(entry->aliases, alias, older);
+    lt_free(alias, sizeof *alias);
+    if (!entry->aliases)
+        vacate(entry);
 }
 
-void lt_names_after_fork(void)
+void lt_addresses_after_fork(void)
 {
     generation++;
     vacant = NULL;

@@ -3,6 +3,7 @@
 #include "core/index.h"
 #include "core/ledger.h"
 #include "kinds/heap/heap.h"
+#include "kinds/mapping/mappings.h"
 #include "kinds/mapping/registered.h"
 #include "record/owner.h"
 
@@ -12,9 +13,9 @@ static _Atomic uint64_t unmatched;
 
 atomic_int lt_submissions;
 
-struct lt_mark lt_objects_mark(void)
+struct lt_snapshot lt_objects_snapshot(void)
 {
-    return (struct lt_mark){lt_last_serial(), unmatched};
+    return (struct lt_snapshot){lt_last_serial(), unmatched};
 }
 
 uint64_t lt_objects_note_unmatched(void)
@@ -24,9 +25,9 @@ uint64_t lt_objects_note_unmatched(void)
 
 struct lt_object *lt_object_find(const void *address)
 {
-    const struct lt_name *name = address ? lt_name_live(lt_place_find((uintptr_t)address)) : NULL;
+    const struct lt_alias *alias = address ? lt_alias_live(lt_address_find((uintptr_t)address)) : NULL;
 
-    return name ? name->object : NULL;
+    return alias ? alias->object : NULL;
 }
 
 lt_ref lt_object_stack(uintptr_t address)
@@ -113,7 +114,7 @@ void lt_object_registers(struct lt_object *object, const void *start, size_t siz
     object->registered = (struct lt_range){0, 0};
     if ((uintptr_t)start + size > (uintptr_t)start) {
         object->registered = (struct lt_range){(uintptr_t)start, (uintptr_t)start + size};
-        lt_registered_add(object->registered, object->handle.record);
+        lt_registered_add(object->registered, object->handle.record, lt_mapping_next_epoch());
     }
 }
 
@@ -132,12 +133,12 @@ static bool block_is_gone(const struct lt_object *object)
     return !lt_block_find(object->handle.record->id, &block) || block.site != object->context;
 }
 
-void lt_object_hides(struct lt_object *object, const void *pointer)
+void lt_object_keep_pointer(struct lt_object *object, const void *pointer)
 {
     lt_object_watch(object, NULL, (uintptr_t)pointer);
 }
 
-void lt_objects_hidden_pointers(void (*visit)(const void *, size_t))
+static void visit_kept_pointers(lt_root_visitor *visit)
 {
     const struct lt_object *object;
 
@@ -165,73 +166,75 @@ void lt_object_end(struct lt_object *object)
     lt_free(object, sizeof *object);
 }
 
-bool lt_object_drop_name(struct lt_name *name)
+bool lt_object_drop_alias(struct lt_alias *alias)
 {
-    struct lt_object *object = name->object;
+    struct lt_object *object = alias->object;
 
-    lt_name_remove(name);
-    return --object->names == 0;
+    lt_alias_remove(alias);
+    return --object->aliases == 0;
 }
 
-/* It went with its parent, or by a route without hooks. When that was is unknown, so it is not late. */
-static void vanish(struct lt_name *name)
+/* The object went with its parent, or by a route without hooks. When that was is unknown, so it is not
+ * reported as a late release. */
+static void end_unseen(struct lt_alias *alias)
 {
-    struct lt_object *object = name->object;
+    struct lt_object *object = alias->object;
 
-    if (lt_object_drop_name(name)) {
+    if (lt_object_drop_alias(alias)) {
         object->handle.record->flags &= ~LT_OUTLIVED;
         lt_object_end(object);
     }
 }
 
-/* Only a static object is ever given out twice, so an older one at a block's address has been freed. */
+/* A library gives the same address out twice only for a static object. This one is a heap block, so an older
+ * object at its address must have been freed. */
 void lt_object_is_block(struct lt_object *object)
 {
-    struct lt_name *name = lt_name_live(lt_place_find(object->handle.record->id));
+    struct lt_alias *alias = lt_alias_live(lt_address_find(object->handle.record->id));
     struct lt_block block;
 
     if (!lt_block_find(object->handle.record->id, &block))
         return;
     lt_object_watch(object, block_is_gone, block.site);
-    if (name && name->older && !name->older->releaser)
-        vanish(name->older);
+    if (alias && alias->older && !alias->older->releaser)
+        end_unseen(alias->older);
 }
 
-void lt_objects_reconcile(void)
+static void end_those_gone(void)
 {
     struct lt_object *object, *next;
 
     DL_FOREACH_SAFE(watched, object, next) {
-        struct lt_name *name = lt_name_live(lt_place_find(object->handle.record->id));
+        struct lt_alias *alias = lt_alias_live(lt_address_find(object->handle.record->id));
 
         if (!object->is_gone || object->handle.record->flags & LT_RELEASING || !object->is_gone(object))
             continue;
         if (object->request) {
             object->handle.record->released.time = 0;
             lt_object_end(object);
-        } else if (name && name->object == object && lt_object_drop_name(name)) {
+        } else if (alias && alias->object == object && lt_object_drop_alias(alias)) {
             lt_object_end(object);
         }
     }
 }
 
-void lt_object_add_name(struct lt_object *object, uintptr_t address)
+void lt_object_add_alias(struct lt_object *object, uintptr_t address)
 {
-    struct lt_name *old = lt_name_live(lt_place_find(address));
-    struct lt_place *place;
+    struct lt_alias *old = lt_alias_live(lt_address_find(address));
+    struct lt_address *entry;
 
     if (old)
-        vanish(old);
-    if ((place = lt_place_at(address)) && lt_name_add(place, object))
-        object->names++;
+        end_unseen(old);
+    if ((entry = lt_address_add(address)) && lt_alias_add(entry, object))
+        object->aliases++;
 }
 
 void lt_object_skip(uintptr_t address)
 {
-    struct lt_place *place = lt_place_find(address);
+    struct lt_address *entry = lt_address_find(address);
 
-    if (place)
-        lt_place_remember(place, NULL);
+    if (entry)
+        lt_address_remember(entry, NULL);
 }
 
 static struct lt_object *take_over(struct lt_object *object, struct lt_origin origin)
@@ -246,38 +249,38 @@ static struct lt_object *take_over(struct lt_object *object, struct lt_origin or
 
 static struct lt_object *make(enum lt_kind kind, uintptr_t address, struct lt_origin origin)
 {
-    struct lt_place *place = lt_place_at(address);
-    struct lt_object *object = place ? lt_alloc(sizeof *object) : NULL;
+    struct lt_address *entry = lt_address_add(address);
+    struct lt_object *object = entry ? lt_alloc(sizeof *object) : NULL;
 
-    if (!object || !lt_name_add(place, object))
+    if (!object || !lt_alias_add(entry, object))
         return NULL;
-    object->names = 1;
+    object->aliases = 1;
     lt_handle_begin(&object->handle, kind, address, origin);
     return object;
 }
 
 struct lt_object *lt_object_begin(enum lt_kind kind, uintptr_t address, struct lt_origin origin,
-                                  struct lt_mark mark, enum lt_sharing_of_address sharing)
+                                  struct lt_snapshot snapshot, enum lt_address_sharing sharing)
 {
-    struct lt_place *place = lt_place_find(address);
-    struct lt_name *name = lt_name_live(place);
-    struct lt_handle_record *old = name ? name->object->handle.record : NULL;
-    bool alike = name && old->kind == kind && !name->object->orphaned;
+    struct lt_address *entry = lt_address_find(address);
+    struct lt_alias *alias = lt_alias_live(entry);
+    struct lt_handle_record *old = alias ? alias->object->handle.record : NULL;
+    bool alike = alias && old->kind == kind && !alias->object->orphaned;
     struct lt_object *object;
 
-    if (sharing == LT_OVERTAKEN && place && place->unmatched_at > mark.unmatched) {
+    if (sharing == LT_MAY_COMPLETE_EARLY && entry && entry->unmatched_at > snapshot.unmatched) {
 
-        lt_place_remember(place, NULL);
+        lt_address_remember(entry, NULL);
         return NULL;
     }
     if (alike && sharing == LT_COUNTING) {
         old->bytes++;
         return NULL;
     }
-    if (alike && old->owner && old->serial > mark.serial && old->acquired.thread == lt_self_id())
-        return take_over(name->object, origin);
-    if (name && !(alike && (sharing == LT_SHARED || sharing == LT_REFERENCED)))
-        vanish(name);
+    if (alike && old->owner && old->serial > snapshot.serial && old->acquired.thread == lt_self_id())
+        return take_over(alias->object, origin);
+    if (alias && !(alike && (sharing == LT_SHARED || sharing == LT_REFERENCED)))
+        end_unseen(alias);
     if ((object = make(kind, address, origin)) && sharing == LT_COUNTING) {
         object->handle.record->flags = LT_COUNTED;
         object->handle.record->bytes = 1;
@@ -287,9 +290,21 @@ struct lt_object *lt_object_begin(enum lt_kind kind, uintptr_t address, struct l
     return object;
 }
 
-void lt_objects_after_fork(void)
+static void start(void)
 {
-    lt_names_after_fork();
+    lt_owner_stack_of = lt_object_stack;
+}
+
+static void after_fork(void)
+{
+    lt_addresses_after_fork();
     lt_index_abandon(&groups);
     watched = NULL;
 }
+
+const struct lt_tracker lt_object_tracker = {
+    .start = start,
+    .after_fork = after_fork,
+    .reconcile = end_those_gone,
+    .scan_roots = visit_kept_pointers,
+};

@@ -4,6 +4,7 @@
 
 #include "kinds/object/addresses.h"
 #include "record/handle.h"
+#include "record/tracker.h"
 
 struct lt_link {
     struct lt_object *parent, *child;
@@ -13,7 +14,7 @@ struct lt_link {
 
 struct lt_object {
     struct lt_handle handle;
-    unsigned names;
+    unsigned aliases;
     bool refused, orphaned;
     bool is_reference; /* see LT_REFERENCED */
     struct lt_link *parents, *children;
@@ -26,30 +27,30 @@ struct lt_object {
 };
 
 /* The state of the tables before a call that may create something. Needs no lock. */
-struct lt_mark {
+struct lt_snapshot {
     uint64_t serial, unmatched;
 };
 
-struct lt_mark lt_objects_mark(void);
+struct lt_snapshot lt_objects_snapshot(void);
 
-/* How many calls are under way that may return an object with LT_OVERTAKEN. */
+/* How many calls are under way that may return an object with LT_MAY_COMPLETE_EARLY. */
 extern atomic_int lt_submissions;
 
-enum lt_sharing_of_address {
-    LT_SOLE,       /* an older object at the address must be gone */
-    LT_SHARED,     /* the library may give the same handle out again, to be released again */
-    LT_REFERENCED, /* the same, and a release gives up the reference that it most likely stands for */
-    LT_COUNTING,   /* the same, and they are too many for a record each */
-    LT_OVERTAKEN,  /* a callback may have released it before the call that made it returns */
+enum lt_address_sharing {
+    LT_UNIQUE,             /* an older object at the address must be gone */
+    LT_SHARED,             /* the library may give the same handle out again, to be released again */
+    LT_REFERENCED,         /* the same, and a release gives up the reference that it most likely stands for */
+    LT_COUNTING,           /* the same, and one record counts them all, as for completion events */
+    LT_MAY_COMPLETE_EARLY, /* a callback may have released it before the call that made it returns */
 };
 
 /* Returns the object, which lt_handle_publish() must then be given; or NULL if there is nothing to describe.
  * An object that a nested call has already recorded becomes this call's. */
 struct lt_object *lt_object_begin(enum lt_kind kind, uintptr_t address, struct lt_origin origin,
-                                  struct lt_mark mark, enum lt_sharing_of_address sharing);
+                                  struct lt_snapshot snapshot, enum lt_address_sharing sharing);
 /* For an object that is not recorded: what was at its address before says nothing about it. */
 void lt_object_skip(uintptr_t address);
-void lt_object_add_name(struct lt_object *object, uintptr_t address);
+void lt_object_add_alias(struct lt_object *object, uintptr_t address);
 
 /* NULL if there is none. */
 struct lt_object *lt_object_find(const void *address);
@@ -66,21 +67,20 @@ void lt_object_forget_parents(struct lt_object *object);
 void lt_object_registers(struct lt_object *object, const void *start, size_t size);
 /* The object is a plain heap block, so free() releases it too. */
 void lt_object_is_block(struct lt_object *object);
-/* The library would have kept this pointer, and has one of ours instead. */
-void lt_object_hides(struct lt_object *object, const void *pointer);
+/* We have given the library a pointer of ours in place of this one, so the scan must treat this one as a
+ * root. */
+void lt_object_keep_pointer(struct lt_object *object, const void *pointer);
 
 /* Where the object was acquired, or zero. Takes the lock itself. */
 lt_ref lt_object_stack(uintptr_t address);
-/* Releases those that have gone unseen. */
-void lt_objects_reconcile(void);
-void lt_objects_hidden_pointers(void (*visit)(const void *, size_t));
-void lt_objects_after_fork(void);
 
 /* For kinds/object/release.c: */
 
 void lt_object_watch(struct lt_object *object, bool (*is_gone)(const struct lt_object *), uintptr_t context);
-/* Ends an object that has no names left. Its record's `released` is set, unless it went unseen. */
+/* Ends an object that has no aliases left. Its record's `released` is set, unless it went unseen. */
 void lt_object_end(struct lt_object *object);
-/* Removes a name, and returns true if it was the object's last. */
-bool lt_object_drop_name(struct lt_name *name);
+/* Removes an alias, and returns true if it was the object's last. */
+bool lt_object_drop_alias(struct lt_alias *alias);
 uint64_t lt_objects_note_unmatched(void);
+
+extern const struct lt_tracker lt_object_tracker;

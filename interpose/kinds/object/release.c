@@ -10,22 +10,22 @@ static bool is_wanted(const struct lt_release *release, const struct lt_handle_r
            (release->any_kind && lt_kind_family(record->kind) == lt_kind_family(release->kind));
 }
 
-static const struct lt_name *being_released(const struct lt_place *place)
+static const struct lt_alias *being_released(const struct lt_address *entry)
 {
-    const struct lt_name *name, *found = NULL;
+    const struct lt_alias *alias, *found = NULL;
 
-    for (name = place ? place->names : NULL; name; name = name->older)
-        if (name->releaser && (!found || name->releaser == lt_self_id()))
-            found = name;
+    for (alias = entry ? entry->aliases : NULL; alias; alias = alias->older)
+        if (alias->releaser && (!found || alias->releaser == lt_self_id()))
+            found = alias;
     return found;
 }
 
-static void suspect(struct lt_release *release, uintptr_t address, struct lt_place *place)
+static void suspect(struct lt_release *release, uintptr_t address, struct lt_address *entry)
 {
-    const struct lt_name *busy = being_released(place), *other = lt_name_live(place);
+    const struct lt_alias *busy = being_released(entry), *other = lt_alias_live(entry);
     const struct lt_handle_record *known = busy    ? busy->object->handle.record
                                            : other ? other->object->handle.record
-                                           : place ? place->past
+                                           : entry ? entry->past
                                                    : NULL;
     bool twice = known && (busy || !other) && is_wanted(release, known);
     struct lt_misuse_record draft;
@@ -47,16 +47,16 @@ static void suspect(struct lt_release *release, uintptr_t address, struct lt_pla
 
 static void begin_unmatched(struct lt_release *release, uintptr_t address)
 {
-    struct lt_place *place = lt_place_find(address);
-    const struct lt_name *busy = being_released(place);
+    struct lt_address *entry = lt_address_find(address);
+    const struct lt_alias *busy = being_released(entry);
 
-    if ((busy && busy->releaser == lt_self_id()) || lt_place_inherited(address))
+    if ((busy && busy->releaser == lt_self_id()) || lt_address_inherited(address))
         return;
-    /* It may be a request that one of those calls has yet to return. */
-    if (release->kind == LT_UCP_REQUEST && lt_submissions > 0 && (place = lt_place_at(address)))
-        place->unmatched_at = lt_objects_note_unmatched();
+    /* A callback may be freeing a request that the submitting call has yet to return. */
+    if (release->kind == LT_UCP_REQUEST && lt_submissions > 0 && (entry = lt_address_add(address)))
+        entry->unmatched_at = lt_objects_note_unmatched();
     else if (!release->by_library)
-        suspect(release, address, place);
+        suspect(release, address, entry);
 }
 
 static size_t frames_in(const struct lt_stack_record *stack)
@@ -82,22 +82,22 @@ static unsigned frames_in_common(lt_ref one, lt_ref other)
 /* A release does not say which reference it gives up, and the one that is left gets the blame. The likeliest
  * is from the same scope, or else from one that is still open, and was taken nearby. Among equals it is the
  * oldest: a forgotten retain is more common than a forgotten owner. */
-static struct lt_name *likeliest_reference(struct lt_name *newest, struct lt_moment moment)
+static struct lt_alias *likeliest_reference(struct lt_alias *newest, struct lt_moment moment)
 {
     enum {
         MAX_CANDIDATES = 32
     };
-    struct lt_name *best = newest, *name = newest;
+    struct lt_alias *best = newest, *alias = newest;
     unsigned best_score = 0;
 
-    for (int seen = 0; name && seen < MAX_CANDIDATES; name = name->older, seen++) {
-        const struct lt_handle_record *record = name->object->handle.record;
+    for (int seen = 0; alias && seen < MAX_CANDIDATES; alias = alias->older, seen++) {
+        const struct lt_handle_record *record = alias->object->handle.record;
         unsigned nearness = record->acquired.scope == moment.scope ? 2 : !(record->flags & LT_OUTLIVED);
         unsigned score =
             nearness * (LT_MAX_FRAMES + 1) + frames_in_common(record->acquired.stack, moment.stack);
 
-        if (!name->releaser && score >= best_score) {
-            best = name;
+        if (!alias->releaser && score >= best_score) {
+            best = alias;
             best_score = score;
         }
     }
@@ -106,26 +106,27 @@ static struct lt_name *likeliest_reference(struct lt_name *newest, struct lt_mom
 
 void lt_release_begin(struct lt_release *release, uintptr_t address)
 {
-    struct lt_name *name = lt_name_live(lt_place_find(address));
-    struct lt_object *object = name ? name->object : NULL;
+    struct lt_alias *alias = lt_alias_live(lt_address_find(address));
+    struct lt_object *object = alias ? alias->object : NULL;
 
     if (!object || !is_wanted(release, object->handle.record)) {
         begin_unmatched(release, address);
         return;
     }
     release->moment = lt_moment_now(release->call);
-    if (object->is_reference && name->older) {
-        name = likeliest_reference(name, release->moment);
-        object = name->object;
+    if (object->is_reference && alias->older) {
+        alias = likeliest_reference(alias, release->moment);
+        object = alias->object;
     }
-    release->name = name;
+    release->alias = alias;
     release->misused = object->orphaned;
-    name->releaser = lt_self_id();
-    if (object->names == 1) {
+    alias->releaser = lt_self_id();
+    if (object->aliases == 1) {
         object->handle.record->released = release->moment;
         object->handle.record->flags |= LT_RELEASING;
     }
-    /* Nobody can learn any more whether the close that it stands for has finished. */
+    /* This is the request of a non-blocking close. Once it is freed nobody can learn whether the close has
+     * finished, so it counts as finished. */
     if (object->closes) {
         object->closes->handle.record->released = release->moment;
         lt_object_end(object->closes);
@@ -152,16 +153,16 @@ static void abandon_children(struct lt_object *object, struct lt_moment moment)
     }
 }
 
-/* Returns true if the object has no other name. */
-static bool let_go(struct lt_release *release)
+/* Returns true if the object has no other alias. */
+static bool drop_released_alias(struct lt_release *release)
 {
-    struct lt_object *object = release->name->object;
+    struct lt_object *object = release->alias->object;
     struct lt_handle_record past = *object->handle.record;
 
     past.released = release->moment;
-    if (release->name == release->name->place->names)
-        lt_place_remember(release->name->place, &past);
-    if (!lt_object_drop_name(release->name))
+    if (release->alias == release->alias->entry->aliases)
+        lt_address_remember(release->alias->entry, &past);
+    if (!lt_object_drop_alias(release->alias))
         return false;
     object->handle.record->released = release->moment;
     abandon_children(object, release->moment);
@@ -171,7 +172,7 @@ static bool let_go(struct lt_release *release)
 /* Only the first refusal is an event: a loop that retries must not grow the ledger. */
 static void refuse(struct lt_release *release, int error)
 {
-    struct lt_object *object = release->name->object;
+    struct lt_object *object = release->alias->object;
     struct lt_handle_record *record = object->handle.record;
     bool may_be_busy = error == EBUSY || error < LT_CUDA_ERRORS; /* CUDA has no error for that alone */
     const struct lt_link *link;
@@ -183,80 +184,80 @@ static void refuse(struct lt_release *release, int error)
                 lt_handle_event(LT_BLOCKED_BY, record, link->child->handle.record, release->moment, 0);
     }
     object->refused = true;
-    release->name->releaser = 0;
+    release->alias->releaser = 0;
     record->flags &= ~LT_RELEASING;
     record->released = (struct lt_moment){0};
 }
 
 void lt_release_end(struct lt_release *release, int error)
 {
-    struct lt_object *object = release->name ? release->name->object : NULL;
+    struct lt_object *object = release->alias ? release->alias->object : NULL;
 
     if (release->suspicion)
         lt_misuse_settle(release->suspicion, error);
     if (object && error)
         refuse(release, error);
-    else if (object && let_go(release))
+    else if (object && drop_released_alias(release))
         lt_object_end(object);
-    release->name = NULL;
+    release->alias = NULL;
     release->suspicion = NULL;
 }
 
 void lt_release_defer(struct lt_release *release, struct lt_object *request,
                       bool (*is_gone)(const struct lt_object *), uintptr_t context)
 {
-    struct lt_object *object = release->name->object;
+    struct lt_object *object = release->alias->object;
 
-    if (let_go(release)) {
+    if (drop_released_alias(release)) {
         object->handle.record->flags = (object->handle.record->flags & ~LT_RELEASING) | LT_CLOSING;
         object->request = request;
         request->closes = object;
         lt_object_link(request, object);
         lt_object_watch(object, is_gone, context);
     }
-    release->name = NULL;
+    release->alias = NULL;
 }
 
-static struct lt_name *name_of(const struct lt_object *object)
+static struct lt_alias *alias_of(const struct lt_object *object)
 {
-    const struct lt_place *place = lt_place_find(object->handle.record->id);
-    struct lt_name *name = place ? place->names : NULL;
+    const struct lt_address *entry = lt_address_find(object->handle.record->id);
+    struct lt_alias *alias = entry ? entry->aliases : NULL;
 
-    while (name && name->object != object)
-        name = name->older;
-    return name;
+    while (alias && alias->object != object)
+        alias = alias->older;
+    return alias;
 }
 
-void lt_release_implied(struct lt_object *object, struct lt_mark mark, struct lt_moment moment)
+void lt_release_implied(struct lt_object *object, struct lt_snapshot snapshot, struct lt_moment moment)
 {
-    struct lt_release release = {.name = name_of(object), .moment = moment};
+    struct lt_release release = {.alias = alias_of(object), .moment = moment};
 
-    if (release.name && !release.name->releaser && object->handle.record->serial <= mark.serial)
+    if (release.alias && !release.alias->releaser && object->handle.record->serial <= snapshot.serial)
         lt_release_end(&release, 0);
 }
 
-void lt_release_group(uint64_t group, struct lt_mark mark, struct lt_moment moment)
+void lt_release_group(uint64_t group, struct lt_snapshot snapshot, struct lt_moment moment)
 {
     const struct lt_link *link, *next;
 
     DL_FOREACH_SAFE(lt_group_members(group), link, next) {
-        if (link->child->handle.record->serial <= mark.serial)
+        if (link->child->handle.record->serial <= snapshot.serial)
             link->child->handle.record->flags &= ~LT_OUTLIVED;
-        lt_release_implied(link->child, mark, moment);
+        lt_release_implied(link->child, snapshot, moment);
     }
 }
 
 uint64_t lt_release_count(uintptr_t address, uint64_t count, const char *call)
 {
-    struct lt_name *name = lt_name_live(lt_place_find(address));
-    struct lt_object *object = name ? name->object : NULL;
+    struct lt_alias *alias = lt_alias_live(lt_address_find(address));
+    struct lt_object *object = alias ? alias->object : NULL;
     uint64_t held = object ? object->handle.record->bytes : 0;
 
     if (count < held) {
         object->handle.record->bytes -= count;
         return 0;
     }
-    if (object && lt_object_drop_name(name)) {
+    if (object && lt_object_drop_alias(alias)) {
         if (object->handle.record->flags & LT_OUTLIVED)
             object->handle.record->released = lt_moment_now(call);
         lt_object_end(object);

@@ -10,7 +10,7 @@ struct lt_release {
     bool by_library; /* which also releases objects that it made without a hook seeing it */
     const char *call;
     /* lt_release_begin() fills in the rest. */
-    struct lt_name *name; /* NULL if it is no live object, or an outer call is releasing it */
+    struct lt_alias *alias; /* NULL if it is no live object, or an outer call is releasing it */
     struct lt_moment moment;
     struct lt_misuse_record *suspicion;
     bool misused;
@@ -24,10 +24,11 @@ void lt_release_end(struct lt_release *release, int error);
 void lt_release_defer(struct lt_release *release, struct lt_object *request,
                       bool (*is_gone)(const struct lt_object *), uintptr_t context);
 
-/* For an object that a call has released without naming it, unless it is newer than the call's `mark`. */
-void lt_release_implied(struct lt_object *object, struct lt_mark mark, struct lt_moment moment);
-/* The same for a group's members. It was theirs to wait for this, so none is late. */
-void lt_release_group(uint64_t group, struct lt_mark mark, struct lt_moment moment);
+/* For an object that a call has released without naming it, unless it is newer than the call's `snapshot`. */
+void lt_release_implied(struct lt_object *object, struct lt_snapshot snapshot, struct lt_moment moment);
+/* The same for a group's members, such as the streams of a CUDA context. They were allowed to wait for this,
+ * so none is late. */
+void lt_release_group(uint64_t group, struct lt_snapshot snapshot, struct lt_moment moment);
 
 /* For an object with LT_COUNTING. Returns how many of `count` it did not have. */
 uint64_t lt_release_count(uintptr_t address, uint64_t count, const char *call);

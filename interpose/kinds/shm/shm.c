@@ -22,7 +22,8 @@ struct object {
 
 static struct object *objects, *spare;
 static size_t count_after_reconciling;
-/* A name of ours may have passed to another process's object meanwhile, so the latest of these are kept. */
+/* Another process may have created an object under the same name meanwhile. So the latest removals of our own
+ * objects are recorded too, for the command to match. */
 static struct lt_removal_record *own_removals[OWN_REMOVALS];
 static size_t own_removal_count;
 
@@ -58,6 +59,17 @@ static void release(struct object *object, const char *call)
     lt_handle_release(&object->handle, call);
     HASH_DEL(objects, object);
     LL_PREPEND(spare, object);
+}
+
+/* Releases what another process has removed. */
+static void release_removed(void)
+{
+    struct object *object, *next;
+
+    HASH_ITER(hh, objects, object, next)
+        if (lt_ipc_is_gone(lt_ipc_kernel, &object->record->name, &object->handle.record->bytes))
+            release(object, NULL);
+    count_after_reconciling = HASH_COUNT(objects);
 }
 
 static struct object *unused_object(void)
@@ -96,9 +108,9 @@ void lt_ipc_created(struct lt_ipc_target target, const char *noun, const char *c
     if (!stack)
         stack = lt_stack_merged();
     lt_lock();
-    /* One that only creates, for others to remove, must not grow without end. */
+    /* A process that only creates objects, for others to remove, must not grow without end. */
     if (HASH_COUNT(objects) >= FEW + 2 * count_after_reconciling)
-        lt_ipc_reconcile();
+        release_removed();
     if ((object = unused_object())) {
         fill_name(&object->record->name, target);
         object->key = lt_ipc_key(&object->record->name);
@@ -143,7 +155,7 @@ void lt_ipc_removed(struct lt_ipc_target target, const char *call)
     fill_name(&name, target);
     key = lt_ipc_key(&name);
     object = find(key);
-    /* Another thread may have made and recorded the name's next object already. Then ours is released. */
+    /* Another thread may already have created and recorded a new object with this name. That one stays. */
     if (!object || lt_ipc_is_gone(lt_ipc_kernel, &name, &bytes) ||
         object->handle.record->acquired.thread == lt_self_id()) {
         record_removal(key, moment, object != NULL);
@@ -183,18 +195,13 @@ void lt_ipc_unlinked(int directory, const char *path, const char *call)
         lt_ipc_removed((struct lt_ipc_target){LT_SHM_FILE, LT_SHM_DIRECTORY, name, 0}, call);
 }
 
-void lt_ipc_reconcile(void)
-{
-    struct object *object, *next;
-
-    HASH_ITER(hh, objects, object, next)
-        if (lt_ipc_is_gone(lt_ipc_kernel, &object->record->name, &object->handle.record->bytes))
-            release(object, NULL);
-    count_after_reconciling = HASH_COUNT(objects);
-}
-
-void lt_ipc_after_fork(void)
+static void after_fork(void)
 {
     objects = spare = NULL;
     count_after_reconciling = own_removal_count = 0;
 }
+
+const struct lt_tracker lt_shm_tracker = {
+    .after_fork = after_fork,
+    .reconcile = release_removed,
+};

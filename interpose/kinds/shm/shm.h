@@ -2,7 +2,7 @@
  * what it removed, and the command matches those over the whole run. */
 #pragma once
 
-#include "core/guard.h"
+#include "record/tracker.h"
 
 /* An object as a call names it. */
 struct lt_ipc_target {
@@ -21,6 +21,4 @@ void lt_ipc_removed(struct lt_ipc_target target, const char *call);
 /* For any file, which counts if it was in /dev/shm. */
 void lt_ipc_unlinked(int directory, const char *path, const char *call);
 
-/* Releases what somebody else has removed. Needs lt_lock(). */
-void lt_ipc_reconcile(void);
-void lt_ipc_after_fork(void);
+extern const struct lt_tracker lt_shm_tracker;

@@ -13,19 +13,19 @@ enum {
     ENDING_TICKS = 5, /* of 10 ms on a processor; one that takes more is at work */
 };
 
-enum prospect {
+enum patience {
     NOT_AWAITED,
     AWAITED_IF_RUNNABLE,
     AWAITED,
 };
 
 struct occasion {
-    bool is_exit, children_end_unaided;
+    bool is_exit, reaps_unasked;
     uint64_t scope_id;
 };
 
-/* Without an ignored SIGCHLD or a handler, only a wait releases a child, and that would have come by now. */
-static bool children_end_unaided(void)
+/* Whether children are reaped without a further call by the test: SIGCHLD is ignored, or has a handler. */
+static bool reaps_unasked(void)
 {
     struct sigaction action;
 
@@ -33,14 +33,14 @@ static bool children_end_unaided(void)
            (action.sa_handler != SIG_DFL || action.sa_flags & SA_NOCLDWAIT);
 }
 
-static enum prospect prospect_of(const struct lt_task *task, const struct occasion *occasion,
-                                 const struct lt_scope *scope)
+static enum patience patience_for(const struct lt_task *task, const struct occasion *occasion,
+                                  const struct lt_scope *scope)
 {
     const struct lt_handle_record *record = task->handle.record;
     bool is_child = record->kind == LT_PROCESS, outlived = record->flags & LT_OUTLIVED;
 
     if (record->owner || record->id & LT_TASK_PIPED ||
-        !(is_child ? occasion->children_end_unaided : record->id & LT_TASK_DETACHED))
+        !(is_child ? occasion->reaps_unasked : record->id & LT_TASK_DETACHED))
         return NOT_AWAITED;
     if (occasion->is_exit)
         return is_child || outlived ? AWAITED_IF_RUNNABLE : NOT_AWAITED;
@@ -52,7 +52,8 @@ static enum prospect prospect_of(const struct lt_task *task, const struct occasi
     return outlived && scope->record->teardown ? AWAITED_IF_RUNNABLE : NOT_AWAITED;
 }
 
-/* Whether the task lacks only a processor in order to end, for all that we can tell. */
+/* Whether the task is runnable and has used little processor time since the first look. It may then only be
+ * waiting for its turn to end. */
 static bool may_be_ending(struct lt_task *task, bool first)
 {
     bool is_child = task->handle.record->kind == LT_PROCESS;
@@ -67,8 +68,8 @@ static bool may_be_ending(struct lt_task *task, bool first)
            ((status.state == 'R' || status.state == 'D') && status.ticks - task->ticks < ENDING_TICKS);
 }
 
-struct sighting {
-    enum prospect best;
+struct survey {
+    enum patience best;
     bool ending;
 };
 
@@ -78,58 +79,49 @@ enum look {
     LATER_LOOK
 };
 
-static struct sighting look_at_tasks(struct occasion *occasion, enum look look)
+static struct survey look_at_tasks(struct occasion *occasion, enum look look)
 {
-    struct sighting sighting = {NOT_AWAITED, false};
+    struct survey survey = {NOT_AWAITED, false};
     const struct lt_scope *scope;
     struct lt_task *task;
 
     if (!lt_enter_locked())
-        return sighting;
+        return survey;
     scope = occasion->scope_id ? lt_scope_by_id(occasion->scope_id) : lt_scope_innermost_test();
-    occasion->children_end_unaided = children_end_unaided();
+    occasion->reaps_unasked = reaps_unasked();
     lt_tasks_reconcile();
     for (task = scope || occasion->is_exit ? lt_tasks : NULL; task; task = task->next) {
-        enum prospect prospect = prospect_of(task, occasion, scope);
+        enum patience patience = patience_for(task, occasion, scope);
 
-        if (!prospect || (uint32_t)lt_task_number(task) == lt_self_id())
+        if (!patience || (uint32_t)lt_task_number(task) == lt_self_id())
             continue;
-        if (prospect > sighting.best)
-            sighting.best = prospect;
-        sighting.ending |= look != GLANCE && may_be_ending(task, look == FIRST_LOOK);
+        if (patience > survey.best)
+            survey.best = patience;
+        survey.ending |= look != GLANCE && may_be_ending(task, look == FIRST_LOOK);
     }
     lt_leave_locked();
-    return sighting;
+    return survey;
 }
 
-/* It sleeps outside the guard, since the task needs our lock to end, or the program's handler to be reaped.
- */
-static void await(struct occasion occasion)
+/* This sleeps outside the guard: the task needs our lock in order to end, and a child needs the program's
+ * handler in order to be reaped. */
+void lt_tasks_wait(bool at_exit, uint64_t scope_id)
 {
+    struct occasion occasion = {.is_exit = at_exit, .scope_id = scope_id};
     int saved_errno = errno, quiet = 0;
     uint64_t began = lt_now();
-    struct sighting sighting;
+    struct survey survey;
 
+    if (!__atomic_load_n(&lt_tasks, __ATOMIC_RELAXED))
+        return;
     while (look_at_tasks(&occasion, GLANCE).best == AWAITED && lt_now() - began < GRACE)
         lt_sleep(POLL);
     for (enum look look = FIRST_LOOK; lt_now() - began < LONGEST; look = LATER_LOOK) {
-        sighting = look_at_tasks(&occasion, look);
-        quiet = sighting.ending ? 0 : quiet + 1;
-        if (!sighting.best || quiet > QUIET_POLLS)
+        survey = look_at_tasks(&occasion, look);
+        quiet = survey.ending ? 0 : quiet + 1;
+        if (!survey.best || quiet > QUIET_POLLS)
             break;
         lt_sleep(POLL);
     }
     errno = saved_errno;
-}
-
-void lt_grace_at_scope_end(uint64_t id)
-{
-    if (__atomic_load_n(&lt_tasks, __ATOMIC_RELAXED))
-        await((struct occasion){.scope_id = id});
-}
-
-void lt_grace_at_exit(void)
-{
-    if (__atomic_load_n(&lt_tasks, __ATOMIC_RELAXED))
-        await((struct occasion){.is_exit = true});
 }

@@ -1,9 +1,10 @@
-/* A task that nobody joins or waits for says that it is done a little before it ends. So that the verdict
- * does not depend on the scheduler, it is given the time to end before it is judged. */
+/* A detached thread signals that it is done a little before it really ends, and so does a child that a
+ * handler reaps. So that the verdict does not depend on the scheduler, such a task is given time to end
+ * before it is judged. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
-/* Both are called outside the guard. The id of zero stands for the innermost test. */
-void lt_grace_at_scope_end(uint64_t id);
-void lt_grace_at_exit(void);
+/* The `wait` step of record/tracker.h. */
+void lt_tasks_wait(bool at_exit, uint64_t scope_id);

@@ -1,12 +1,12 @@
 #include "kinds/task/tasks.h"
 
 #include "core/ledger.h"
+#include "core/libraries.h"
 #include "core/options.h"
-#include "stack/python/frames.h"
 #include "stack/stack.h"
 
 enum {
-    FEW = 8 /* with more than these, not every new task has the kernel asked about the others */
+    FEW = 8 /* up to this many, the kernel is asked about all tasks whenever one starts */
 };
 
 struct lt_task *lt_tasks;
@@ -57,7 +57,7 @@ void lt_task_discard(struct lt_task *task)
     drop(task);
 }
 
-/* Whatever had the same key is gone. */
+/* An earlier task with the same pid or pthread_t must have ended. */
 static void set_key(struct lt_task *task, uintptr_t key)
 {
     struct lt_task *earlier = find(key);
@@ -118,19 +118,18 @@ void lt_tasks_reconcile(void)
 }
 
 /* Keeps the ledger to the size of what is live, when tasks end unseen between two boundaries. */
-static void make_room(void)
+static void reconcile_if_many(void)
 {
     if (count >= reconcile_at)
         lt_tasks_reconcile();
 }
 
-void lt_tasks_settle(void)
+void lt_tasks_release_own(void)
 {
     struct lt_task *own = lt_tasks ? find(pthread_self()) : NULL;
 
     if (own)
         release(own, NULL);
-    lt_tasks_reconcile();
 }
 
 void lt_tasks_after_fork(void)
@@ -144,10 +143,10 @@ void lt_tasks_after_fork(void)
 /* Whether Python detaches a thread at once, or when its object goes, depends on the version. */
 struct lt_task *lt_task_begin_thread(struct lt_origin origin, bool detached, uintptr_t function)
 {
-    bool of_interpreter = lt_python_is_loaded() && lt_python_is_interpreter(lt_object_at(function));
+    bool of_interpreter = lt_python_is_loaded() && lt_python_is_interpreter(lt_dso_at(function));
     struct lt_task *task;
 
-    make_room();
+    reconcile_if_many();
     if ((task = begin(LT_THREAD_KIND, detached || of_interpreter ? LT_TASK_DETACHED : 0, origin))) {
         task->of_interpreter = of_interpreter;
         lt_handle_publish(&task->handle);
@@ -231,7 +230,7 @@ void lt_child_started(pid_t pid, const char *call, const char *program)
         return;
     origin.stack = lt_stack_merged();
     lt_lock();
-    make_room();
+    reconcile_if_many();
     add_child(key_of_pid(pid), (uint64_t)pid, origin, program);
     lt_leave_locked();
 }
@@ -264,11 +263,11 @@ void lt_child_before_vfork(void)
     vfork_stack = vfork_shares_memory() ? lt_stack_merged() : 0;
     lt_self_id(); /* or the child would leave its own here */
     lt_lock();
-    make_room();
+    reconcile_if_many();
     lt_leave_locked();
 }
 
-/* A search of PATH comes here for each directory, and the first gives the name. */
+/* execvp() tries each directory of PATH, and so comes here many times. The first gives the name. */
 void lt_child_after_vfork(const char *program)
 {
     const char *slash;

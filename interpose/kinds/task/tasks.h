@@ -7,6 +7,7 @@
 
 #include "core/pool.h"
 #include "record/handle.h"
+#include "record/tracker.h"
 
 struct lt_task {
     struct lt_handle handle;
@@ -32,8 +33,8 @@ void lt_task_name_thread(struct lt_task *task, pthread_t thread, uint32_t number
 void lt_task_discard(struct lt_task *task);
 /* Asks the kernel what has become of each. */
 void lt_tasks_reconcile(void);
-/* The same when the process ends, which is the end of the calling thread too. */
-void lt_tasks_settle(void);
+/* The end of the process is the end of the calling thread too. */
+void lt_tasks_release_own(void);
 void lt_tasks_after_fork(void);
 
 /* These are called outside the guard. Once a join returns, another thread may have the same pthread_t, so the
@@ -51,3 +52,5 @@ void lt_child_after_vfork(const char *program);
 /* Returns whether it was recorded. Its command is not, since that may hold a secret. */
 bool lt_child_piped(FILE *stream, struct lt_origin origin);
 void lt_child_pipe_closing(FILE *stream, const char *call);
+
+extern const struct lt_tracker lt_task_tracker;

@@ -27,7 +27,7 @@ struct lt_thread_start {
 
 static struct lt_thread_start *starting;
 
-uintptr_t lt_main_thread_pointer;
+static uintptr_t main_thread_pointer;
 
 /* The kernel puts the program's name at the very top of the stack, and keeps the room below free. */
 void lt_main_thread_start(void)
@@ -35,7 +35,7 @@ void lt_main_thread_start(void)
     uintptr_t top = getauxval(AT_EXECFN), here = (uintptr_t)__builtin_frame_address(0);
     uint64_t limit = lt_limit(RLIMIT_STACK, 0);
 
-    lt_main_thread_pointer = lt_thread_pointer();
+    main_thread_pointer = lt_thread_pointer();
     if (limit > LARGEST_MAIN_STACK)
         limit = LARGEST_MAIN_STACK;
     if (here < top && top - here < limit)
@@ -138,10 +138,12 @@ void *lt_thread_main(void *start)
     return function(argument);
 }
 
-void lt_threads_starting(void (*visit)(const void *, size_t))
+void lt_threads_visit_roots(lt_root_visitor *visit)
 {
+    struct lt_range locals = lt_thread_area(main_thread_pointer);
     const struct lt_thread_start *start;
 
+    visit((const void *)locals.start, locals.end - locals.start);
     DL_FOREACH(starting, start)
         visit((const void *)&start->argument, sizeof start->argument);
 }

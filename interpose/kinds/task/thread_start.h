@@ -3,12 +3,9 @@
 
 #include <pthread.h>
 
-#include "core/guard.h"
+#include "record/tracker.h"
 
 struct lt_thread_start;
-
-/* glibc never frees the main thread's thread-locals, even after pthread_exit. */
-extern uintptr_t lt_main_thread_pointer;
 
 void lt_main_thread_start(void);
 
@@ -19,5 +16,6 @@ struct lt_thread_start *lt_thread_prepare(const char *call, void *(*function)(vo
 void lt_thread_created(struct lt_thread_start *start, const pthread_t *thread);
 void *lt_thread_main(void *start);
 
-/* Passes the argument of each thread that has not received it yet. Needs lt_lock(). */
-void lt_threads_starting(void (*visit)(const void *, size_t));
+/* Visits the argument of each thread that has not received it yet, and the main thread's thread-locals, which
+ * glibc never frees, even after pthread_exit. Needs lt_lock(). */
+void lt_threads_visit_roots(lt_root_visitor *visit);

@@ -115,8 +115,13 @@ void lt_timer_deleted(struct lt_misuse_record *suspicion, int error)
     }
 }
 
-void lt_timers_after_fork(void)
+/* A child inherits no timers. */
+static void after_fork(void)
 {
     timers = NULL;
     deleted_count = 0;
 }
+
+const struct lt_tracker lt_timer_tracker = {
+    .after_fork = after_fork,
+};

@@ -1,10 +1,10 @@
-/* POSIX timers. All but the last are for hooks, and do their own lt_enter(). */
+/* POSIX timers. These are for hooks, and do their own lt_enter(). */
 #pragma once
 
 #include <signal.h>
 #include <time.h>
 
-#include "core/guard.h"
+#include "record/tracker.h"
 
 /* `event` may be NULL. */
 void lt_timer_created(timer_t id, clockid_t clock, const struct sigevent *event, lt_ref stack);
@@ -13,5 +13,4 @@ void lt_timer_created(timer_t id, clockid_t clock, const struct sigevent *event,
 struct lt_misuse_record *lt_timer_deleting(timer_t id);
 void lt_timer_deleted(struct lt_misuse_record *suspicion, int error);
 
-/* A child inherits none. */
-void lt_timers_after_fork(void);
+extern const struct lt_tracker lt_timer_tracker;

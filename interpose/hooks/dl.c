@@ -1,4 +1,5 @@
-/* What dlsym finds when it is asked for one of glibc's functions that we hook. */
+/* The dynamic loader's functions, and what dlsym finds when it is asked for a function of glibc's that we
+ * hook. */
 #include <dlfcn.h>
 
 #include "bind/loader.h"
@@ -6,6 +7,7 @@
 #include "core/guard.h"
 #include "os/arch.h"
 #include "os/libc.h"
+#include "record/blind_spot.h"
 
 /* UCX and Open MPI look these up in order to rewrite their code, and must find glibc's own. */
 static bool is_patched_by_others(const char *name)
@@ -17,7 +19,7 @@ static bool is_patched_by_others(const char *name)
 /* A preload that comes between us and glibc may find its next function by name, and must not get us. */
 static bool is_next(const struct link_map *glibc, const char *name)
 {
-    return lt_object_defining(lt_own_object()->l_next, name) == glibc;
+    return lt_dso_defining(lt_own_dso()->l_next, name) == glibc;
 }
 
 /* dlsym on glibc's own handle, as in ctypes.CDLL("libc.so.6"), and libraries loaded with RTLD_DEEPBIND both
@@ -25,7 +27,7 @@ static bool is_next(const struct link_map *glibc, const char *name)
  * glibc's symbol table is pointed at the hooks too. */
 static void point_at_hooks(void)
 {
-    const struct link_map *own = lt_own_object(), *glibc = lt_glibc();
+    const struct link_map *own = lt_own_dso(), *glibc = lt_glibc();
     const Elf64_Sym *hooks = lt_dynamic_address(own, DT_SYMTAB);
     const char *names = lt_dynamic_address(own, DT_STRTAB);
     struct lt_image image;
@@ -67,7 +69,7 @@ __attribute__((used)) void *lt_before_dlmopen(Lmid_t space, const char *path)
     if (space == LM_ID_BASE) {
         lt_before_dlopen();
     } else if (path && lt_enter()) {
-        lt_loader_blind_spot(LT_OTHER_NAMESPACE, LT_FAMILY_LIBC, path);
+        lt_blind_spot(LT_OTHER_NAMESPACE, LT_FAMILY_LIBC, path);
         lt_leave();
     }
     return REAL(dlmopen);
@@ -78,18 +80,18 @@ LT_FRAMELESS_HOOK(dlmopen, lt_before_dlmopen);
 static void *unhooked(void *handle, const char *name)
 {
     (void)handle;
-    return lt_symbol_from(lt_own_object()->l_next, name);
+    return lt_symbol_from(lt_own_dso()->l_next, name);
 }
 
 /* Whether the search would end at our hook, for a caller that is not itself a wrapper of that function. */
 static bool would_find_hook(void *handle, const char *name, uintptr_t return_address)
 {
-    const struct link_map *caller = lt_object_at(return_address), *own = lt_own_object();
+    const struct link_map *caller = lt_dso_at(return_address), *own = lt_own_dso();
     bool searching = handle == RTLD_DEFAULT;
 
     if (caller && lt_find_symbol(caller, name))
         return false;
-    for (const struct link_map *map = lt_first_object(); map && map != own; map = map->l_next) {
+    for (const struct link_map *map = lt_first_dso(); map && map != own; map = map->l_next) {
         if (searching && lt_find_symbol(map, name))
             return false;
         searching |= map == caller;
@@ -113,3 +115,22 @@ __attribute__((used)) void *lt_before_dlsym(void *handle, const char *name, uint
 }
 
 LT_FRAMELESS_HOOK(dlsym, lt_before_dlsym);
+
+LT_EXPORT int dlclose(void *handle)
+{
+    const struct link_map *map = handle; /* in glibc, a handle is the object's link map */
+    int result;
+
+    /* This is the last chance to notice that it was never hooked. */
+    if (lt_enter()) {
+        if (lt_readable((uintptr_t)&map->l_ld))
+            lt_loader_check(map);
+        lt_leave();
+    }
+    result = REAL(dlclose)(handle);
+    if (lt_enter()) {
+        lt_loader_unloaded();
+        lt_leave();
+    }
+    return result;
+}

@@ -1,0 +1,19 @@
+/* The moments at which a test runner changes the scope. leaktrail.h, the adapters and runners/ all come here,
+ * from outside the guard. A scope's id is zero when nothing is being recorded. */
+#pragma once
+
+#include "core/guard.h"
+
+uint64_t lt_boundary_begin(const char *name, bool is_fixture);
+/* A fixture's set-up is over. */
+void lt_boundary_suspend(uint64_t id);
+void lt_boundary_teardown(uint64_t id);
+/* How many handles the scope holds, apart from private memory. */
+int lt_boundary_count_held(uint64_t id);
+void lt_boundary_end(uint64_t id, enum lt_outcome outcome);
+void lt_boundary_end_innermost_test(void);
+/* Ends a fixture whose objects live on until exit. What they release then is not late. */
+void lt_boundary_hand_to_process(uint64_t id);
+
+/* Spoils the dump: tests have run whose boundaries it lacks. */
+void lt_adapter_failed(const char *reason);

@@ -1,0 +1,159 @@
+/* The library's tables. Each gets seeded random changes, and must agree with a plain array. */
+#include "check.h"
+#include "core/index.h"
+#include "core/pool.h"
+#include "kinds/fd/table.h"
+#include "kinds/heap/direct_table.h"
+#include "kinds/mapping/tree.h"
+
+enum {
+    KEYS = 20000,
+    STEPS = 200000,
+    PAGE = 4096,
+};
+
+static void index_keeps_the_last_value_as_it_grows(void)
+{
+    static uint64_t model[KEYS];
+    struct lt_index index = {0};
+
+    for (uint64_t step = 1; step <= STEPS; step++) {
+        uint64_t key = 1 + next_random() % (KEYS - 1);
+
+        CHECK(lt_index_get(&index, key << 12) == model[key]);
+        lt_index_put(&index, key << 12, model[key] = step);
+    }
+    lt_index_clear(&index);
+    for (uint64_t key = 1; key < KEYS; key++)
+        CHECK(lt_index_get(&index, key << 12) == 0);
+}
+
+static void pool_gives_zeroed_memory_again(void)
+{
+    for (size_t size = 1; size < 100000; size = size * 3 / 2 + 1) {
+        for (int round = 0; round < 2; round++) {
+            char *memory = lt_alloc(size);
+
+            CHECK(memory && !memory[0] && !memory[size / 2] && !memory[size - 1]);
+            memset(memory, 0xff, size);
+            lt_free(memory, size);
+        }
+    }
+}
+
+/* 100 windows of 16 MB, whose blocks lie close enough to compete for the direct table's slots. */
+static uintptr_t block_address(size_t key)
+{
+    uintptr_t window = 0x550000 + key % 100;
+    uintptr_t grain = (key / 100 - lt_window_shift(window)) % LT_SLOTS;
+
+    return (window << LT_SLOT_BITS | grain) << LT_GRAIN_BITS | (key % 2) << 4;
+}
+
+static bool same_block(struct lt_block a, struct lt_block b)
+{
+    return a.address == b.address && a.size == b.size && a.site == b.site;
+}
+
+static void heap_blocks_survive_eviction_from_the_direct_table(void)
+{
+    static struct lt_block model[KEYS], listed[KEYS];
+    size_t live = 0;
+
+    for (uint32_t step = 1; step <= STEPS; step++) {
+        size_t key = next_random() % KEYS;
+        uintptr_t address = block_address(key);
+        struct lt_block found;
+
+        CHECK(lt_block_find(address, &found) == (model[key].address != 0));
+        if (model[key].address) {
+            CHECK(same_block(found, model[key]));
+            CHECK(lt_block_remove(address, &found, (struct lt_freeing){0}) && same_block(found, model[key]));
+            CHECK(!lt_block_remove(address, &found, (struct lt_freeing){0}));
+            model[key].address = 0;
+            live--;
+        } else {
+            /* Sizes on both sides of what the direct table can hold. */
+            model[key] = (struct lt_block){address, next_random() % 4200, step};
+            CHECK(!lt_block_insert(model[key]).address);
+            live++;
+        }
+    }
+    lt_blocks_lock();
+    CHECK(lt_blocks_count() == live);
+    lt_blocks_move(listed);
+    lt_blocks_unlock();
+    for (size_t key = 0; key < KEYS; key++) {
+        size_t at = 0;
+
+        while (model[key].address && at < live && !same_block(listed[at], model[key]))
+            at++;
+        CHECK(at < live);
+    }
+}
+
+static void a_freed_block_says_who_freed_it(size_t size)
+{
+    struct lt_block block = {0x7f0000001000, size, 7}, found;
+    struct lt_freeing freeing;
+
+    lt_block_insert(block);
+    CHECK(lt_block_find_around(block.address + size - 1, &found) && same_block(found, block));
+    CHECK(!lt_block_find_around(block.address + size, &found));
+    CHECK(lt_block_remove(block.address, &found, (struct lt_freeing){11, 22, true}));
+    CHECK(lt_block_find_freed(block.address, &found, &freeing) && same_block(found, block));
+    CHECK(freeing.stack == 11 && freeing.scope == 22 && freeing.by_realloc);
+    lt_blocks_forget_freed();
+    CHECK(!lt_block_find_freed(block.address, &found, &freeing));
+}
+
+static void mappings_are_found_by_address(void)
+{
+    static struct lt_mapping *model[500];
+
+    for (int step = 0; step < STEPS; step++) {
+        size_t page = next_random() % LT_COUNT(model), next = page;
+
+        while (next < LT_COUNT(model) && !model[next])
+            next++;
+        CHECK(lt_mapping_from(page * PAGE + next_random() % PAGE) ==
+              (next < LT_COUNT(model) ? model[next] : NULL));
+        if (model[page]) {
+            lt_mapping_erase(model[page]);
+            model[page] = NULL;
+        } else {
+            model[page] = lt_alloc(sizeof(struct lt_mapping));
+            model[page]->range = (struct lt_range){page * PAGE, (page + 1) * PAGE};
+            lt_mapping_insert(model[page]);
+        }
+    }
+}
+
+static void descriptors_are_listed_in_order_and_never_move(void)
+{
+    static const size_t numbers[] = {0, LT_FD_BLOCK - 1, LT_FD_BLOCK, 1000, 100000};
+    const struct lt_descriptor *first = lt_fd_entry(0);
+    size_t fd = 0;
+
+    for (size_t i = 0; i < LT_COUNT(numbers); i++)
+        lt_fd_entry(numbers[i])->state = LT_FD_INHERITED;
+    CHECK(lt_fd_entry(0) == first);
+    for (size_t i = 0; i < LT_COUNT(numbers); i++, fd++)
+        CHECK(lt_fd_next(&fd) && fd == numbers[i]);
+    CHECK(!lt_fd_next(&fd));
+}
+
+int main(void)
+{
+    CHECK(lt_guard_start() && lt_enter_locked());
+    index_keeps_the_last_value_as_it_grows();
+    pool_gives_zeroed_memory_again();
+    lt_direct_enable();
+    a_freed_block_says_who_freed_it(40);
+    a_freed_block_says_who_freed_it(1 << 20);
+    heap_blocks_survive_eviction_from_the_direct_table();
+    mappings_are_found_by_address();
+    descriptors_are_listed_in_order_and_never_move();
+    lt_leave_locked();
+    return 0;
+}
