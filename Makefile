@@ -1,7 +1,9 @@
 # make          builds build/bin/leaktrail and build/lib/libleaktrail.so
 # make test     runs the tests; TESTS passes arguments to pytest
 # make check    runs the quick tests: under two minutes, and no virtual machine
-# make lint     checks format, lint and types
+# make unit     runs only the unit tests in C
+# make debug    builds into build/debug a library that asserts its rules; GOALS=check tests it
+# make lint     checks layers, format, lint and types
 # make fuzz     runs each parser's fuzzer for SECONDS (default 600); it needs clang
 # make bench    measures the cost; BENCH passes arguments to tools/bench
 # make aarch64  cross-builds into build/aarch64
@@ -60,6 +62,7 @@ MAN_PAGE := share/man/man1/leaktrail.1
 DATA := $(ADAPTER) $(CMAKE) $(DOCS) $(if $(NATIVE),$(MAN_PAGE)) include/leaktrail.h \
 	share/bash-completion/completions/leaktrail
 PROGRAMS := bin/leaktrail lib/libleaktrail.so
+UNITS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 
 .PHONY: aarch64 bench all check debug test unit sanitized fuzz lint install uninstall clean FORCE
 .DELETE_ON_ERROR:
@@ -158,13 +161,13 @@ uninstall:
 
 IN_PARALLEL = $(shell $(PYTHON) -c 'import xdist; print("-n 2 --dist loadfile")' 2>/dev/null)
 
-test: all
+test: all $(UNITS)
 	LEAKTRAIL_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -c tests/pytest.ini $(or $(TESTS),$(IN_PARALLEL) tests)
 
-check: all
+check: all $(UNITS)
 	LEAKTRAIL_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -c tests/pytest.ini $(IN_PARALLEL) -m 'not slow' tests
 
-unit: $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
+unit: $(UNITS)
 	for program in $^; do $$program || exit; done
 
 debug:

@@ -1,6 +1,7 @@
 /* CUDA's contexts, what goes with them, and what the runtime keeps for itself. */
 #include "core/index.h"
 #include "fabric/cuda_hooks.h"
+#include "format/known.h"
 #include "os/image.h"
 
 /* The objects that have a runtime in them. nvcc links it statically by default, and libraries strip it, so it
@@ -22,11 +23,11 @@ void lt_cuda_note_runtime(struct lt_call *call)
 
 static bool links_driver(const struct link_map *map)
 {
-    static const char driver[] = "libcuda.so";
     const char *names = lt_dynamic_address(map, DT_STRTAB);
 
     for (const Elf64_Dyn *entry = map->l_ld; entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == DT_NEEDED && strncmp(names + entry->d_un.d_val, driver, strlen(driver)) == 0)
+        if (entry->d_tag == DT_NEEDED &&
+            strncmp(names + entry->d_un.d_val, lt_cuda_driver, strlen(lt_cuda_driver)) == 0)
             return true;
     return false;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "format.h"
+#include "known.h"
 
 struct lt_job {
     uint64_t id;        /* the same on every rank; zero if the launcher does not say, or there is only one */
@@ -36,30 +37,21 @@ static inline uint64_t lt_job_hash(lt_lookup *variable, const char *name, uint64
 
 static inline struct lt_job lt_job_read(lt_lookup *variable)
 {
-    /* An mpirun inside a Slurm allocation leaves Slurm's variables as they were for its daemon, so those come
-     * last. Open MPI 4 makes its namespace from the host and pid alone, which containers repeat; its
-     * transport key is random. */
     static const struct lt_launcher {
         const char *rank, *size, *local_size, *names[2];
-    } launchers[] =
-        {
-            {"OMPI_COMM_WORLD_RANK",
-             "OMPI_COMM_WORLD_SIZE",
-             "OMPI_COMM_WORLD_LOCAL_SIZE",
-             {"PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports"}},
-            {"PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS", {"PMI_JOBID"}},
-            {"PMIX_RANK", NULL, NULL, {"PMIX_NAMESPACE"}},
-            {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", NULL, {"SLURM_JOB_ID", "SLURM_STEP_ID"}},
-        },
-      *const slurm = &launchers[3];
+    } launchers[] = {
+#define LT_LAUNCH(rank, size, local_size, job, step, reason) {rank, size, local_size, {job, step}},
+#include "known.def"
+    };
+    const struct lt_launcher *const slurm = launchers + sizeof launchers / sizeof *launchers - 1;
     const struct lt_launcher *launcher = launchers;
-    const char *space = variable("PMIX_NAMESPACE");
+    const char *space = variable(lt_pmix_namespace);
     struct lt_job job = {0};
 
     while ((job.rank = lt_job_number(variable, launcher->rank, LT_NO_RANK)) == LT_NO_RANK &&
            launcher != slurm)
         launcher++;
-    if (!launcher->size && space && strncmp(space, "slurm.", strlen("slurm.")) == 0)
+    if (!launcher->size && space && strncmp(space, lt_slurm_namespace, strlen(lt_slurm_namespace)) == 0)
         launcher = slurm;
     job.size = lt_job_number(variable, launcher->size, 0);
     /* A batch script and an interactive shell have a SLURM_PROCID too. */
@@ -68,8 +60,8 @@ static inline struct lt_job lt_job_read(lt_lookup *variable)
     job.local_size = lt_job_number(variable, launcher->local_size, 0);
     if (job.size != 1 && !(job.id = lt_job_hash(variable, "LEAKTRAIL_JOB", 0)))
         job.id = lt_job_hash(variable, launcher->names[1], lt_job_hash(variable, launcher->names[0], 0));
-    /* A job that is queued again keeps its number. */
+
     if (job.id)
-        job.id = lt_job_hash(variable, "SLURM_RESTART_COUNT", job.id);
+        job.id = lt_job_hash(variable, lt_slurm_restarts, job.id);
     return job;
 }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
+#include "format/known.h"
 #include "kinds/fd/cloexec.h"
 #include "kinds/fd/descriptors.h"
 #include "kinds/task/tasks.h"
@@ -132,8 +133,8 @@ __asm__(".symver lt_old_spawnp, posix_spawnp@" LT_OLD_SPAWN_VERSION ", remove");
 LT_EXPORT int system(const char *command)
 {
     LT_PENDING_CALL("system");
-    struct lt_spawn_record *spawn = lt_spawn_done(lt_spawn_begin(LT_SPAWN_SHELL, "/bin/sh"), 0);
-    uint64_t cloexec_check = lt_cloexec_check("system", "/bin/sh", NULL);
+    struct lt_spawn_record *spawn = lt_spawn_done(lt_spawn_begin(LT_SPAWN_SHELL, lt_glibc_shell), 0);
+    uint64_t cloexec_check = lt_cloexec_check("system", lt_glibc_shell, NULL);
     int saved_errno = errno, status;
 
     errno = 0;

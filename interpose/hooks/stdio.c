@@ -4,6 +4,7 @@
 #include <mntent.h>
 #include <stdio.h>
 
+#include "format/known.h"
 #include "kinds/fd/cloexec.h"
 #include "kinds/fd/descriptors.h"
 #include "kinds/task/tasks.h"
@@ -91,8 +92,8 @@ LT_EXPORT FILE *setmntent(const char *path, const char *mode)
 /* The child is the resource, and the pipe is inner to it. */
 LT_EXPORT FILE *popen(const char *command, const char *mode)
 {
-    struct lt_spawn_record spawn = lt_spawn_begin(LT_SPAWN_SHELL, "/bin/sh");
-    uint64_t cloexec_check = lt_cloexec_check("popen", "/bin/sh", NULL);
+    struct lt_spawn_record spawn = lt_spawn_begin(LT_SPAWN_SHELL, lt_glibc_shell);
+    uint64_t cloexec_check = lt_cloexec_check("popen", lt_glibc_shell, NULL);
     struct opening opening;
     FILE *stream;
 

@@ -24,5 +24,5 @@ bool lt_signal_queue(int32_t pid, uint32_t thread, const siginfo_t *info)
 
 void lt_signal_self(int number)
 {
-    syscall(SYS_tgkill, lt_pid(), lt_thread_id(), number);
+    syscall(SYS_tgkill, syscall(SYS_getpid), syscall(SYS_gettid), number);
 }

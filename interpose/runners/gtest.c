@@ -18,6 +18,7 @@
 
 #include "core/ledger.h"
 #include "core/text.h"
+#include "format/known.h"
 #include "life/boundary.h"
 #include "os/image.h"
 
@@ -275,7 +276,7 @@ static void after_fork_in_child(void)
 
     if (lt_runs_gtest && lt_enter()) {
         is_death_test =
-            lt_read_link("/proc/self/fd/2", path, sizeof path) && strstr(path, "captured_stream.");
+            lt_read_link("/proc/self/fd/2", path, sizeof path) && strstr(path, lt_gtest_capture_file);
         lt_leave();
     }
     if (is_death_test)
@@ -321,9 +322,9 @@ void lt_gtest_start(void)
 
     if (!*lt_recording || atomic_flag_test_and_set(&started))
         return;
-    if (was_given("--gtest_internal_run_death_test=")) {
+    if (was_given(lt_gtest_death_option)) {
         set_flag(LT_DEATH_TEST, true);
-    } else if (!was_given("--gtest_list_tests")) {
+    } else if (!was_given(lt_gtest_list_option)) {
         set_flag(LT_UNMARKED_TESTS, true);
         lt_runs_gtest = true;
         pthread_atfork(NULL, NULL, after_fork_in_child);

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "bind/patch.h"
+#include "format/known.h"
 #include "os/libc.h"
 #include "runners/gtest.h"
 
@@ -137,12 +138,12 @@ static bool is_relocated(void)
     return self == &self;
 }
 
-/* RUN_ALL_TESTS() asks for this variable before anything else, whatever printer it has. */
+/* This is how we learn that RUN_ALL_TESTS() has begun. */
 LT_EXPORT char *getenv(const char *name)
 {
     if (!is_relocated())
         return NULL; /* as glibc's does then, having no environment yet */
-    if (lt_same_name(name, "GTEST_SHARD_STATUS_FILE"))
+    if (lt_same_name(name, lt_gtest_variable))
         lt_gtest_start();
     return REAL(getenv)(name);
 }

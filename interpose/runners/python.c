@@ -5,6 +5,7 @@
  * and costs other Python programs nothing. */
 #include "runners/python.h"
 #include "core/libraries.h"
+#include "format/known.h"
 #include "life/boundary.h"
 
 enum {
@@ -14,7 +15,7 @@ enum {
 static struct runner {
     const char *directory, *name;
     atomic_bool seen;
-} runners[] = {{"/unittest/", "unittest", false}, {"/_pytest/", "pytest", false}};
+} runners[] = {{lt_unittest_directory, "unittest", false}, {lt_pytest_directory, "pytest", false}};
 
 /* Leaves `error` non-empty if the adapter does not load. */
 static const char loader[] =

@@ -2,13 +2,12 @@
 
 #include "core/libraries.h"
 #include "core/pool.h"
+#include "format/known.h"
 #include "kinds/fd/table.h"
 #include "record/blind_spot.h"
 #include "record/owner.h"
 #include "record/shortage.h"
 #include "stack/stack.h"
-
-#define UVERBS "/dev/infiniband/uverbs"
 
 enum {
     CONFIRMATIONS = 64, /* how often an unconfirmed descriptor must be seen while other threads run */
@@ -90,7 +89,7 @@ int lt_fd_opened_at(int fd, struct lt_origin origin, const char *target, bool re
         origin.stack = lt_stack_merged();
     lt_lock();
     hold(fd, origin, target, replaces);
-    if (target && strncmp(target, UVERBS, strlen(UVERBS)) == 0 && !lt_owner() &&
+    if (target && strncmp(target, lt_verbs_device, strlen(lt_verbs_device)) == 0 && !lt_owner() &&
         !lt_family_loaded[LT_FAMILY_VERBS])
         lt_blind_spot(LT_DIRECT_ACCESS, LT_FAMILY_VERBS, target);
     lt_leave_locked();

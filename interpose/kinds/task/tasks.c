@@ -3,6 +3,7 @@
 #include "core/ledger.h"
 #include "core/libraries.h"
 #include "core/options.h"
+#include "format/known.h"
 #include "stack/stack.h"
 
 enum {
@@ -290,7 +291,7 @@ bool lt_child_piped(FILE *stream, struct lt_origin origin)
 
     if (!is_watched(LT_PROCESS) || !lt_enter_locked())
         return false;
-    piped_count += recorded = add_child((uintptr_t)stream, LT_TASK_PIPED, origin, "/bin/sh");
+    piped_count += recorded = add_child((uintptr_t)stream, LT_TASK_PIPED, origin, lt_glibc_shell);
     lt_leave_locked();
     return recorded;
 }
