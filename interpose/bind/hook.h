@@ -87,6 +87,9 @@ struct lt_hook_table {
     void (*fill)(void); /* for a table that is empty until its library loads; needs lt_lock() */
 };
 
+/* Describes the call's object, as LT_DESCRIBE() does. */
+#define LT_DESCRIBE_OBJECT(call, ...) LT_DESCRIBE((call)->tracked->handle.record, __VA_ARGS__)
+
 static inline void *lt_argument(const struct lt_call *call, unsigned index)
 {
     return (void *)call->arguments[index];

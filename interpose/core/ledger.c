@@ -74,16 +74,6 @@ static int set_up_file(int fd, void *header)
     return lt_write_at(fd, header, sizeof *lt_ledger, 0) == sizeof *lt_ledger ? 0 : ENOSPC;
 }
 
-static struct lt_text begin_path(void)
-{
-    struct lt_text text = lt_text_in(path, sizeof path);
-
-    lt_text_add(&text, lt_options.directory);
-    lt_text_add(&text, "/");
-    lt_text_add(&text, lt_options.prefix);
-    return text;
-}
-
 static int write_trouble(int fd, void *error)
 {
     const int32_t fields[] = {LT_TROUBLE_NO_DUMP, *(const int *)error};
@@ -96,12 +86,9 @@ static int write_trouble(int fd, void *error)
  */
 static void report_missing_dump(const char *draft, int error)
 {
-    struct lt_text text;
-
     if (lt_rename(draft, path) || !size_allowed(sizeof *lt_ledger))
         return;
-    text = begin_path();
-    lt_text_add(&text, "-run" LT_SUFFIX);
+    lt_format(path, sizeof path, "%s/%s-run" LT_SUFFIX, lt_options.directory, lt_options.prefix);
     lt_with_file(path, O_WRONLY | O_NONBLOCK, write_trouble, &error);
 }
 
@@ -109,16 +96,11 @@ static void report_missing_dump(const char *draft, int error)
 static bool create_file(struct lt_header *header)
 {
     static char draft[PATH_MAX];
-    struct lt_text text = begin_path();
     int flags = O_RDWR | O_CREAT | O_EXCL, error;
 
-    lt_text_number(&text, "-", (uint64_t)header->pid);
-    lt_text_hex(&text, "-", lt_random() >> 16, 12);
-    lt_text_add(&text, LT_SUFFIX);
-    text = lt_text_in(draft, sizeof draft);
-    lt_text_add(&text, path);
-    lt_text_add(&text, ".new");
-
+    lt_format(path, sizeof path, "%s/%s-%u-%012lx" LT_SUFFIX, lt_options.directory, lt_options.prefix,
+              (unsigned)header->pid, lt_random() >> 16);
+    lt_format(draft, sizeof draft, "%s.new", path);
     if ((error = lt_with_file(draft, flags, set_up_file, header)) == ENOENT) {
         lt_make_parents(draft);
         error = lt_with_file(draft, flags, set_up_file, header);

@@ -54,9 +54,7 @@ static bool read_directory(const char *given)
     if (text.at == text.last)
         return false;
     if (*given != '/') {
-        text = lt_text_in(assignment, sizeof assignment);
-        lt_text_add(&text, "LEAKTRAIL_DIR=");
-        lt_text_add(&text, lt_options.directory);
+        lt_format(assignment, sizeof assignment, "LEAKTRAIL_DIR=%s", lt_options.directory);
         export(assignment);
     }
     return true;
@@ -74,37 +72,33 @@ static bool parse_id(const char **text, uint64_t *id)
 static void read_run(const char *given)
 {
     static char assignment[sizeof "LEAKTRAIL_RUN=" + 16];
-    struct lt_text text = lt_text_in(assignment, sizeof assignment);
     const char *rest = given;
     uint64_t launch = 0;
 
     if (!given) {
         lt_options.run = lt_options.job.id ? lt_options.job.id : lt_random();
         lt_options.made_run = true;
-        lt_text_hex(&text, "LEAKTRAIL_RUN=", lt_options.run, 16);
+        lt_format(assignment, sizeof assignment, "LEAKTRAIL_RUN=%016lx", lt_options.run);
         export(assignment);
     } else if (!parse_id(&rest, &lt_options.run) ||
                (*rest && (*rest++ != '.' || !parse_id(&rest, &launch) || *rest))) {
         lt_options.run = lt_hash(0, given, strlen(given));
         launch = 0;
     }
-    text = lt_text_in(lt_options.prefix, sizeof lt_options.prefix);
-    lt_text_hex(&text, "", lt_options.run, 16);
-    if (launch)
-        lt_text_hex(&text, ".", launch, 16);
+    lt_format(lt_options.prefix, sizeof lt_options.prefix, launch ? "%016lx.%016lx" : "%016lx",
+              lt_options.run, launch);
 }
 
 bool lt_options_read(void)
 {
     const char *value = variable("LEAKTRAIL_DIR");
-    struct lt_text test = lt_text_in(lt_options.test, sizeof lt_options.test);
 
     if (!value || !read_directory(value))
         return false;
     lt_options.job = lt_job_read(variable);
     read_run(variable("LEAKTRAIL_RUN"));
     if ((value = variable("LEAKTRAIL_TEST")))
-        lt_text_add(&test, value);
+        lt_format(lt_options.test, sizeof lt_options.test, "%s", value);
     value = variable("LEAKTRAIL_KINDS");
     if (lt_kinds_parse(&lt_options.kinds, value ? value : "*"))
         lt_options.invalid = *entry_for("LEAKTRAIL_KINDS");

@@ -7,15 +7,10 @@
 int lt_proc_read(int32_t pid, uint32_t thread, const char *name, char *text, size_t size)
 {
     char path[64];
-    struct lt_text built = lt_text_in(path, sizeof path);
+    struct lt_text built = lt_format(path, sizeof path, pid ? "/proc/%u/" : "/proc/self/", (unsigned)pid);
 
-    if (pid)
-        lt_text_number(&built, "/proc/", (uint64_t)pid);
-    else
-        lt_text_add(&built, "/proc/self");
     if (thread)
-        lt_text_number(&built, "/task/", thread);
-    lt_text_add(&built, "/");
+        lt_text_printf(&built, "task/%u/", thread);
     lt_text_add(&built, name);
     return lt_read_file(path, text, size);
 }

@@ -149,10 +149,9 @@ static bool is_superseded(const struct lt_call *call, const struct lt_hook *row,
 {
     const char *variant = variant_of(row, name);
     char symbol[80];
-    struct lt_text text = lt_text_in(symbol, sizeof symbol);
 
-    lt_text_add(&text, name);
-    lt_text_number(&text, "_v", variant[0] && variant[1] == 'v' ? variant[2] - '0' + 1 : 2);
+    lt_format(symbol, sizeof symbol, "%s_v%u", name,
+              variant[0] && variant[1] == 'v' ? variant[2] - '0' + 1U : 2);
     return lt_sibling(call, symbol) != NULL;
 }
 

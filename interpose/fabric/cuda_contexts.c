@@ -108,17 +108,13 @@ static void join_context(struct lt_call *call)
 
 struct lt_text lt_cuda_describe_as(struct lt_call *call, const char *noun, uintptr_t handle)
 {
-    struct lt_text text = lt_object_detail(call->tracked);
+    struct lt_text text = LT_DESCRIBE_OBJECT(call, "%s 0x%lx", noun, handle);
     uint64_t bytes = call->tracked->handle.record->bytes;
 
-    lt_text_add(&text, noun);
-    lt_text_hex(&text, " 0x", handle, 1);
-    if (bytes) {
-        lt_text_number(&text, " of ", bytes);
-        lt_text_add(&text, bytes == 1 ? " byte" : " bytes");
-    }
+    if (bytes)
+        lt_text_printf(&text, " of %lu byte%s", bytes, bytes == 1 ? "" : "s");
     if (call->scratch[LT_CUDA_CONTEXT])
-        lt_text_number(&text, " on device ", call->scratch[LT_CUDA_DEVICE]);
+        lt_text_printf(&text, " on device %lu", call->scratch[LT_CUDA_DEVICE]);
     join_context(call);
     return text;
 }
@@ -177,9 +173,7 @@ uintptr_t lt_cuda_primary(const struct lt_call *call)
 
 void lt_cuda_describe_primary(struct lt_call *call)
 {
-    struct lt_text text = lt_object_detail(call->tracked);
-
-    lt_text_number(&text, "reference to the primary context of device ", (unsigned)call->arguments[1]);
+    LT_DESCRIBE_OBJECT(call, "reference to the primary context of device %u", (unsigned)call->arguments[1]);
 }
 
 static bool is_inactive(const struct lt_call *call, uintptr_t device)

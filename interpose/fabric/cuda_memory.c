@@ -37,7 +37,7 @@ void lt_cuda_describe_retained(struct lt_call *call)
     for (; alias && held < 100; alias = alias->older)
         held++;
     if (!alias && held > 1)
-        lt_text_number(&text, ", which raised its count to ", held);
+        lt_text_printf(&text, ", which raised its count to %lu", held);
 }
 
 static struct lt_range extent_of(const struct lt_object *object)
@@ -69,7 +69,7 @@ void lt_cuda_describe_mapping(struct lt_call *call)
 {
     struct lt_text text = lt_cuda_describe_as(call, "mapping", call->arguments[0]);
 
-    lt_text_hex(&text, " from allocation handle 0x", call->arguments[3], 1);
+    lt_text_printf(&text, " from allocation handle 0x%lx", call->arguments[3]);
     lt_object_link(call->tracked, range_around(call->arguments[0]));
     lt_object_join(call->tracked, MAPPINGS);
 }

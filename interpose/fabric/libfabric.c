@@ -22,19 +22,14 @@ static void hook_tables(struct fid *fid);
 
 static struct lt_text begin(struct lt_call *call, const char *words)
 {
-    struct lt_text text = lt_object_detail(call->tracked);
-
     hook_tables(call->object);
-    lt_text_add(&text, words);
-    return text;
+    return LT_DESCRIBE_OBJECT(call, "%s", words);
 }
 
 static void add_name(struct lt_text *text, const char *before, const char *name)
 {
-    if (name) {
-        lt_text_add(text, before);
-        lt_text_add(text, name);
-    }
+    if (name)
+        lt_text_printf(text, "%s%s", before, name);
 }
 
 /* fi_info */
@@ -43,14 +38,13 @@ static void add_name(struct lt_text *text, const char *before, const char *name)
 static void describe_info(struct lt_call *call)
 {
     const struct fi_info *info = call->object;
-    struct lt_text text = lt_object_detail(call->tracked);
+    struct lt_text text = LT_DESCRIBE_OBJECT(call, "fi_info");
     size_t count = 1;
 
     for (const struct fi_info *node = info->next; node; node = node->next, count++)
         lt_object_add_alias(call->tracked, (uintptr_t)node);
-    lt_text_add(&text, "fi_info");
     if (count > 1)
-        lt_text_number(&text, " list of ", count);
+        lt_text_printf(&text, " list of %lu", count);
     add_name(&text, " for ", info->fabric_attr ? info->fabric_attr->prov_name : NULL);
 }
 
@@ -133,10 +127,8 @@ static void describe_cq(struct lt_call *call)
     const struct fi_cq_attr *attributes = lt_argument(call, 1);
     struct lt_text text = begin(call, "CQ");
 
-    if (attributes && attributes->size) {
-        lt_text_number(&text, " of ", attributes->size);
-        lt_text_add(&text, " entries");
-    }
+    if (attributes && attributes->size)
+        lt_text_printf(&text, " of %lu entries", attributes->size);
     if (attributes && attributes->wait_obj == FI_WAIT_SET) {
         lt_object_add_parent(call->tracked, lt_argument(call, 0));
         lt_object_add_parent(call->tracked, attributes->wait_set);
@@ -149,9 +141,8 @@ static void describe_region(struct lt_call *call, const struct iovec *pieces, si
 
     if (!count)
         return;
-    lt_text_number(&text, " of ", pieces->iov_len);
-    lt_text_hex(&text, " bytes at 0x", (uintptr_t)pieces->iov_base, 1);
-    lt_text_add(&text, count > 1 ? " and more" : "");
+    lt_text_printf(&text, " of %lu bytes at 0x%lx%s", pieces->iov_len, (uintptr_t)pieces->iov_base,
+                   count > 1 ? " and more" : "");
     lt_object_registers(call->tracked, pieces->iov_base, pieces->iov_len);
 }
 
@@ -230,21 +221,17 @@ static int negative_errno(const struct lt_call *call)
     return (int)call->result < 0 ? -(int)call->result : (int)call->result;
 }
 
-#define OPENS(name, kind, index, describer)                                                                  \
-    {                                                                                                        \
-        name, LT_CREATES, LT_FID_##kind, LT_INT_OUT(index), LT_ARG(0), describer, .outermost_only = true     \
-    }
+/* clang-format off */
+#define OPENS(name, kind, index, describer) \
+    {name, LT_CREATES, LT_FID_##kind, LT_INT_OUT(index), LT_ARG(0), describer, .outermost_only = true}
 /* A provider's cache may give the same MR out again. */
-#define REGISTERS(name, index, describer)                                                                    \
-    {                                                                                                        \
-        name, LT_CREATES, LT_FID_MR, LT_INT_OUT(index), LT_ARG(0), describer, .sharing = LT_SHARED,          \
-                                                                              .outermost_only = true         \
-    }
-#define READS_EVENT(name, flags)                                                                             \
-    {                                                                                                        \
-        name, LT_DELIVERS, LT_FI_INFO, LT_ARG(flags), LT_ARG(0), describe_info, .identify = requested_info,  \
-                                                                                .outermost_only = true       \
-    }
+#define REGISTERS(name, index, describer) \
+    {name, LT_CREATES, LT_FID_MR, LT_INT_OUT(index), LT_ARG(0), describer, .sharing = LT_SHARED, \
+     .outermost_only = true}
+#define READS_EVENT(name, flags) \
+    {name, LT_DELIVERS, LT_FI_INFO, LT_ARG(flags), LT_ARG(0), describe_info, .identify = requested_info, \
+     .outermost_only = true}
+/* clang-format on */
 
 struct slot {
     size_t offset;

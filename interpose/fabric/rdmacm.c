@@ -11,18 +11,15 @@ static int failed_with_errno(const struct lt_call *call)
 
 static void describe_channel(struct lt_call *call)
 {
-    struct lt_text text = lt_object_detail(call->tracked);
-
-    lt_text_add(&text, "event channel");
+    LT_DESCRIBE_OBJECT(call, "event channel");
     lt_fd_set_holder(((const struct rdma_event_channel *)call->object)->fd, "an rdma_event_channel",
                      call->origin.stack);
 }
 
 static void write_addresses(struct lt_object *object, const struct rdma_cm_id *id)
 {
-    struct lt_text text = lt_object_detail(object);
+    struct lt_text text = LT_DESCRIBE(object->handle.record, "id");
 
-    lt_text_add(&text, "id");
     lt_text_address(&text, " at ", &id->route.addr.src_addr, sizeof id->route.addr.src_storage);
     lt_text_address(&text, " to ", &id->route.addr.dst_addr, sizeof id->route.addr.dst_storage);
 }
@@ -85,10 +82,8 @@ static void describe_event(struct lt_call *call)
     const char *(*name_of)(enum rdma_cm_event_type) = lt_sibling(call, "rdma_event_str");
     const struct rdma_cm_event *event = call->object;
     struct lt_object *id = lt_object_find(event->id);
-    struct lt_text text = lt_object_detail(call->tracked);
 
-    lt_text_add(&text, name_of ? name_of(event->event) : "an event");
-
+    LT_DESCRIBE_OBJECT(call, "%s", name_of ? name_of(event->event) : "an event");
     /* A connection request counts against the listener. */
     if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST) {
         lt_object_add_parent(call->tracked, event->listen_id);
@@ -109,9 +104,8 @@ static void event_got(struct lt_call *call)
 static void describe_addresses(struct lt_call *call)
 {
     const struct rdma_addrinfo *info = call->object;
-    struct lt_text text = lt_object_detail(call->tracked);
+    struct lt_text text = LT_DESCRIBE_OBJECT(call, "address list");
 
-    lt_text_add(&text, "address list");
     if (info->ai_dst_addr)
         lt_text_address(&text, " for ", info->ai_dst_addr, info->ai_dst_len);
     else if (info->ai_src_addr)
@@ -128,10 +122,9 @@ static uintptr_t socket_given(const struct lt_call *call)
     return (int)call->arguments[0] < 0 ? 0 : lt_key(LT_RDMA_RSOCKET, (unsigned)call->arguments[0], 0);
 }
 
-#define CHANGES_ID(name)                                                                                     \
-    {                                                                                                        \
-        name, LT_CHANGES, LT_RDMA_CM_ID, LT_ARG(0), .describe = describe_id                                  \
-    }
+/* clang-format off */
+#define CHANGES_ID(name) {name, LT_CHANGES, LT_RDMA_CM_ID, LT_ARG(0), .describe = describe_id}
+/* clang-format on */
 
 static const struct lt_hook hooks[] = {
     {"rdma_create_event_channel", LT_CREATES, LT_RDMA_EVENT_CHANNEL, LT_RESULT, .describe = describe_channel},

@@ -8,21 +8,6 @@
 #include "os/image.h"
 #include "record/owner.h"
 
-static void say(struct lt_call *call, const char *words)
-{
-    struct lt_text text = lt_object_detail(call->tracked);
-
-    lt_text_add(&text, words);
-}
-
-static void say_size(struct lt_call *call, const char *what, size_t size)
-{
-    struct lt_text text = lt_object_detail(call->tracked);
-
-    lt_text_number(&text, what, size);
-    lt_text_add(&text, " bytes");
-}
-
 /* The object itself, or an endpoint's parent. NULL if it is unknown. */
 static struct lt_object *worker_of(struct lt_object *object)
 {
@@ -38,12 +23,12 @@ static void add_worker(struct lt_call *call)
 
 static void describe_context(struct lt_call *call)
 {
-    say(call, "UCP context");
+    LT_DESCRIBE_OBJECT(call, "UCP context");
 }
 
 static void describe_worker(struct lt_call *call)
 {
-    say(call, "UCP worker");
+    LT_DESCRIBE_OBJECT(call, "UCP worker");
 }
 
 static void event_descriptor_got(struct lt_call *call)
@@ -54,7 +39,7 @@ static void event_descriptor_got(struct lt_call *call)
 
 static void describe_address(struct lt_call *call)
 {
-    say(call, "a worker's address");
+    LT_DESCRIBE_OBJECT(call, "a worker's address");
     lt_object_is_block(call->tracked);
 }
 
@@ -97,7 +82,7 @@ static uintptr_t request_made(const struct lt_call *call)
 
 static void describe_request(struct lt_call *call)
 {
-    say(call, "request");
+    LT_DESCRIBE_OBJECT(call, "request");
     add_worker(call);
 }
 
@@ -106,9 +91,8 @@ static void describe_request(struct lt_call *call)
 static void describe_endpoint(struct lt_call *call)
 {
     const ucp_ep_params_t *parameters = lt_argument(call, 1);
-    struct lt_text text = lt_object_detail(call->tracked);
+    struct lt_text text = LT_DESCRIBE_OBJECT(call, "endpoint 0x%lx", (uintptr_t)call->object);
 
-    lt_text_hex(&text, "endpoint 0x", (uintptr_t)call->object, 1);
     if (parameters->field_mask & UCP_EP_PARAM_FIELD_CONN_REQUEST)
         lt_text_add(&text, (const char *)call->scratch);
     else if (parameters->field_mask & UCP_EP_PARAM_FIELD_SOCK_ADDR && parameters->sockaddr.addr)
@@ -121,14 +105,14 @@ static void describe_endpoint(struct lt_call *call)
 static void take_connection_request(struct lt_call *call)
 {
     const ucp_ep_params_t *parameters = lt_argument(call, 1);
-    struct lt_text text = lt_text_in((char *)call->scratch, sizeof call->scratch);
+
     const struct lt_object *request;
 
     if (!(parameters->field_mask & UCP_EP_PARAM_FIELD_CONN_REQUEST))
         return;
     request = lt_object_find(parameters->conn_request);
-    lt_text_add(&text, " for a ");
-    lt_text_add(&text, request ? request->handle.record->detail : "connection request");
+    lt_format((char *)call->scratch, sizeof call->scratch, " for a %s",
+              request ? request->handle.record->detail : "connection request");
     lt_call_consumes(call, LT_UCP_CONN_REQUEST, parameters->conn_request);
 }
 
@@ -152,7 +136,7 @@ static bool close_has_finished(const struct lt_object *endpoint)
 
 static void describe_close_request(struct lt_call *call)
 {
-    say(call, "request to close an endpoint");
+    LT_DESCRIBE_OBJECT(call, "request to close an endpoint");
     lt_object_link(call->tracked, worker_of(call->release.alias ? call->release.alias->object : NULL));
 }
 
@@ -191,17 +175,13 @@ static void describe_arrival(struct lt_call *call)
 {
     const struct handler *handler = lt_argument(call, 0);
     ucp_conn_request_attr_t request = {.field_mask = UCP_CONN_REQUEST_ATTR_FIELD_CLIENT_ADDR};
-    struct lt_text text = lt_object_detail(call->tracked);
+    struct lt_text text = LT_DESCRIBE_OBJECT(call, "connection request");
 
-    if (handler->kind == LT_UCP_EP) {
-        lt_text_hex(&text, "endpoint 0x", (uintptr_t)call->object, 1);
-        lt_text_add(&text, " that a listener accepted");
-    } else {
-        lt_text_add(&text, "connection request");
-        if (handler->query && handler->query(call->object, &request) == UCS_OK)
-            lt_text_address(&text, " from ", (const void *)&request.client_address,
-                            sizeof request.client_address);
-    }
+    if (handler->kind == LT_UCP_EP)
+        LT_DESCRIBE_OBJECT(call, "endpoint 0x%lx that a listener accepted", (uintptr_t)call->object);
+    else if (handler->query && handler->query(call->object, &request) == UCS_OK)
+        lt_text_address(&text, " from ", (const void *)&request.client_address,
+                        sizeof request.client_address);
     lt_object_add_parent(call->tracked, handler->worker);
 }
 
@@ -269,9 +249,8 @@ static void describe_listener(struct lt_call *call)
     __typeof__(ucp_listener_query) *query = lt_sibling(call, "ucp_listener_query");
     ucp_listener_attr_t attributes = {.field_mask = UCP_LISTENER_ATTR_FIELD_SOCKADDR};
     struct handler *handler = handler_in(call);
-    struct lt_text text = lt_object_detail(call->tracked);
+    struct lt_text text = LT_DESCRIBE_OBJECT(call, "listener");
 
-    lt_text_add(&text, "listener");
     if (query && query(call->object, &attributes) == UCS_OK)
         lt_text_address(&text, " on ", (const void *)&attributes.sockaddr, sizeof attributes.sockaddr);
     if (handler) {
@@ -288,34 +267,31 @@ static void describe_memory(struct lt_call *call)
     uint64_t fields = parameters->field_mask;
     size_t size = fields & UCP_MEM_MAP_PARAM_FIELD_LENGTH ? parameters->length : 0;
     bool allocated = fields & UCP_MEM_MAP_PARAM_FIELD_FLAGS && parameters->flags & UCP_MEM_MAP_ALLOCATE;
-    struct lt_text text = lt_object_detail(call->tracked);
+    struct lt_text text = LT_DESCRIBE_OBJECT(call, "memory handle for %lu bytes%s", size,
+                                             allocated ? " that UCX allocated" : "");
 
-    lt_text_number(&text, "memory handle for ", size);
-    lt_text_add(&text, allocated ? " bytes that UCX allocated" : " bytes");
     if (!allocated && fields & UCP_MEM_MAP_PARAM_FIELD_ADDRESS) {
-        lt_text_hex(&text, " at 0x", (uintptr_t)parameters->address, 1);
+        lt_text_printf(&text, " at 0x%lx", (uintptr_t)parameters->address);
         lt_object_registers(call->tracked, parameters->address, size);
     }
 }
 
 static void describe_packed_key(struct lt_call *call)
 {
-    say_size(call, "packed key of ", *(const size_t *)lt_argument(call, 3));
+    LT_DESCRIBE_OBJECT(call, "packed key of %lu bytes", *(const size_t *)lt_argument(call, 3));
     lt_object_is_block(call->tracked);
 }
 
 /* A key comes from its worker's pool. The endpoint's close does not touch it. */
 static void describe_key(struct lt_call *call)
 {
-    struct lt_text text = lt_object_detail(call->tracked);
-
-    lt_text_hex(&text, "remote key for endpoint 0x", call->arguments[0], 1);
+    LT_DESCRIBE_OBJECT(call, "remote key for endpoint 0x%lx", call->arguments[0]);
     add_worker(call);
 }
 
 static void describe_stream_data(struct lt_call *call)
 {
-    say_size(call, "received data of ", *(const size_t *)lt_argument(call, 1));
+    LT_DESCRIBE_OBJECT(call, "received data of %lu bytes", *(const size_t *)lt_argument(call, 1));
     add_worker(call);
 }
 
@@ -324,24 +300,16 @@ static int status_result(const struct lt_call *call)
     return (int8_t)call->result < 0 ? (int8_t)call->result : 0;
 }
 
-#define FREES(name, kind, index)                                                                             \
-    {                                                                                                        \
-        name, LT_DESTROYS, LT_UCP_##kind, .object = LT_ARG(index)                                            \
-    }
-#define CLOSES(name, returned)                                                                               \
-    {                                                                                                        \
-        name, LT_DESTROYS, LT_UCP_EP, LT_ARG(0), .refusal = close_refusal, .after = (returned),              \
-                                                 .outermost_only = true                                      \
-    }
-#define WORKS_FOR(name)                                                                                      \
-    {                                                                                                        \
-        name, LT_WORKS_FOR, .object = LT_ARG(0)                                                              \
-    }
-#define SUBMITS(name, parameters)                                                                            \
-    {                                                                                                        \
-        name, LT_DELIVERS, LT_UCP_REQUEST, parameters, LT_ARG(0), describe_request,                          \
-            .identify = request_made, .sharing = LT_MAY_COMPLETE_EARLY, .outermost_only = true               \
-    }
+/* clang-format off */
+#define FREES(name, kind, index) {name, LT_DESTROYS, LT_UCP_##kind, .object = LT_ARG(index)}
+#define CLOSES(name, returned) \
+    {name, LT_DESTROYS, LT_UCP_EP, LT_ARG(0), .refusal = close_refusal, .after = (returned), \
+     .outermost_only = true}
+#define WORKS_FOR(name) {name, LT_WORKS_FOR, .object = LT_ARG(0)}
+#define SUBMITS(name, parameters) \
+    {name, LT_DELIVERS, LT_UCP_REQUEST, parameters, LT_ARG(0), describe_request, .identify = request_made, \
+     .sharing = LT_MAY_COMPLETE_EARLY, .outermost_only = true}
+/* clang-format on */
 
 static const struct lt_hook hooks[] = {
     {"ucp_config_read", LT_CREATES, LT_UCP_CONFIG, .object = LT_OUT(2)},

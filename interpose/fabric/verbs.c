@@ -40,10 +40,7 @@ static uintptr_t buffer_made(const struct lt_call *call)
 
 static void describe_buffer(struct lt_call *call)
 {
-    struct lt_text text = lt_object_detail(call->tracked);
-
-    lt_text_number(&text, "buffer of ", call->arguments[1]);
-    lt_text_add(&text, " bytes");
+    LT_DESCRIBE_OBJECT(call, "buffer of %lu bytes", call->arguments[1]);
 }
 
 static uintptr_t attachment(const struct lt_call *call)
@@ -69,9 +66,7 @@ static uintptr_t cq_event_got(const struct lt_call *call)
 
 static void describe_cq_event(struct lt_call *call)
 {
-    struct lt_text text = lt_object_detail(call->tracked);
-
-    lt_text_add(&text, "completion events");
+    LT_DESCRIBE_OBJECT(call, "completion events");
     lt_object_add_parent(call->tracked, cq_of_event(call));
 }
 
@@ -131,11 +126,9 @@ static void describe_async_event(struct lt_call *call)
 {
     const char *(*name_of)(enum ibv_event_type) = lt_sibling(call, "ibv_event_type_str");
     const struct ibv_async_event *event = lt_argument(call, 1);
-    struct lt_text text = lt_object_detail(call->tracked);
 
-    lt_text_add(&text, "the asynchronous event \"");
-    lt_text_add(&text, name_of ? name_of(event->event_type) : "unknown");
-    lt_text_add(&text, "\"");
+    LT_DESCRIBE_OBJECT(call, "the asynchronous event \"%s\"",
+                       name_of ? name_of(event->event_type) : "unknown");
     lt_object_add_parent(call->tracked, subject_of(event) ? subject_of(event) : lt_argument(call, 0));
 }
 
@@ -156,18 +149,11 @@ static void check_old_interface(struct lt_call *call)
         lt_ledger_trouble(LT_TROUBLE_BINDING, 0, "the IBVERBS_1.0 interface of libibverbs");
 }
 
-#define CREATES(name, kind, describer)                                                                       \
-    {                                                                                                        \
-        name, LT_CREATES, LT_IBV_##kind, LT_RESULT, .describe = (describer)                                  \
-    }
-#define DESTROYS(name, kind)                                                                                 \
-    {                                                                                                        \
-        name, LT_DESTROYS, LT_IBV_##kind, LT_ARG(0), .refusal = errno_result                                 \
-    }
-#define FREES(name, kind)                                                                                    \
-    {                                                                                                        \
-        name, LT_DESTROYS, LT_IBV_##kind, .object = LT_ARG(0)                                                \
-    }
+/* clang-format off */
+#define CREATES(name, kind, describer) {name, LT_CREATES, LT_IBV_##kind, LT_RESULT, .describe = (describer)}
+#define DESTROYS(name, kind) {name, LT_DESTROYS, LT_IBV_##kind, LT_ARG(0), .refusal = errno_result}
+#define FREES(name, kind) {name, LT_DESTROYS, LT_IBV_##kind, .object = LT_ARG(0)}
+/* clang-format on */
 
 static const struct lt_hook exported[] = {
     CREATES("ibv_get_device_list", DEVICE_LIST, lt_describe_device_list),

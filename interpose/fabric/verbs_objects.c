@@ -3,22 +3,14 @@
 #include "fabric/verbs.h"
 #include "kinds/fd/descriptors.h"
 
-static struct lt_text begin(struct lt_call *call, const char *words)
-{
-    struct lt_text text = lt_object_detail(call->tracked);
-
-    lt_text_add(&text, words);
-    return text;
-}
-
-/* Not every provider fills in an object's context, so the pointer is only looked up. */
-static void end(struct lt_call *call, struct lt_text *text, const struct ibv_context *context)
+/* Ends the description with the device's name, and makes the device a parent. Not every provider fills in an
+ * object's context, so the pointer is only looked up. */
+static void on_device(struct lt_call *call, const struct ibv_context *context, struct lt_text text)
 {
     struct lt_object *device = lt_object_find(context);
 
     if (device && device->handle.record->kind == LT_IBV_CONTEXT) {
-        lt_text_add(text, " on ");
-        lt_text_add(text, context->device->name);
+        lt_text_printf(&text, " on %s", context->device->name);
         lt_object_link(call->tracked, device);
     }
 }
@@ -26,9 +18,8 @@ static void end(struct lt_call *call, struct lt_text *text, const struct ibv_con
 void lt_describe_context(struct lt_call *call)
 {
     struct ibv_context *context = call->object;
-    struct lt_text text = begin(call, "device ");
 
-    lt_text_add(&text, context->device->name);
+    LT_DESCRIBE_OBJECT(call, "device %s", context->device->name);
     lt_fd_set_holder(context->cmd_fd, "an ibv_context", call->origin.stack);
     lt_fd_set_holder(context->async_fd, "an ibv_context", call->origin.stack);
 }
@@ -36,50 +27,42 @@ void lt_describe_context(struct lt_call *call)
 void lt_describe_device_list(struct lt_call *call)
 {
     struct ibv_device *const *devices = call->object;
-    struct lt_text text = begin(call, *devices ? "list of " : "empty list of devices");
+    struct lt_text text = LT_DESCRIBE_OBJECT(call, *devices ? "list of " : "empty list of devices");
 
-    for (size_t i = 0; devices[i]; i++) {
-        lt_text_add(&text, i ? ", " : "");
-        lt_text_add(&text, devices[i]->name);
-    }
+    for (size_t i = 0; devices[i]; i++)
+        lt_text_printf(&text, "%s%s", i ? ", " : "", devices[i]->name);
 }
 
 void lt_describe_on_device(struct lt_call *call)
 {
-    struct lt_text text = begin(call, lt_kind_name(call->tracked->handle.record->kind));
-
-    end(call, &text, *(struct ibv_context *const *)call->object);
+    on_device(call, *(struct ibv_context *const *)call->object,
+              LT_DESCRIBE_OBJECT(call, "%s", lt_kind_name(call->tracked->handle.record->kind)));
 }
 
 void lt_describe_pd(struct lt_call *call)
 {
     const struct ibv_pd *pd = call->object;
-    struct lt_text text = begin(call, "PD");
 
-    lt_text_number(&text, " with handle ", pd->handle);
-    end(call, &text, pd->context);
+    on_device(call, pd->context, LT_DESCRIBE_OBJECT(call, "PD with handle %u", pd->handle));
 }
 
 void lt_describe_parent_domain(struct lt_call *call)
 {
     const struct ibv_parent_domain_init_attr *attributes = lt_argument(call, 1);
-    struct lt_text text = begin(call, "parent domain");
 
     lt_object_add_parent(call->tracked, attributes->pd);
     lt_object_add_parent(call->tracked, attributes->td);
-    end(call, &text, lt_argument(call, 0));
+    on_device(call, lt_argument(call, 0), LT_DESCRIBE_OBJECT(call, "parent domain"));
 }
 
 void lt_describe_mr(struct lt_call *call)
 {
     const struct ibv_mr *mr = call->object;
-    struct lt_text text = begin(call, "MR");
 
-    lt_text_number(&text, " of ", mr->length);
-    lt_text_hex(&text, " bytes at 0x", (uintptr_t)mr->addr, 1);
-    lt_text_hex(&text, " with lkey 0x", mr->lkey, 1);
     lt_object_add_parent(call->tracked, mr->pd);
-    end(call, &text, mr->context);
+    on_device(call, mr->context,
+              LT_DESCRIBE_OBJECT(call, "MR of %lu bytes at 0x%lx with lkey 0x%x", mr->length,
+                                 (uintptr_t)mr->addr, mr->lkey));
 }
 
 /* With on-demand paging the kernel follows changes to the address space. */
@@ -101,30 +84,24 @@ void lt_describe_dm_mr(struct lt_call *call)
 void lt_describe_mw(struct lt_call *call)
 {
     const struct ibv_mw *mw = call->object;
-    struct lt_text text = begin(call, "MW");
 
-    lt_text_number(&text, " of type ", (unsigned)call->arguments[1]);
     lt_object_add_parent(call->tracked, lt_argument(call, 0));
-    end(call, &text, mw->context);
+    on_device(call, mw->context, LT_DESCRIBE_OBJECT(call, "MW of type %u", (unsigned)call->arguments[1]));
 }
 
 void lt_describe_comp_channel(struct lt_call *call)
 {
     const struct ibv_comp_channel *channel = call->object;
-    struct lt_text text = begin(call, "completion channel");
 
     lt_fd_set_holder(channel->fd, "an ibv_comp_channel", call->origin.stack);
-    end(call, &text, channel->context);
+    on_device(call, channel->context, LT_DESCRIBE_OBJECT(call, "completion channel"));
 }
 
 void lt_describe_cq(struct lt_call *call)
 {
     const struct ibv_cq *cq = call->object; /* an ibv_cq_ex begins with the same fields */
-    struct lt_text text = begin(call, "CQ");
 
-    lt_text_number(&text, " of ", (uint64_t)cq->cqe);
-    lt_text_add(&text, " entries");
-    end(call, &text, cq->context);
+    on_device(call, cq->context, LT_DESCRIBE_OBJECT(call, "CQ of %u entries", (unsigned)cq->cqe));
     lt_object_add_parent(call->tracked, cq->channel);
 }
 
@@ -146,10 +123,11 @@ static void describe_qp(struct lt_call *call, enum ibv_qp_type type)
                                         [IBV_QPT_XRC_SEND] = "XRC send",
                                         [IBV_QPT_XRC_RECV] = "XRC receive"};
     const struct ibv_qp *qp = call->object;
-    struct lt_text text = begin(call, (size_t)type < LT_COUNT(types) && types[type] ? types[type] : "driver");
 
-    lt_text_number(&text, " QP number ", qp->qp_num);
-    end(call, &text, qp->context);
+    on_device(call, qp->context,
+              LT_DESCRIBE_OBJECT(call, "%s QP number %u",
+                                 (size_t)type < LT_COUNT(types) && types[type] ? types[type] : "driver",
+                                 qp->qp_num));
 }
 
 static void add_queues(struct lt_call *call, const struct ibv_qp_init_attr *attributes)
@@ -192,11 +170,8 @@ void lt_describe_opened_qp(struct lt_call *call)
 
 static void describe_srq(struct lt_call *call, const struct ibv_srq_attr *attributes)
 {
-    struct lt_text text = begin(call, "SRQ");
-
-    lt_text_number(&text, " of ", attributes->max_wr);
-    lt_text_add(&text, " entries");
-    end(call, &text, ((const struct ibv_srq *)call->object)->context);
+    on_device(call, ((const struct ibv_srq *)call->object)->context,
+              LT_DESCRIBE_OBJECT(call, "SRQ of %u entries", attributes->max_wr));
 }
 
 void lt_describe_srq(struct lt_call *call)
@@ -221,14 +196,13 @@ void lt_describe_srq_ex(struct lt_call *call)
 static void describe_ah(struct lt_call *call, const union ibv_gid *gid, uint16_t lid)
 {
     const struct ibv_ah *ah = call->object;
-    struct lt_text text = begin(call, "AH");
+    struct lt_text text = LT_DESCRIBE_OBJECT(call, gid ? "AH" : "AH for LID %u", lid);
 
     if (gid)
         lt_text_ipv6(&text, " for GID ", gid->raw);
-    else
-        lt_text_number(&text, " for LID ", lid);
+
     lt_object_add_parent(call->tracked, ah->pd);
-    end(call, &text, ah->context);
+    on_device(call, ah->context, text);
 }
 
 void lt_describe_ah(struct lt_call *call)
@@ -247,33 +221,27 @@ void lt_describe_ah_from_wc(struct lt_call *call)
 
 void lt_describe_dm(struct lt_call *call)
 {
-    struct lt_text text = begin(call, "device memory");
-
-    lt_text_number(&text, " of ", ((const struct ibv_alloc_dm_attr *)lt_argument(call, 1))->length);
-    lt_text_add(&text, " bytes");
-    end(call, &text, lt_argument(call, 0));
+    on_device(call, lt_argument(call, 0),
+              LT_DESCRIBE_OBJECT(call, "device memory of %lu bytes",
+                                 ((const struct ibv_alloc_dm_attr *)lt_argument(call, 1))->length));
 }
 
 void lt_describe_wq(struct lt_call *call)
 {
     const struct ibv_wq_init_attr *attributes = lt_argument(call, 1);
-    struct lt_text text = begin(call, "WQ");
 
-    lt_text_number(&text, " number ", ((const struct ibv_wq *)call->object)->wq_num);
     lt_object_add_parent(call->tracked, attributes->pd);
     lt_object_add_parent(call->tracked, attributes->cq);
-    end(call, &text, lt_argument(call, 0));
+    on_device(call, lt_argument(call, 0),
+              LT_DESCRIBE_OBJECT(call, "WQ number %u", ((const struct ibv_wq *)call->object)->wq_num));
 }
 
 void lt_describe_ind_table(struct lt_call *call)
 {
     const struct ibv_rwq_ind_table_init_attr *attributes = lt_argument(call, 1);
     size_t count = (size_t)1 << attributes->log_ind_tbl_size;
-    struct lt_text text = begin(call, "indirection table");
 
-    lt_text_number(&text, " of ", count);
-    lt_text_add(&text, " WQs");
-    end(call, &text, lt_argument(call, 0));
+    on_device(call, lt_argument(call, 0), LT_DESCRIBE_OBJECT(call, "indirection table of %lu WQs", count));
     for (size_t i = 0; i < count; i++)
         lt_object_add_parent(call->tracked, attributes->ind_tbl[i]);
 }
@@ -281,19 +249,16 @@ void lt_describe_ind_table(struct lt_call *call)
 /* The first argument is a QP, or mlx5's matcher, which is not tracked. */
 void lt_describe_flow(struct lt_call *call)
 {
-    struct lt_text text = begin(call, "flow");
-
     lt_object_add_parent(call->tracked, lt_argument(call, 0));
-    end(call, &text, ((const struct ibv_flow *)call->object)->context);
+    on_device(call, ((const struct ibv_flow *)call->object)->context, LT_DESCRIBE_OBJECT(call, "flow"));
 }
 
 void lt_describe_mcast(struct lt_call *call)
 {
     const struct ibv_qp *qp = lt_argument(call, 0);
-    struct lt_text text = begin(call, "attachment");
+    struct lt_text text = LT_DESCRIBE_OBJECT(call, "attachment of QP %u", qp->qp_num);
 
-    lt_text_number(&text, " of QP ", qp->qp_num);
     lt_text_ipv6(&text, " to the group ", lt_argument(call, 1));
     lt_object_add_parent(call->tracked, qp);
-    end(call, &text, qp->context);
+    on_device(call, qp->context, text);
 }

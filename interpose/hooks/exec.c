@@ -24,52 +24,22 @@ static int returned(struct attempt attempt, int result)
     return result;
 }
 
-static int execute(__typeof__(execve) *real, const char *program, char *const arguments[],
-                   char *const environment[])
-{
-    struct attempt attempt = begin(program);
+/* clang-format off */
+#define EXECS(function, program, parameters, ...) \
+    LT_EXPORT int function parameters \
+    { \
+        struct attempt attempt = begin(program); \
+        return returned(attempt, REAL(function)(__VA_ARGS__)); \
+    }
 
-    return returned(attempt, real(program, arguments, environment));
-}
-
-LT_EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
-{
-    return execute(REAL(execve), path, arguments, environment);
-}
-
-LT_EXPORT int execvpe(const char *name, char *const arguments[], char *const environment[])
-{
-    return execute(REAL(execvpe), name, arguments, environment);
-}
-
-LT_EXPORT int execv(const char *path, char *const arguments[])
-{
-    struct attempt attempt = begin(path);
-
-    return returned(attempt, REAL(execv)(path, arguments));
-}
-
-LT_EXPORT int execvp(const char *name, char *const arguments[])
-{
-    struct attempt attempt = begin(name);
-
-    return returned(attempt, REAL(execvp)(name, arguments));
-}
-
-LT_EXPORT int fexecve(int fd, char *const arguments[], char *const environment[])
-{
-    struct attempt attempt = begin("a program given by descriptor");
-
-    return returned(attempt, REAL(fexecve)(fd, arguments, environment));
-}
-
-LT_EXPORT int execveat(int directory, const char *path, char *const arguments[], char *const environment[],
-                       int flags)
-{
-    struct attempt attempt = begin(path);
-
-    return returned(attempt, REAL(execveat)(directory, path, arguments, environment, flags));
-}
+EXECS(execv, path, (const char *path, char *const argv[]), path, argv)
+EXECS(execvp, name, (const char *name, char *const argv[]), name, argv)
+EXECS(execve, path, (const char *path, char *const argv[], char *const envp[]), path, argv, envp)
+EXECS(execvpe, name, (const char *name, char *const argv[], char *const envp[]), name, argv, envp)
+EXECS(fexecve, "a program given by descriptor", (int fd, char *const argv[], char *const envp[]), fd, argv, envp)
+EXECS(execveat, path, (int directory, const char *path, char *const argv[], char *const envp[], int flags),
+      directory, path, argv, envp, flags)
+/* clang-format on */
 
 static size_t count_arguments(const char *first, va_list rest)
 {
@@ -88,42 +58,27 @@ static int execute_list(__typeof__(execve) *real, const char *program, const cha
 {
     size_t count = count_arguments(first, rest);
     char *arguments[count + 1];
+    struct attempt attempt;
 
     arguments[0] = (char *)first;
     for (size_t i = 1; i <= count; i++)
         arguments[i] = va_arg(rest, char *);
-    return execute(real, program, arguments, environment_follows ? va_arg(rest, char **) : environ);
+    attempt = begin(program);
+    return returned(attempt, real(program, arguments, environment_follows ? va_arg(rest, char **) : environ));
 }
 
-LT_EXPORT int execl(const char *path, const char *first, ...)
-{
-    va_list rest;
-    int result;
+/* clang-format off */
+#define EXECS_LIST(function, real, environment_follows) \
+    LT_EXPORT int function(const char *program, const char *first, ...) \
+    { \
+        va_list rest; \
+        va_start(rest, first); \
+        int result = execute_list(REAL(real), program, first, rest, environment_follows); \
+        va_end(rest); \
+        return result; \
+    }
 
-    va_start(rest, first);
-    result = execute_list(REAL(execve), path, first, rest, false);
-    va_end(rest);
-    return result;
-}
-
-LT_EXPORT int execle(const char *path, const char *first, ...)
-{
-    va_list rest;
-    int result;
-
-    va_start(rest, first);
-    result = execute_list(REAL(execve), path, first, rest, true);
-    va_end(rest);
-    return result;
-}
-
-LT_EXPORT int execlp(const char *name, const char *first, ...)
-{
-    va_list rest;
-    int result;
-
-    va_start(rest, first);
-    result = execute_list(REAL(execvpe), name, first, rest, false);
-    va_end(rest);
-    return result;
-}
+EXECS_LIST(execl, execve, false)
+EXECS_LIST(execle, execve, true)
+EXECS_LIST(execlp, execvpe, false)
+/* clang-format on */

@@ -35,52 +35,26 @@ LT_EXPORT int thrd_create(thrd_t *thread, thrd_start_t function, void *argument)
     return result;
 }
 
-_Static_assert(thrd_success == 0, "joined() takes both kinds of result");
+_Static_assert(thrd_success == 0, "JOINS takes both kinds of result");
 
-static int joined(pthread_t thread, uint64_t serial, const char *call, int error)
-{
-    if (!error)
-        lt_thread_joined(thread, serial, call);
-    return error;
-}
+/* clang-format off */
+#define JOINS(function, parameters, ...) \
+    LT_EXPORT int function parameters \
+    { \
+        uint64_t serial = lt_thread_serial(thread); \
+        int error = REAL(function)(__VA_ARGS__); \
+        if (!error) \
+            lt_thread_joined(thread, serial, #function); \
+        return error; \
+    }
 
-LT_EXPORT int pthread_join(pthread_t thread, void **result)
-{
-    uint64_t serial = lt_thread_serial(thread);
-
-    return joined(thread, serial, "pthread_join", REAL(pthread_join)(thread, result));
-}
-
-LT_EXPORT int pthread_tryjoin_np(pthread_t thread, void **result)
-{
-    uint64_t serial = lt_thread_serial(thread);
-
-    return joined(thread, serial, "pthread_tryjoin_np", REAL(pthread_tryjoin_np)(thread, result));
-}
-
-LT_EXPORT int pthread_timedjoin_np(pthread_t thread, void **result, const struct timespec *deadline)
-{
-    uint64_t serial = lt_thread_serial(thread);
-
-    return joined(thread, serial, "pthread_timedjoin_np",
-                  REAL(pthread_timedjoin_np)(thread, result, deadline));
-}
-
-LT_EXPORT int pthread_clockjoin_np(pthread_t thread, void **result, clockid_t clock,
-                                   const struct timespec *deadline)
-{
-    uint64_t serial = lt_thread_serial(thread);
-
-    return joined(thread, serial, "pthread_clockjoin_np",
-                  REAL(pthread_clockjoin_np)(thread, result, clock, deadline));
-}
-
-LT_EXPORT int thrd_join(thrd_t thread, int *result)
-{
-    uint64_t serial = lt_thread_serial(thread);
-
-    return joined(thread, serial, "thrd_join", REAL(thrd_join)(thread, result));
-}
+JOINS(pthread_join, (pthread_t thread, void **result), thread, result)
+JOINS(pthread_tryjoin_np, (pthread_t thread, void **result), thread, result)
+JOINS(pthread_timedjoin_np, (pthread_t thread, void **result, const struct timespec *end), thread, result, end)
+JOINS(pthread_clockjoin_np, (pthread_t thread, void **result, clockid_t clock, const struct timespec *end),
+      thread, result, clock, end)
+JOINS(thrd_join, (thrd_t thread, int *result), thread, result)
+/* clang-format on */
 
 /* It fails only for a thread that is detached already. */
 LT_EXPORT int pthread_detach(pthread_t thread)

@@ -6,7 +6,6 @@
 #include "life/spawn.h"
 #include "os/libc.h"
 
-/* The program may have given no place for the status. */
 static pid_t reaped(const char *call, pid_t pid, const int *status)
 {
     if (pid > 0 && WIFSIGNALED(*status))
@@ -16,33 +15,20 @@ static pid_t reaped(const char *call, pid_t pid, const int *status)
     return pid;
 }
 
-LT_EXPORT pid_t wait(int *status)
-{
-    int own, *place = status ? status : &own;
+/* The program may have given no place for the status. */
+/* clang-format off */
+#define WAITS(function, parameters, ...) \
+    LT_EXPORT pid_t function parameters \
+    { \
+        int own, *place = status ? status : &own; \
+        return reaped(#function, REAL(function)(__VA_ARGS__), place); \
+    }
 
-    return reaped("wait", REAL(wait)(place), place);
-}
-
-LT_EXPORT pid_t waitpid(pid_t pid, int *status, int options)
-{
-    int own, *place = status ? status : &own;
-
-    return reaped("waitpid", REAL(waitpid)(pid, place, options), place);
-}
-
-LT_EXPORT pid_t wait3(int *status, int options, struct rusage *usage)
-{
-    int own, *place = status ? status : &own;
-
-    return reaped("wait3", REAL(wait3)(place, options, usage), place);
-}
-
-LT_EXPORT pid_t wait4(pid_t pid, int *status, int options, struct rusage *usage)
-{
-    int own, *place = status ? status : &own;
-
-    return reaped("wait4", REAL(wait4)(pid, place, options, usage), place);
-}
+WAITS(wait, (int *status), place)
+WAITS(waitpid, (pid_t pid, int *status, int options), pid, place, options)
+WAITS(wait3, (int *status, int options, struct rusage *usage), place, options, usage)
+WAITS(wait4, (pid_t pid, int *status, int options, struct rusage *usage), pid, place, options, usage)
+/* clang-format on */
 
 LT_EXPORT int waitid(idtype_t type, id_t id, siginfo_t *info, int options)
 {

@@ -76,9 +76,11 @@ void lt_handle_publish(struct lt_handle *handle)
     __atomic_store_n(&handle->record->state, LT_LIVE, __ATOMIC_RELEASE);
 }
 
-struct lt_text lt_handle_detail(struct lt_handle_record *record)
+void lt_handle_describe_path(struct lt_handle_record *record, const char *path)
 {
-    return lt_text_in(record->detail, sizeof record->detail);
+    struct lt_text text = lt_text_in(record->detail, sizeof record->detail);
+
+    lt_text_path(&text, path);
 }
 
 static void recycle(struct lt_handle_record *record)

@@ -24,7 +24,10 @@ struct lt_handle_record *lt_handle_begin(struct lt_handle *handle, enum lt_kind 
 struct lt_handle_record *lt_handle_begin_piece(struct lt_handle *handle,
                                                const struct lt_handle_record *model);
 void lt_handle_publish(struct lt_handle *handle);
-struct lt_text lt_handle_detail(struct lt_handle_record *record);
+/* Replaces a record's description, and returns the text so that more can be added. */
+#define LT_DESCRIBE(record, ...) lt_format((record)->detail, sizeof(record)->detail, __VA_ARGS__)
+/* The same for one that is only a path. */
+void lt_handle_describe_path(struct lt_handle_record *record, const char *path);
 
 /* `call` is NULL if the resource vanished without a hook seeing it. */
 void lt_handle_release(struct lt_handle *handle, const char *call);

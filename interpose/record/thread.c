@@ -3,7 +3,6 @@
 #include "core/ledger.h"
 #include "core/pool.h"
 #include "core/signal_stack.h"
-#include "record/scope.h"
 
 /* No code of ours runs when a thread ends, since that would take a pthread key or the program's heap. A
  * thread's slot is reused once the kernel no longer knows the thread. */

@@ -103,11 +103,7 @@ static void count_test(void)
 
 static uint64_t begin_scope(const char *first, const char *separator, const char *last, bool is_fixture)
 {
-    struct lt_text text = lt_text_in(latest_name, sizeof latest_name);
-
-    lt_text_add(&text, first);
-    lt_text_add(&text, separator);
-    lt_text_add(&text, last);
+    lt_format(latest_name, sizeof latest_name, "%s%s%s", first, separator, last);
     return lt_boundary_begin(latest_name, is_fixture);
 }
 

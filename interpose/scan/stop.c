@@ -192,10 +192,8 @@ static bool list_threads(void)
 {
     int own_id = (int)lt_thread_id(), error;
     char path[32];
-    struct lt_text text = lt_text_in(path, sizeof path);
 
-    lt_text_number(&text, "/proc/", (uint64_t)process_id);
-    lt_text_add(&text, "/task");
+    lt_format(path, sizeof path, "/proc/%u/task", (unsigned)process_id);
     lt_lock();
     error = lt_with_file(path, O_RDONLY | O_DIRECTORY, add_threads, &own_id);
     lt_unlock();

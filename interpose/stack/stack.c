@@ -19,17 +19,14 @@ __attribute__((noinline)) static void check(const struct lt_trace *trace)
 {
     struct lt_trace reference = {.hidden_tag = trace->hidden_tag};
     char message[100];
-    struct lt_text text = lt_text_in(message, sizeof message);
 
     lt_libunwind_walk(&reference);
     for (unsigned i = 0; i < trace->count || i < reference.count; i++) {
         uint64_t ours = i < trace->count ? trace->frames[i] : 0, theirs = reference.frames[i];
 
         if (ours != theirs) {
-            lt_text_number(&text, "frame ", i);
-            lt_text_hex(&text, " is ", ours, 16);
-            lt_text_hex(&text, " and libunwind has ", theirs, 16);
-            lt_text_hex(&text, ", after ", i ? reference.frames[i - 1] : 0, 16);
+            lt_format(message, sizeof message, "frame %u is %016lx and libunwind has %016lx, after %016lx", i,
+                      ours, theirs, i ? reference.frames[i - 1] : 0);
             lt_ledger_trouble(LT_TROUBLE_UNWIND, 0, message);
         }
         if (ours != theirs || LT_FRAME_TAG(ours) == 0)

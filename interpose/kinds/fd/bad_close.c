@@ -96,9 +96,7 @@ void lt_bad_close_check_holder(int fd, struct lt_handle_record *record, const ch
         draft = lt_misuse_draft(LT_CLOSED_UNDER_OWNER, LT_FD, (uint64_t)fd, record, call);
         draft.earlier = draft.moment;
         draft.moment = (struct lt_moment){0};
-        text = lt_text_in(draft.detail, sizeof draft.detail);
-        lt_text_add(&text, history->holder);
-        lt_text_add(&text, " owned it: ");
+        text = LT_DESCRIBE(&draft, "%s owned it: ", history->holder);
         lt_text_path(&text, record->detail);
         history->under_holder = lt_misuse_confirm(&draft);
     }

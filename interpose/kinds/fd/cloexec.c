@@ -2,9 +2,7 @@
 
 #include "core/ledger.h"
 #include "core/options.h"
-#include "kinds/fd/descriptors.h"
 #include "kinds/fd/table.h"
-#include "stack/stack.h"
 
 /* glibc's struct __spawn_action, which no installed header has. It has only ever gained types. */
 struct spawn_action {

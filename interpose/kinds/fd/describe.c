@@ -33,19 +33,18 @@ void lt_fd_describe(struct lt_handle_record *record)
 {
     static char target[PATH_MAX]; /* under the lock */
     char link[48];
-    struct lt_text text = lt_text_in(link, sizeof link);
+    struct lt_text text;
     int fd = (int)record->id;
 
-    lt_text_number(&text, "/proc/thread-self/fd/", record->id);
+    lt_format(link, sizeof link, "/proc/thread-self/fd/%lu", record->id);
     if (!lt_read_link(link, target, sizeof target))
         return;
-    text = lt_handle_detail(record);
+
     if (strncmp(target, "socket:", 7) != 0) {
-        lt_text_path(&text, target);
+        lt_handle_describe_path(record, target);
         return;
     }
-    lt_text_add(&text, protocol_name(fd));
-    lt_text_add(&text, "socket");
+    text = LT_DESCRIBE(record, "%ssocket", protocol_name(fd));
     add_address(&text, lt_socket_option(fd, SO_ACCEPTCONN) ? " listening on " : " at ", fd, false);
     add_address(&text, " connected to ", fd, true);
 }

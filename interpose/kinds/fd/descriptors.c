@@ -52,7 +52,6 @@ static bool belongs_to_outer_scope(const struct lt_descriptor *descriptor)
 static void hold(int fd, struct lt_origin origin, const char *target, bool replaces)
 {
     struct lt_descriptor *descriptor = lt_fd_entry((size_t)fd);
-    struct lt_text detail;
 
     if (!descriptor)
         return;
@@ -69,8 +68,8 @@ static void hold(int fd, struct lt_origin origin, const char *target, bool repla
     forget(descriptor, replaces ? origin.call : NULL);
     if (!replaces)
         lt_bad_close_reopened(fd);
-    detail = lt_handle_detail(lt_handle_begin(&descriptor->handle, LT_FD, (uint64_t)fd, origin));
-    lt_text_path(&detail, target ? target : "");
+    lt_handle_describe_path(lt_handle_begin(&descriptor->handle, LT_FD, (uint64_t)fd, origin),
+                            target ? target : "");
     publish(descriptor);
 }
 

@@ -4,7 +4,6 @@
 
 #include "core/ledger.h"
 #include "kinds/heap/heap.h"
-#include "os/libc.h"
 
 enum {
     MAX_FRUITLESS_SEARCHES = 64

@@ -125,7 +125,6 @@ static struct lt_mapping *add_new(struct lt_range range, int flags, int fd, stru
     const struct lt_mapping *under = flags & MAP_FIXED ? lt_mapping_from(range.start) : NULL;
     struct lt_mapping *mapping = lt_alloc(sizeof *mapping);
     struct lt_handle_record *record;
-    struct lt_text detail;
 
     if (!mapping)
         return NULL;
@@ -143,8 +142,7 @@ static struct lt_mapping *add_new(struct lt_range range, int flags, int fd, stru
             join_ring(mapping, fd);
     } else {
         record->flags = (flags & MAP_TYPE) == MAP_PRIVATE ? LT_MEMORY : 0;
-        detail = lt_handle_detail(record);
-        lt_text_add(&detail, record->flags ? "private anonymous memory" : "shared anonymous memory");
+        LT_DESCRIBE(record, "%s anonymous memory", record->flags ? "private" : "shared");
     }
     resize(mapping, range.start, range.end);
     lt_handle_publish(&mapping->handle);

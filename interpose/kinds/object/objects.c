@@ -42,11 +42,6 @@ lt_ref lt_object_stack(uintptr_t address)
     return stack;
 }
 
-struct lt_text lt_object_detail(struct lt_object *object)
-{
-    return lt_handle_detail(object->handle.record);
-}
-
 void lt_object_link(struct lt_object *object, struct lt_object *parent)
 {
     struct lt_link **end = &object->parents, *link;

@@ -54,8 +54,7 @@ void lt_object_add_alias(struct lt_object *object, uintptr_t address);
 
 /* NULL if there is none. */
 struct lt_object *lt_object_find(const void *address);
-/* Empties the description, and returns it to be written. */
-struct lt_text lt_object_detail(struct lt_object *object);
+
 /* Ignores a parent that is NULL. The first is the one that ownership trees show. */
 void lt_object_link(struct lt_object *object, struct lt_object *parent);
 void lt_object_add_parent(struct lt_object *object, const void *address);

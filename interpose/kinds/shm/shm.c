@@ -35,14 +35,10 @@ static bool enter(void)
 /* glibc ignores leading slashes. */
 static void fill_name(struct lt_ipc_name *name, struct lt_ipc_target target)
 {
-    struct lt_text text;
-
     *name = (struct lt_ipc_name){lt_ipc_space(lt_ipc_kernel, target.type), target.type, target.number, ""};
-    text = lt_text_in(name->text, sizeof name->text);
-    if (target.name) {
-        lt_text_add(&text, target.prefix);
-        lt_text_add(&text, target.name + strspn(target.name, "/"));
-    }
+    if (target.name)
+        lt_format(name->text, sizeof name->text, "%s%s", target.prefix,
+                  target.name + strspn(target.name, "/"));
 }
 
 static struct object *find(uint64_t key)
@@ -86,15 +82,11 @@ static struct object *unused_object(void)
 
 static void describe(struct lt_handle_record *record, struct lt_ipc_target target, const char *noun)
 {
-    struct lt_text detail = lt_handle_detail(record);
+    struct lt_text detail =
+        LT_DESCRIBE(record, target.name ? "%s /" : "%s with id %u", noun, (unsigned)target.number);
 
-    lt_text_add(&detail, noun);
-    if (target.name) {
-        lt_text_add(&detail, " /");
+    if (target.name)
         lt_text_path(&detail, target.name + strspn(target.name, "/"));
-    } else {
-        lt_text_number(&detail, " with id ", (uint64_t)target.number);
-    }
 }
 
 void lt_ipc_created(struct lt_ipc_target target, const char *noun, const char *call, lt_ref stack,

@@ -157,13 +157,11 @@ struct lt_task *lt_task_begin_thread(struct lt_origin origin, bool detached, uin
 
 void lt_task_name_thread(struct lt_task *task, pthread_t thread, uint32_t number)
 {
-    struct lt_text detail = lt_handle_detail(task->handle.record);
-
     if (!task->key)
         set_key(task, thread);
     task->handle.record->id |= number;
     if (number)
-        lt_text_number(&detail, "thread ", number);
+        LT_DESCRIBE(task->handle.record, "thread %u", number);
 }
 
 uint64_t lt_thread_serial(pthread_t thread)
@@ -209,10 +207,8 @@ static bool add_child(uintptr_t key, uint64_t id, struct lt_origin origin, const
 
     if (!task)
         return false;
-    detail = lt_handle_detail(task->handle.record);
-    lt_text_add(&detail, "child");
-    if (lt_task_number(task))
-        lt_text_number(&detail, " ", (uint64_t)lt_task_number(task));
+    detail = LT_DESCRIBE(task->handle.record, lt_task_number(task) ? "child %u" : "child",
+                         (unsigned)lt_task_number(task));
     if (program && lt_readable((uintptr_t)program)) {
         lt_text_add(&detail, " for ");
         lt_text_path(&detail, program);

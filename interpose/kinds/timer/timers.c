@@ -54,14 +54,12 @@ static const char *clock_name(clockid_t clock)
 
 static void describe(struct lt_handle_record *record, clockid_t clock, const struct sigevent *event)
 {
-    struct lt_text detail = lt_handle_detail(record);
+    struct lt_text detail = LT_DESCRIBE(record, "timer on %s", clock_name(clock));
 
-    lt_text_add(&detail, "timer on ");
-    lt_text_add(&detail, clock_name(clock));
     if (event && event->sigev_notify == SIGEV_THREAD)
         lt_text_add(&detail, " that starts a thread");
     else if (!event || event->sigev_notify != SIGEV_NONE)
-        lt_text_number(&detail, " that sends signal ", (uint64_t)(event ? event->sigev_signo : SIGALRM));
+        lt_text_printf(&detail, " that sends signal %u", (unsigned)(event ? event->sigev_signo : SIGALRM));
 }
 
 void lt_timer_created(timer_t id, clockid_t clock, const struct sigevent *event, lt_ref stack)
