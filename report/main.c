@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "commands/command.h"
 #include "kernel/watch.h"
+#include "model/finding.h"
 
 static const struct command *const commands[] = {
     &run_command,        &report_command, &baseline_command, &diff_command,

@@ -1,7 +1,7 @@
 /* Files that people edit. Errors are returned as text, and NULL means success. */
 #pragma once
 
-#include "base/memory.h"
+#include "base/list.h"
 
 enum {
     MAX_TEXT_FILE_MB = 256,

@@ -1,10 +1,10 @@
 #include "base/progress.h"
 
 #include <stdbool.h>
-#include <stdint.h>
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "base/clock.h"
 
 enum {
     FIRST_MS = 1000,
@@ -16,13 +16,12 @@ static int width; /* of what is on the line */
 static bool is_due(void)
 {
     static int64_t next;
-    struct timespec time;
+
     int64_t now;
 
     if (next < 0)
         return false;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    now = time.tv_sec * 1000 + time.tv_nsec / 1000000;
+    now = (int64_t)(nanoseconds(CLOCK_MONOTONIC) / 1000000);
     if (!next)
         next = isatty(STDERR_FILENO) ? now + FIRST_MS : -1;
     if (next < 0 || now < next)

@@ -4,7 +4,10 @@
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+
+#include "base/map.h"
 
 char *format(const char *pattern, ...)
 {
@@ -191,6 +194,16 @@ int compare_texts(const char *a, const char *b)
     return a && b ? strcmp(a, b) : (a != NULL) - (b != NULL);
 }
 
+static int by_text(const void *a, const void *b)
+{
+    return strcmp(a, b);
+}
+
+void sort_texts(struct list *texts)
+{
+    list_sort(texts, by_text);
+}
+
 const char *counted(unsigned long long count, const char *noun)
 {
     return format("%llu %s%s", count, noun,
@@ -210,4 +223,27 @@ const char *size_text(unsigned long long bytes)
         unit++;
     }
     return bytes < 1024 ? counted(bytes, "byte") : format("%.1f %cB", size, units[unit]);
+}
+
+FILE *begin_capture(struct capture *capture)
+{
+    capture->stream = open_memstream(&capture->bytes, &capture->size);
+    if (!capture->stream)
+        out_of_memory();
+    return capture->stream;
+}
+
+char *end_capture(struct capture *capture)
+{
+    if (ferror(capture->stream) || fclose(capture->stream) != 0 || !capture->bytes)
+        out_of_memory();
+    return capture->bytes;
+}
+
+const char *captured_text(struct capture *capture)
+{
+    char *bytes = end_capture(capture), *text = copy_text(bytes, capture->size);
+
+    free(bytes);
+    return text;
 }

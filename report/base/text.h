@@ -1,6 +1,8 @@
 #pragma once
 
-#include "base/memory.h"
+#include <stdio.h>
+
+#include "base/list.h"
 
 __attribute__((format(printf, 1, 2), returns_nonnull)) char *format(const char *pattern, ...);
 __attribute__((returns_nonnull)) char *copy_text(const char *text, size_t length);
@@ -25,7 +27,20 @@ const char *directory_of(const char *path);
 bool matches_pattern(const char *pattern, const char *text);
 /* strcmp(), with NULL first. */
 int compare_texts(const char *a, const char *b);
+void sort_texts(struct list *texts);
 /* "512 bytes", "1.5 MB" */
 const char *size_text(unsigned long long bytes);
 /* "1 test", "2 tests" */
 const char *counted(unsigned long long count, const char *noun);
+
+/* Collects what is printed to a stream. */
+struct capture {
+    FILE *stream;
+    char *bytes;
+    size_t size;
+};
+
+FILE *begin_capture(struct capture *capture);
+const char *captured_text(struct capture *capture);
+/* The same for a large text, which the caller frees. */
+char *end_capture(struct capture *capture);

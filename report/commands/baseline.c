@@ -1,11 +1,10 @@
-#include "judge/baseline.h"
-
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
-#include "commands/command.h"
+#include "baseline/baseline.h"
+#include "commands/output.h"
 
 static void read_old(const char *path, struct list *old, struct result *result)
 {
@@ -40,7 +39,7 @@ static void refuse_crashes(struct result *result)
 static int baseline(struct arguments *arguments)
 {
     const char *path = arguments->output, *error;
-    const struct remark *warning;
+
     struct result result = {0};
     struct list old = {0};
     struct written written = {0};
@@ -59,12 +58,9 @@ static int baseline(struct arguments *arguments)
         fprintf(stderr, "%s was not written.\n", printable(path));
         return UNJUDGED;
     }
-    FOR_EACH(warning, result.unwatched)
-        if (result.has_part_of_job)
-            list_add(&result.warnings, warning);
-    FOR_EACH(warning, result.warnings)
-        fprintf(stderr, "leaktrail: warning: %s. %s\n", printable(warning->cause),
-                printable(warning->remedy));
+    print_warnings(&result.warnings);
+    if (result.has_part_of_job)
+        print_warnings(&result.unwatched);
     fprintf(stderr, "leaktrail: wrote %s to %s%s\n", counted(written.findings, "accepted finding"),
             printable(path),
             written.kept ? format(", with %zu kept that this run did not test", written.kept) : "");

@@ -1,8 +1,8 @@
 /* The commands, and the arguments and steps that they share. */
 #pragma once
 
-#include "judge/judge.h"
-#include "judge/narrow.h"
+#include "account/policy.h"
+#include "commands/narrow.h"
 #include "render/render.h"
 #include "system/launch.h"
 

@@ -8,8 +8,8 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "commands/formats.h"
 #include "load/pack.h"
-#include "render/formats.h"
 
 struct report_file {
     renderer *render;
@@ -17,20 +17,19 @@ struct report_file {
     bool failed;
 };
 
-const char *add_report_file(struct arguments *arguments, const char *request)
+const char *add_report_file(struct list *files, const char *request)
 {
     size_t colon = strcspn(request, ":");
-    const char *name = copy_text(request, colon);
-    struct report_file *file = NEW(struct report_file);
+    const char *error;
+    renderer *render;
 
     if (!request[colon] || !request[colon + 1])
         return format("'%s' is not FORMAT:FILE, as in --write json:leaktrail.json", request);
-    if (!format_named(name))
-        return format("'%s' is no format; choose from %s", name, format_names());
+    if ((error = parse_format(copy_text(request, colon), &render)))
+        return error;
     if (strcmp(request + colon + 1, "-") == 0)
         return "--write needs a file; for standard output, give /dev/stdout";
-    *file = (struct report_file){format_named(name)->render, request + colon + 1, request + colon + 1, false};
-    list_add(&arguments->report_files, file);
+    list_add(files, COPY((struct report_file){render, request + colon + 1, request + colon + 1, false}));
     return NULL;
 }
 
@@ -99,13 +98,12 @@ const char *check_report_files(struct arguments *arguments)
 /* The caller frees it. */
 static char *rendered(renderer *render, const struct result *result, const struct view *view, size_t *size)
 {
-    char *text = NULL;
-    FILE *memory = open_memstream(&text, size);
+    struct capture capture;
+    char *text;
 
-    if (memory)
-        render(memory, result, view);
-    if (!memory || ferror(memory) || fclose(memory) != 0 || !text)
-        out_of_memory();
+    render(begin_capture(&capture), result, view);
+    text = end_capture(&capture);
+    *size = capture.size;
     return text;
 }
 
@@ -243,4 +241,13 @@ void print_result(FILE *out, const struct arguments *arguments, const struct res
     fwrite(text, 1, size, out);
     fflush(out);
     free(text);
+}
+
+void print_warnings(const struct list *warnings)
+{
+    const struct remark *warning;
+
+    FOR_EACH(warning, *warnings)
+        fprintf(stderr, "leaktrail: warning: %s. %s\n", printable(warning->cause),
+                printable(warning->remedy));
 }

@@ -4,7 +4,7 @@
 #include "commands/command.h"
 
 /* Returns NULL, or what is wrong with FORMAT:FILE. */
-const char *add_report_file(struct arguments *arguments, const char *request);
+const char *add_report_file(struct list *files, const char *request);
 /* Where several ranks are given the same arguments, report.xml becomes report.rank2.xml. */
 void name_report_files_for_rank(const struct arguments *arguments);
 /* Drops each file that is also an input or is named twice, and returns why; or NULL if there is none. */
@@ -18,3 +18,6 @@ void begin_report_files(const struct arguments *arguments);
 void write_report_files(const struct arguments *arguments, struct result *result);
 
 void print_result(FILE *out, const struct arguments *arguments, const struct result *result);
+
+/* For the commands that print no report. */
+void print_warnings(const struct list *warnings);

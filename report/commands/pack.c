@@ -1,16 +1,17 @@
 #include "load/pack.h"
-
 #include "base/files.h"
 #include "base/text.h"
-#include "commands/command.h"
+#include "commands/output.h"
+#include "load/dump.h"
 #include "load/load.h"
+#include "pack/write.h"
 
 static int pack(struct arguments *arguments)
 {
     const char *path = arguments->output, *error = NULL;
     struct result result = {0};
     struct list dumps = load_dumps(&arguments->view.paths, NULL, &result);
-    const struct remark *warning;
+
     const struct dump *dump;
 
     FOR_EACH(dump, dumps)
@@ -23,9 +24,7 @@ static int pack(struct arguments *arguments)
                    "Give -o a new file in a directory that exists and that you can write to.");
     if (result.obstacles.count)
         render_text(stderr, &(struct result){.obstacles = result.obstacles}, &arguments->view);
-    FOR_EACH(warning, result.warnings)
-        fprintf(stderr, "leaktrail: warning: %s. %s\n", printable(warning->cause),
-                printable(warning->remedy));
+    print_warnings(&result.warnings);
     if (dumps.count && !error)
         fprintf(stderr, "leaktrail: packed %s into %s\n", counted(dumps.count, "dump"), printable(path));
     else

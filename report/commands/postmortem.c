@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "commands/output.h"
+#include "judge.h"
 #include "load/dump.h"
 #include "load/load.h"
 #include "system/tasks.h"
@@ -7,7 +8,7 @@
 static struct list load_live(struct arguments *arguments, struct result *result)
 {
     int pid = arguments->pid;
-    struct list paths = {0}, dumps = {0};
+    struct list dumps = {0};
     const char *path, *error = find_ledger(pid, &path);
     struct dump *dump;
 
@@ -16,8 +17,7 @@ static struct list load_live(struct arguments *arguments, struct result *result)
                    "Name a process of yours that was started under `leaktrail run` or with the preload.");
         return dumps;
     }
-    list_add(&paths, path);
-    dumps = load_dumps(&paths, NULL, result);
+    dumps = load_dumps(&LIST_OF(path), NULL, result);
     FOR_EACH(dump, dumps) {
         dump->is_live = true;
         dump->live_threads = describe_threads(pid);

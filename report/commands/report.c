@@ -11,7 +11,7 @@ static int report(struct arguments *arguments)
     begin_report_files(arguments);
     read_inputs(arguments, &entries, &result);
     judge_paths(arguments, NULL, &entries, &result);
-    narrow(&result, &arguments->narrowing);
+    result = narrow(&result, &arguments->narrowing);
     write_report_files(arguments, &result);
     /* They are often sent to a file, where nobody would see why some are missing. */
     if (arguments->prints_suppressions && result.obstacles.count)

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "commands/output.h"
+#include "commands/receipts.h"
 #include "commands/wrapper.h"
-#include "judge/shown.h"
 #include "system/peers.h"
 
 enum {

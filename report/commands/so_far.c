@@ -5,55 +5,45 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/text.h"
+#include "base/json.h"
 #include "commands/command.h"
-#include "judge/shown.h"
-#include "judge/so_far.h"
+#include "commands/forecast.h"
+#include "commands/receipts.h"
 #include "load/load.h"
+#include "model/frame.h"
 #include "render/page.h"
+#include "render/words.h"
 
 static const char *text_of(const struct list *findings, const struct view *view)
 {
     const struct finding *finding;
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&text, &size);
-    const char *copy;
-    struct page page;
+    struct capture capture;
+    struct page page = page_for(begin_capture(&capture), view);
 
-    if (!out)
-        return "";
-    page = page_for(out, view);
     FOR_EACH(finding, *findings)
         print_finding(&page, finding, 0);
-    fclose(out);
-    copy = intern(text);
-    free(text);
-    return copy;
+    return intern(captured_text(&capture));
 }
 
-static json_t *finding_json(const struct finding *finding)
+static json_t *finding_json(const void *item)
 {
+    const struct finding *finding = item;
     const struct frame *frame, *own = NULL;
 
     FOR_EACH(frame, *finding->stack)
         if (!own && frame->origin == PROJECT && frame->file)
             own = frame;
     return json_pack("{ss ss ss? si}", "summary",
-                     format("%s: %s", problem_names[finding->problem], amount_text(finding)), "receipt",
+                     format("%s: %s", problems[finding->problem].name, amount_text(finding)), "receipt",
                      receipt_for(finding), "file", own ? intern(own->file) : NULL, "line",
                      own ? (int)own->line : 0);
 }
 
 static json_t *outlook_json(const struct outlook *outlook, const struct view *view)
 {
-    const struct finding *finding;
-    json_t *findings = json_array();
-
-    FOR_EACH(finding, outlook->failing)
-        json_array_append_new(findings, finding_json(finding));
-    return json_pack("{so ss sb sb}", "findings", findings, "text", text_of(&outlook->failing, view),
-                     "awaits_fixture", outlook->awaits_fixture, "awaits_tests", outlook->awaits_tests);
+    return json_pack("{so ss sb sb}", "findings", list_to_json(&outlook->failing, finding_json), "text",
+                     text_of(&outlook->failing, view), "awaits_fixture", outlook->awaits_fixture,
+                     "awaits_tests", outlook->awaits_tests);
 }
 
 static int give_up(const char *cause)
@@ -66,7 +56,7 @@ static int so_far(struct arguments *arguments)
 {
     const char *directory = getenv("LEAKTRAIL_DIR"), *run = getenv("LEAKTRAIL_RUN");
     char **operands = arguments->launch.command;
-    struct list entries = {0}, paths = {0}, dumps;
+    struct list entries = {0}, dumps;
     struct result inputs = {0}, loading = {0};
     struct map outlooks;
     json_t *answers;
@@ -77,10 +67,10 @@ static int so_far(struct arguments *arguments)
         return give_up(format("cannot enter %s: %s", *operands, strerror(errno)));
     if (!read_inputs(arguments, &entries, &inputs))
         return give_up(((const struct remark *)inputs.obstacles.items[0])->cause);
-    list_add(&paths, directory);
+
     /* A dump that cannot be read now, as when it is being created, is for the end of the run to complain of.
      */
-    dumps = load_dumps(&paths, format("%s-", run), &loading);
+    dumps = load_dumps(&LIST_OF(directory), format("%s-", run), &loading);
     outlooks = judge_so_far(&dumps, &arguments->policy, arguments->view.baseline ? &entries : NULL);
     arguments->view.quotes = true;
     answers = json_array();

@@ -1,9 +1,8 @@
-
+#include "account/suppress.h"
 #include "base/text.h"
+#include "baseline/baseline.h"
 #include "commands/command.h"
-#include "judge/baseline.h"
-#include "judge/diff.h"
-#include "judge/suppress.h"
+#include "judge.h"
 #include "load/load.h"
 #include "system/leftovers.h"
 
@@ -35,5 +34,5 @@ void judge_paths(const struct arguments *arguments, const char *prefix, const st
     judge(&dumps, &arguments->policy, result);
     result->stands_alone = arguments->is_wrapper;
     if (arguments->view.baseline && usable_inputs)
-        compare_with_baseline(result, entries);
+        *result = compare_with_baseline(result, entries);
 }

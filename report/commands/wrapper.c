@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "interpose/format/known.h"
+#include "model/finding.h"
 
 enum {
     /* To Automake and Meson this is a failure even in a test that is expected to fail. */

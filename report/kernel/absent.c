@@ -1,14 +1,15 @@
 #include "kernel/watch.h"
+#include "load/trouble.h"
 
 bool bpf_is_built_in(void)
 {
     return false;
 }
 
-struct watch *watch_begin(struct journal *journal)
+struct watch *watch_begin(const struct watched_run *run)
 {
     note_trouble(
-        journal, LT_TROUBLE_NO_BPF, 0,
+        run->launcher, LT_TROUBLE_NO_BPF, 0,
         "this leaktrail was built without it. Building it needs x86-64, clang and libbpf 1.0 or later "
         "(libbpf-dev)");
     return NULL;
@@ -20,7 +21,7 @@ bool watch_collect(struct watch *watch)
     return false;
 }
 
-void watch_end(struct watch *watch, struct journal *journal, const char *directory)
+void watch_end(struct watch *watch, const struct watched_run *run)
 {
-    (void)watch, (void)journal, (void)directory;
+    (void)watch, (void)run;
 }

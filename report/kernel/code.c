@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/map.h"
 #include "base/text.h"
 
 static void read_segments(struct code *code, Elf *elf)
@@ -24,7 +25,7 @@ static void read_segments(struct code *code, Elf *elf)
         if (segment.p_vaddr + segment.p_memsz > code->end)
             code->end = segment.p_vaddr + segment.p_memsz;
         if (segment.p_flags & PF_X)
-            list_add(&code->segments, memcpy(NEW(GElf_Phdr), &segment, sizeof segment));
+            list_add(&code->segments, COPY(segment));
     }
 }
 
@@ -71,7 +72,7 @@ const struct code *code_open(const char *path)
     key[1] = status.st_ino;
     key[2] = (uint64_t)status.st_size;
     key[3] = (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
-    place = map_place(&known, key, sizeof key);
+    place = MAP_PLACE(&known, key);
     if (!*place && (fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) >= 0) {
         *place = read_code(path, fd);
         close(fd);

@@ -3,6 +3,7 @@
 
 #include <elfutils/libdw.h>
 
+#include "base/list.h"
 #include "interpose/format/format.h"
 #include "kernel/events.h"
 #include "symbols/golang.h"
@@ -35,7 +36,7 @@ struct snapshot {
 
 struct trace {
     size_t count;
-    struct step {
+    struct trace_step {
         const struct loaded *in; /* NULL for generated code */
         uint64_t address;        /* that follows the call */
     } steps[LT_MAX_FRAMES];
@@ -50,5 +51,5 @@ const struct loaded *add_mapped(const struct loaded *earlier, const char *path, 
 
 void unwind(const struct snapshot *snapshot, struct trace *trace);
 /* The path of the file that has its code, or NULL. */
-const char *module_of(const struct step *step);
-bool is_in_preload(const struct step *step);
+const char *module_of(const struct trace_step *step);
+bool is_in_preload(const struct trace_step *step);

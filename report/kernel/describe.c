@@ -76,12 +76,12 @@ void describe_address(struct resource *resource, const struct event *event)
         struct sockaddr_un local;
         char bytes[sizeof(struct sockaddr_storage) + 1];
     } address = {.bytes = ""};
-    char host[64], port[8], *end = strstr(resource->detail, word);
-    size_t room;
+    size_t *earlier = event->head.call == SYS_bind ? &resource->bound_at : &resource->connected_at;
+    size_t at = *earlier ? *earlier : strlen(resource->detail), room = sizeof resource->detail - at;
+    char host[64], port[8], *end = resource->detail + at;
 
     memcpy(&address, event->data, event->data_size);
-    end = end ? end : strchr(resource->detail, '\0');
-    room = (size_t)(resource->detail + sizeof resource->detail - end);
+
     if (address.any.sa_family == AF_UNIX)
         snprintf(end, room, "%s%s%s", word, *address.local.sun_path ? "" : "@",
                  address.local.sun_path + !*address.local.sun_path);
@@ -89,6 +89,8 @@ void describe_address(struct resource *resource, const struct event *event)
                          NI_NUMERICHOST | NI_NUMERICSERV) == 0 &&
              strcmp(port, "0") != 0)
         snprintf(end, room, address.any.sa_family == AF_INET6 ? "%s[%s]:%s" : "%s%s:%s", word, host, port);
+    /* A second address takes the place of the first. */
+    *earlier = *end ? at : 0;
 }
 
 const char *call_name(int number)
@@ -154,7 +156,7 @@ static bool is_gos_own(const struct trace *trace)
 {
     struct go_place place;
 
-    for (const struct step *step = trace->steps; step < trace->steps + trace->count; step++) {
+    for (const struct trace_step *step = trace->steps; step < trace->steps + trace->count; step++) {
         if (!step->in || !go_place_at(step->in->code->go, step->address - 1 - step->in->bias, &place))
             return false;
         if (!lt_known(LT_BY_GO_FUNCTION, place.function, LT_IS_SYSCALL_WRAPPER))
@@ -163,12 +165,11 @@ static bool is_gos_own(const struct trace *trace)
     return false;
 }
 
-static bool is_c_librarys_own(const struct image *image, const char *path)
+static bool maps_loaded_library(const struct image *image, const struct resource *mapping)
 {
-    if (lt_known(LT_BY_PATH, path, LT_IS_RUNTIME_OWNED))
-        return true;
     for (const struct loaded *loaded = image->loaded; loaded; loaded = loaded->earlier)
-        if (loaded->code != image->program && strcmp(loaded->code->path, path) == 0)
+        if (loaded->code != image->program &&
+            lt_hash(0, loaded->code->path, strlen(loaded->code->path)) == mapping->path_hash)
             return true;
     return false;
 }
@@ -176,5 +177,6 @@ static bool is_c_librarys_own(const struct image *image, const char *path)
 bool is_runtimes_own(const struct image *image, const struct resource *resource)
 {
     return is_gos_own(resource->trace) ||
-           (resource->kind == LT_MAPPING && is_c_librarys_own(image, resource->detail));
+           (resource->kind == LT_MAPPING &&
+            (resource->maps_runtime_data || maps_loaded_library(image, resource)));
 }

@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "load/dump.h"
 
 static struct lt_header *header_of(const struct draft *draft)
 {
@@ -24,7 +25,7 @@ static uint16_t *number_of(struct draft *draft, const struct lt_module_record *m
                                               ? lt_hash(0, module->build_id, module->build_id_size)
                                               : (uintptr_t)intern(path)};
 
-    return map_object(&draft->numbers, key, sizeof key, sizeof(uint16_t));
+    return MAP_OBJECT(&draft->numbers, key, uint16_t);
 }
 
 struct draft draft_from(const void *bytes)
@@ -114,7 +115,7 @@ lt_ref draft_stack(struct draft *draft, const struct image *image, const struct 
     } stack = {{LT_STACK, sizeof stack.head}, {0}};
     size_t count = 0;
 
-    for (const struct step *step = trace->steps; step < trace->steps + trace->count; step++)
+    for (const struct trace_step *step = trace->steps; step < trace->steps + trace->count; step++)
         if (!is_in_preload(step))
             stack.frames[count++] =
                 LT_FRAME(step->in ? add_module(draft, image, step->in) : 0, LT_FRAME_VALUE(step->address));
@@ -125,13 +126,10 @@ lt_ref draft_stack(struct draft *draft, const struct image *image, const struct 
 const char *draft_save(struct draft *draft, const char *path)
 {
     struct lt_header *header = header_of(draft);
-    uint64_t sum = lt_checksum_header(header);
-    const struct lt_record *record;
+
     const char *error;
 
-    for (uint64_t at = header->size; at < header->used; at += record->size)
-        sum = lt_checksum_record(sum, record = draft_at(draft, (lt_ref)(at / 8)));
-    header->checksum = sum | 1;
+    header->checksum = dump_sum_records(lt_checksum_header(header), header) | 1;
     error = replace_file(path, draft->bytes, header->used, 0600);
     free(draft->bytes);
     return error;

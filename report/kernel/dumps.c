@@ -8,7 +8,6 @@
 #include "interpose/format/known.h"
 #include "kernel/describe.h"
 #include "kernel/draft.h"
-#include "load/dump.h"
 #include "load/load.h"
 #include "symbols/origin.h"
 
@@ -72,12 +71,12 @@ static struct lt_header header_for(const struct image *image, const struct lt_he
     return header;
 }
 
-static const char *write_whole(const struct image *image, const struct journal *journal, const char *path)
+static const char *write_whole(const struct image *image, const struct watched_run *run, const char *path)
 {
-    const struct lt_header header = header_for(image, &journal->header);
+    const struct lt_header header = header_for(image, run->launcher);
     const struct lt_tally_record tallies[] = {{.count = image->opened, .kind = LT_FD},
                                               {.count = image->mapped, .kind = LT_MAPPING}};
-    struct lt_location_record place = journal->place;
+    struct lt_location_record place = *run->place;
     struct draft draft = draft_from(&header);
     const struct resource *resource;
     const struct image *next;
@@ -120,7 +119,7 @@ static const struct resource *descriptor_behind(const struct list *with_its_numb
 
 static struct list *with_number(struct map *descriptors, uint64_t number)
 {
-    return map_object(descriptors, &number, sizeof number, sizeof(struct list));
+    return MAP_OBJECT(descriptors, number, struct list);
 }
 
 /* One that has an owner is part of that, wherever it was opened. */
@@ -156,7 +155,7 @@ static void give_stacks(struct draft *draft, const struct image *image, const st
  * libraries map for themselves passes the hooks by too, and is theirs. */
 static bool is_unhooked_mapping(const struct image *image, const struct resource *resource)
 {
-    const struct step *step = resource->trace->steps, *end = step + resource->trace->count;
+    const struct trace_step *step = resource->trace->steps, *end = step + resource->trace->count;
 
     if (resource->kind != LT_MAPPING || is_runtimes_own(image, resource))
         return false;
@@ -217,13 +216,10 @@ static bool lacks_something(const struct image *image, const struct dump *dump)
 /* A dump that cannot be read is left for judging to report. */
 static const char *complete(const struct image *image, const char *path)
 {
-    struct list paths = {0}, dumps;
-    struct result ignored = {0};
+    struct list dumps = load_dumps(&LIST_OF(path), NULL, &(struct result){0});
     const struct dump *dump;
     struct draft draft;
 
-    list_add(&paths, path);
-    dumps = load_dumps(&paths, NULL, &ignored);
     if (!dumps.count || !lacks_something(image, dump = dumps.items[0]))
         return NULL;
     draft = draft_from(dump->header);
@@ -232,24 +228,24 @@ static const char *complete(const struct image *image, const char *path)
     return draft_save(&draft, path);
 }
 
-const char *write_dumps(const struct tree *tree, const struct journal *journal, const char *directory)
+const char *write_dumps(const struct tree *tree, const struct watched_run *run)
 {
     const char *error = NULL;
     struct image *image;
 
     FOR_EACH(image, tree->images) {
-        const char *ledger = image->ledger ? format("%s/%s", directory, image->ledger) : NULL,
+        const char *ledger = image->ledger ? format("%s/%s", run->directory, image->ledger) : NULL,
                    *failure = NULL;
 
         stop_following(image);
         /* One that is elsewhere belongs to a run inside this one. */
         if (!visible_kinds().bits[0] ||
-            (ledger && (!starts_with(image->ledger, journal->id) || access(ledger, F_OK))))
+            (ledger && (!starts_with(image->ledger, run->id) || access(ledger, F_OK))))
             continue;
         if (is_for_kernel_alone(image))
-            failure = write_whole(image, journal,
+            failure = write_whole(image, run,
                                   ledger ? ledger
-                                         : format("%s/%s-%d-%" PRIx64 LT_SUFFIX, directory, journal->id,
+                                         : format("%s/%s-%d-%" PRIx64 LT_SUFFIX, run->directory, run->id,
                                                   image->pid, image->began));
         else if (ledger && image->ended && image->kept.count)
             failure = complete(image, ledger);

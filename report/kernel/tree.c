@@ -51,7 +51,7 @@ static void discard(struct resource *resource)
 
 static void keep(struct image *image, struct resource *resource)
 {
-    struct resource *kept = memcpy(NEW(struct resource), resource, sizeof *resource);
+    struct resource *kept = COPY(*resource);
 
     kept->trace = NEW(struct trace);
     if (resource->snapshot)
@@ -100,7 +100,7 @@ static void open_number(struct image *image, const struct event *event)
     close_numbers(image, fd, fd, event->head.time);
     resource = acquire(image, LT_FD, event);
     describe_descriptor(resource, event);
-    image->comparisons += starts_with(resource->detail, "/proc/") && ends_with(resource->detail, "/fd");
+    image->comparisons += starts_with(path_in(event), "/proc/") && ends_with(path_in(event), "/fd");
     resource->comparisons = image->comparisons;
     *slot(image, fd) = resource;
     image->opened++;
@@ -187,13 +187,15 @@ static void map(struct image *image, const struct event *event)
     mapping = acquire(image, LT_MAPPING, event);
     mapping->bytes = whole_pages(size);
     set_detail(mapping, flags & MAP_ANONYMOUS ? "shared anonymous memory" : path);
+    mapping->path_hash = lt_hash(0, path, strlen(path));
+    mapping->maps_runtime_data = lt_known(LT_BY_PATH, path, LT_IS_RUNTIME_OWNED);
     DL_APPEND(image->mappings, mapping);
     image->mapped++;
 }
 
 static uint64_t *remapping_of(struct image *image, const struct event_head *head)
 {
-    return map_object(&image->remappings, &head->thread, sizeof head->thread, sizeof(uint64_t));
+    return MAP_OBJECT(&image->remappings, head->thread, uint64_t);
 }
 
 /* By now another thread may have mapped something at the old address. */
@@ -249,14 +251,13 @@ static struct image *begin_image(struct tree *tree, struct image *parent, const 
     }
     image->began = head->time;
     list_add(&tree->images, image);
-    return *map_place(&tree->running, &head->process, sizeof head->process) = image;
+    return *MAP_PLACE(&tree->running, head->process) = image;
 }
 
 static void fork_image(struct tree *tree, const struct event *event)
 {
     __u32 process = (__u32)event->head.values[0];
-    struct image *parent = map_get(&tree->running, &process, sizeof process),
-                 *image = begin_image(tree, parent, &event->head);
+    struct image *parent = MAP_GET(&tree->running, process), *image = begin_image(tree, parent, &event->head);
 
     image->forked = true;
     image->parent_pid = parent ? parent->pid : getpid();
@@ -303,7 +304,7 @@ static void end_process(struct tree *tree, struct image *image, const struct eve
     image->ended = event->head.time;
     compare_with_table(image, event);
     stop_following(image);
-    *map_place(&tree->running, &event->head.process, sizeof event->head.process) = NULL;
+    *MAP_PLACE(&tree->running, event->head.process) = NULL;
 }
 
 static void follow_call(struct image *image, const struct event *event)
@@ -341,7 +342,7 @@ static void follow_call(struct image *image, const struct event *event)
 
 void follow(struct tree *tree, const struct event *event)
 {
-    struct image *image = map_get(&tree->running, &event->head.process, sizeof event->head.process);
+    struct image *image = MAP_GET(&tree->running, event->head.process);
 
     tree->latest = event->head.time;
     if (event->head.type == EVENT_FORKED)

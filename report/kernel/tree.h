@@ -1,6 +1,7 @@
 /* The command's processes and what they hold, as the kernel's events tell it. */
 #pragma once
 
+#include "base/map.h"
 #include "kernel/code.h"
 
 struct resource {
@@ -12,6 +13,9 @@ struct resource {
     uint64_t comparisons;        /* its process's count, when it was acquired */
     int call;                    /* the system call's number, or -1 */
     char detail[sizeof((struct lt_handle_record *)0)->detail];
+    size_t bound_at, connected_at; /* where the detail has each of a socket's addresses, or zero */
+    uint64_t path_hash;            /* of a mapping's file */
+    bool maps_runtime_data;
     /* Most are soon released, so a stack is only walked once its resource is kept. */
     struct snapshot *snapshot;
     struct trace *trace;

@@ -112,18 +112,18 @@ void unwind(const struct snapshot *snapshot, struct trace *trace)
     for (trace->count = 0; trace->count < LT_MAX_FRAMES && walk.registers[REGISTER_PC];) {
         const struct loaded *in = loaded_at(snapshot->loaded, walk.registers[REGISTER_PC] - 1);
 
-        trace->steps[trace->count++] = (struct step){in, walk.registers[REGISTER_PC]};
+        trace->steps[trace->count++] = (struct trace_step){in, walk.registers[REGISTER_PC]};
         if (!in || !step_out(&walk, in))
             return;
     }
 }
 
-const char *module_of(const struct step *step)
+const char *module_of(const struct trace_step *step)
 {
     return step->in ? step->in->code->path : NULL;
 }
 
-bool is_in_preload(const struct step *step)
+bool is_in_preload(const struct trace_step *step)
 {
     return step->in && starts_with(base_name(module_of(step)), "libleaktrail.so");
 }

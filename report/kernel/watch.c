@@ -7,8 +7,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "kernel/dumps.h"
+#include "load/trouble.h"
 
 #define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
 
@@ -105,28 +107,28 @@ static void unload(struct watch *watch)
     bpf_object__close(watch->object);
 }
 
-struct watch *watch_begin(struct journal *journal)
+struct watch *watch_begin(const struct watched_run *run)
 {
     const struct watch_state state = {.launcher = (uint64_t)getpid(),
-                                      .pid_namespace = journal->place.pid_namespace};
+                                      .pid_namespace = run->place->pid_namespace};
     struct watch *watch = NEW(struct watch);
     const char *failure;
 
     if (!buffer_size())
-        note_trouble(journal, LT_TROUBLE_NO_BPF, 0,
+        note_trouble(run->launcher, LT_TROUBLE_NO_BPF, 0,
                      "LEAKTRAIL_BPF_BUFFER must be a number of megabytes that is a power of two, up to 2048");
     else if (!is_privileged())
         note_trouble(
-            journal, LT_TROUBLE_NO_BPF, 0,
+            run->launcher, LT_TROUBLE_NO_BPF, 0,
             "it needs root, or CAP_BPF and CAP_PERFMON with kernel.perf_event_paranoid at 2 or less");
     else if (access(KERNEL_TYPES, R_OK) != 0)
-        note_trouble(journal, LT_TROUBLE_NO_BPF, errno, "it needs the kernel's BTF, in " KERNEL_TYPES);
+        note_trouble(run->launcher, LT_TROUBLE_NO_BPF, errno, "it needs the kernel's BTF, in " KERNEL_TYPES);
     else if (!state.pid_namespace)
-        note_trouble(journal, LT_TROUBLE_NO_BPF, 0, "it needs /proc");
+        note_trouble(run->launcher, LT_TROUBLE_NO_BPF, 0, "it needs /proc");
     else if (!(failure = load(watch, &state, buffer_size())))
         return watch;
     else
-        note_trouble(journal, LT_TROUBLE_NO_BPF, errno, failure);
+        note_trouble(run->launcher, LT_TROUBLE_NO_BPF, errno, failure);
     unload(watch);
     return NULL;
 }
@@ -139,7 +141,7 @@ bool watch_collect(struct watch *watch)
     return ring_buffer__consume(watch->buffer) < 0;
 }
 
-void watch_end(struct watch *watch, struct journal *journal, const char *directory)
+void watch_end(struct watch *watch, const struct watched_run *run)
 {
     uint64_t now = nanoseconds(CLOCK_MONOTONIC);
     struct watch_state state = {0};
@@ -152,18 +154,19 @@ void watch_end(struct watch *watch, struct journal *journal, const char *directo
     while (watch_collect(watch) && watch->tree.latest <= now)
         continue;
     if (bpf_map__lookup_elem(map_named(watch, "shared"), &zero, sizeof zero, &state, sizeof state, 0))
-        note_trouble(journal, LT_TROUBLE_DROPPED, errno, "its count of dropped events could not be read");
+        note_trouble(run->launcher, LT_TROUBLE_DROPPED, errno,
+                     "its count of dropped events could not be read");
     else if (state.dropped)
         note_trouble(
-            journal, LT_TROUBLE_DROPPED, 0,
+            run->launcher, LT_TROUBLE_DROPPED, 0,
             format("the kernel dropped %s, because the buffer was full", counted(state.dropped, "event")));
     else if (state.unfollowed)
-        note_trouble(journal, LT_TROUBLE_DROPPED, 0,
+        note_trouble(run->launcher, LT_TROUBLE_DROPPED, 0,
                      format("more than %d processes ran at once", MAX_WATCHED));
     else if (!watch->tree.images.count)
-        note_trouble(journal, LT_TROUBLE_NO_BPF, 0, "the kernel did not report the command's start");
+        note_trouble(run->launcher, LT_TROUBLE_NO_BPF, 0, "the kernel did not report the command's start");
     unload(watch);
     /* With a close or an exec missing, what is known would give false findings. */
-    if (!state.dropped && (error = write_dumps(&watch->tree, journal, directory)))
-        note_trouble(journal, LT_TROUBLE_GROWTH, 0, error);
+    if (!state.dropped && (error = write_dumps(&watch->tree, run)))
+        note_trouble(run->launcher, LT_TROUBLE_GROWTH, 0, error);
 }

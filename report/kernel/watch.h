@@ -2,7 +2,7 @@
  * absent.c takes the place of this directory in a build without libbpf. */
 #pragma once
 
-#include "system/journal.h"
+#include "kernel/run.h"
 
 enum {
     WATCH_PERIOD_MS = 4 /* how often to collect */
@@ -12,9 +12,9 @@ struct watch;
 
 bool bpf_is_built_in(void);
 
-/* Watches the next child of this process. On failure, returns NULL and puts the trouble in the journal. */
-struct watch *watch_begin(struct journal *journal);
+/* Watches the next child of this process. On failure, returns NULL and notes the trouble. */
+struct watch *watch_begin(const struct watched_run *run);
 /* Takes in waiting events, and returns true if it has left some. Does nothing for NULL. */
 bool watch_collect(struct watch *watch);
-/* Writes and completes the dumps in `directory`. Any trouble goes in the journal. Does nothing for NULL. */
-void watch_end(struct watch *watch, struct journal *journal, const char *directory);
+/* Writes and completes the dumps and notes any trouble. Does nothing for NULL. */
+void watch_end(struct watch *watch, const struct watched_run *run);

@@ -1,7 +1,8 @@
 /* One dump in memory. Parsing checks every size and reference, so the rest of the command can trust them. */
 #pragma once
 
-#include "base/memory.h"
+#include "base/list.h"
+#include "base/map.h"
 #include "interpose/format/format.h"
 
 struct dump {
@@ -9,8 +10,7 @@ struct dump {
     const struct lt_header *header;
     struct list records[LT_RECORD_TYPES]; /* by type, in file order */
     struct map native_stacks;             /* those records, by their `stack` */
-    const char *pid_space; /* interned; a pid means the same in the dumps that share it. Set by judging. */
-    struct list passings;  /* of descriptors that it opened. Set by link_passings(). */
+    struct list passings; /* the descriptors that it opened and that passed to another program */
     /* From a pack, which needs no binaries: */
     bool packed;
     struct map named_stacks; /* lists of frames, by reference */
@@ -26,11 +26,6 @@ struct passing {
     const struct dump *dump; /* that has the record */
 };
 
-/* Each returns NULL, or what is wrong with the file. */
-const char *dump_check_header(const struct lt_header *header, uint64_t file_size);
-/* `bytes` is 8-aligned, holds a header that has passed the check above, and stays in use. */
-const char *dump_parse(struct dump *dump, char *bytes);
-
 /* NULL for a reference of zero. */
 const void *dump_record(const struct dump *dump, lt_ref ref);
 lt_ref dump_ref(const struct dump *dump, const void *record);
@@ -44,11 +39,11 @@ size_t dump_frames(const struct dump *dump, lt_ref stack, const uint64_t **frame
 /* The stack that a heap block would have had if it were small, which is without Python frames. */
 lt_ref dump_native_stack(const struct dump *dump, lt_ref stack);
 
-/* Parsing cannot check an opening, which may be about another dump. */
-bool dump_has_opening(const struct dump *dump, const struct lt_fd_origin *opening);
-/* Gives each dump its passings. One whose opener's dump is missing is left out. */
-void link_passings(const struct list *dumps);
+/* In the order in which they began. */
+struct list dumps_by_start(const struct list *dumps);
+/* Continues a checksum over the records that follow a header in memory, up to `used`. */
+uint64_t dump_sum_records(uint64_t sum, const struct lt_header *header);
 
-/* Passes each stack that a record in use refers to, with the hooked function that it called, or zero. */
+/* Visits each stack that a record in use refers to, with the hooked function that it called, or zero. */
 void dump_visit_stacks(const struct dump *dump, void (*visit)(void *context, lt_ref stack, lt_ref call),
                        void *context);

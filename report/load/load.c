@@ -9,6 +9,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "load/pack.h"
+#include "load/parse.h"
 
 enum {
     MAX_DEPTH = 16
@@ -34,7 +35,7 @@ static const char *read_exactly(int fd, char *bytes, size_t size, size_t offset)
     return NULL;
 }
 
-static const char *read_dump(int fd, struct dump *dump)
+static const char *read_dump(int fd, struct dump *dump, bool *too_new)
 {
     struct lt_header header = {0};
     struct stat status;
@@ -44,7 +45,7 @@ static const char *read_dump(int fd, struct dump *dump)
     /* The size is taken second, since a live ledger grows before its header says so. */
     if (pread(fd, &header, sizeof header, 0) < 0 || fstat(fd, &status) != 0)
         return strerror(errno);
-    if ((error = dump_check_header(&header, (uint64_t)status.st_size)))
+    if ((error = dump_check_header(&header, (uint64_t)status.st_size, too_new)))
         return error;
     bytes = memcpy(allocate(header.used), &header, sizeof header);
     error = read_exactly(fd, bytes, header.used, sizeof header);
@@ -56,9 +57,8 @@ static bool is_new(struct loader *loader, const struct lt_header *header)
 {
     const uint64_t key[] = {header->run, header->started, header->wall_clock, (uint64_t)header->pid,
                             header->flags};
-    void **place = map_place(&loader->seen, key, sizeof key);
 
-    return !*place && (*place = loader);
+    return MAP_ADD(&loader->seen, key);
 }
 
 static bool is_pack(int fd)
@@ -68,7 +68,8 @@ static bool is_pack(int fd)
     return pread(fd, magic, sizeof magic, 0) == sizeof magic && memcmp(magic, PACK_MAGIC, sizeof magic) == 0;
 }
 
-static const char *read_pack(struct loader *loader, int fd, const char *path, size_t size, struct list *dumps)
+static const char *read_pack(struct loader *loader, int fd, const char *path, size_t size, struct list *dumps,
+                             bool *too_new)
 {
     const char *error;
     char *bytes;
@@ -77,7 +78,7 @@ static const char *read_pack(struct loader *loader, int fd, const char *path, si
         return "it is larger than the limit of 2 GB";
     bytes = allocate(size);
     error = read_exactly(fd, bytes, size, 0);
-    return error ? error : pack_parse(path, bytes, size, dumps, loader->result);
+    return error ? error : pack_parse(path, bytes, size, dumps, loader->result, too_new);
 }
 
 static void load_file(struct loader *loader, const char *path, const struct stat *status)
@@ -86,14 +87,14 @@ static void load_file(struct loader *loader, const char *path, const struct stat
     const char *error = fd >= 0                    ? NULL
                         : S_ISREG(status->st_mode) ? strerror(errno)
                                                    : "it is not a regular file";
-    bool packed = fd >= 0 && is_pack(fd);
+    bool packed = fd >= 0 && is_pack(fd), too_new = false;
     struct dump *dump = NEW(struct dump);
     struct list dumps = {0};
 
     dump->path = path;
     if (packed)
-        error = read_pack(loader, fd, path, (size_t)status->st_size, &dumps);
-    else if (fd >= 0 && !(error = read_dump(fd, dump)))
+        error = read_pack(loader, fd, path, (size_t)status->st_size, &dumps, &too_new);
+    else if (fd >= 0 && !(error = read_dump(fd, dump, &too_new)))
         list_add(&dumps, dump);
     if (fd >= 0)
         close(fd);
@@ -101,7 +102,7 @@ static void load_file(struct loader *loader, const char *path, const struct stat
     if (error)
         add_remark(&loader->result->obstacles,
                    format("cannot read the %s %s: %s", packed ? "pack" : "dump", path, error),
-                   strstr(error, "format version") ? "Use the leaktrail that recorded it, or a newer one."
+                   too_new ? "Use the leaktrail that recorded it, or a newer one."
                    : fd < 0
                        ? "Name a dump, a directory of dumps or a pack, and run as the user who recorded them."
                    : !status->st_size
@@ -110,11 +111,6 @@ static void load_file(struct loader *loader, const char *path, const struct stat
     FOR_EACH(dump, dumps)
         if (is_new(loader, dump->header))
             list_add(&loader->dumps, dump);
-}
-
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(a, b);
 }
 
 static void cannot_open(struct loader *loader, const char *path)
@@ -139,7 +135,7 @@ static void load_directory(struct loader *loader, const char *path, int depth)
         if (entry->d_name[0] != '.' && starts_with(entry->d_name, loader->prefix))
             list_add(&names, format("%s%s%s", path, ends_with(path, "/") ? "" : "/", entry->d_name));
     closedir(directory);
-    list_sort(&names, by_name);
+    sort_texts(&names);
     FOR_EACH(name, names) {
         struct stat status;
 
@@ -151,6 +147,33 @@ static void load_directory(struct loader *loader, const char *path, int depth)
             load_file(loader, name, &status);
         } else {
             cannot_open(loader, name);
+        }
+    }
+}
+
+/* A forked child records the descriptors that it passes on, and their stacks are in an ancestor's dump. One
+ * whose opener's dump is missing is left out. */
+static void link_passings(struct list dumps)
+{
+    const struct lt_passed_fd_record *record;
+    struct map by_image = {0};
+    struct dump *dump;
+
+    FOR_EACH(dump, dumps) {
+        const uint64_t image[] = {dump->header->run, dump->header->started, (uint64_t)dump->header->pid};
+
+        if (!(dump->header->flags & LT_LAUNCHER))
+            *MAP_PLACE(&by_image, image) = dump;
+    }
+    FOR_EACH(dump, dumps) {
+        FOR_EACH(record, dump->records[LT_PASSED_FD]) {
+            const uint64_t image[] = {dump->header->run, record->opener_started,
+                                      (uint64_t)record->opener_pid};
+            struct dump *opener = MAP_GET(&by_image, image);
+
+            if (record->program && !(dump->header->flags & LT_LAUNCHER) && opener &&
+                dump_has_opening(opener, &record->opening))
+                list_add(&opener->passings, COPY((struct passing){record, dump}));
         }
     }
 }
@@ -176,6 +199,7 @@ struct list load_dumps(const struct list *paths, const char *prefix, struct resu
                 "Record with `leaktrail run -o DIR -- COMMAND`. With LD_PRELOAD, check that LEAKTRAIL_DIR "
                 "is set and writable, and that the command is neither static nor setuid.");
     }
+    link_passings(dumps_by_start(&loader.dumps));
     clear_progress();
     return loader.dumps;
 }

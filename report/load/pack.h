@@ -2,8 +2,7 @@
  * docs/reference/formats.md has the layout. */
 #pragma once
 
-#include "load/dump.h"
-#include "result.h"
+#include "model/result.h"
 
 #define PACK_MAGIC "LKTPACK\n"
 #define PACK_SUFFIX ".ltpack"
@@ -20,10 +19,7 @@ struct pack_header {
     uint64_t size;       /* of all that data */
 };
 
-/* Each returns NULL, or what is wrong. */
-
-/* Adds the pack's dumps to the list, and the remarks that were made when it was packed to the result. */
+/* Returns NULL, or what is wrong. Adds the pack's dumps to the list, and the remarks that were made when it
+ * was packed to the result. */
 const char *pack_parse(const char *path, const char *bytes, size_t size, struct list *dumps,
-                       struct result *result);
-/* `result` has the remarks from loading the dumps. It gains those from naming their frames. */
-const char *pack_write(const char *path, const struct list *dumps, struct result *result);
+                       struct result *result, bool *too_new);

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "autopsy.h"
 #include "base/text.h"
 #include "interpose/format/known.h"
+#include "model/postmortem.h"
 #include "symbols/source.h"
 
 const char *normal_path(const char *path)
@@ -89,13 +89,6 @@ struct survey {
     bool is_certain;
 };
 
-static bool is_new(struct survey *survey, const void *thing)
-{
-    void **place = map_place(&survey->seen, &thing, sizeof thing);
-
-    return !*place && (*place = survey);
-}
-
 static void survey_file(struct survey *survey, const char *file)
 {
     const char *path, *tail;
@@ -115,10 +108,10 @@ static void survey_stack(struct survey *survey, const struct list *stack)
 {
     const struct frame *frame;
 
-    if (is_new(survey, stack))
+    if (MAP_ADD(&survey->seen, stack))
         FOR_EACH(frame, *stack)
             if (frame->origin == PROJECT && frame->file && *frame->file == '/' &&
-                is_new(survey, frame->file) && !is_installed(frame->file))
+                MAP_ADD(&survey->seen, frame->file) && !is_installed(frame->file))
                 survey_file(survey, frame->file);
 }
 
@@ -175,14 +168,14 @@ const char *path_in_checkout(struct checkout *checkout, const struct frame *fram
     return **known ? *known : NULL;
 }
 
-static const struct frame *frame_in_checkout(struct checkout *checkout, const struct frame *frame)
+const struct frame *frame_in_checkout(struct checkout *checkout, const struct frame *frame)
 {
     const char *path = path_in_checkout(checkout, frame);
     struct frame *copy;
 
     if (!path)
         return frame;
-    copy = map_object(&checkout->frames, &frame, sizeof(void *), sizeof *copy);
+    copy = MAP_OBJECT(&checkout->frames, frame, struct frame);
     if (!copy->file) {
         *copy = *frame;
         copy->file = format("%s%s", source_root(), path);
@@ -192,7 +185,7 @@ static const struct frame *frame_in_checkout(struct checkout *checkout, const st
 
 const struct list *stack_in_checkout(struct checkout *checkout, const struct list *stack)
 {
-    struct list *copy = map_object(&checkout->stacks, &stack, sizeof(void *), sizeof *copy);
+    struct list *copy = MAP_OBJECT(&checkout->stacks, stack, struct list);
     const struct frame *frame;
 
     if (!copy->count)
@@ -215,9 +208,8 @@ const struct frame *telling_frame(struct checkout *checkout, const struct list *
 {
     const struct frame *frame, *best = own_frame(checkout, stack);
 
-    for (enum origin origin = PROJECT; origin <= SYSTEM; origin++)
-        FOR_EACH(frame, *stack)
-            if (!best && frame->origin == origin)
-                best = frame;
+    FOR_EACH(frame, *stack)
+        if (frame->origin == PROJECT ? !best || best->origin == SYSTEM : frame->origin == SYSTEM && !best)
+            best = frame;
     return best || !stack->count ? best : stack->items[0];
 }

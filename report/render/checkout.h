@@ -1,7 +1,8 @@
 /* Finds recorded source files in the repository, though the run may have been made in another checkout. */
 #pragma once
 
-#include "result.h"
+#include "model/frame.h"
+#include "model/result.h"
 
 struct checkout {
     struct map other_roots; /* where the repository lay when it was recorded, each with its slash */
@@ -17,7 +18,8 @@ struct checkout find_checkout(const struct result *result);
 const char *path_in_checkout(struct checkout *checkout, const struct frame *frame);
 /* The same for a file that may have no frame. It must exist. */
 const char *file_in_checkout(const char *file);
-/* The stack with the repository's files under source_root(), where their lines can be quoted. */
+/* With the repository's files under source_root(), where their lines can be quoted. */
+const struct frame *frame_in_checkout(struct checkout *checkout, const struct frame *frame);
 const struct list *stack_in_checkout(struct checkout *checkout, const struct list *stack);
 /* The innermost frame of the project's that has a line in the repository, or NULL. */
 const struct frame *own_frame(struct checkout *checkout, const struct list *stack);

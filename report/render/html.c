@@ -1,9 +1,9 @@
 /* One page that needs nothing else. The verdict and the text report are plain markup, for viewers that forbid
  * scripts. The scripts in html/ build the rest from data. */
 #include "base/text.h"
-#include "render/formats.h"
 #include "render/html_data.h"
 #include "render/prose.h"
+#include "render/words.h"
 
 #define EMBED(symbol, file)                                                                                  \
     __asm__(".pushsection .rodata\n" #symbol ": .incbin \"report/render/html/" file "\"\n"                   \

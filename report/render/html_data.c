@@ -1,9 +1,11 @@
 #include "render/html_data.h"
 
-#include "autopsy.h"
+#include "base/json.h"
 #include "base/text.h"
-#include "judge/suppress.h"
+#include "model/identity.h"
+#include "model/postmortem.h"
 #include "render/prose.h"
+#include "render/words.h"
 #include "symbols/source.h"
 
 struct tables {
@@ -16,7 +18,7 @@ typedef json_t *converter(struct tables *tables, const void *item);
 
 static size_t *number_of(struct tables *tables, const void *thing)
 {
-    return map_object(&tables->numbers, &thing, sizeof thing, sizeof(size_t));
+    return MAP_OBJECT(&tables->numbers, thing, size_t);
 }
 
 static const char *shown(const char *text)
@@ -34,33 +36,29 @@ static json_t *array_of(struct tables *tables, const struct list *items, convert
     return array;
 }
 
-static json_t *array_if_any(struct tables *tables, const struct list *items, converter *convert)
+static json_t *text_json(const void *text)
 {
-    return items->count ? array_of(tables, items, convert) : NULL;
+    return json_string(shown(text));
 }
 
-static json_t *text_json(struct tables *tables, const void *text)
+static json_t *texts_if_any(const struct list *texts)
 {
-    (void)tables;
-    return json_string(shown(text));
+    return texts->count ? list_to_json(texts, text_json) : NULL;
 }
 
 static json_t *frame_number(struct tables *tables, const void *item)
 {
     const struct frame *frame = item;
     size_t *number = number_of(tables, frame);
-    struct frame here = *frame;
-    const char *path;
 
     if (!*number) {
-        if ((path = path_in_checkout(&tables->checkout, frame)))
-            here.file = format("%s%s", source_root(), path);
+
         json_array_append_new(
             tables->frames,
             json_pack("{s:s, s:s, s:b, s:b, s:s*}", "name", frame->name ? shown(frame->name) : "??", "at",
                       shown(position_text(&tables->checkout, frame)), "own", frame->origin == PROJECT, "api",
                       frame->origin != INTERPRETER && frame->name && *frame->name != '_', "source",
-                      shown(source_line(&here))));
+                      shown(source_line(frame_in_checkout(&tables->checkout, frame)))));
         *number = json_array_size(tables->frames);
     }
     return json_integer((json_int_t)*number - 1);
@@ -101,13 +99,12 @@ static json_t *holding_json(struct tables *tables, const void *item)
     const struct finding *finding = item;
     size_t under = finding->under ? *number_of(tables, finding->under) : 0;
 
-    return json_pack("{s:s, s:s?, s:I, s:s, s:s?, s:o, s:o*, s:o*, s:o*, s:o*}", "kind", finding->kind,
-                     "test", shown(finding->test), "count", (json_int_t)finding->count, "quantity",
-                     quantity_text(finding), "detail", shown(finding->detail), "stack",
-                     stack_number(tables, finding->stack), "frame", telling_number(tables, finding->stack),
-                     "others", array_if_any(tables, &finding->others, text_json), "owners",
-                     array_if_any(tables, &finding->owners, text_json), "under",
-                     under ? json_integer((json_int_t)under - 1) : NULL);
+    return json_pack(
+        "{s:s, s:s?, s:I, s:s, s:s?, s:o, s:o*, s:o*, s:o*, s:o*}", "kind", lt_kind_name(finding->kind),
+        "test", shown(finding->test), "count", (json_int_t)finding->count, "quantity", quantity_text(finding),
+        "detail", shown(finding->detail), "stack", stack_number(tables, finding->stack), "frame",
+        telling_number(tables, finding->stack), "others", texts_if_any(&finding->others), "owners",
+        texts_if_any(&finding->owners), "under", under ? json_integer((json_int_t)under - 1) : NULL);
 }
 
 static json_t *finding_json(struct tables *tables, const void *item)
@@ -116,17 +113,16 @@ static json_t *finding_json(struct tables *tables, const void *item)
     struct list qualifiers = qualifiers_of(finding);
     json_t *object = holding_json(tables, finding);
 
-    if (finding->fails && finding->problem != CRASH && finding->problem != HANG)
-        json_object_set_new(object, "rule", text_json(tables, exact_rule(finding)));
+    if (finding->fails && !problem_is(finding->problem, IS_FATAL))
+        json_object_set_new(object, "rule", text_json(exact_rule(finding)));
     json_object_update_new(
         object,
         json_pack("{s:s, s:b, s:s*, s:I, s:b, s:s, s:s, s:o*, s:I, s:o*, s:s*}", "problem",
-                  problem_names[finding->problem], "fails", finding->fails, "status",
+                  problems[finding->problem].name, "fails", finding->fails, "status",
                   status_name(finding->status), "accepted", (json_int_t)finding->accepted, "minor",
                   is_minor(finding), "role", stack_role(finding), "site", shown(finding->site->text),
-                  "qualifiers", array_if_any(tables, &qualifiers, text_json), "ranks",
-                  (json_int_t)finding->ranks.count, "related",
-                  related_json(tables, finding, &finding->related), "process",
+                  "qualifiers", texts_if_any(&qualifiers), "ranks", (json_int_t)finding->ranks.count,
+                  "related", related_json(tables, finding, &finding->related), "process",
                   finding->program ? shown(format("%s (pid %d)", base_name(finding->program), finding->pid))
                                    : NULL));
     return object;
@@ -146,33 +142,26 @@ static json_t *forest_json(struct tables *tables, const struct list *findings, c
     return array;
 }
 
-static json_t *test_json(struct tables *tables, const void *item)
+static json_t *test_json(const void *item)
 {
     const struct test *test = item;
-    json_t *live = json_object();
 
-    (void)tables;
-    for (unsigned kind = 0; kind < LT_KIND_COUNT; kind++)
-        if (test->live[kind])
-            json_object_set_new(live, lt_kind_name(kind), json_integer((json_int_t)test->live[kind]));
     return json_pack("{s:s?, s:b, s:o, s:I, s:I}", "name", shown(test->name), "fixture", test->is_fixture,
-                     "live", live, "heap", (json_int_t)test->live_bytes, "resident",
+                     "live", counts_json(test->live), "heap", (json_int_t)test->live_bytes, "resident",
                      (json_int_t)test->usage.resident);
 }
 
-static json_t *remark_json(struct tables *tables, const void *item)
+static json_t *remark_json(const void *item)
 {
     const struct remark *remark = item;
 
-    (void)tables;
     return json_pack("[s, s]", shown(remark->cause), shown(remark->remedy));
 }
 
-static json_t *hidden_json(struct tables *tables, const void *item)
+static json_t *hidden_json(const void *item)
 {
     const struct hidden *hidden = item;
 
-    (void)tables;
     return json_pack("[s, s]", shown(format("%llu by %s", (unsigned long long)hidden->count, hidden->rule)),
                      hidden->reason ? format("Built in: %s", hidden->reason) : "");
 }
@@ -236,10 +225,10 @@ json_t *html_data(const struct result *result)
 
     return json_pack(
         "{s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "compared", result->compared, "findings",
-        forest_json(&tables, &findings, finding_json), "tests", array_of(&tables, &tests, test_json),
-        "processes", array_of(&tables, &result->autopsies, autopsy_json), "causes",
-        array_of(&tables, &result->obstacles, remark_json), "unwatched",
-        array_of(&tables, &result->unwatched, remark_json), "warnings",
-        array_of(&tables, &result->warnings, remark_json), "suppressed",
-        array_of(&tables, &result->hidden, hidden_json), "frames", tables.frames, "stacks", tables.stacks);
+        forest_json(&tables, &findings, finding_json), "tests", list_to_json(&tests, test_json), "processes",
+        array_of(&tables, &result->autopsies, autopsy_json), "causes",
+        list_to_json(&result->obstacles, remark_json), "unwatched",
+        list_to_json(&result->unwatched, remark_json), "warnings",
+        list_to_json(&result->warnings, remark_json), "suppressed",
+        list_to_json(&result->hidden, hidden_json), "frames", tables.frames, "stacks", tables.stacks);
 }

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "result.h"
+#include "model/result.h"
 
 /* Every text in it is printable. Stacks and frames are stored once, and referred to by number. */
 json_t *html_data(const struct result *result);

@@ -1,22 +1,15 @@
 #include <jansson.h>
 
-#include "autopsy.h"
-#include "base/text.h"
+#include "base/json.h"
+#include "model/frame.h"
+#include "model/postmortem.h"
+#include "model/ranks.h"
 #include "render/render.h"
+#include "render/words.h"
 
 enum {
     SCHEMA = 1
 };
-
-static json_t *array_of(const struct list *items, json_t *(*convert)(const void *))
-{
-    json_t *array = json_array();
-    const void *item;
-
-    FOR_EACH(item, *items)
-        json_array_append_new(array, convert(item));
-    return array;
-}
 
 static const char *or_empty(const char *text)
 {
@@ -32,14 +25,9 @@ static json_t *frame_json(const void *item)
                      frame->python ? "python" : or_empty(frame->module));
 }
 
-static json_t *text_json(const void *item)
-{
-    return json_string(item);
-}
-
 static json_t *rank_json(const void *item)
 {
-    return json_integer(rank_number(item));
+    return json_integer(AS_NUMBER(item));
 }
 
 static json_t *related_json(const void *item)
@@ -48,7 +36,7 @@ static json_t *related_json(const void *item)
 
     return json_pack("{s:s, s:s?, s:s*, s:s*, s:s*, s:o}", "role", related->role, "test", related->test,
                      "call", related->call, "kind", related->kind, "detail", related->detail, "stack",
-                     array_of(related->stack, frame_json));
+                     list_to_json(related->stack, frame_json));
 }
 
 static json_t *finding_json(const void *item)
@@ -56,10 +44,10 @@ static json_t *finding_json(const void *item)
     const struct finding *finding = item;
     json_t *object = json_pack(
         "{s:s, s:s, s:s?, s:I, s:I, s:b, s:s, s:s, s:o, s:o, s:s*, s:s*, s:s*, s:s*}", "problem",
-        problem_names[finding->problem], "kind", finding->kind, "test", finding->test, "count",
+        problems[finding->problem].name, "kind", lt_kind_name(finding->kind), "test", finding->test, "count",
         (json_int_t)finding->count, "bytes", (json_int_t)finding->bytes, "fails", finding->fails, "site",
-        finding->site->text, "detail", finding->detail, "stack", array_of(finding->stack, frame_json),
-        "related", array_of(&finding->related, related_json), "status", status_name(finding->status),
+        finding->site->text, "detail", finding->detail, "stack", list_to_json(finding->stack, frame_json),
+        "related", list_to_json(&finding->related, related_json), "status", status_name(finding->status),
         "outcome", outcome_name(finding->outcome), "note", finding->excuse, "program", finding->program);
 
     if (finding->status != FIXED) {
@@ -68,29 +56,19 @@ static json_t *finding_json(const void *item)
         json_object_set_new(object, "test_runs", json_integer((json_int_t)finding->test_runs));
     }
     if (finding->ranks.count) {
-        json_object_set_new(object, "ranks", array_of(&finding->ranks, rank_json));
+        json_object_set_new(object, "ranks", list_to_json(&finding->ranks, rank_json));
         json_object_set_new(object, "rank_ranges", json_string(rank_ranges(&finding->ranks)));
         json_object_set_new(object, "per_rank", json_integer((json_int_t)finding->per_rank));
     }
     if (finding->owners.count)
-        json_object_set_new(object, "owners", array_of(&finding->owners, text_json));
+        json_object_set_new(object, "owners", texts_to_json(&finding->owners));
     if (finding->others.count)
-        json_object_set_new(object, "others", array_of(&finding->others, text_json));
+        json_object_set_new(object, "others", texts_to_json(&finding->others));
     if (finding->status == GROWN)
         json_object_set_new(object, "accepted", json_integer((json_int_t)finding->accepted));
     if (finding->status == MOVED)
         json_object_set_new(object, "moved_from", json_pack("s?", finding->moved_from));
     return object;
-}
-
-static json_t *counts_json(const uint64_t *by_kind)
-{
-    json_t *counts = json_object();
-
-    for (unsigned kind = 0; kind < LT_KIND_COUNT; kind++)
-        if (by_kind[kind])
-            json_object_set_new(counts, lt_kind_name(kind), json_integer((json_int_t)by_kind[kind]));
-    return counts;
 }
 
 static json_t *test_json(const void *item)
@@ -127,9 +105,9 @@ static json_t *call_json(const void *item)
     const struct pending_call *call = item;
 
     return json_pack("{s:s, s:o, s:o*, s:s*, s:o}", "name", call->name, "stack",
-                     array_of(call->stack, frame_json), "resource",
+                     list_to_json(call->stack, frame_json), "resource",
                      call->subject ? related_json(call->subject) : NULL, "waits_for", call->waits_for,
-                     "related", array_of(&call->related, related_json));
+                     "related", list_to_json(&call->related, related_json));
 }
 
 static json_t *thread_json(const void *item)
@@ -137,8 +115,8 @@ static json_t *thread_json(const void *item)
     const struct thread *thread = item;
 
     return json_pack("{s:i, s:b, s:s*, s:o, s:o}", "id", thread->id, "crashed", thread->crashed, "state",
-                     thread->state, "stack", array_of(thread->stack, frame_json), "calls",
-                     array_of(&thread->calls, call_json));
+                     thread->state, "stack", list_to_json(thread->stack, frame_json), "calls",
+                     list_to_json(&thread->calls, call_json));
 }
 
 static json_t *step_json(const void *item)
@@ -165,9 +143,9 @@ static json_t *autopsy_json(const void *item)
         "{s:i, s:o*, s:s, s:s, s:s?, s:s*, s:o, s:o, s:o, s:o, s:o}", "pid", autopsy->pid, "rank",
         autopsy->rank == LT_NO_RANK ? NULL : json_integer(autopsy->rank), "program", autopsy->program, "end",
         autopsy->end, "test", autopsy->test, "incomplete", autopsy->incomplete, "in_flight", in_flight,
-        "threads", array_of(&autopsy->threads, thread_json), "timeline",
-        array_of(&autopsy->timeline, step_json), "misuse", array_of(&autopsy->misuse, finding_json), "held",
-        array_of(&autopsy->held, finding_json));
+        "threads", list_to_json(&autopsy->threads, thread_json), "timeline",
+        list_to_json(&autopsy->timeline, step_json), "misuse", list_to_json(&autopsy->misuse, finding_json),
+        "held", list_to_json(&autopsy->held, finding_json));
 }
 
 /* A value is written at a depth, in the layout that Jansson would give the whole. */
@@ -212,11 +190,9 @@ static void put_list(FILE *out, const char *key, const struct list *items, json_
 
 void render_json(FILE *out, const struct result *result, const struct view *view)
 {
-    static const char *const verdicts[] = {
-        [CLEAN] = "clean", [FINDINGS] = "findings", [UNJUDGED] = "unjudged"};
 
     (void)view;
-    fprintf(out, "{\n \"schema\": %d,\n \"verdict\": \"%s\"", SCHEMA, verdicts[verdict_of(result)]);
+    fprintf(out, "{\n \"schema\": %d,\n \"verdict\": \"%s\"", SCHEMA, verdict_name(verdict_of(result)));
     if (result->narrowed) {
         fputs(",\n \"narrowed\": ", out);
         put_value(out, "\n ", json_string(result->narrowed));

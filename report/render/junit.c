@@ -3,8 +3,8 @@
 #include <ctype.h>
 
 #include "base/text.h"
-#include "render/formats.h"
 #include "render/prose.h"
+#include "render/words.h"
 
 #define OWN_CLASS "leaktrail"
 
@@ -22,7 +22,7 @@ struct suite {
     struct map identities;
 };
 
-struct identity {
+struct case_name {
     const char *classname, *name;
 };
 
@@ -63,16 +63,16 @@ static bool ends_suite(const char *name, const char *dot)
 }
 
 /* pytest's names have "::". Those of unittest and GoogleTest have a dot. Parameters may hold either. */
-static struct identity split_name(const char *name)
+static struct case_name split_name(const char *name)
 {
     const char *split = last_before(name, name + strcspn(name, "["), "::");
 
     if (split && split > name && split[2])
-        return (struct identity){dotted(copy_text(name, (size_t)(split - name))), split + 2};
+        return (struct case_name){dotted(copy_text(name, (size_t)(split - name))), split + 2};
     split = last_before(name, name + strcspn(name, "[( "), ".");
     if (split && ends_suite(name, split))
-        return (struct identity){copy_text(name, (size_t)(split - name)), split + 1};
-    return (struct identity){OWN_CLASS, *name ? name : "(empty name)"};
+        return (struct case_name){copy_text(name, (size_t)(split - name)), split + 1};
+    return (struct case_name){OWN_CLASS, *name ? name : "(empty name)"};
 }
 
 static void print_attribute(FILE *out, const char *name, const char *value)
@@ -90,7 +90,7 @@ static size_t *uses_of(struct suite *suite, const char *classname, const char *n
 }
 
 /* Of two cases with one identity, readers may drop the one that fails. */
-static void begin_case(struct suite *suite, struct identity identity)
+static void begin_case(struct suite *suite, struct case_name identity)
 {
     const char *name = identity.name;
     size_t *uses = uses_of(suite, identity.classname, name), *latest = uses;
@@ -133,7 +133,7 @@ static const char *remark_text(const char *label, const struct remark *remark)
 
 static void print_obstacle(struct suite *suite, const struct remark *obstacle)
 {
-    begin_case(suite, (struct identity){OWN_CLASS, "could not judge"});
+    begin_case(suite, (struct case_name){OWN_CLASS, "could not judge"});
     print_fault(suite->out, "error", "unjudged", obstacle->cause, remark_text("Cause", obstacle));
     fputs("    </testcase>\n", suite->out);
 }
@@ -156,7 +156,7 @@ static void print_failure(struct suite *suite, const struct list *failing)
 
     FOR_EACH(finding, *failing)
         list_add(&texts, finding_text(&suite->checkout, suite->view, finding));
-    print_fault(suite->out, "failure", problem_names[first->problem],
+    print_fault(suite->out, "failure", problems[first->problem].name,
                 failing->count > 1 ? format("%s, and %s", title, counted(failing->count - 1, "more finding"))
                                    : title,
                 join(&texts, texts.count, ""));
@@ -169,7 +169,7 @@ static void print_case(struct suite *suite, const struct test_case *item)
     struct list texts = {0};
     size_t minor = 0;
 
-    begin_case(suite, item->name ? split_name(item->name) : (struct identity){OWN_CLASS, test_text(NULL)});
+    begin_case(suite, item->name ? split_name(item->name) : (struct case_name){OWN_CLASS, test_text(NULL)});
     if (skipped)
         fprintf(suite->out, "      <skipped>%s</skipped>\n", skipped);
     if (item->failing.count)
@@ -190,7 +190,7 @@ static void print_case(struct suite *suite, const struct test_case *item)
 
 static struct test_case *case_named(struct map *by_name, struct list *cases, const char *name)
 {
-    void **place = map_place(by_name, &name, sizeof name);
+    void **place = MAP_PLACE(by_name, name);
     struct test_case *item = *place;
 
     if (!item) {

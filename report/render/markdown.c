@@ -1,8 +1,8 @@
 /* GitHub's Markdown. Whatever comes from a run is written as code, since escapes do not stop mentions, issue
  * numbers or emoji names from being taken for what they look like. */
 #include "base/text.h"
-#include "render/formats.h"
 #include "render/prose.h"
+#include "render/words.h"
 
 /* A comment on a pull request may have 65,536 characters, and a job summary 1 MiB. The parts below cannot
  * spend more than this between them, which leaves room for the lines that say what they left out. */
@@ -112,13 +112,13 @@ static void print_remark_list(struct document *document, const char *heading, co
 static const char *row_of(struct document *document, const struct finding *finding, bool has_status)
 {
     const struct frame *frame = telling_frame(&document->checkout, finding->stack);
-    const char *status = !finding->fails && finding->status <= GROWN ? "note"
-                         : !finding->status                          ? "**fails**"
-                         : finding->fails ? format("**%s**", status_name(finding->status))
-                                          : status_name(finding->status);
+    const char *status = finding_is_note(finding) ? "note"
+                         : !finding->status       ? "**fails**"
+                         : finding->fails         ? format("**%s**", status_name(finding->status))
+                                                  : status_name(finding->status);
 
     return format("| %s%s | %s | %s%s | %s |\n", has_status ? format("%s | ", status) : "",
-                  finding->test ? cell(finding->test) : test_text(NULL), problem_names[finding->problem],
+                  finding->test ? cell(finding->test) : test_text(NULL), problems[finding->problem].name,
                   quantity_text(finding),
                   finding->ranks.count ? format(", on %s", counted(finding->ranks.count, "rank")) : "",
                   cell(frame ? position_text(&document->checkout, frame) : finding->site->text));

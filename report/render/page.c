@@ -5,7 +5,8 @@
 #include <stdarg.h>
 #include <unistd.h>
 
-#include "base/text.h"
+#include "account/candidate.h"
+#include "render/words.h"
 #include "symbols/origin.h"
 #include "symbols/source.h"
 
@@ -89,10 +90,15 @@ static bool has_origin(const struct list *stack, enum origin origin)
     return false;
 }
 
+static enum origin best_origin(const struct list *stack)
+{
+    return has_origin(stack, PROJECT) ? PROJECT : has_origin(stack, SYSTEM) ? SYSTEM : RUNNER;
+}
+
 /* The project's own frames come first, then the library function that the first of them called. */
 static void print_brief_stack(struct page *page, const struct list *stack, size_t limit)
 {
-    enum origin wanted = has_origin(stack, PROJECT) ? PROJECT : has_origin(stack, SYSTEM) ? SYSTEM : RUNNER;
+    enum origin wanted = best_origin(stack);
     bool filtered = has_origin(stack, wanted);
     const struct frame *frame, *called = NULL;
     size_t shown = 0;
@@ -141,7 +147,7 @@ void print_last_stack(struct page *page, const struct list *stack)
 
 const char *place_text(const struct page *page, const struct list *stack)
 {
-    enum origin wanted = has_origin(stack, PROJECT) ? PROJECT : has_origin(stack, SYSTEM) ? SYSTEM : RUNNER;
+    enum origin wanted = best_origin(stack);
     const struct frame *frame;
 
     FOR_EACH(frame, *stack)
@@ -152,70 +158,11 @@ const char *place_text(const struct page *page, const struct list *stack)
                                           : "";
 }
 
-const char *amount_text(const struct finding *finding)
-{
-    return strcmp(finding->kind, "heap") == 0 ? counted(finding->count, "heap block")
-                                              : format("%" PRIu64 " %s", finding->count, finding->kind);
-}
-
-const char *test_text(const char *test)
-{
-    return test ? test : "(no named test)";
-}
-
-struct list qualifiers_of(const struct finding *finding)
-{
-    struct list parts = {0};
-
-    if (finding->status == GROWN)
-        list_add(&parts, format("grown from %" PRIu64, finding->accepted));
-    else if (finding->status == MOVED)
-        list_add(&parts, format("moved from %s", test_text(finding->moved_from)));
-    else if (finding->status)
-        list_add(&parts, status_name(finding->status));
-    if (finding->ranks.count)
-        list_add(&parts, ranks_text(&finding->ranks));
-    if (finding->test_runs > 1)
-        list_add(&parts, format("%zu of %zu runs", finding->runs, finding->test_runs));
-    if (finding->outcome > LT_PASSED)
-        list_add(&parts, format("test %s", outcome_name(finding->outcome)));
-    if (!finding->fails && finding->status <= GROWN)
-        list_add(&parts, finding->excuse ? format("a note, %s", finding->excuse) : "a note");
-    return parts;
-}
-
 static const char *qualifiers(const struct finding *finding)
 {
     struct list parts = qualifiers_of(finding);
 
     return parts.count ? format(" [%s]", join(&parts, parts.count, "; ")) : "";
-}
-
-static const char *by_whom(const struct finding *finding, const struct related *related)
-{
-    if (related->test)
-        return related->call ? format("%s, with %s", related->test, related->call) : related->test;
-    if (finding->problem == LATE_RELEASE)
-        return "code outside any test, such as shutdown";
-    return format("%s%s", related->call ? related->call : "code",
-                  finding->test || !related->call ? " outside any test" : "");
-}
-
-const char *related_text(const struct finding *finding, const struct related *related)
-{
-    const char *test = related->test ? related->test : "outside any test";
-    bool elsewhere = related->test != finding->test;
-
-    if (related->kind)
-        return format("%s %s%s%s: %s", related->role, related->kind, elsewhere ? " from " : "",
-                      elsewhere ? test : "", related->detail);
-    if (ends_with(related->role, " by"))
-        return format("%s %s", related->role, by_whom(finding, related));
-    return format("%s%s%s", related->role,
-                  !elsewhere      ? ""
-                  : related->test ? " in "
-                                  : " ",
-                  elsewhere ? test : "");
 }
 
 void print_related(struct page *page, const struct finding *finding, const struct related *related)
@@ -225,16 +172,11 @@ void print_related(struct page *page, const struct finding *finding, const struc
         print_stack(page, related->stack, BRIEF_RELATED_FRAMES);
 }
 
-bool is_fabric_finding(const struct finding *finding)
-{
-    enum lt_kind kind = kind_named(finding->kind);
-
-    return kind < LT_KIND_COUNT && lt_kind_family(kind) != LT_FAMILY_LIBC;
-}
-
 static void print_others(struct page *page, const struct finding *finding)
 {
-    size_t limit = page->view->all ? SIZE_MAX : is_fabric_finding(finding) ? BRIEF_OTHERS : 0;
+    size_t limit = page->view->all                                  ? SIZE_MAX
+                   : lt_kind_has(finding->kind, LT_LIBRARY_OBJECTS) ? BRIEF_OTHERS
+                                                                    : 0;
     const char *other;
 
     FOR_EACH(other, finding->others)
@@ -242,35 +184,30 @@ static void print_others(struct page *page, const struct finding *finding)
             line(page, "    and %s", other);
 }
 
-static void print_clauses(struct page *page, const char *text)
-{
-    for (const char *end; (end = strstr(text, "; ")); text = end + 2)
-        line(page, "    %.*s;", (int)(end - text), text);
-    line(page, "    %s", text);
-}
-
 void print_finding(struct page *page, const struct finding *finding, int depth)
 {
-    bool is_death = finding->problem == CRASH || finding->problem == HANG;
+    bool is_death = problem_is(finding->problem, IS_FATAL);
     const struct related *related;
+    const char *clause;
 
-    page->style = finding->fails ? BAD : finding->status > GROWN ? GOOD : DOUBTFUL;
+    page->style = finding->fails ? BAD : status_is_accepted(finding->status) ? GOOD : DOUBTFUL;
     if (finding->status == FIXED) {
-        line(page, "  %s: %s at %s [fixed]", problem_names[finding->problem], finding->kind,
+        line(page, "  %s: %s at %s [fixed]", problems[finding->problem].name, lt_kind_name(finding->kind),
              finding->site->text);
         return;
     }
     page->indent += 4 * depth;
-    line(page, "%s%s: %s%s%s%s%s", depth ? "> " : "  ", problem_names[finding->problem], amount_text(finding),
+    line(page, "%s%s: %s%s%s%s%s", depth ? "> " : "  ", problems[finding->problem].name, amount_text(finding),
          finding->bytes ? format(", %s", counted(finding->bytes, "byte")) : "",
-         finding->owners.count
-             ? format(" (%s > %s)", join(&finding->owners, finding->owners.count, " > "), finding->kind)
-             : "",
+         finding->owners.count ? format(" (%s > %s)", join(&finding->owners, finding->owners.count, " > "),
+                                        lt_kind_name(finding->kind))
+                               : "",
          page->names_tests && finding->test ? format(", from %s", finding->test) : "", qualifiers(finding));
     if (is_death)
         line(page, "    pid %d: %s", finding->pid, finding->detail);
-    else if (finding->problem == FAILED_ACQUIRE)
-        print_clauses(page, finding->detail);
+    else if (finding->clauses.count)
+        FOR_EACH(clause, finding->clauses)
+            line(page, "    %s%s", clause, clause_at + 1 < finding->clauses.count ? ";" : "");
     else
         line(page, "    %s%s", finding->detail,
              page->view->all || !finding->stack->count
@@ -303,4 +240,9 @@ void print_remarks(struct page *page, const char *label, const struct list *rema
     }
     if (shown < remarks->count)
         line(page, "%s: and %zu more", label, remarks->count - shown);
+}
+
+struct list *branches_of(struct map *trees, const struct finding *finding)
+{
+    return MAP_OBJECT(trees, finding, struct list);
 }

@@ -1,6 +1,8 @@
 /* What the text reports are made of: lines, stacks, findings and remarks. */
 #pragma once
 
+#include "base/text.h"
+#include "model/finding.h"
 #include "render/render.h"
 
 enum {
@@ -39,17 +41,8 @@ void print_last_stack(struct page *page, const struct list *stack);
 /* " at " and the most telling frame, or nothing. */
 const char *place_text(const struct page *page, const struct list *stack);
 
-/* "FAILED: 2 findings", and "4 tests, 1 process". */
-const char *verdict_text(const struct result *result);
-const char *extent_text(const struct result *result);
-/* The tests with a crash, a hang or a wrong release come first. */
-struct list gravest_first(const struct list *findings);
-/* Such as "grown from 2" and "1 of 5 runs". */
-struct list qualifiers_of(const struct finding *finding);
-const char *related_text(const struct finding *finding, const struct related *related);
-const char *test_text(const char *test);
-const char *amount_text(const struct finding *finding);
-bool is_fabric_finding(const struct finding *finding);
+/* The findings that are listed directly under one, or for NULL the roots. */
+struct list *branches_of(struct map *trees, const struct finding *finding);
 /* `depth` is its place in an ownership tree. */
 void print_finding(struct page *page, const struct finding *finding, int depth);
 void print_related(struct page *page, const struct finding *finding, const struct related *related);

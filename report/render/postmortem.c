@@ -1,7 +1,8 @@
 /* The text of `leaktrail postmortem`. */
-#include "autopsy.h"
-#include "base/text.h"
+#include "model/postmortem.h"
+#include "account/candidate.h"
 #include "render/page.h"
+#include "render/words.h"
 
 enum {
     BRIEF_PROCESSES = 6,
@@ -96,11 +97,6 @@ static void print_misuse(struct page *page, const struct list *findings)
     print_omitted(page, findings->count, BRIEF_MISUSE, "more finding");
 }
 
-static struct list *branches_of(struct map *trees, const struct finding *finding)
-{
-    return map_object(trees, &finding, sizeof(void *), sizeof(struct list));
-}
-
 static void print_held(struct page *page, struct map *trees, const struct finding *held, int depth)
 {
     const struct list *branches = branches_of(trees, held);
@@ -109,7 +105,7 @@ static void print_held(struct page *page, struct map *trees, const struct findin
     line(page, "    %*s%s%s%s%s%s", depth * 2, "", depth ? "> " : "", amount_text(held),
          held->bytes ? format(", %s", size_text(held->bytes)) : "",
          held->test ? format(", from %s", held->test) : "", place_text(page, held->stack));
-    if (strcmp(held->kind, "heap") != 0)
+    if (held->kind != LT_HEAP)
         line(page, "        %*s%s", depth * 2, "", held->detail);
     FOR_EACH(branch, *branches)
         if (within(page, branch_at, BRIEF_BRANCHES))
@@ -128,7 +124,7 @@ static void print_holdings(struct page *page, const struct list *held)
         list_add(branches_of(&trees, finding->under), finding);
     line(page, held->count ? "  Held, largest first:" : "  It held nothing.");
     FOR_EACH(finding, *branches_of(&trees, NULL)) {
-        bool is_memory = strcmp(finding->kind, "heap") == 0 || strcmp(finding->kind, "mapping") == 0;
+        bool is_memory = finding->kind == LT_HEAP || finding->kind == LT_MAPPING;
 
         if (within(page, shown[is_memory]++, BRIEF_TREES))
             print_held(page, &trees, finding, 0);
@@ -160,7 +156,7 @@ static int interest(const struct autopsy *autopsy)
     bool has_objects = false;
 
     FOR_EACH(held, autopsy->held)
-        has_objects |= is_fabric_finding(held);
+        has_objects |= lt_kind_has(held->kind, LT_LIBRARY_OBJECTS);
     return autopsy->cut_short * 4 + (autopsy->misuse.count > 0) * 2 +
            (autopsy->is_test_process || has_objects);
 }
@@ -173,14 +169,13 @@ static int by_interest(const void *a, const void *b)
 void render_postmortem(FILE *out, const struct result *result, const struct view *view)
 {
     struct page page = page_for(out, view);
-    struct list sorted = {0}, unreadable = {result->obstacles.items, result->unreadable, 0};
+    struct list sorted = list_copy(&result->autopsies),
+                unreadable = {result->obstacles.items, result->unreadable, 0};
     const struct autopsy *autopsy;
     size_t cut_short = 0, omitted = 0;
 
-    FOR_EACH(autopsy, result->autopsies) {
-        list_add(&sorted, autopsy);
+    FOR_EACH(autopsy, sorted)
         cut_short += autopsy->cut_short;
-    }
     list_sort(&sorted, by_interest);
     line(&page, "leaktrail: postmortem of %s%s", counted(sorted.count, "process"),
          cut_short && sorted.count > 1 ? format(", of which %zu did not end normally", cut_short) : "");

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "result.h"
+#include "model/result.h"
 
 struct view {
     bool all;             /* every finding and frame, however long that is */
@@ -15,7 +15,5 @@ struct view {
 
 typedef void renderer(FILE *out, const struct result *result, const struct view *view);
 
-void render_text(FILE *out, const struct result *result, const struct view *view);
-void render_postmortem(FILE *out, const struct result *result, const struct view *view);
-void render_json(FILE *out, const struct result *result, const struct view *view);
-void render_suppressions(FILE *out, const struct result *result, const struct view *view);
+renderer render_text, render_json, render_junit, render_sarif, render_markdown, render_html,
+    render_postmortem, render_suppressions;

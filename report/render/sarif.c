@@ -3,10 +3,13 @@
 #include <inttypes.h>
 #include <jansson.h>
 
-#include "autopsy.h"
+#include "account/candidate.h"
+#include "base/json.h"
 #include "base/text.h"
-#include "render/formats.h"
+#include "model/postmortem.h"
+#include "model/ranks.h"
 #include "render/prose.h"
+#include "render/words.h"
 #include "symbols/source.h"
 
 #define SCHEMA "https://json.schemastore.org/sarif-2.1.0.json"
@@ -16,19 +19,16 @@ enum {
     MAX_RESULTS = 25000, /* GitHub rejects a run with more */
     MAX_OBSTACLES = 100,
     MAX_RELATED = 100,
-    UNJUDGED_RULE = PROBLEMS,
+    UNJUDGED_RULE = PROBLEMS, /* its index, after the problems' rules */
 };
 
-static const struct rule {
-    const char *name, *summary, *meaning, *help;
-} rules[] = {
-#define RULE(problem, ...) [problem] = {__VA_ARGS__},
-#include "render/sarif_rules.def"
-#undef RULE
-    [UNJUDGED_RULE] = {"CouldNotJudge", "The run could not be judged",
-                       "The record of the run is missing or incomplete, so findings may be missing too.",
-                       "This is not a pass. Follow the remedy in the message, and run the tests again."},
-};
+static const struct problem_info unjudged = {
+    "unjudged",
+    true,
+    .title = "CouldNotJudge",
+    "The run could not be judged",
+    "The record of the run is missing or incomplete, so findings may be missing too.",
+    "This is not a pass. Follow the remedy in the message, and run the tests again."};
 
 struct log {
     const struct result *result;
@@ -37,23 +37,20 @@ struct log {
     struct map frames, fingerprints;
 };
 
-static const char *rule_id(unsigned rule)
-{
-    return rule == UNJUDGED_RULE ? "unjudged" : problem_names[rule];
-}
-
 static json_t *rules_json(void)
 {
     json_t *array = json_array();
 
-    for (unsigned i = 0; i < COUNT(rules); i++)
+    for (unsigned i = 0; i <= UNJUDGED_RULE; i++) {
+        const struct problem_info *rule = i == UNJUDGED_RULE ? &unjudged : &problems[i];
+
         json_array_append_new(array,
                               json_pack("{s:s, s:s, s:{s:s}, s:{s:s}, s:{s:s}, s:{s:s}, s:{s:[s]}}", "id",
-                                        rule_id(i), "name", rules[i].name, "shortDescription", "text",
-                                        rules[i].summary, "fullDescription", "text", rules[i].meaning, "help",
-                                        "text", rules[i].help, "defaultConfiguration", "level",
-                                        i < RETAINED || i == UNJUDGED_RULE ? "error" : "note", "properties",
-                                        "tags", "reliability"));
+                                        rule->name, "name", rule->title, "shortDescription", "text",
+                                        rule->summary, "fullDescription", "text", rule->meaning, "help",
+                                        "text", rule->help, "defaultConfiguration", "level",
+                                        rule->fails ? "error" : "note", "properties", "tags", "reliability"));
+    }
     return array;
 }
 
@@ -97,19 +94,18 @@ static json_t *place_json(const char *path, unsigned line, const char *source)
 static json_t *frame_place_json(struct log *log, const struct frame *frame)
 {
     const char *path = path_in_checkout(&log->checkout, frame);
-    struct frame here = *frame;
 
     if (!path)
         return frame->file && *frame->file == '/' ? place_json(normal_path(frame->file), frame->line, NULL)
                                                   : NULL;
-    here.file = format("%s%s", source_root(), path);
-    return place_json(path, frame->line, source_line(&here));
+
+    return place_json(path, frame->line, source_line(frame_in_checkout(&log->checkout, frame)));
 }
 
 /* Stacks share most of their frames, and so do their objects. */
 static json_t *frame_json(struct log *log, const struct frame *frame)
 {
-    json_t **known = (json_t **)map_place(&log->frames, &frame, sizeof(void *));
+    json_t **known = (json_t **)MAP_PLACE(&log->frames, frame);
 
     if (!*known)
         *known = json_pack(
@@ -136,7 +132,7 @@ static void add_stack(struct log *log, json_t *stacks, const char *role, const s
     /* Around the project's code, the interpreter's and the runner's frames are most of a log's size. */
     is_brief = !log->view->all && telling_frame(&log->checkout, stack)->origin == PROJECT;
     FOR_EACH(frame, *stack)
-        if (!is_brief || !frame_at || frame->origin < INTERPRETER)
+        if (!is_brief || !frame_at || (frame->origin != INTERPRETER && frame->origin != RUNNER))
             json_array_append(frames, frame_json(log, frame));
     object = json_pack("{s:o, s:o}", "message", message_json(role), "frames", frames);
     json_array_foreach(stacks, index, other) {
@@ -189,7 +185,7 @@ static json_t *primary_place_json(struct log *log, const struct finding *finding
 static json_t *fingerprints_json(struct log *log, const char *key)
 {
     uint64_t hash = lt_hash(0, key, strlen(key));
-    size_t *uses = map_object(&log->fingerprints, &hash, sizeof hash, sizeof *uses);
+    size_t *uses = MAP_OBJECT(&log->fingerprints, hash, size_t);
     const char *text = format("%016" PRIx64 ":%zu", hash, ++*uses);
 
     return json_pack("{s:s, s:s}", "primaryLocationLineHash", text, "leaktrailFinding/v1", text);
@@ -197,7 +193,7 @@ static json_t *fingerprints_json(struct log *log, const char *key)
 
 static const char *key_of(const struct finding *finding)
 {
-    return format("%s %s %s %zu %s%s", problem_names[finding->problem], finding->kind,
+    return format("%s %s %s %zu %s%s", problems[finding->problem].name, lt_kind_name(finding->kind),
                   finding->excuse && !finding->fails ? "excused" : "-",
                   finding->test ? strlen(finding->test) + 1 : 0, finding->test ? finding->test : "",
                   finding->site->text);
@@ -208,28 +204,19 @@ static const char *sentences_of(const struct finding *finding)
     struct list parts = qualifiers_of(finding);
     const struct related *first = finding->related.count ? finding->related.items[0] : NULL;
 
-    return format("%s: %s %s%s. Detail: %s%s%s.", problem_names[finding->problem], quantity_text(finding),
+    return format("%s: %s %s%s. Detail: %s%s%s.", problems[finding->problem].name, quantity_text(finding),
                   finding->test ? format("in %s", finding->test) : "outside any named test",
                   parts.count ? format(" (%s)", join(&parts, parts.count, "; ")) : "", finding->detail,
                   first ? "; " : "", first ? related_text(finding, first) : "");
 }
 
-static json_t *texts_json(const struct list *texts)
-{
-    json_t *array = texts->count ? json_array() : NULL;
-    const char *text;
-
-    FOR_EACH(text, *texts)
-        json_array_append_new(array, json_string(text));
-    return array;
-}
-
 static json_t *properties_json(const struct finding *finding)
 {
     return json_pack("{s:s?, s:s, s:s, s:I, s:I, s:b, s:s*, s:o*, s:s*}", "test", finding->test, "kind",
-                     finding->kind, "site", finding->site->text, "count", (json_int_t)finding->count, "bytes",
-                     (json_int_t)finding->bytes, "fails", finding->fails, "status",
-                     status_name(finding->status), "owners", texts_json(&finding->owners), "ranks",
+                     lt_kind_name(finding->kind), "site", finding->site->text, "count",
+                     (json_int_t)finding->count, "bytes", (json_int_t)finding->bytes, "fails", finding->fails,
+                     "status", status_name(finding->status), "owners",
+                     finding->owners.count ? texts_to_json(&finding->owners) : NULL, "ranks",
                      finding->ranks.count ? rank_ranges(&finding->ranks) : NULL);
 }
 
@@ -241,9 +228,9 @@ static void add_baseline_state(json_t *object, enum status status)
 
     json_object_set_new(object, "baselineState", json_string(states[status]));
     json_object_set_new(object, "suppressions",
-                        status < KNOWN ? json_array()
-                                       : json_pack("[{s:s, s:s}]", "kind", "external", "justification",
-                                                   "The baseline accepts it."));
+                        !status_is_accepted(status) ? json_array()
+                                                    : json_pack("[{s:s, s:s}]", "kind", "external",
+                                                                "justification", "The baseline accepts it."));
 }
 
 static json_t *finding_json(struct log *log, const struct finding *finding)
@@ -265,7 +252,7 @@ static json_t *finding_json(struct log *log, const struct finding *finding)
                                                     message_json(related_text(finding, related))));
     }
     object = json_pack("{s:s, s:i, s:s, s:o, s:[{s:o}], s:o, s:o, s:o*, s:o, s:o}", "ruleId",
-                       rule_id(finding->problem), "ruleIndex", (int)finding->problem, "level",
+                       problems[finding->problem].name, "ruleIndex", (int)finding->problem, "level",
                        finding->fails ? "error" : "note", "message", message_json(sentences_of(finding)),
                        "locations", "physicalLocation", primary_place_json(log, finding),
                        "partialFingerprints", fingerprints_json(log, key_of(finding)), "stacks", stacks,
@@ -284,11 +271,11 @@ static const char *remark_text(const char *label, const struct remark *remark)
 /* Many readers look at nothing but the results, and would take none for a pass. */
 static json_t *obstacle_json(struct log *log, const struct remark *obstacle)
 {
-    json_t *object = json_pack("{s:s, s:i, s:s, s:o, s:[{s:o}], s:o}", "ruleId", rule_id(UNJUDGED_RULE),
-                               "ruleIndex", UNJUDGED_RULE, "level", "error", "message",
-                               message_json(remark_text("Could not judge", obstacle)), "locations",
-                               "physicalLocation", place_json(".", 1, NULL), "partialFingerprints",
-                               fingerprints_json(log, rule_id(UNJUDGED_RULE)));
+    json_t *object =
+        json_pack("{s:s, s:i, s:s, s:o, s:[{s:o}], s:o}", "ruleId", unjudged.name, "ruleIndex", UNJUDGED_RULE,
+                  "level", "error", "message", message_json(remark_text("Could not judge", obstacle)),
+                  "locations", "physicalLocation", place_json(".", 1, NULL), "partialFingerprints",
+                  fingerprints_json(log, unjudged.name));
 
     if (log->result->compared)
         add_baseline_state(object, STATUS_NEW);
@@ -338,8 +325,9 @@ void render_sarif(FILE *out, const struct result *result, const struct view *vie
         /* GitHub ignores the state "absent", and would keep the alert open. */
         if (finding->status == FIXED)
             json_array_append_new(fixed, json_pack("{s:s, s:s, s:s?, s:s}", "problem",
-                                                   rule_id(finding->problem), "kind", finding->kind, "test",
-                                                   finding->test, "site", finding->site->text));
+                                                   problems[finding->problem].name, "kind",
+                                                   lt_kind_name(finding->kind), "test", finding->test, "site",
+                                                   finding->site->text));
         else if (is_minor(finding) && !view->all)
             minor++;
         else if (json_array_size(results) == MAX_RESULTS)

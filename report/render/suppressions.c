@@ -1,6 +1,7 @@
 /* A suppression file with one exact rule for each finding. */
-#include "judge/suppress.h"
+#include "model/identity.h"
 #include "render/page.h"
+#include "render/words.h"
 
 void render_suppressions(FILE *out, const struct result *result, const struct view *view)
 {
@@ -9,11 +10,11 @@ void render_suppressions(FILE *out, const struct result *result, const struct vi
 
     line(&page, SUPPRESSIONS_VERSION_LINE "%d", SUPPRESSIONS_VERSION);
     FOR_EACH(finding, result->findings) {
-        bool is_death = finding->problem == CRASH || finding->problem == HANG;
+        bool is_death = problem_is(finding->problem, IS_FATAL);
 
         if (finding->status == FIXED || !(finding->fails || view->all))
             continue;
-        line(&page, "# %s: %s%s%s", problem_names[finding->problem], amount_text(finding),
+        line(&page, "# %s: %s%s%s", problems[finding->problem].name, amount_text(finding),
              place_text(&page, finding->stack), is_death ? ", which no rule can hide" : "");
         if (!is_death)
             fprintf(out, "%s\n", exact_rule(finding));

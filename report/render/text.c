@@ -1,20 +1,18 @@
 #include <inttypes.h>
 
-#include "base/text.h"
+#include "model/ranks.h"
 #include "render/page.h"
+#include "render/words.h"
 
 enum {
     SCREEN_LINES = 30 /* no finding is begun after this many */
 };
 
-struct tally {
-    size_t failing, shown, notes, by_status[FIXED + 1];
-};
-
 static bool is_listed(const struct page *page, const struct finding *finding)
 {
     return page->view->all ||
-           (!finding->shown && (finding->fails || (finding->always_shown && finding->status <= GROWN)));
+           (!finding->shown &&
+            (finding->fails || (finding->always_shown && !status_is_accepted(finding->status))));
 }
 
 /* The nearest finding above it in its ownership tree that is listed under the same test. */
@@ -26,11 +24,6 @@ static const struct finding *listed_under(const struct page *page, const struct 
            !(is_listed(page, above) && above->test == finding->test && above->fails == finding->fails))
         above = above->under;
     return above;
-}
-
-static struct list *branches_of(struct map *trees, const struct finding *finding)
-{
-    return map_object(trees, &finding, sizeof(void *), sizeof(struct list));
 }
 
 /* Returns how many failing findings there was no room for. A tree that has begun gets twice the room. */
@@ -47,38 +40,6 @@ static size_t print_tree(struct page *page, struct map *trees, const struct find
         left_out += print_tree(page, trees, branch, depth + 1,
                                has_room && (page->view->all || page->lines < 2 * (size_t)SCREEN_LINES));
     return left_out;
-}
-
-/* These often cause the others, and must not be pushed off the screen by plain leaks. */
-static bool is_grave(const struct finding *finding)
-{
-    return finding->fails && finding->problem >= DOUBLE_RELEASE && finding->problem <= HANG;
-}
-
-struct list gravest_first(const struct list *findings)
-{
-    struct list lists[2] = {{0}}; /* for the tests that have one, and for the rest */
-    const struct finding *finding;
-    struct map grave_tests = {0};
-
-    FOR_EACH(finding, *findings)
-        if (is_grave(finding))
-            list_add(map_object(&grave_tests, &finding->test, sizeof finding->test, sizeof(struct list)),
-                     finding);
-    FOR_EACH(finding, *findings) {
-        struct list *grave =
-            finding->fails ? map_get(&grave_tests, &finding->test, sizeof finding->test) : NULL;
-
-        for (size_t i = 0; grave && i < grave->count; i++)
-            list_add(&lists[0], grave->items[i]);
-        if (grave)
-            grave->count = 0;
-        if (!is_grave(finding))
-            list_add(&lists[grave ? 0 : 1], finding);
-    }
-    FOR_EACH(finding, lists[1])
-        list_add(&lists[0], finding);
-    return lists[0];
 }
 
 static size_t print_findings(struct page *page, const struct result *result)
@@ -106,88 +67,17 @@ static size_t print_findings(struct page *page, const struct result *result)
     return left_out;
 }
 
-static struct tally count_findings(const struct result *result, const struct view *view)
-{
-    const struct finding *finding;
-    struct tally tally = {0};
-
-    FOR_EACH(finding, result->findings) {
-        if (finding->fails) {
-            tally.failing++;
-            tally.shown += finding->shown && !view->all;
-        } else if (finding->status > GROWN) {
-            tally.by_status[finding->status]++;
-        } else if (view->all || !finding->always_shown) {
-            tally.notes++;
-        }
-    }
-    return tally;
-}
-
-static const char *kinds_left_out(const struct result *result)
-{
-    struct list names = {0};
-
-    for (unsigned family = 0; family < LT_FAMILY_COUNT; family++) {
-        bool whole = family != LT_FAMILY_LIBC && !lt_family_in(&result->kinds, family);
-
-        if (whole)
-            list_add(&names, family_pattern(family));
-        for (unsigned kind = 0; !whole && kind < LT_KIND_COUNT; kind++)
-            if (lt_kind_family(kind) == family && !lt_kind_in(&result->kinds, kind))
-                list_add(&names, lt_kind_name(kind));
-    }
-    return names.count ? format("; without %s", join(&names, names.count, ", ")) : "";
-}
-
-const char *extent_text(const struct result *result)
-{
-    const struct test *test;
-    size_t tests = 0;
-
-    FOR_EACH(test, result->tests)
-        tests += test->name && !test->is_fixture;
-    return format("%s, %s%s%s%s%s", counted(tests ? tests : 1, "test"), counted(result->processes, "process"),
-                  result->ranks.count ? format(", %s", ranks_text(&result->ranks)) : "",
-                  result->runs > 1 ? format(", %zu runs", result->runs) : "", kinds_left_out(result),
-                  result->narrowed ? format("; narrowed to %s", result->narrowed) : "");
-}
-
-const char *verdict_text(const struct result *result)
-{
-    const struct finding *finding;
-    size_t failing = 0;
-
-    FOR_EACH(finding, result->findings)
-        failing += finding->fails;
-    if (result->obstacles.count)
-        return "COULD NOT JUDGE";
-    if (failing)
-        return format("FAILED: %s%s", counted(failing, "finding"),
-                      result->compared ? " beyond the baseline" : "");
-    return result->compared ? "clean against the baseline" : "clean";
-}
-
 static void print_summary(struct page *page, const struct result *result, const struct tally *tally,
                           size_t left_out)
 {
     const struct hidden *hidden;
     struct list parts = {0};
-    uint64_t suppressed = 0;
 
-    FOR_EACH(hidden, result->hidden)
-        suppressed += hidden->count;
-    if (tally->shown)
+    if (tally->shown && !page->view->all)
         list_add(&parts, format("%zu that pytest has shown", tally->shown));
     if (left_out)
         list_add(&parts, format("%zu more that fail", left_out));
-    for (enum status status = KNOWN; status <= FIXED; status++)
-        if (tally->by_status[status])
-            list_add(&parts, format("%zu %s", tally->by_status[status], status_name(status)));
-    if (tally->notes)
-        list_add(&parts, counted(tally->notes, "note"));
-    if (suppressed)
-        list_add(&parts, format("%" PRIu64 " suppressed", suppressed));
+    list_not_failing(tally, page->view->all ? tally->notes : tally->minor, &parts);
     if (parts.count && page->lines > 1)
         blank_line(page);
     if (parts.count)
@@ -234,7 +124,7 @@ static void print_next(struct page *page, const struct result *result, const str
 void render_text(FILE *out, const struct result *result, const struct view *view)
 {
     struct page page = page_for(out, view);
-    struct tally tally = count_findings(result, view);
+    struct tally tally = count_findings(result);
     size_t left_out;
 
     page.style = verdict_of(result) == CLEAN ? GOOD : BAD;

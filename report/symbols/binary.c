@@ -106,7 +106,7 @@ struct binary *binary_open(const char *path, const struct lt_module_record *modu
     struct binary *binary;
 
     memcpy(key.build_id, module->build_id, module->build_id_size);
-    binary = map_object(&binaries, &key, sizeof key, sizeof *binary);
+    binary = MAP_OBJECT(&binaries, key, struct binary);
     if (!binary->path) {
         binary->path = key.path;
         binary->error = intern(load(binary, path, module, with_debug_info));

@@ -1,8 +1,9 @@
 /* An ELF file on this machine. Addresses are the file's own, without the load bias. */
 #pragma once
 
+#include "base/map.h"
+#include "base/ranges.h"
 #include "interpose/format/format.h"
-#include "symbols/ranges.h"
 
 struct binary {
     const char *path;

@@ -2,10 +2,11 @@
 
 #include <dwarf.h>
 
+#include "base/map.h"
+#include "base/ranges.h"
 #include "base/text.h"
-#include "result.h"
+#include "model/frame.h"
 #include "symbols/names.h"
-#include "symbols/ranges.h"
 
 enum {
     MAX_NESTING = 256
@@ -65,7 +66,7 @@ static const char *function_name(const struct debug_info *info, Dwarf_Die die)
     if (!symbol || starts_with(symbol, "_Z"))
         return symbol ? readable_name(symbol) : NULL;
     for (int hops = 0; hops < 8; hops++) {
-        const char *found = map_get(&info->prefixes, &die.addr, sizeof die.addr);
+        const char *found = MAP_GET(&info->prefixes, die.addr);
 
         prefix = found ? found : prefix;
         if (!(dwarf_attr(&die, DW_AT_abstract_origin, &link) ||
@@ -106,9 +107,9 @@ static void index_children(struct debug_info *info, struct unit *unit, Dwarf_Die
         if (tag == DW_TAG_subprogram) {
             inside.function = &die;
             if (*around.prefix && !dwarf_hasattr(&die, DW_AT_linkage_name))
-                *map_place(&info->prefixes, &die.addr, sizeof die.addr) = (void *)around.prefix;
+                *MAP_PLACE(&info->prefixes, die.addr) = (void *)around.prefix;
             if (dwarf_hasattr(&die, DW_AT_low_pc) || dwarf_hasattr(&die, DW_AT_ranges))
-                add_ranges(&unit->functions, &die, memcpy(NEW(Dwarf_Die), &die, sizeof die));
+                add_ranges(&unit->functions, &die, COPY(die));
         }
         if (!dwarf_haschildren(&die))
             continue;
@@ -168,7 +169,7 @@ static bool find_inlined(Dwarf_Die *parent, uint64_t address, struct list *chain
         int tag = dwarf_tag(&die);
 
         if (tag == DW_TAG_inlined_subroutine && dwarf_haspc(&die, address) == 1) {
-            list_add(chain, memcpy(NEW(Dwarf_Die), &die, sizeof die));
+            list_add(chain, COPY(die));
             find_inlined(&die, address, chain, depth + 1);
             return true;
         }

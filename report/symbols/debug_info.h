@@ -4,7 +4,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "base/memory.h"
+#include "base/list.h"
 
 struct debug_info *debug_info_open(Dwarf *dwarf);
 

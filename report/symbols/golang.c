@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/memory.h"
+
 #define GO_1_18 0xfffffff0
 #define GO_1_20 0xfffffff1
 
@@ -93,7 +95,7 @@ const struct go_table *go_table_open(Elf *elf)
             struct go_table table = {(const char *)data->d_buf + at, data->d_size - at, {0}};
 
             if (begins_table(&table))
-                return memcpy(NEW(struct go_table), &table, sizeof table);
+                return COPY(table);
         }
     }
     return NULL;

@@ -3,8 +3,7 @@
 #pragma once
 
 #include <gelf.h>
-
-#include "base/memory.h"
+#include <stdbool.h>
 
 struct go_table;
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "load/dump.h"
-#include "result.h"
+#include "model/frame.h"
 
 bool is_system_path(const char *path);
 /* rdma-core's, UCX's and libfabric's libraries and providers, wherever they are installed. */

@@ -6,8 +6,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "interpose/format/known.h"
-#include "result.h"
+#include "model/result.h"
 #include "symbols/origin.h"
 
 /* A `def` or a `class`. Its decorators are not among its lines. */
@@ -202,46 +201,4 @@ const char *python_name(const struct dump *dump, const struct lt_python_frame_re
                           path)),
             "Judge or pack the dumps before the sources change.");
     return name;
-}
-
-const char *without_comprehensions(const char *name)
-{
-    static const char *const kinds[] = {"<listcomp>", "<setcomp>", "<dictcomp>"};
-
-    for (size_t i = 0; i < COUNT(kinds); i++) {
-        for (const char *found; (found = strstr(name, kinds[i]));) {
-            const char *rest = found + strlen(kinds[i]);
-
-            if (!*rest)
-                return NULL;
-            name = intern(format("%.*s%s", (int)(found - name), name, rest + (*rest == '.')));
-        }
-    }
-    return name;
-}
-
-/* A baseline's sites come through here a second time, which must change nothing. */
-struct list without_python_version(const struct list *names, size_t *acquirer, bool *loose)
-{
-    struct list kept = {0};
-    bool dropped = false;
-    const char *name;
-
-    FOR_EACH(name, *names) {
-        const char *plain = without_comprehensions(name);
-
-        /* The function around a comprehension may be the one that it calls. */
-        if (plain && !(dropped && kept.count && plain == kept.items[kept.count - 1]))
-            list_add(&kept, plain);
-        dropped = !plain;
-        /* It took the place of a caller, which the same site has today. */
-        *loose |= dropped && names->count == SITE_NAMES;
-    }
-    while (kept.count > 1 && lt_known(LT_BY_PYTHON_FUNCTION, kept.items[kept.count - 1], LT_IS_EVENT_LOOP))
-        kept.count--;
-    if (!kept.count)
-        kept = *names;
-    if (*acquirer > kept.count)
-        *acquirer = kept.count;
-    return kept;
 }

@@ -5,7 +5,7 @@
  * code. */
 #pragma once
 
-#include "result.h"
+#include "model/frame.h"
 
 /* The directory that was set; or else the nearest one at or above the current one that has a .git; or else
  * the current one. It is absolute, free of links, and ends in a slash. */

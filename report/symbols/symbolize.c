@@ -3,6 +3,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "interpose/format/known.h"
+#include "model/result.h"
 #include "symbols/debug_info.h"
 #include "symbols/golang.h"
 #include "symbols/names.h"
@@ -19,7 +20,7 @@ static const struct module *open_module(const struct dump *dump, const struct lt
                                         struct list *warnings)
 {
     static struct map modules;
-    struct module *module = map_object(&modules, &record, sizeof(void *), sizeof *module);
+    struct module *module = MAP_OBJECT(&modules, record, struct module);
     struct binary *binary = module->binary;
 
     if (binary)
@@ -37,7 +38,7 @@ static const struct module *open_module(const struct dump *dump, const struct lt
 static const struct list *frames_at(const struct module *module, uint64_t address)
 {
     struct binary *binary = module->binary;
-    struct list *frames = map_object(&binary->frames, &address, sizeof address, sizeof *frames);
+    struct list *frames = MAP_OBJECT(&binary->frames, address, struct list);
     const char *symbol, *exported;
     struct go_place place;
     bool in_go;
@@ -74,7 +75,7 @@ static struct frame *python_frame(const struct dump *dump, uint64_t raw, struct 
 {
     static struct map known;
     const struct lt_python_frame_record *record = dump_record(dump, (lt_ref)LT_FRAME_VALUE(raw));
-    struct frame *frame = map_object(&known, &record, sizeof(void *), sizeof *frame);
+    struct frame *frame = MAP_OBJECT(&known, record, struct frame);
     const char *dot;
 
     if (frame->python)
@@ -86,14 +87,6 @@ static struct frame *python_frame(const struct dump *dump, uint64_t raw, struct 
     frame->line = record->line;
     frame->origin = python_origin(frame->file);
     return frame;
-}
-
-static void add_all(struct list *stack, const struct list *frames)
-{
-    const struct frame *frame;
-
-    FOR_EACH(frame, *frames)
-        list_add(stack, frame);
 }
 
 /* Adds the frames that a native return address stands for, after those of the calls that it made. */
@@ -111,10 +104,10 @@ static void add_native(struct list *stack, const struct module *module, uint64_t
         callee.name = inner->exported;
     calls = find_tail_calls(module->binary, return_address, callee);
     for (size_t i = calls.count; i-- > 0;)
-        add_all(stack, frames_at(module, calls.jumps[i]));
-    add_all(stack, frames_at(module, return_address - 1));
+        list_add_all(stack, frames_at(module, calls.jumps[i]));
+    list_add_all(stack, frames_at(module, return_address - 1));
     if (!calls.certain) {
-        struct frame *own_copy = memcpy(NEW(struct frame), stack->items[first], sizeof *own_copy);
+        struct frame *own_copy = COPY(*(const struct frame *)stack->items[first]);
 
         own_copy->after_gap = true;
         stack->items[first] = own_copy;
@@ -123,7 +116,7 @@ static void add_native(struct list *stack, const struct module *module, uint64_t
 
 static void note_call(void *calls, lt_ref stack, lt_ref call)
 {
-    lt_ref *known = map_object(calls, &stack, sizeof stack, sizeof *known);
+    lt_ref *known = MAP_OBJECT(calls, stack, lt_ref);
 
     *known = *known ? *known : call;
 }
@@ -132,14 +125,14 @@ static void note_call(void *calls, lt_ref stack, lt_ref call)
 static const char *call_from(const struct dump *dump, lt_ref stack)
 {
     static struct map dumps;
-    struct map **calls = (struct map **)map_place(&dumps, &dump, sizeof(const struct dump *));
+    struct map **calls = (struct map **)MAP_PLACE(&dumps, dump);
     const lt_ref *call;
 
     if (!*calls) {
         *calls = NEW(struct map);
         dump_visit_stacks(dump, note_call, *calls);
     }
-    call = map_get(*calls, &stack, sizeof stack);
+    call = MAP_GET(*calls, stack);
     return dump_string(dump, call ? *call : 0);
 }
 
@@ -153,7 +146,7 @@ static void give_callers_to_runner(struct list *stack)
         struct frame *frame = stack->items[i];
 
         if (beyond && frame->origin != RUNTIME) {
-            stack->items[i] = frame = memcpy(NEW(struct frame), frame, sizeof *frame);
+            stack->items[i] = frame = COPY(*frame);
             frame->origin = RUNNER;
         }
         beyond |= frame->name == entry;
@@ -165,9 +158,9 @@ const struct list *symbolize(const struct dump *dump, lt_ref stack, struct list 
     static struct map stacks;
     static size_t named;
     const void *record = dump_record(dump, stack);
-    struct list *frames = map_object(&stacks, &record, sizeof record, sizeof *frames);
+    struct list *frames = MAP_OBJECT(&stacks, record, struct list);
     const uint64_t *raw;
-    const struct list *packed = dump->packed ? map_get(&dump->named_stacks, &stack, sizeof stack) : NULL;
+    const struct list *packed = dump->packed ? MAP_GET(&dump->named_stacks, stack) : NULL;
     size_t count = frames->count || dump->packed ? 0 : dump_frames(dump, stack, &raw);
 
     if (packed)

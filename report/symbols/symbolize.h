@@ -1,7 +1,6 @@
 #pragma once
 
 #include "load/dump.h"
-#include "result.h"
 
 /* The frames of a moment's stack, innermost first, with inlined and tail calls put back and without our own.
  * A binary that cannot be used adds a warning, once. */

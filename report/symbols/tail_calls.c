@@ -72,7 +72,7 @@ static struct list call_sites(struct binary *binary, uint64_t address)
 {
     static struct map known;
     Dwarf_Die *function = debug_function_at(binary->debug, address);
-    void **place = map_place(&known, &function, sizeof(void *));
+    void **place = MAP_PLACE(&known, function);
 
     if (!*place) {
         *place = NEW(struct list);

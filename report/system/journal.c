@@ -11,15 +11,9 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/text.h"
-
-uint64_t nanoseconds(clockid_t clock)
-{
-    struct timespec now;
-
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
+#include "load/trouble.h"
 
 /* The file that execvp() will choose, for the message if the preload cannot enter it. */
 static const char *find_program(const char *name)
@@ -78,17 +72,6 @@ void begin_journal(struct journal *journal, const char *name, const struct lt_jo
                                               .program = offsetof(struct journal, program) / 8};
 }
 
-void note_trouble(struct journal *journal, enum lt_trouble trouble, int error, const char *text)
-{
-    struct lt_header *header = &journal->header;
-
-    if (header->trouble)
-        return;
-    header->trouble = trouble;
-    header->trouble_errno = error;
-    snprintf(header->trouble_text, sizeof header->trouble_text, "%s", text);
-}
-
 bool is_from_elsewhere(const struct journal *journal, const char *path)
 {
     struct {
@@ -126,7 +109,7 @@ bool write_journal(int fd, struct journal *journal)
 
     /* A process that could not create its own ledger has said so in ours. */
     if (pread(fd, &old, sizeof old, 0) == sizeof old && old.trouble == LT_TROUBLE_NO_DUMP)
-        note_trouble(journal, old.trouble, old.trouble_errno, "");
+        note_trouble(header, old.trouble, old.trouble_errno, "");
     header->used = size;
     FOR_EACH(record, journal->threads) {
         if (!write_at(fd, record, record->size, header->used))

@@ -1,9 +1,8 @@
 /* A ledger of `leaktrail run`'s own, through which later commands know what was started and how it ended. */
 #pragma once
 
-#include <time.h>
-
-#include "base/memory.h"
+#include "base/list.h"
+#include "interpose/format/format.h"
 #include "interpose/format/job.h"
 
 struct journal {
@@ -16,11 +15,9 @@ struct journal {
     const char *id;      /* for LEAKTRAIL_RUN: the run's, and if ranks share that, one for this launch */
 };
 
-uint64_t nanoseconds(clockid_t clock);
 /* `name` is the command's first word. */
 void begin_journal(struct journal *journal, const char *name, const struct lt_job *job);
-/* Only the first stays. */
-void note_trouble(struct journal *journal, enum lt_trouble trouble, int error, const char *text);
+
 /* Whether the dump is from another host or pid namespace, so that its pid means nothing here. */
 bool is_from_elsewhere(const struct journal *journal, const char *path);
 /* Each returns false, with errno set. */

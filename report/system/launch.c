@@ -14,6 +14,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "interpose/format/known.h"
@@ -186,7 +187,7 @@ static struct list pids_of(const struct launch *run, const struct journal *journ
 
         if (pid > 0 && getpgid(pid) >= 0 &&
             !is_from_elsewhere(journal, format("%s/%s", run->directory, name)))
-            list_add(&pids, (void *)(intptr_t)pid);
+            list_add(&pids, AS_ITEM(pid));
     }
     return pids;
 }
@@ -219,17 +220,15 @@ static void wait_for_stragglers(const struct launch *run, const struct journal *
 
         waited = false;
         FOR_EACH(pid, pids) {
-            void **place = map_place(&seen, &pid, sizeof pid);
-            int pidfd = *place ? -1 : (int)syscall(SYS_pidfd_open, PID_OF(pid), 0);
+            int pidfd = MAP_ADD(&seen, pid) ? (int)syscall(SYS_pidfd_open, AS_NUMBER(pid), 0) : -1;
             uint64_t now = nanoseconds(CLOCK_MONOTONIC) / 1000000;
 
-            *place = &seen;
             if (pidfd < 0)
                 continue;
             waited |= now < deadline;
             if (!ends_before(pidfd, deadline, watch))
                 add_remark(&result->unwatched,
-                           format("process %d was still running a second after the command", PID_OF(pid)),
+                           format("process %d was still running a second after the command", AS_NUMBER(pid)),
                            "Have the command wait for it, or judge the dumps again once it has ended.");
             close(pidfd);
         }
@@ -269,16 +268,14 @@ static bool wait_for(pid_t pid, const struct signals *signals, double timeout, s
 static void end_hang(const struct list *others, struct journal *journal)
 {
     struct list pids = descendants(others), watched = {0};
-    const struct lt_waiting_record *thread;
     const void *pid;
     const char *path;
 
     FOR_EACH(pid, pids) {
         struct list threads =
-            find_ledger(PID_OF(pid), &path) ? (struct list){0} : describe_threads(PID_OF(pid));
+            find_ledger(AS_NUMBER(pid), &path) ? (struct list){0} : describe_threads(AS_NUMBER(pid));
 
-        FOR_EACH(thread, threads)
-            list_add(&watched, thread);
+        list_add_all(&watched, &threads);
     }
     journal->header.flags |= LT_TIMED_OUT;
     journal->threads = watched;
@@ -286,9 +283,9 @@ static void end_hang(const struct list *others, struct journal *journal)
     for (int round = 0; round < KILL_ROUNDS && (pids = descendants(others)).count; round++) {
         /* Otherwise a parent might notice its child's death, and carry on. */
         FOR_EACH(pid, pids)
-            kill(PID_OF(pid), SIGSTOP);
+            kill(AS_NUMBER(pid), SIGSTOP);
         FOR_EACH(pid, pids)
-            kill(PID_OF(pid), SIGKILL);
+            kill(AS_NUMBER(pid), SIGKILL);
         usleep(KILL_ROUND_MICROSECONDS);
     }
     while (waitpid(-1, NULL, WNOHANG) > 0)
@@ -299,7 +296,8 @@ static bool run_command(struct launch *run, int fd, struct journal *journal, str
 {
     /* Children that we had before our exec are not the command's. */
     struct list others = run->timeout ? descendants(&(struct list){0}) : (struct list){0};
-    struct watch *watch = run->bpf && run->file_prefix ? watch_begin(journal) : NULL;
+    const struct watched_run watched = {&journal->header, &journal->place, journal->id, run->directory};
+    struct watch *watch = run->bpf && run->file_prefix ? watch_begin(&watched) : NULL;
     siginfo_t received = {0};
     struct signals signals;
     int status = 0;
@@ -327,7 +325,7 @@ static bool run_command(struct launch *run, int fd, struct journal *journal, str
     run->by_keyboard = received.si_signo == SIGINT && received.si_code == SI_KERNEL && WIFSIGNALED(status) &&
                        WTERMSIG(status) == SIGINT;
     wait_for_stragglers(run, journal, watch, result);
-    watch_end(watch, journal, run->directory);
+    watch_end(watch, &watched);
     write_journal(fd, journal);
     /* A signal that came meanwhile was meant for the command. */
     while (sigtimedwait(&signals.awaited, NULL, &(struct timespec){0}) > 0)

@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 #include "interpose/format/job.h"
-#include "result.h"
+#include "model/result.h"
 
 struct launch {
     char **command;

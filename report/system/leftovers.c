@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "interpose/format/ipc.h"
 #include "load/dump.h"
 #include "system/journal.h"
@@ -69,9 +70,7 @@ static void append(const struct dump *journal, const struct list *removals)
         written = written && write_at(fd, record, record->size, header.used);
         header.used += record->size;
     }
-    sum = lt_checksum_header(&header);
-    for (uint64_t at = header.size; at < journal->header->used; at += record->size)
-        sum = lt_checksum_record(sum, record = dump_record(journal, (lt_ref)(at / 8)));
+    sum = dump_sum_records(lt_checksum_header(&header), journal->header);
     FOR_EACH(record, *removals)
         sum = lt_checksum_record(sum, record);
     header.checksum = sum | 1;
@@ -85,7 +84,6 @@ void look_for_leftovers(const struct list *dumps)
 {
     struct dump *journal = own_journal(dumps);
     struct list objects = {0}, removals = {0};
-    const struct lt_removal_record *removal;
     const struct lt_ipc_record *object;
     const struct dump *dump;
     int rounds;
@@ -101,6 +99,5 @@ void look_for_leftovers(const struct list *dumps)
         usleep(ROUND_MICROSECONDS);
     if (removals.count)
         append(journal, &removals);
-    FOR_EACH(removal, removals)
-        list_add(&journal->records[LT_REMOVAL], removal);
+    list_add_all(&journal->records[LT_REMOVAL], &removals);
 }

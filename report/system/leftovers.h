@@ -2,7 +2,7 @@
  * own ledger, so that the verdict is the same later and on any machine. */
 #pragma once
 
-#include "base/memory.h"
+#include "base/list.h"
 
 /* `dumps` are those of the run that this process has just launched. The records go into its file, and into
  * the copy among them. */

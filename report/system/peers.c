@@ -6,14 +6,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "system/journal.h"
 
-/* The bytes that are locked. */
+/* The offsets of the bytes that are locked. */
 enum stage {
-    JUDGING,
-    IN_COMMAND,
+    JUDGING = 0,
+    IN_COMMAND = 1,
 };
 
 enum {

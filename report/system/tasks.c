@@ -10,7 +10,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/map.h"
 #include "base/text.h"
+#include "interpose/format/format.h"
 
 enum {
     MAX_THREADS = 4096,
@@ -39,7 +41,7 @@ static struct list numbers_in(const char *path)
 
     while (directory && (entry = readdir(directory)))
         if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9')
-            list_add(&numbers, (void *)(intptr_t)strtol(entry->d_name, NULL, 10));
+            list_add(&numbers, AS_ITEM(strtol(entry->d_name, NULL, 10)));
     if (directory)
         closedir(directory);
     return numbers;
@@ -52,39 +54,27 @@ static uint64_t status_field(const char *status, const char *label, int base)
     return at ? strtoull(at + strlen(label), NULL, base) : 0;
 }
 
-static bool has(const struct list *pids, const void *pid)
-{
-    const void *item;
-
-    FOR_EACH(item, *pids)
-        if (item == pid)
-            return true;
-    return false;
-}
-
 struct list descendants(const struct list *spared)
 {
     struct list all = numbers_in("/proc"), found = {0}, parents = {0};
     struct map children = {0};
-    const void *pid, *child;
+    const void *pid;
 
     FOR_EACH(pid, all) {
-        const char *status = read_small(format("/proc/%d/status", PID_OF(pid)));
-        const void *parent = (void *)(uintptr_t)status_field(status, "\nPPid:", 10);
+        const char *status = read_small(format("/proc/%d/status", AS_NUMBER(pid)));
+        const void *parent = AS_ITEM(status_field(status, "\nPPid:", 10));
 
         /* A process whose first thread has ended looks like a zombie. */
-        if (!has(spared, pid) &&
+        if (!list_has(spared, pid) &&
             (!strstr(status, "\nState:\tZ") || status_field(status, "\nThreads:", 10) > 1))
-            list_add(map_object(&children, &parent, sizeof parent, sizeof(struct list)), pid);
+            list_add(MAP_OBJECT(&children, parent, struct list), pid);
     }
-    list_add(&parents, (void *)(intptr_t)getpid());
+    list_add(&parents, AS_ITEM(getpid()));
     FOR_EACH(pid, parents) {
-        const struct list *own = map_object(&children, &pid, sizeof pid, sizeof(struct list));
+        const struct list *own = MAP_OBJECT(&children, pid, struct list);
 
-        FOR_EACH(child, *own) {
-            list_add(&found, child);
-            list_add(&parents, child);
-        }
+        list_add_all(&found, own);
+        list_add_all(&parents, own);
     }
     return found;
 }
@@ -110,8 +100,8 @@ struct list group_members_with(const char *variable)
     const void *pid;
 
     FOR_EACH(pid, all)
-        if (PID_OF(pid) != getpid() && getpgid(PID_OF(pid)) == getpgrp() &&
-            started_with(PID_OF(pid), variable))
+        if (AS_NUMBER(pid) != getpid() && getpgid(AS_NUMBER(pid)) == getpgrp() &&
+            started_with(AS_NUMBER(pid), variable))
             list_add(&found, pid);
     return found;
 }
@@ -197,8 +187,8 @@ struct list describe_threads(int pid)
     FOR_EACH(id, ids) {
         struct lt_waiting_record *record = NEW(struct lt_waiting_record);
 
-        *record = (struct lt_waiting_record){{LT_WAITING, sizeof *record}, pid, .thread = PID_OF(id)};
-        snprintf(record->text, sizeof record->text, "%s", describe_thread(pid, PID_OF(id)));
+        *record = (struct lt_waiting_record){{LT_WAITING, sizeof *record}, pid, .thread = AS_NUMBER(id)};
+        snprintf(record->text, sizeof record->text, "%s", describe_thread(pid, AS_NUMBER(id)));
         if (threads.count < MAX_THREADS)
             list_add(&threads, record);
     }
@@ -240,7 +230,7 @@ const char *find_ledger(int pid, const char **path)
 {
     struct list threads = numbers_in(format("/proc/%d/task", pid));
     bool is_zombie = strstr(read_small(format("/proc/%d/status", pid)), "\nState:\tZ");
-    int thread = is_zombie && threads.count > 1 ? PID_OF(threads.items[1]) : pid;
+    int thread = is_zombie && threads.count > 1 ? AS_NUMBER(threads.items[1]) : pid;
     FILE *maps = fopen(format("/proc/%d/maps", thread), "re");
     char line[PATH_MAX + 256];
 

@@ -1,11 +1,7 @@
 /* What /proc says about other processes. */
 #pragma once
 
-#include "base/memory.h"
-#include "interpose/format/format.h"
-
-/* Lists of pids hold the numbers themselves. */
-#define PID_OF(item) ((int)(intptr_t)(item))
+#include "base/list.h"
 
 /* Our descendants that have not ended, leaving out `spared` and theirs. */
 struct list descendants(const struct list *spared);

@@ -1,7 +1,5 @@
-#include "judge/baseline.h"
-
+#include "baseline/baseline.h"
 #include "fuzz.h"
-#include "judge/diff.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -10,8 +8,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     if (read_baseline(file_with(data, size), &entries))
         return 0;
-    result = judge_samples(&(struct policy){.failing = DEFAULT_FAILING});
-    compare_with_baseline(&result, &entries);
+    result = judge_samples(&(struct policy){.failing = problem_defaults()});
+    result = compare_with_baseline(&result, &entries);
     render_all(&result);
     return 0;
 }

@@ -1,7 +1,6 @@
 /* What the libFuzzer targets share. Whatever a parser accepts is also judged and rendered, as the commands
  * would. */
-#ifndef FUZZ_H
-#define FUZZ_H
+#pragma once
 
 #include <stdint.h>
 #include <stdlib.h>
@@ -9,9 +8,10 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "judge/judge.h"
+#include "judge.h"
 #include "load/load.h"
-#include "render/formats.h"
+#include "model/problem.h"
+#include "render/render.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -29,10 +29,7 @@ static inline const char *file_with(const void *data, size_t size)
 
 static inline struct list dumps_at(const char *path, struct result *result)
 {
-    struct list paths = {0};
-
-    list_add(&paths, path);
-    return load_dumps(&paths, NULL, result);
+    return load_dumps(&LIST_OF(path), NULL, result);
 }
 
 /* The findings that baselines and suppressions are tried on. */
@@ -67,8 +64,6 @@ static inline void judge_file(const void *data, size_t size)
     struct result result = {.has_autopsies = true};
     struct list dumps = dumps_at(file_with(data, size), &result);
 
-    judge(&dumps, &(struct policy){.failing = DEFAULT_FAILING, .autopsies = true}, &result);
+    judge(&dumps, &(struct policy){.failing = problem_defaults(), .autopsies = true}, &result);
     render_all(&result);
 }
-
-#endif

@@ -1,8 +1,7 @@
-#include "load/pack.h"
-
 #include <zlib.h>
 
 #include "fuzz.h"
+#include "load/pack.h"
 
 /* An input is a pack, or a pack's header and its data before compression, so that changes reach what is
  * inside. */

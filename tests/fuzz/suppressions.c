@@ -1,9 +1,9 @@
+#include "account/suppress.h"
 #include "fuzz.h"
-#include "judge/suppress.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct policy policy = {.failing = DEFAULT_FAILING};
+    struct policy policy = {.failing = problem_defaults()};
     struct result result;
 
     if (read_suppressions(file_with(data, size), &policy.suppressions))

@@ -1,0 +1,63 @@
+#include "account/account.h"
+
+#include <unistd.h>
+
+#include "account/inner.h"
+#include "symbols/fingerprint.h"
+#include "symbols/symbolize.h"
+
+const struct account *account_of(const struct account *account, const struct dump *dump)
+{
+    return MAP_GET(&account->collector->accounts, dump);
+}
+
+const struct history *history_of(const struct account *account, uint64_t serial)
+{
+    return MAP_GET(&account->by_serial, serial);
+}
+
+const struct history *parent_of(const struct account *account, const struct history *history)
+{
+    return history_of(account, history->record->parents[0]);
+}
+
+uint64_t history_count(const struct history *history)
+{
+    return history->record->flags & LT_COUNTED && history->bytes ? history->bytes : 1;
+}
+
+const struct list *account_stack(const struct account *account, lt_ref stack)
+{
+    return symbolize(account->dump, stack, &account->collector->result->warnings);
+}
+
+const struct site *native_site(const struct account *account, lt_ref stack)
+{
+    return site_of(account_stack(account, dump_native_stack(account->dump, stack)), NULL);
+}
+
+const char *account_test(const struct account *account, lt_ref scope)
+{
+    return attempt_in(account->process, scope)->test->name;
+}
+
+bool is_chargeable(const struct account *account, const struct lt_handle_record *handle)
+{
+    return lt_kind_in(&account->dump->header->kinds, handle->kind) &&
+           !(handle->kind == LT_FD && handle->id <= STDERR_FILENO) && !is_inner_handle(account->dump, handle);
+}
+
+bool notes_retained_memory(const struct account *account, lt_ref scope)
+{
+    return !account->is_bystander && (scope || !account->process->has_scopes);
+}
+
+bool account_judges_heap(const struct account *account)
+{
+    return account->dump->header->scan == LT_SCAN_DONE && !was_cut_short(account->process);
+}
+
+uint64_t scope_teardown_time(const void *scope)
+{
+    return ((const struct lt_scope_record *)scope)->teardown;
+}

@@ -1,0 +1,138 @@
+#include "account/candidate.h"
+
+#include "account/inner.h"
+#include "account/suppress.h"
+#include "base/text.h"
+#include "symbols/fingerprint.h"
+
+enum {
+    MAX_OWNERS = 8
+};
+
+/* The owners include what a library keeps for itself, such as librdmacm's contexts. */
+static struct list owners_of(const struct account *account, const struct history *history)
+{
+    const struct history *chain[MAX_OWNERS];
+    struct list owners = {0};
+    size_t count = 0;
+
+    while (count < MAX_OWNERS && (history = parent_of(account, history)))
+        chain[count++] = history;
+    while (count > 0)
+        list_add(&owners, lt_kind_name(chain[--count]->record->kind));
+    return owners;
+}
+
+struct finding finding_for(const struct account *account, const struct history *history)
+{
+    return (struct finding){.kind = history->record->kind,
+                            .count = history_count(history),
+                            .bytes = history->record->flags & LT_COUNTED ? 0 : history->bytes,
+                            .owners = owners_of(account, history)};
+}
+
+void mark_late(struct finding *finding, const struct lt_scope_record *scope)
+{
+    finding->problem = LATE_RELEASE;
+    if (scope->outcome == LT_FAILED || scope->outcome == LT_XFAILED)
+        finding->excuse = "after a failed test, whose frames the runner keeps";
+}
+
+struct related *related_at(const struct account *account, const char *role, const struct lt_moment *moment)
+{
+    return COPY((struct related){intern(role), account_test(account, moment->scope),
+                                 intern(dump_string(account->dump, moment->call)),
+                                 .stack = account_stack(account, moment->stack)});
+}
+
+struct related *related_handle(const struct account *account, const char *role,
+                               const struct lt_handle_record *handle)
+{
+    struct related *related = related_at(account, role, &handle->acquired);
+
+    related->kind = lt_kind_name(handle->kind);
+    related->detail = intern(describe_handle(account, handle));
+    return related;
+}
+
+struct related *relate(const struct account *account, struct finding *finding, const char *role,
+                       const struct lt_moment *moment)
+{
+    list_add(&finding->related, related_at(account, role, moment));
+    return finding->related.items[finding->related.count - 1];
+}
+
+void relate_by(const struct account *account, struct finding *finding, const char *action,
+               const struct lt_moment *moment)
+{
+    relate(account, finding, format("%s by", action), moment)->names_agent = true;
+}
+
+const char *describe_handle(const struct account *account, const struct lt_handle_record *handle)
+{
+    return format("%s%s", handle->detail,
+                  how_acquired(account->dump, handle->kind, handle->detail, handle->acquired.call));
+}
+
+const char *how_acquired(const struct dump *dump, enum lt_kind kind, const char *detail, lt_ref call)
+{
+    const char *verb = kind == LT_FD                                  ? "opened"
+                       : kind == LT_MAPPING                           ? "mapped"
+                       : kind == LT_HEAP                              ? "allocated"
+                       : lt_kind_parent_rule(kind) == LT_PARENT_WAITS ? "got"
+                                                                      : "created";
+
+    if (!call)
+        return ", opened where no hook saw it, as by a raw system call or a driver";
+    return format("%s%s by %s", *detail ? ", " : "", verb, dump_string(dump, call));
+}
+
+const char *how_allocated(const struct dump *dump, const struct lt_heap_total_record *total)
+{
+    return format("allocated by %s", total->call ? dump_string(dump, total->call) : "malloc");
+}
+
+const char *error_text(int error)
+{
+    if (error < LT_CUDA_ERRORS)
+        return format("CUDA error %d", LT_CUDA_ERRORS - error);
+    return error > 0 ? format("%s (%s)", strerrorname_np(error) ? strerrorname_np(error) : "an error",
+                              strerror(error))
+                     : format("status %d", error);
+}
+
+struct finding *submit(const struct account *account, struct finding *finding, struct target target,
+                       const struct lt_moment *acquired, const char *suffix)
+{
+    const struct lt_scope_record *scope = dump_record(account->dump, acquired->scope);
+    const struct attempt *attempt = attempt_in(account->process, acquired->scope);
+
+    finding->test = attempt->test->name;
+    finding->stack = account_stack(account, acquired->stack);
+    finding->site = site_with_blockers(site_of(finding->stack, target.type), &finding->blockers);
+    if (finding->kind == LT_HEAP && dump_native_stack(account->dump, acquired->stack) != acquired->stack)
+        finding->native = native_site(account, acquired->stack);
+    if (suppress(account->collector, finding, target.text, dump_string(account->dump, acquired->call),
+                 &attempt->allowed))
+        return NULL;
+    finding->detail = intern(format("%s%s", target.text, suffix));
+    finding->outcome = scope ? scope->outcome : LT_OUTCOME_UNKNOWN;
+    finding->program = account->process->program;
+    finding->pid = account->dump->header->pid;
+    /* A process is excused only for what its end cleans up. */
+    if (!finding->excuse && !lt_kind_has(finding->kind, LT_LIBRARY_OBJECTS) && finding->kind != LT_SHM)
+        finding->excuse = account->excuse;
+    return collect(account->collector, finding, attempt, dump_place(account->dump)->rank);
+}
+
+struct finding *submit_handle(const struct account *account, const struct history *history,
+                              struct finding *finding, lt_ref scope, const char *suffix)
+{
+    const struct lt_handle_record *handle = history->record;
+    struct lt_moment acquired = handle->acquired;
+
+    acquired.scope = scope;
+    return submit(account, finding, history->target, &acquired,
+                  format("%s%s%s", how_acquired(account->dump, handle->kind, handle->detail, acquired.call),
+                         suffix, folded_text(&account->folded, handle)));
+}

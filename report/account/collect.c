@@ -1,0 +1,92 @@
+#include "account/collect.h"
+
+#include "model/frame.h"
+#include "model/ranks.h"
+
+enum {
+    MAX_RELATED = 6,
+};
+
+struct sum {
+    uint64_t count, bytes;
+};
+
+static bool same_lines(const struct list *a, const struct list *b)
+{
+    for (size_t i = 0; i < a->count && i < b->count; i++) {
+        const struct frame *x = a->items[i], *y = b->items[i];
+
+        if (x->origin == PROJECT && (x->file != y->file || x->line != y->line))
+            return false;
+    }
+    return true;
+}
+
+/* A site has no line numbers, so a finding that has grown must show each line that it covers. */
+static void add_other_line(struct finding *finding, const struct finding *seen)
+{
+
+    const struct related *related;
+
+    if (finding->related.count >= MAX_RELATED || problem_is(finding->problem, IS_FATAL) ||
+        same_lines(finding->stack, seen->stack))
+        return;
+    FOR_EACH(related, finding->related)
+        if (related->is_other_line && same_lines(related->stack, seen->stack))
+            return;
+    add_related(finding, "also acquired", finding->test, seen->stack)->is_other_line = true;
+}
+
+static void count_on_rank(struct collector *collector, struct finding *finding, const struct attempt *attempt,
+                          int32_t rank, uint64_t count)
+{
+    const uintptr_t key[] = {(uintptr_t)finding, (uintptr_t)attempt, (uintptr_t)rank};
+    uint64_t *sum = MAP_OBJECT(&collector->sums, key, uint64_t);
+
+    add_rank(&finding->ranks, rank);
+    *sum += count;
+    finding->per_rank = MAX(finding->per_rank, *sum);
+}
+
+bool would_fail(const struct policy *policy, enum problem problem, const char *excuse)
+{
+    return policy->strict || (policy->failing & 1U << problem && !excuse);
+}
+
+struct finding *collect(struct collector *collector, const struct finding *seen,
+                        const struct attempt *attempt, int32_t rank)
+{
+    const struct policy *policy = collector->policy;
+    bool fails = would_fail(policy, seen->problem, seen->excuse);
+    const uintptr_t key[] = {seen->problem, seen->kind, (uintptr_t)attempt->test, (uintptr_t)seen->site->text,
+                             fails};
+    struct finding *finding = MAP_OBJECT(&collector->groups, key, struct finding);
+    const void *const pair[] = {finding, attempt};
+    struct sum *sum = MAP_OBJECT(&collector->sums, pair, struct sum);
+
+    if (!finding->site) {
+        *finding = *seen;
+        finding->test = attempt->test->name;
+        finding->test_runs = attempt->test->runs;
+        finding->fails = fails;
+        list_add(&collector->result->findings, finding);
+    }
+    add_other_line(finding, seen);
+    /* Counts add up within one run of a test. Over repeated runs the highest stands. */
+    finding->runs += !sum->count && !sum->bytes;
+    /* Only from one run of the test: addresses and ports differ between runs. */
+    if (finding->runs <= 1)
+        add_detail(finding, seen->detail);
+    if (policy->autopsies)
+        list_add(&collector->latest, finding);
+    sum->count += seen->count;
+    sum->bytes += seen->bytes;
+    if (sum->count >= finding->count) {
+        finding->count = sum->count;
+        finding->job_size = attempt->ranks.count;
+    }
+    if (rank != LT_NO_RANK)
+        count_on_rank(collector, finding, attempt, rank, seen->count);
+    finding->bytes = MAX(finding->bytes, sum->bytes);
+    return finding;
+}

@@ -1,0 +1,24 @@
+/* Merges what the processes show into findings: one for each problem, kind, test and site. */
+#pragma once
+
+#include "account/policy.h"
+#include "lineage/process.h"
+#include "model/finding.h"
+
+struct collector {
+    const struct policy *policy;
+    struct result *result;
+    struct map groups, sums;
+    struct map accounts; /* by dump */
+    struct map hidden;   /* the result's counts of what was suppressed, by rule */
+    struct list
+        latest; /* the findings that the current account has added to, if there is to be a postmortem */
+    struct list losses; /* see unfreed.h */
+};
+
+bool would_fail(const struct policy *policy, enum problem problem, const char *excuse);
+
+/* `seen` has a problem, kind, site, stack, count and what else is known. It is copied if it is the first.
+ * Returns that copy. */
+struct finding *collect(struct collector *collector, const struct finding *seen,
+                        const struct attempt *attempt, int32_t rank);

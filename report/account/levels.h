@@ -1,0 +1,7 @@
+/* How much a process held as each of its tests ended. */
+#pragma once
+
+#include "account/account.h"
+
+/* Raises `live` and `live_bytes` of the process's tests to what its ledger shows. */
+void measure_levels(const struct account *account);

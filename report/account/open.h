@@ -1,0 +1,8 @@
+/* Makes the accounts. */
+#pragma once
+
+#include "account/collect.h"
+
+/* One for each process, but for those that GoogleTest started to see them die. */
+struct list open_accounts(const struct lineage *lineage, const struct map *shm_fates,
+                          struct collector *collector);

@@ -1,0 +1,179 @@
+#include "account/suppress.h"
+
+#include <ctype.h>
+#include <jansson.h>
+#include <stdlib.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "model/frame.h"
+#include "model/identity.h"
+
+struct rule {
+    struct lt_kind_set kinds;
+    const char *pattern; /* NULL in an exact rule */
+    struct identity exact;
+    bool any_test;
+    const char *line;
+};
+
+static const struct built_in {
+    enum lt_kind kind;
+    bool only_retained;
+    unsigned depth;
+    const char *place, *function, *reason;
+} built_ins[] = {
+#define ONLY_RETAINED true
+#define ONLY_HELD false
+#define LT_KEPT(kind, problems, ...) {LT_##kind, ONLY_##problems, __VA_ARGS__},
+#include "interpose/format/known.def"
+};
+
+/* It is a baseline's line without a count, and perhaps without a test. */
+static const char *parse_exact_rule(const char *text, struct rule *rule)
+{
+    json_error_t json_error;
+    json_t *object = json_loads(text, JSON_REJECT_DUPLICATES, &json_error);
+    const char *error;
+
+    if (!object)
+        return format("this is not valid JSON: %s", json_error.text);
+    if ((rule->any_test = !json_object_get(object, "test")))
+        json_object_set_new(object, "test", json_null());
+    error = json_object_get(object, "count")
+                ? "a rule hides any count; give a baseline with --baseline, or remove \"count\""
+                : parse_identity(object, &rule->exact);
+    json_decref(object);
+    return error;
+}
+
+static const char *parse_rule(char *text, struct rule *rule)
+{
+    size_t colon = strcspn(text, ":"), length = colon;
+    const char *kind;
+
+    rule->line = intern(text);
+    if (*text == '{')
+        return parse_exact_rule(text, rule);
+    if (!text[colon])
+        return "expected KIND:PATTERN, as in leak:parse_* or fd:open_log";
+    while (length && isblank((unsigned char)text[length - 1]))
+        length--;
+    kind = lower_case(copy_text(text, length));
+    if (strcmp(kind, "leak") == 0)
+        lt_kinds_change(&rule->kinds, "heap", strlen("heap"), true);
+    else if (!lt_kinds_change(&rule->kinds, kind, length, true))
+        return format("'%s' is no kind; the kinds are leak (for heap), %s", kind, kind_names());
+    rule->pattern = text + colon + 1 + strspn(text + colon + 1, " \t");
+
+    return *rule->pattern ? NULL : "the pattern is empty; write * to match everything";
+}
+
+const char *read_suppressions(const char *path, struct list *rules)
+{
+    struct list lines = {0};
+    const char *error = read_lines(path, &lines);
+    const struct line *line;
+
+    if (error)
+        return error;
+    FOR_EACH(line, lines) {
+        struct rule *rule = NEW(struct rule);
+
+        if (starts_with(line->text, SUPPRESSIONS_VERSION_LINE) &&
+            strtol(line->text + strlen(SUPPRESSIONS_VERSION_LINE), NULL, 10) > SUPPRESSIONS_VERSION)
+            error = "this file is from a newer leaktrail";
+        else if (*line->text != '#' && !(error = parse_rule(line->text, rule)))
+            list_add(rules, rule);
+        if (error)
+            return format("%s:%zu: %s", path, line->number, error);
+    }
+    return NULL;
+}
+
+static bool stack_matches(const struct rule *rule, const struct list *stack)
+{
+    const struct frame *frame;
+
+    FOR_EACH(frame, *stack)
+        if (matches_pattern(rule->pattern, frame->function) || matches_pattern(rule->pattern, frame->name) ||
+            matches_pattern(rule->pattern, frame->file) || matches_pattern(rule->pattern, frame->module))
+            return true;
+    return false;
+}
+
+/* Only --bpf gives such a resource a stack, and a rule for its target must hold with and without that. */
+static bool no_hook_saw(const struct finding *finding, const char *call)
+{
+    return !finding->stack->count || (call && starts_with(call, "SYS_"));
+}
+
+static bool rule_matches(const struct rule *rule, const struct finding *finding, const char *target,
+                         const char *call)
+{
+    const struct related *related;
+
+    if (!rule->pattern)
+        return finding->kind == rule->exact.kind && finding->site->text == rule->exact.site->text &&
+               finding->problem == rule->exact.problem &&
+               (rule->any_test || finding->test == rule->exact.test);
+    if (!lt_kind_in(&rule->kinds, finding->kind))
+        return false;
+    FOR_EACH(related, finding->related)
+        if (problem_is(finding->problem, IS_WRONG_RELEASE) && stack_matches(rule, related->stack))
+            return true;
+    if (no_hook_saw(finding, call) && matches_pattern(rule->pattern, target))
+        return true;
+    if (!finding->stack->count)
+        return matches_pattern(rule->pattern, finding->site->text);
+    return stack_matches(rule, finding->stack) || matches_pattern(rule->pattern, call);
+}
+
+static bool built_in_matches(const struct built_in *rule, const struct finding *finding, const char *target,
+                             const char *call)
+{
+    const struct frame *frame;
+
+    if (rule->kind != finding->kind ||
+        !(rule->only_retained ? finding->problem == RETAINED : problem_is(finding->problem, IS_HELD)))
+        return false;
+    if (!rule->function)
+        return no_hook_saw(finding, call) && matches_pattern(rule->place, target);
+    FOR_EACH(frame, *finding->stack) {
+        if (frame->origin == PROJECT || frame_at == rule->depth)
+            break;
+        if (matches_pattern(rule->place, frame->python ? frame->file : frame->module) &&
+            (matches_pattern(rule->function, frame->name) ||
+             matches_pattern(rule->function, frame->exported)))
+            return true;
+    }
+    return false;
+}
+
+static bool hide(struct collector *collector, const struct finding *finding, const void *rule,
+                 const char *name, const char *reason)
+{
+    struct hidden *hidden = MAP_OBJECT(&collector->hidden, rule, struct hidden);
+
+    if (!hidden->rule)
+        list_add(&collector->result->hidden, hidden);
+    *hidden = (struct hidden){name, reason, hidden->count + finding->count};
+    return true;
+}
+
+bool suppress(struct collector *collector, const struct finding *finding, const char *target,
+              const char *call, const struct lt_kind_set *allowed)
+{
+    const struct rule *rule;
+
+    FOR_EACH(rule, collector->policy->suppressions)
+        if (rule_matches(rule, finding, target, call))
+            return hide(collector, finding, rule, rule->line, NULL);
+    for (const struct built_in *row = built_ins; row < built_ins + COUNT(built_ins); row++)
+        if (built_in_matches(row, finding, target, call))
+            return hide(collector, finding, row,
+                        format("%s:%s", lt_kind_name(row->kind), row->function ? row->function : row->place),
+                        row->reason);
+    return problem_is(finding->problem, IS_HELD) && lt_kind_in(allowed, finding->kind) &&
+           hide(collector, finding, NULL, "the leaktrail_allow marker", NULL);
+}

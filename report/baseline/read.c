@@ -1,0 +1,94 @@
+#include "base/files.h"
+#include "base/text.h"
+#include "baseline/baseline.h"
+
+static const char *parse_count(const json_t *count, struct entry *entry)
+{
+    if (json_is_string(count) && strcmp(json_string_value(count), "any") == 0)
+        entry->count = ANY_COUNT;
+    else if (json_is_integer(count) && json_integer_value(count) >= 0)
+        entry->count = (uint64_t)json_integer_value(count);
+    else
+        return "\"count\" must be a whole number without quotes, or \"any\"";
+    return NULL;
+}
+
+static const char *parse_figure(const json_t *object, const char *key, uint64_t *figure)
+{
+    const json_t *value = json_object_get(object, key);
+
+    if (value && !(json_is_integer(value) && json_integer_value(value) >= 0))
+        return format("\"%s\" must be a whole number without quotes", key);
+    *figure = (uint64_t)json_integer_value(value);
+    return NULL;
+}
+
+/* Other keys are allowed, so that people can leave a note. */
+static const char *parse_entry(json_t *object, struct entry *entry)
+{
+    const json_t *version = json_object_get(object, "version");
+    const char *error;
+
+    if (version && (!json_is_integer(version) || json_integer_value(version) != BASELINE_VERSION))
+        return format("this leaktrail reads baselines of version %d only", BASELINE_VERSION);
+    if ((error = parse_identity(object, &entry->id)) ||
+        (error = parse_figure(object, "live", &entry->live)) ||
+        (error = parse_figure(object, "ranks", &entry->ranks)) ||
+        (error = parse_figure(object, "per_rank", &entry->per_rank)))
+        return error;
+    if (json_object_get(object, "native") && (error = parse_site(object, "native", &entry->native)))
+        return error;
+    if (!entry->ranks != !json_object_get(object, "per_rank"))
+        return "\"per_rank\" goes with \"ranks\", which is at least 1";
+    return parse_count(json_object_get(object, "count"), entry);
+}
+
+/* A merge may leave the same finding twice, perhaps with different counts. */
+void add_entry(struct list *entries, struct map *known, const struct entry *entry)
+{
+    const uintptr_t key[] = {entry->id.problem, entry->id.kind, (uintptr_t)entry->id.test,
+                             (uintptr_t)entry->id.site->text};
+    void **place = MAP_PLACE(known, key);
+    struct entry *first = *place;
+
+    if (!first) {
+        list_add(entries, *place = COPY(*entry));
+        return;
+    }
+    if (!first->native)
+        first->native = entry->native;
+    if (entry->count > first->count || entry->live > first->live || entry->per_rank > first->per_rank)
+        first->line = NULL;
+    if (entry->count > first->count) {
+        first->count = entry->count;
+        first->ranks = entry->ranks;
+    }
+    first->live = MAX(first->live, entry->live);
+    first->per_rank = MAX(first->per_rank, entry->per_rank);
+}
+
+const char *read_baseline(const char *path, struct list *entries)
+{
+    struct list lines = {0};
+    const char *error = read_lines(path, &lines);
+    const struct line *line;
+    struct map known = {0};
+
+    if (error)
+        return error;
+    FOR_EACH(line, lines) {
+        struct entry entry = {.line = line->text};
+        json_error_t json_error;
+        json_t *object;
+
+        if (*line->text == '#' || starts_with(line->text, "//"))
+            continue;
+        object = json_loads(line->text, JSON_REJECT_DUPLICATES, &json_error);
+        error = object ? parse_entry(object, &entry) : format("this is not valid JSON: %s", json_error.text);
+        json_decref(object);
+        if (error)
+            return format("%s:%zu: %s", path, line->number, error);
+        add_entry(entries, &known, &entry);
+    }
+    return NULL;
+}

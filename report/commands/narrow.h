@@ -1,0 +1,12 @@
+/* Keeps the part of a result that is about some tests or kinds. */
+#pragma once
+
+#include "model/result.h"
+
+struct narrowing {
+    struct list patterns; /* for tests' names, as in suppressions */
+    const char *kinds;    /* a valid list of them, or NULL */
+};
+
+/* What would select nothing becomes an obstacle. */
+struct result narrow(const struct result *whole, const struct narrowing *narrowing);

@@ -1,0 +1,41 @@
+/* The stages of judging. Each reads what the earlier ones made, and writes only to the result, or to the
+ * collector that gathers its findings. */
+#include "judge.h"
+
+#include "account/levels.h"
+#include "account/open.h"
+#include "account/shm.h"
+#include "account/unfreed.h"
+#include "base/progress.h"
+#include "lineage/trace.h"
+#include "postmortem/postmortem.h"
+#include "rules/rules.h"
+
+static run_rule *const run_rules[] = {rule_blind_spots, rule_missing_ranks, rule_incomplete_dumps,
+                                      rule_missing_dumps};
+
+/* The postmortem is last, since it lists what the rules have found. */
+static process_rule *const process_stages[] = {
+    rule_handles, rule_shm,   rule_exec_inherited, rule_misuse,       rule_failed_acquire,
+    rule_heap,    rule_crash, measure_levels,      postmortem_examine};
+
+void judge(const struct list *dumps, const struct policy *policy, struct result *result)
+{
+    struct collector collector = {.policy = policy, .result = result};
+    const struct lineage lineage = trace_lineage(dumps, result);
+    const struct map shm_fates = match_removals(&lineage.dumps);
+    const struct list accounts = open_accounts(&lineage, &shm_fates, &collector);
+    const struct account *account;
+
+    for (size_t i = 0; i < COUNT(run_rules); i++)
+        run_rules[i](&lineage, policy, result);
+    FOR_EACH(account, accounts) {
+        show_progress("judging processes", account_at, accounts.count);
+        collector.latest = (struct list){0};
+        for (size_t i = 0; i < COUNT(process_stages); i++)
+            process_stages[i](account);
+    }
+    count_unfreed(&accounts, &collector.losses, result);
+    sort_findings(&result->findings);
+    clear_progress();
+}

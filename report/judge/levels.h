@@ -1,7 +1,0 @@
-/* How much a process held as each of its tests ended. */
-#pragma once
-
-#include "judge/histories.h"
-
-/* Raises `live` and `live_bytes` of the process's tests to what its ledger shows. */
-void measure_levels(const struct handles *handles);

@@ -1,0 +1,7 @@
+/* Joins the dumps of each run into a tree of processes. */
+#pragma once
+
+#include "lineage/process.h"
+
+/* Also gives the result its tests, kinds, ranks and counts. */
+struct lineage trace_lineage(const struct list *dumps, struct result *result);

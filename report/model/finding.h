@@ -1,0 +1,80 @@
+/* One problem with one kind of resource, in one test and at one site. Its names are interned, so they compare
+ * by pointer. */
+#pragma once
+
+#include "interpose/format/format.h"
+#include "model/problem.h"
+#include "model/site.h"
+
+/* Against a baseline. */
+enum status {
+    NOT_COMPARED,
+    STATUS_NEW,
+    GROWN,
+    KNOWN,
+    MOVED,
+    FIXED,
+    STATUSES
+};
+
+/* Another moment in a finding's story, such as the release that came late. */
+struct related {
+    const char *role, *test;
+    const char *call;          /* the hooked function, or NULL */
+    const char *kind, *detail; /* if it is another resource */
+    const struct list *stack;
+    bool names_agent;   /* the role ends in "by", for the test or the call to follow */
+    bool is_other_line; /* the same site acquired here too */
+};
+
+struct finding {
+    enum problem problem;
+    enum lt_kind kind;
+    const char *test, *detail;
+    const struct site *site;
+    const struct list *stack; /* of frames */
+    struct list related;
+    struct list clauses;         /* the parts of a detail that is too long for one line */
+    struct list others;          /* the details of further resources in it, up to a limit */
+    struct list owners;          /* the kinds of its parents, outermost first */
+    const struct finding *under; /* the finding about the nearest of those that has one */
+    struct list ranks;           /* the MPI ranks that have it, as in ranks.h */
+    uint64_t per_rank;           /* the highest count on any one of them */
+    size_t job_size;             /* how many ranks ran its test, in the run that gave the count */
+    struct list blockers;        /* the stacks of the children that blocked its release */
+    uint64_t count, bytes;
+    const struct site *native; /* for large heap blocks with Python frames: the site of small ones */
+    uint64_t live; /* for lost heap blocks: how many from that place and test were not freed, at any size */
+    bool fails;
+    bool shown;         /* by the test runner, as its test's failure */
+    bool always_shown;  /* even if it is only a note */
+    const char *excuse; /* why a problem that usually fails is only a note here */
+    const char *program;
+    int pid;
+    enum lt_outcome outcome;
+    size_t runs, test_runs; /* it was seen in so many of so many runs of its test */
+    enum status status;
+    uint64_t accepted; /* by the baseline */
+    const char *moved_from;
+};
+
+const char *status_name(enum status status);
+/* Whether the baseline answers for it: known, moved or fixed. */
+bool status_is_accepted(enum status status);
+const char *outcome_name(enum lt_outcome outcome);
+/* Returns LT_KIND_COUNT for an unknown name. */
+enum lt_kind kind_named(const char *name);
+const char *kind_names(void);
+
+/* Whether it passes, and not because of a baseline. */
+bool finding_is_note(const struct finding *finding);
+/* Whether it is `ancestor`, or lies under that in an ownership tree. */
+bool is_under(const struct finding *finding, const struct finding *ancestor);
+/* Makes it the finding's detail, or one of its `others`. */
+void add_detail(struct finding *finding, const char *detail);
+struct related *add_related(struct finding *finding, const char *role, const char *test,
+                            const struct list *stack);
+/* Copies for a later stage to change. They form the same ownership trees among themselves. */
+struct list findings_copy(const struct list *findings);
+/* Those that fail first, then by test, problem, kind and site. */
+void sort_findings(struct list *findings);

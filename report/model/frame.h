@@ -1,0 +1,26 @@
+/* A frame of a symbolized stack. A stack is a list of these, innermost first. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Whose code a frame is. Packs store these numbers. */
+enum origin {
+    PROJECT = 0,
+    SYSTEM = 1,      /* an installed library or program, or Python's standard library */
+    RUNTIME = 2,     /* the C and C++ runtimes, their headers included */
+    INTERPRETER = 3, /* Python's own native code */
+    RUNNER = 4,      /* the test framework */
+    ORIGINS
+};
+
+struct frame {
+    const char *function, *file, *module; /* each may be NULL */
+    const char *name;                     /* qualified, without parameters or clone suffixes; or NULL */
+    const char *exported;                 /* the dynamic symbol that the address lies in, or NULL */
+    uint64_t offset;                      /* in the module */
+    unsigned line;
+    enum origin origin;
+    bool python;
+    bool after_gap; /* tail calls may have removed frames between the one before and this */
+};

@@ -1,0 +1,53 @@
+#include "model/result.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "model/finding.h"
+
+void add_remark(struct list *remarks, const char *cause, const char *remedy)
+{
+    list_add(remarks, COPY((struct remark){intern(cause), intern(remedy)}));
+}
+
+void add_remark_once(struct list *remarks, const char *cause, const char *remedy)
+{
+    const struct remark *remark;
+
+    FOR_EACH(remark, *remarks)
+        if (remark->cause == intern(cause))
+            return;
+    add_remark(remarks, cause, remedy);
+}
+
+enum verdict verdict_of(const struct result *result)
+{
+    const struct finding *finding;
+
+    if (result->obstacles.count)
+        return UNJUDGED;
+    FOR_EACH(finding, result->findings)
+        if (finding->fails)
+            return FINDINGS;
+    return CLEAN;
+}
+
+const char *verdict_name(enum verdict verdict)
+{
+    static const char *const names[] = {[CLEAN] = "clean", [FINDINGS] = "findings", [UNJUDGED] = "unjudged"};
+
+    return names[verdict];
+}
+
+static uint64_t beginning(const void *test)
+{
+    return ((const struct test *)test)->began;
+}
+
+struct list tests_as_run(const struct result *result)
+{
+    struct list tests = list_copy(&result->tests);
+
+    list_sort_by(&tests, beginning);
+    return tests;
+}

@@ -1,0 +1,163 @@
+#include "pack/write.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+#include <zlib.h>
+
+#include "base/files.h"
+#include "base/json.h"
+#include "base/progress.h"
+#include "base/text.h"
+#include "load/pack.h"
+#include "model/frame.h"
+#include "symbols/linked_in.h"
+#include "symbols/symbolize.h"
+
+struct writer {
+    struct result *result;
+    json_t *frames;
+    struct map frame_numbers;
+    /* Of the dump at hand: */
+    const struct dump *dump;
+    json_t *stacks;
+    struct map named;
+};
+
+static json_t *frame_number(struct writer *writer, const struct frame *frame)
+{
+    const char *texts[] = {intern(frame->function), intern(frame->file), intern(frame->module),
+                           intern(frame->name), intern(frame->exported)};
+    const uint64_t key[] = {(uintptr_t)texts[0], (uintptr_t)texts[1], (uintptr_t)texts[2],
+                            (uintptr_t)texts[3], frame->offset,       frame->line,
+                            frame->after_gap};
+    size_t *number = MAP_OBJECT(&writer->frame_numbers, key, size_t);
+
+    if (!*number) {
+        json_array_append_new(writer->frames,
+                              json_pack("[s?s?s?s?s?IIIbb]", texts[0], texts[1], texts[2], texts[3], texts[4],
+                                        (json_int_t)frame->offset, (json_int_t)frame->line,
+                                        (json_int_t)frame->origin, frame->python, frame->after_gap));
+        *number = json_array_size(writer->frames);
+    }
+    return json_integer((json_int_t)*number - 1);
+}
+
+static void name_stack(void *context, lt_ref stack, lt_ref call)
+{
+    struct writer *writer = context;
+
+    const struct list *frames;
+    const struct frame *frame;
+    json_t *numbers;
+
+    (void)call;
+    if (!stack || !MAP_ADD(&writer->named, stack))
+        return;
+    frames = symbolize(writer->dump, stack, &writer->result->warnings);
+    numbers = json_pack("[I]", (json_int_t)stack);
+    FOR_EACH(frame, *frames)
+        json_array_append_new(numbers, frame_number(writer, frame));
+    json_array_append_new(writer->stacks, numbers);
+}
+
+static json_t *remark_json(const void *item)
+{
+    const struct remark *remark = item;
+
+    return json_pack("[ss]", remark->cause, remark->remedy);
+}
+
+static bool is_named(const struct writer *writer, lt_ref stack)
+{
+    return MAP_GET(&writer->named, stack);
+}
+
+static bool is_needed(const struct writer *writer, const struct lt_record *record)
+{
+    const struct lt_heap_total_record *total = (const void *)record;
+    const struct lt_native_stack_record *native = (const void *)record;
+
+    if (record->type == LT_HEAP_TOTAL)
+        return total->live.count || total->lost.count || total->reachable.count;
+    if (record->type == LT_HANDLE)
+        return ((const struct lt_handle_record *)record)->state != LT_UNUSED;
+    if (record->type == LT_NATIVE_STACK)
+        return is_named(writer, native->stack) && is_named(writer, native->native);
+    return record->type != LT_STACK || is_named(writer, dump_ref(writer->dump, record));
+}
+
+/* Records refer to one another by offset, so those that are not needed stay, as zeros. */
+static char *blank_copy(const struct writer *writer)
+{
+    const struct lt_header *header = writer->dump->header;
+    char *copy = memcpy(allocate(header->used), header, header->used);
+
+    ((struct lt_header *)copy)->checksum = 0;
+    for (uint64_t at = header->size; at < header->used; at += ((struct lt_record *)(copy + at))->size) {
+        struct lt_record *record = (struct lt_record *)(copy + at);
+
+        if (!is_needed(writer, (const void *)((const char *)header + at))) {
+            memset(record + 1, 0, record->size - sizeof *record);
+            record->type = LT_PADDING;
+        }
+    }
+    return copy;
+}
+
+static const char *compress_and_write(const char *path, const char *index, const struct list *copies)
+{
+    struct pack_header header = {.version = PACK_VERSION, .index_size = (strlen(index) + 7) & ~(size_t)7};
+    const struct lt_header *copy;
+    char *data, *end, *file;
+    uLongf size;
+
+    memcpy(header.magic, PACK_MAGIC, sizeof header.magic);
+    header.size = header.index_size;
+    FOR_EACH(copy, *copies)
+        header.size += copy->used;
+    if (header.size > MAX_PACK)
+        return "it would unpack to more than the limit of 2 GB; pack fewer dumps at once";
+    data = memset(allocate(header.size), ' ', header.index_size);
+    mempcpy(data, index, strlen(index));
+    end = data + header.index_size;
+    FOR_EACH(copy, *copies)
+        end = mempcpy(end, copy, copy->used);
+    size = compressBound(header.size);
+    file = memcpy(allocate(sizeof header + size), &header, sizeof header);
+    if (compress((Bytef *)file + sizeof header, &size, (const Bytef *)data, header.size) != Z_OK)
+        return "there is not enough memory to compress it";
+    return replace_file(path, file, sizeof header + size, 0600);
+}
+
+const char *pack_write(const char *path, const struct list *dumps, struct result *result)
+{
+    struct writer writer = {result, .frames = json_array()};
+    json_t *items = json_array(), *index;
+    struct list copies = {0};
+    const struct dump *dump;
+    const char *error;
+    char *text;
+
+    FOR_EACH(dump, *dumps) {
+        struct list linked_in = find_linked_in(dump);
+
+        writer.dump = dump;
+        writer.stacks = json_array();
+        writer.named = (struct map){0};
+        dump_visit_stacks(dump, name_stack, &writer);
+        list_add(&copies, blank_copy(&writer));
+        json_array_append_new(items,
+                              json_pack("{s:s, s:I, s:o, s:o}", "name", intern(base_name(dump->path)), "size",
+                                        (json_int_t)dump->header->used, "stacks", writer.stacks, "linked_in",
+                                        list_to_json(&linked_in, remark_json)));
+    }
+    clear_progress();
+    index = json_pack("{s:o, s:o, s:o, s:o}", "frames", writer.frames, "dumps", items, "unjudged",
+                      list_to_json(&result->obstacles, remark_json), "warnings",
+                      list_to_json(&result->warnings, remark_json));
+    text = json_dumps(index, JSON_COMPACT);
+    error = text ? compress_and_write(path, text, &copies) : "there is not enough memory";
+    free(text);
+    json_decref(index);
+    return error;
+}

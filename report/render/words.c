@@ -1,0 +1,210 @@
+#include "render/words.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "model/ranks.h"
+
+const char *amount_text(const struct finding *finding)
+{
+    return finding->kind == LT_HEAP ? counted(finding->count, "heap block")
+                                    : format("%" PRIu64 " %s", finding->count, lt_kind_name(finding->kind));
+}
+
+const char *quantity_text(const struct finding *finding)
+{
+    if (finding->status == FIXED)
+        return lt_kind_name(finding->kind);
+    return finding->bytes ? format("%s, %s", amount_text(finding), size_text(finding->bytes))
+                          : amount_text(finding);
+}
+
+const char *test_text(const char *test)
+{
+    return test ? test : "(no named test)";
+}
+
+struct list qualifiers_of(const struct finding *finding)
+{
+    struct list parts = {0};
+
+    if (finding->status == GROWN)
+        list_add(&parts, format("grown from %" PRIu64, finding->accepted));
+    else if (finding->status == MOVED)
+        list_add(&parts, format("moved from %s", test_text(finding->moved_from)));
+    else if (finding->status)
+        list_add(&parts, status_name(finding->status));
+    if (finding->ranks.count)
+        list_add(&parts, ranks_text(&finding->ranks));
+    if (finding->test_runs > 1)
+        list_add(&parts, format("%zu of %zu runs", finding->runs, finding->test_runs));
+    if (finding->outcome != LT_OUTCOME_UNKNOWN && finding->outcome != LT_PASSED)
+        list_add(&parts, format("test %s", outcome_name(finding->outcome)));
+    if (finding_is_note(finding))
+        list_add(&parts, finding->excuse ? format("a note, %s", finding->excuse) : "a note");
+    return parts;
+}
+
+static const char *by_whom(const struct finding *finding, const struct related *related)
+{
+    if (related->test)
+        return related->call ? format("%s, with %s", related->test, related->call) : related->test;
+    if (finding->problem == LATE_RELEASE)
+        return "code outside any test, such as shutdown";
+    return format("%s%s", related->call ? related->call : "code",
+                  finding->test || !related->call ? " outside any test" : "");
+}
+
+const char *related_text(const struct finding *finding, const struct related *related)
+{
+    const char *test = related->test ? related->test : "outside any test";
+    bool elsewhere = related->test != finding->test;
+
+    if (related->kind)
+        return format("%s %s%s%s: %s", related->role, related->kind, elsewhere ? " from " : "",
+                      elsewhere ? test : "", related->detail);
+    if (related->names_agent)
+        return format("%s %s", related->role, by_whom(finding, related));
+    return format("%s%s%s", related->role,
+                  !elsewhere      ? ""
+                  : related->test ? " in "
+                                  : " ",
+                  elsewhere ? test : "");
+}
+
+const char *stack_role(const struct finding *finding)
+{
+    const struct related *related;
+
+    /* What was never acquired has the stack of its release. */
+    FOR_EACH(related, finding->related)
+        if (finding->problem == INVALID_RELEASE && related->stack == finding->stack)
+            return "released at";
+    return problems[finding->problem].stack;
+}
+
+bool is_minor(const struct finding *finding)
+{
+    return finding_is_note(finding) && !finding->always_shown;
+}
+
+static bool is_grave(const struct finding *finding)
+{
+    return finding->fails && problem_is(finding->problem, IS_URGENT);
+}
+
+struct list gravest_first(const struct list *findings)
+{
+    struct list first = {0}, rest = {0}, *grave;
+    const struct finding *finding;
+    struct map by_test = {0};
+
+    FOR_EACH(finding, *findings)
+        if (is_grave(finding))
+            list_add(MAP_OBJECT(&by_test, finding->test, struct list), finding);
+    FOR_EACH(finding, *findings) {
+        if ((grave = finding->fails ? MAP_GET(&by_test, finding->test) : NULL)) {
+            list_add_all(&first, grave);
+            grave->count = 0;
+        }
+        if (!is_grave(finding))
+            list_add(grave ? &first : &rest, finding);
+    }
+    list_add_all(&first, &rest);
+    return first;
+}
+
+struct tally count_findings(const struct result *result)
+{
+    const struct finding *finding;
+    const struct hidden *hidden;
+    struct tally tally = {0};
+
+    FOR_EACH(finding, result->findings) {
+        tally.failing += finding->fails;
+        tally.shown += finding->shown;
+        tally.notes += finding_is_note(finding);
+        tally.minor += is_minor(finding);
+        tally.by_status[finding->status]++;
+    }
+    FOR_EACH(hidden, result->hidden)
+        tally.suppressed += hidden->count;
+    return tally;
+}
+
+void list_not_failing(const struct tally *tally, size_t notes, struct list *parts)
+{
+    for (enum status status = 0; status < STATUSES; status++)
+        if (status_is_accepted(status) && tally->by_status[status])
+            list_add(parts, format("%zu %s", tally->by_status[status], status_name(status)));
+    if (notes)
+        list_add(parts, counted(notes, "note"));
+    if (tally->suppressed)
+        list_add(parts, format("%" PRIu64 " suppressed", tally->suppressed));
+}
+
+const char *not_failing_text(const struct result *result)
+{
+    const struct tally tally = count_findings(result);
+    struct list parts = {0};
+
+    list_not_failing(&tally, tally.notes, &parts);
+    return parts.count ? join(&parts, parts.count, ", ") : NULL;
+}
+
+static const char *kinds_left_out(const struct result *result)
+{
+    struct list names = {0};
+
+    for (unsigned family = 0; family < LT_FAMILY_COUNT; family++) {
+        bool whole = lt_family_info(family)->pattern && !lt_family_in(&result->kinds, family);
+
+        if (whole)
+            list_add(&names, lt_family_info(family)->pattern);
+        for (unsigned kind = 0; !whole && kind < LT_KIND_COUNT; kind++)
+            if (lt_kind_family(kind) == family && !lt_kind_in(&result->kinds, kind))
+                list_add(&names, lt_kind_name(kind));
+    }
+    return names.count ? format("; without %s", join(&names, names.count, ", ")) : "";
+}
+
+const char *extent_text(const struct result *result)
+{
+    const struct test *test;
+    size_t tests = 0;
+
+    FOR_EACH(test, result->tests)
+        tests += test->name && !test->is_fixture;
+    return format("%s, %s%s%s%s%s", counted(tests ? tests : 1, "test"), counted(result->processes, "process"),
+                  result->ranks.count ? format(", %s", ranks_text(&result->ranks)) : "",
+                  result->runs > 1 ? format(", %zu runs", result->runs) : "", kinds_left_out(result),
+                  result->narrowed ? format("; narrowed to %s", result->narrowed) : "");
+}
+
+const char *verdict_text(const struct result *result)
+{
+    size_t failing = count_findings(result).failing;
+
+    if (result->obstacles.count)
+        return "COULD NOT JUDGE";
+    if (failing)
+        return format("FAILED: %s%s", counted(failing, "finding"),
+                      result->compared ? " beyond the baseline" : "");
+    return result->compared ? "clean against the baseline" : "clean";
+}
+
+const char *headline_text(const struct result *result)
+{
+    return result->obstacles.count ? verdict_text(result)
+                                   : format("%s (%s)", verdict_text(result), extent_text(result));
+}
+
+json_t *counts_json(const uint64_t *by_kind)
+{
+    json_t *counts = json_object();
+
+    for (unsigned kind = 0; kind < LT_KIND_COUNT; kind++)
+        if (by_kind[kind])
+            json_object_set_new(counts, lt_kind_name(kind), json_integer((json_int_t)by_kind[kind]));
+    return counts;
+}

@@ -1,0 +1,94 @@
+/* Findings for a crash and a hang. */
+#include "account/threads.h"
+#include "base/text.h"
+#include "lineage/ending.h"
+#include "rules/rules.h"
+#include "symbols/fingerprint.h"
+
+enum {
+    MAX_THREADS = 8
+};
+
+/* A thread that gave no stack of its own is where its innermost call with one began. */
+static const struct list *stack_of(const struct thread *thread)
+{
+    const struct list *stack = thread->stack;
+    const struct pending_call *call;
+
+    FOR_EACH(call, thread->calls)
+        if (!thread->stack->count && call->stack->count)
+            stack = call->stack;
+    return stack;
+}
+
+static void add_threads(struct finding *finding, const struct list *threads, size_t first_other)
+{
+    const struct pending_call *call;
+
+    const struct thread *thread;
+
+    FOR_EACH(thread, *threads) {
+        if (thread_at == MAX_THREADS)
+            break;
+        if (thread_at >= first_other)
+            add_related(finding, format("thread %d was %s", thread->id, thread_text(thread)), finding->test,
+                        stack_of(thread));
+        FOR_EACH(call, thread->calls) {
+            if (call->subject && call->related.count)
+                list_add(&finding->related, call->subject);
+            list_add_all(&finding->related, &call->related);
+        }
+    }
+}
+
+/* Whether it ran under a command that began no tests and failed, as a shell does when its program crashes. */
+static bool explains_failure(const struct process *process)
+{
+    while (process->parent && !is_test_process(process))
+        process = process->parent;
+    return !process->has_scopes && process->dump->header->status != 0;
+}
+
+void rule_crash(const struct account *account)
+{
+    static const struct list no_stack;
+    const struct process *process = account->process;
+    const struct lt_scope_record *scope = dump_record(account->dump, last_scope(process));
+    const struct attempt *attempt = attempt_in(process, last_scope(process));
+    bool hung = process->ending.type == HUNG;
+    struct finding finding = {hung ? HANG : CRASH,         LT_PROCESS,
+                              attempt->test->name,         .count = 1,
+                              .program = process->program, .pid = account->dump->header->pid};
+    const struct thread *culprit;
+    struct list threads;
+
+    account->collector->result->cut_short |= was_cut_short(process) && (is_test_process(process) || hung);
+    if ((!hung && process->ending.type != CRASHED) ||
+        (hung && process->has_hung_child && account->is_bystander))
+        return;
+    threads = threads_of(account);
+    culprit = threads.count && (hung || ((const struct thread *)threads.items[0])->crashed) ? threads.items[0]
+                                                                                            : NULL;
+    finding.stack = culprit ? stack_of(culprit) : &no_stack;
+    finding.site = site_of(finding.stack, hung ? "timeout"
+                                               : format("SIG%s", sigabbrev_np(process->ending.signal)
+                                                                     ? sigabbrev_np(process->ending.signal)
+                                                                     : ""));
+    finding.detail =
+        intern(format("%s %s%s%s%s", base_name(process->program), ending_text(process),
+                      culprit && (hung || culprit->calls.count) ? (hung ? "; it was " : ", ") : "",
+                      culprit && (hung || culprit->calls.count) ? thread_text(culprit) : "",
+                      scope && scope->collecting ? ", during a garbage collection that leaktrail started at "
+                                                   "the end of the test; --no-gc leaves that out"
+                                                 : ""));
+    if (!hung && !is_test_process(process)) {
+        finding.excuse = "in a child, which its test may have meant to die";
+        finding.always_shown = explains_failure(process);
+    }
+    add_threads(&finding, &threads, culprit != NULL);
+    if (!collect(account->collector, &finding, attempt, dump_place(account->dump)->rank)->fails &&
+        !finding.excuse)
+        add_remark(&account->collector->result->obstacles,
+                   format("the run is incomplete: %s", finding.detail),
+                   "Run it to its end, or let crash and hang fail.");
+}

@@ -1,0 +1,17 @@
+/* The rules that rule_handles() chooses among for one handle. Each fills in a candidate, and returns false if
+ * there is no finding. */
+#pragma once
+
+#include "account/account.h"
+
+typedef bool handle_rule(const struct account *account, const struct history *history,
+                         struct finding *finding);
+handle_rule rule_release_order, rule_late_release, rule_unreleased;
+/* For a thread or a child, revises what one of those gave. */
+handle_rule rule_task;
+
+/* Submits the releases that live children blocked. Returns the set of the histories that those findings
+ * explain, and puts each finding in `reported` under its history. */
+struct map rule_blocked_release(const struct account *account, struct map *reported);
+/* A clause to follow the detail of a thread or a child. */
+const char *state_of_task(const struct lt_handle_record *task);

@@ -1,0 +1,45 @@
+/* Findings from the memory scan. */
+#include "account/candidate.h"
+#include "account/inner.h"
+#include "account/unfreed.h"
+#include "base/text.h"
+#include "rules/rules.h"
+
+static void charge_lost(const struct account *account, const struct lt_heap_total_record *total,
+                        const struct lt_moment *acquired, struct target target)
+{
+    struct finding leak = {LEAK, LT_HEAP, .count = total->lost.count,
+                           .bytes = total->lost.bytes + total->behind.bytes};
+    const char *behind = total->behind.count ? format(", with %s that only it points to",
+                                                      counted(total->behind.count, "more block"))
+                                             : "";
+    const struct finding *finding = submit(account, &leak, target, acquired, behind);
+
+    if (finding && finding->fails)
+        list_add(&account->collector->losses, COPY((struct loss){account, total}));
+}
+
+void rule_heap(const struct account *account)
+{
+    const struct lt_heap_total_record *total;
+
+    if (!account_judges_heap(account))
+        return;
+    FOR_EACH(total, account->dump->records[LT_HEAP_TOTAL]) {
+        const struct lt_moment acquired = {.stack = total->stack, .scope = total->scope, .call = total->call};
+        bool retained = total->reachable.count && notes_retained_memory(account, total->scope);
+        struct target target;
+
+        if ((!total->lost.count && !retained) || is_inner(account->dump, total->owner, total->stack))
+            continue;
+        target = target_named(how_allocated(account->dump, total));
+        if (total->lost.count)
+            charge_lost(account, total, &acquired, target);
+        if (retained) {
+            struct finding note = {RETAINED, LT_HEAP, .count = total->reachable.count,
+                                   .bytes = total->reachable.bytes};
+
+            submit(account, &note, target, &acquired, ", still reachable at exit");
+        }
+    }
+}

@@ -1,0 +1,64 @@
+/* A handle that was open when its test ended, and was released later. */
+#include "account/candidate.h"
+#include "interpose/format/known.h"
+#include "rules/handles.h"
+#include "symbols/origin.h"
+
+/* A fixture's teardown lasts until the runner has dropped its value. Teardowns that overlap end together. */
+static bool released_by_active_fixture(const struct list *teardowns, const struct lt_handle_record *handle)
+{
+    for (size_t i = list_count_below(teardowns, scope_teardown_time, handle->released.time + 1); i-- > 0;) {
+        const struct lt_scope_record *fixture = teardowns->items[i];
+
+        if (fixture->ended && fixture->ended < handle->released.time)
+            break;
+        if (fixture->began <= handle->acquired.time)
+            return true;
+    }
+    return false;
+}
+
+/* glibc opens some files by calls that no hook sees, and closes them at once. On a busy machine, the thread
+ * that does so can be stalled for as long as another takes to list the descriptors. */
+static bool was_briefly_open(const struct history *history)
+{
+    const char *path = history->target.path;
+
+    return history->record->flags & LT_MAYBE_TRANSIENT && !history->record->released.call &&
+           (is_system_path(path) || lt_known(LT_BY_PATH, path, LT_IS_BRIEFLY_OPENED));
+}
+
+static bool is_late(const struct account *account, const struct history *history)
+{
+    const struct lt_handle_record *handle = history->record;
+    const struct lt_scope_record *scope = dump_record(account->dump, handle->acquired.scope);
+
+    if (!scope || !(handle->flags & LT_OUTLIVED) || was_briefly_open(history))
+        return false;
+    /* Completion events are meant to be acknowledged in batches. */
+    if (handle->flags & LT_COUNTED)
+        return false;
+    /* A thread that began before the test does not work to its schedule. */
+    if (handle->acquired.thread != scope->thread && handle->thread_started < scope->began)
+        return false;
+    return !released_by_active_fixture(&account->teardowns, handle);
+}
+
+bool rule_late_release(const struct account *account, const struct history *history, struct finding *finding)
+{
+    const struct lt_handle_record *handle = history->record;
+    const struct lt_scope_record *scope = dump_record(account->dump, handle->acquired.scope);
+
+    if (!is_late(account, history))
+        return false;
+    mark_late(finding, scope);
+    /* An object that was still open may be why the test failed. */
+    finding->always_shown = scope->outcome == LT_FAILED && lt_kind_has(handle->kind, LT_LIBRARY_OBJECTS);
+    if (history->events[LT_CLOSE_BEGAN] && !handle->released.call)
+        relate(account, finding, "its close finished", &handle->released);
+    else
+        relate_by(account_of(account, history->releaser), finding, "released", history->release);
+    if (history->events[LT_CLOSE_BEGAN])
+        relate(account, finding, "its close began", &history->events[LT_CLOSE_BEGAN]->moment);
+    return true;
+}

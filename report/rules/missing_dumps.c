@@ -1,0 +1,76 @@
+/* Programs that were started, and left no dump. */
+#include <fcntl.h>
+#include <gelf.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "rules/rules.h"
+
+/* Why the loader ignores a preload for this file, if the file says. */
+static const char *why_not_preloaded(const char *program)
+{
+    const char *reason = NULL;
+    struct stat status;
+    size_t count = 0;
+    Elf *elf;
+    int fd;
+
+    if (!program || stat(program, &status) != 0 || !S_ISREG(status.st_mode))
+        return NULL;
+    if (status.st_mode & (S_ISUID | S_ISGID))
+        return "is setuid or setgid";
+    if (elf_version(EV_CURRENT) == EV_NONE || (fd = open(program, O_RDONLY | O_CLOEXEC)) < 0)
+        return NULL;
+    if ((elf = elf_begin(fd, ELF_C_READ, NULL)) && elf_kind(elf) == ELF_K_ELF &&
+        elf_getphdrnum(elf, &count) == 0)
+        reason = "is statically linked";
+    for (size_t i = 0; i < count; i++) {
+        GElf_Phdr segment;
+
+        if (gelf_getphdr(elf, (int)i, &segment) && segment.p_type == PT_INTERP)
+            reason = gelf_getclass(elf) == ELFCLASS64 ? NULL : "is a 32-bit program";
+    }
+    elf_end(elf);
+    close(fd);
+    return reason;
+}
+
+static void report_missing(const struct missing *missing, struct result *result)
+{
+    const char *reason = why_not_preloaded(missing->program),
+               *name = missing->program ? missing->program : "a forked child";
+    const char *test = missing->attempt ? missing->attempt->test->name : NULL;
+    const char *remedy =
+        reason ? "Use a dynamically linked 64-bit build without setuid or setgid bits, or judge its "
+                 "descriptors and mappings with `leaktrail run --bpf`."
+               : "It must be dynamically linked, keep LD_PRELOAD and the LEAKTRAIL_ variables, and be "
+                 "able to write to the dump directory.";
+
+    if (missing->is_whole_test)
+        add_remark(&result->obstacles,
+                   reason ? format("the preload could not enter the command: %s %s", name, reason)
+                          : format("the command %s left no dump", name),
+                   remedy);
+    else
+        add_remark(&result->unwatched,
+                   format("%s, started by %s%s%s, %s", name, base_name(missing->parent->program),
+                          test ? " in " : "", test ? test : "", reason ? reason : "left no dump"),
+                   remedy);
+}
+
+void rule_missing_dumps(const struct lineage *lineage, const struct policy *policy, struct result *result)
+{
+    const struct missing *missing;
+    const struct remark *remark;
+
+    FOR_EACH(missing, lineage->missing)
+        report_missing(missing, result);
+    if (!lineage->processes.count && !result->obstacles.count)
+        add_remark(&result->obstacles, "no process left a dump",
+                   "Record with `leaktrail run -o DIR -- COMMAND`.");
+    if (policy->fail_on_unwatched)
+        FOR_EACH(remark, result->unwatched)
+            add_remark(&result->obstacles, format("something was unwatched: %s", remark->cause),
+                       remark->remedy);
+}

@@ -1,0 +1,173 @@
+/* Findings from wrong releases. */
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "account/candidate.h"
+#include "account/inner.h"
+#include "base/text.h"
+#include "interpose/format/known.h"
+#include "model/frame.h"
+#include "rules/rules.h"
+
+static struct map find_sweeps(const struct dump *dump)
+{
+    const struct lt_misuse_record *misuse;
+    struct map sweeps = {0};
+
+    FOR_EACH(misuse, dump->records[LT_MISUSE])
+        if (misuse->state == LT_CONFIRMED && misuse->type == LT_CLOSE_ALL_LOOP)
+            MAP_ADD(&sweeps, misuse->moment.stack);
+    return sweeps;
+}
+
+/* A loop that closes every number is no mistake. Nor is one over a listing of the open descriptors, which
+ * meets the number that the listing itself had. */
+static bool is_in_sweep(const struct map *sweeps, struct target target, const struct lt_moment *close)
+{
+    return MAP_GET(sweeps, close->stack) || target.lists_fds;
+}
+
+static bool is_in_registration_cache(const struct list *stack)
+{
+
+    const struct frame *frame;
+
+    FOR_EACH(frame, *stack)
+        if (lt_known(LT_BY_FUNCTION, lower_case(frame->name), LT_IS_REGISTRATION_CACHE) ||
+            lt_known(LT_BY_FILE_NAME, lower_case(frame->module), LT_IS_REGISTRATION_CACHE))
+            return true;
+    return false;
+}
+
+static const char *outcome_of(const struct lt_misuse_record *misuse)
+{
+    if (misuse->state == LT_SUSPECTED)
+        return "; the call never returned";
+    return misuse->error ? format("; the call failed with %s", error_text(misuse->error)) : "";
+}
+
+static const char *call_of(const struct account *account, const struct lt_moment *moment)
+{
+    return moment->call ? dump_string(account->dump, moment->call) : "a call";
+}
+
+static const char *describe_unknown(const struct account *account, const struct lt_misuse_record *misuse)
+{
+    const char *call = call_of(account, &misuse->moment);
+
+    if (misuse->offset)
+        return format("; %s was given a pointer %s into it", call, counted(misuse->offset, "byte"));
+    if (misuse->acquired.call)
+        return format("; it is no %s, and was given to %s", lt_kind_name(misuse->kind), call);
+    if (misuse->id >> 63) /* a key, not an address */
+        return format("%s was called for no live %s", call, lt_kind_name(misuse->kind));
+    return format("%s was given 0x%" PRIx64 ", which is no live %s", call, misuse->id,
+                  misuse->kind == LT_HEAP ? "block" : lt_kind_name(misuse->kind));
+}
+
+/* Returns what to add to the detail, or NULL if it is no finding. */
+static const char *judge_misuse(const struct account *account, const struct map *sweeps,
+                                const struct lt_misuse_record *misuse, struct target target,
+                                struct finding *finding)
+{
+    switch (misuse->type) {
+    case LT_RELEASED_TWICE:
+        finding->problem = DOUBLE_RELEASE;
+        relate_by(account, finding, misuse->earlier.call ? "released" : "first released unseen, as noticed",
+                  &misuse->earlier);
+        relate_by(account, finding, "released again", &misuse->moment);
+        return misuse->kind == LT_FD && is_in_sweep(sweeps, target, &misuse->moment) ? NULL
+                                                                                     : outcome_of(misuse);
+    case LT_RELEASED_UNKNOWN:
+        finding->problem = INVALID_RELEASE;
+        relate_by(account, finding, "released", &misuse->moment);
+        return format("%s%s", describe_unknown(account, misuse), outcome_of(misuse));
+    case LT_CLOSED_UNDER_OWNER:
+        finding->problem = CLOSED_UNDER_OWNER;
+        relate_by(account, finding, "closed", &misuse->earlier);
+        if (misuse->moment.time)
+            relate(account, finding, "its owner closed the number again", &misuse->moment);
+        return is_in_sweep(sweeps, target, &misuse->earlier) ||
+                       is_inner(account->dump, 0, misuse->earlier.stack)
+                   ? NULL
+                   : "";
+    case LT_UNMAPPED_REGISTERED:
+        finding->problem = UNMAPPED_WHILE_REGISTERED;
+        finding->always_shown = true;
+        relate_by(account, finding, "unmapped", &misuse->moment);
+        if (is_inner(account->dump, misuse->owner, misuse->acquired.stack) ||
+            is_in_registration_cache(account_stack(account, misuse->acquired.stack)))
+            return NULL;
+        return format("; %s took its memory away", call_of(account, &misuse->moment));
+    default:
+        return NULL;
+    }
+}
+
+/* A resource from a test is that test's. One from a fixture or from nowhere is whoever released it wrongly.
+ */
+static lt_ref scope_at_fault(const struct dump *dump, const struct lt_misuse_record *misuse,
+                             enum problem problem)
+{
+    const struct lt_scope_record *scope = dump_record(dump, misuse->acquired.scope);
+    lt_ref offender = problem == CLOSED_UNDER_OWNER ? misuse->earlier.scope : misuse->moment.scope;
+
+    return (scope && scope->type == LT_TEST) || !offender ? misuse->acquired.scope : offender;
+}
+
+static void charge(const struct account *account, const struct map *sweeps,
+                   const struct lt_misuse_record *misuse)
+{
+    struct finding finding = {.kind = misuse->kind, .count = misuse->count};
+    struct target target = target_parse(misuse->detail);
+    struct lt_moment where = misuse->acquired;
+    const char *remarks = judge_misuse(account, sweeps, misuse, target, &finding), *how = "";
+
+    if (!remarks)
+        return;
+    /* A bad free corrupts the whole process. A library's slip with a handle of its own is its own affair. */
+    if (misuse->kind != LT_HEAP &&
+        (misuse->type == LT_RELEASED_TWICE || misuse->type == LT_RELEASED_UNKNOWN) &&
+        is_inner_call(account->dump, misuse->inside, misuse->moment.stack, misuse->moment.call)) {
+        if (misuse->kind != LT_FD)
+            return;
+        if (is_inner(account->dump, misuse->owner, misuse->acquired.stack) && misuse->earlier.call &&
+            !is_inner(account->dump, misuse->owner, misuse->earlier.stack)) {
+            finding.problem = CLOSED_UNDER_OWNER;
+            remarks = format("; a fabric library owned it%s", remarks);
+        } else if (is_inner(account->dump, misuse->owner, misuse->acquired.stack)) {
+            finding.excuse = "inside a library, with a descriptor of its own";
+        }
+    }
+    if (misuse->kind == LT_HEAP && (misuse->offset || misuse->type == LT_RELEASED_TWICE))
+        target =
+            target_named(format("block of %s at 0x%" PRIx64, counted(misuse->bytes, "byte"), misuse->id));
+    /* A descriptor that the kernel gave to a library's call was acquired by that call. */
+    if (!where.call && misuse->kind == LT_FD && misuse->owner)
+        where.stack = misuse->owner;
+    else if (where.call || misuse->kind == LT_FD)
+        how = how_acquired(account->dump, misuse->kind, target.text, where.call);
+    else
+        where = misuse->moment;
+    if (misuse->kind == LT_FD)
+        how = format("%s as number %" PRIu64, how, misuse->id);
+    where.scope = scope_at_fault(account->dump, misuse, finding.problem);
+    submit(account, &finding, target, &where, format("%s%s", how, remarks));
+}
+
+void rule_misuse(const struct account *account)
+{
+    const struct lt_header *header = account->dump->header;
+    struct map sweeps = find_sweeps(account->dump);
+    const struct lt_misuse_record *misuse;
+
+    FOR_EACH(misuse, account->dump->records[LT_MISUSE]) {
+        bool stands = misuse->state == LT_CONFIRMED ||
+                      (misuse->state == LT_SUSPECTED && was_cut_short(account->process) &&
+                       account->process->ending.type != RUNNING);
+
+        if (stands && misuse->count && lt_kind_in(&header->kinds, misuse->kind) &&
+            !(misuse->kind == LT_FD && misuse->id <= STDERR_FILENO))
+            charge(account, &sweeps, misuse);
+    }
+}

@@ -1,0 +1,127 @@
+/* Threads and children, which libraries often start in order to keep them. */
+#include "base/text.h"
+#include "interpose/format/known.h"
+#include "rules/handles.h"
+#include "symbols/origin.h"
+
+enum starter {
+    THE_PROJECT,
+    A_LIBRARY, /* an installed one, whose running tasks may be meant to last */
+    A_RUNTIME, /* one whose tasks are known to last, and may end on their own when the process does */
+};
+
+static bool is_installed(const char *path)
+{
+    return is_system_path(path) || lt_known(LT_BY_PATH, path, LT_IS_INSTALLED);
+}
+
+/* Python's modules start a child because their caller asked for one, but a thread often for themselves. */
+static bool only_passes_on(const struct frame *frame, enum lt_kind kind)
+{
+    if (!frame->python)
+        return frame->origin == RUNTIME || frame->origin == INTERPRETER;
+    return frame->origin == SYSTEM &&
+           (kind == LT_PROCESS || lt_known(LT_BY_PYTHON_FILE, frame->file, LT_IS_THREAD_WRAPPER));
+}
+
+static enum starter starter_of(const struct list *stack, enum lt_kind kind)
+{
+    const struct frame *frame;
+    bool in_python = false;
+
+    FOR_EACH(frame, *stack) {
+        in_python |= frame->python || frame->origin == INTERPRETER;
+        if (only_passes_on(frame, kind))
+            continue;
+        if (frame->python)
+            return frame->origin != PROJECT || (kind != LT_PROCESS && is_installed(frame->file))
+                       ? A_LIBRARY
+                       : THE_PROJECT;
+        if (lt_known(LT_BY_FILE_NAME, frame->module, LT_IS_TASK_POOL) ||
+            lt_known(LT_BY_FUNCTION, frame->name, LT_IS_TASK_POOL))
+            return A_RUNTIME;
+        return is_installed(frame->module) ? A_LIBRARY : THE_PROJECT;
+    }
+    /* Without Python's frames, a pool's thread cannot be told from a test's. */
+    return in_python ? A_LIBRARY : THE_PROJECT;
+}
+
+static bool judge_thread(const struct account *account, const struct lt_handle_record *thread,
+                         struct finding *finding)
+{
+    const struct lt_scope_record *scope = dump_record(account->dump, thread->acquired.scope);
+
+    if (thread->id & LT_TASK_DETACHED && !(scope && scope->type == LT_TEST && thread->flags & LT_OUTLIVED)) {
+        finding->problem = RETAINED;
+        return scope && thread->flags & LT_OUTLIVED;
+    }
+    if (finding->problem == RETAINED && thread->id & LT_TASK_FINISHED)
+        finding->problem = LEAK;
+    return true;
+}
+
+static bool left_a_child(const struct process *process)
+{
+    const struct lt_handle_record *handle;
+
+    FOR_EACH(handle, process->dump->records[LT_HANDLE])
+        if (handle->kind == LT_PROCESS && handle->state == LT_LIVE)
+            return true;
+    return false;
+}
+
+/* A daemon is made by leaving a child running, or one that has done so in its turn. */
+static bool may_become_daemon(const struct process *parent, const struct lt_handle_record *child)
+{
+    const struct process *process;
+
+    if (!(child->id & LT_TASK_FINISHED))
+        return true;
+    FOR_EACH(process, parent->children)
+        if ((uint32_t)process->dump->header->pid == (uint32_t)child->id && left_a_child(process))
+            return true;
+    return false;
+}
+
+static void judge_child(const struct process *parent, const struct lt_handle_record *child,
+                        struct finding *finding)
+{
+    if (finding->problem == RETAINED)
+        finding->problem = LEAK;
+    if (!is_test_process(parent) && may_become_daemon(parent, child))
+        finding->excuse = "in a child that may have started a daemon";
+}
+
+bool rule_task(const struct account *account, const struct history *history, struct finding *finding)
+{
+    const struct lt_handle_record *task = history->record;
+    bool kept =
+        task->id & LT_TASK_OUTLIVED_SCOPE || (task->state == LT_LIVE && !(task->id & LT_TASK_FINISHED));
+    enum starter starter = starter_of(account_stack(account, task->acquired.stack), task->kind);
+
+    /* exec ends the threads, and the next program may wait for the children. */
+    if (task->state == LT_LIVE && !(task->flags & LT_OUTLIVED) &&
+        (account->dump->header->end == LT_END_EXEC || (kept && account->is_bystander)))
+        return false;
+    if (task->kind == LT_PROCESS)
+        judge_child(account->process, task, finding);
+    else if (!judge_thread(account, task, finding))
+        return false;
+    if (starter == A_RUNTIME || (starter == A_LIBRARY && kept))
+        finding->problem = RETAINED;
+    return true;
+}
+
+const char *state_of_task(const struct lt_handle_record *task)
+{
+    const char *never = task->kind == LT_PROCESS ? "never reaped" : "neither joined nor detached";
+    const char *running = task->id & LT_TASK_OUTLIVED_SCOPE ? "; still running when its test ended" : "";
+
+    if (task->state != LT_LIVE)
+        return task->id & LT_TASK_OUTLIVED_SCOPE ? running : "; it had finished when its test ended";
+    if (task->id & LT_TASK_FINISHED)
+        return format("%s; it finished, and was %s", running, never);
+    if (!(task->id & LT_TASK_OUTLIVED_SCOPE))
+        running = "; still running at exit";
+    return task->id & LT_TASK_DETACHED ? running : format("%s, and %s", running, never);
+}

@@ -1,0 +1,134 @@
+#include "symbols/fingerprint.h"
+
+#include <ctype.h>
+
+#include "base/text.h"
+#include "interpose/format/known.h"
+#include "symbols/names.h"
+#include "symbols/origin.h"
+
+static const char *module_or(const char *name, const struct frame *frame)
+{
+    return name ? name : module_stem(frame->module ? frame->module : "unknown");
+}
+
+/* Whether the frame's caller is in the same installed library, whose inner workings an update may change. */
+static bool is_internal(const struct frame *frame, const struct frame *caller)
+{
+    return frame->origin == SYSTEM && caller && caller->origin == SYSTEM && caller->python == frame->python &&
+           caller->module == frame->module && !starts_tests(caller);
+}
+
+/* Python's calls always leave a frame, and what one runtime function calls in another is not in a site
+ * anyway. */
+static bool may_hide_names(const struct list *stack, size_t index)
+{
+    const struct frame *frame = stack->items[index], *callee = index ? stack->items[index - 1] : NULL;
+
+    return frame->after_gap &&
+           !(callee && (callee->python || (callee->origin == RUNTIME && frame->origin == RUNTIME)));
+}
+
+struct builder {
+    struct list names;
+    size_t acquirer;
+    bool loose;
+};
+
+/* Recursion, and functions that the compiler split, repeat a name. */
+static void add_name(struct builder *site, const char *name, bool of_project)
+{
+    if (!(name = without_comprehensions(name)))
+        return;
+    if (!site->names.count || site->names.items[site->names.count - 1] != name)
+        list_add(&site->names, name);
+    if (of_project && !site->acquirer)
+        site->acquirer = site->names.count;
+}
+
+static void add_frames(struct builder *site, const struct list *stack, bool has_python)
+{
+    const char *python = intern(lt_interpreter_site), *main_name = intern("main");
+    const struct frame *frame;
+
+    FOR_EACH(frame, *stack) {
+        const struct frame *caller = frame_at + 1 < stack->count ? stack->items[frame_at + 1] : NULL;
+        bool begun = site->names.count > 0;
+
+        if (site->names.count == SITE_NAMES)
+            return;
+        site->loose |= may_hide_names(stack, frame_at);
+        if (begun && starts_tests(frame))
+            return;
+        if (frame->origin == INTERPRETER && !has_python) {
+            /* Beyond here lie only the interpreter's frames, which tell nothing about the Python code. */
+            if (begun && site->names.items[site->names.count - 1] != python)
+                return;
+            add_name(site, python, false);
+        } else if (frame->origin == RUNNER && !begun &&
+                   (!frame->name || lt_known(LT_BY_FUNCTION, frame->name, LT_IS_TEST_CALLER))) {
+            add_name(site, intern(lt_gtest_site), false);
+        } else if (frame->origin == PROJECT || (frame->origin == RUNNER && !begun)) {
+            add_name(site, module_or(frame->name, frame), frame->origin == PROJECT);
+        } else if (frame->origin == SYSTEM && !is_internal(frame, caller)) {
+            bool from_header = frame->module && !is_system_path(frame->module);
+
+            add_name(site, module_or(frame->python || from_header ? frame->name : frame->exported, frame),
+                     false);
+        }
+        if (!frame->python && frame->name == main_name)
+            return;
+    }
+}
+
+static const struct site *site_of_stack(const struct list *stack)
+{
+    struct builder site = {0};
+    const struct frame *frame;
+    bool has_python = false;
+
+    FOR_EACH(frame, *stack)
+        has_python |= frame->python;
+    add_frames(&site, stack, has_python);
+    if (!site.names.count)
+        add_name(&site, module_or(NULL, stack->items[0]), false);
+    return site_from_names(site.names, site.acquirer, site.loose);
+}
+
+const struct site *site_of(const struct list *stack, const char *type)
+{
+    static struct map known;
+    struct list names = {0};
+    void **place;
+
+    if (!stack->count) {
+        list_add(&names, intern(format("[%s]", type ? type : "unknown")));
+        return site_from_names(names, 1, false);
+    }
+    place = MAP_PLACE(&known, stack);
+    if (!*place)
+        *place = (void *)site_of_stack(stack);
+    return *place;
+}
+
+const struct site *site_with_blockers(const struct site *site, const struct list *stacks)
+{
+    struct list blockers = {0}, names = {0};
+    const struct list *stack;
+    struct map seen = {0};
+
+    FOR_EACH(stack, *stacks) {
+        const struct site *own = site_of(stack, NULL);
+        const char *name = own->names.items[own->acquirer - 1];
+
+        if (MAP_ADD(&seen, name))
+            list_add(&blockers, name);
+    }
+    if (!blockers.count)
+        return site;
+    sort_texts(&blockers);
+    for (size_t i = 0; i < site->names.count && i < SITE_NAMES - 1; i++)
+        list_add(&names, site->names.items[i]);
+    list_add(&names, intern(format("[blocked from %s]", join(&blockers, blockers.count, ", "))));
+    return site_from_names(names, 0, site->loose);
+}
