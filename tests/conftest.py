@@ -13,6 +13,8 @@ from support.postmortems import DEATHS  # noqa: E402
 _counts = []
 # These start first, so that no worker is left alone with one at the end.
 SLOWEST = ["test_verbs.py", "test_cpython.py", "test_sanitizers.py"]
+# A test that takes one of these is marked `slow`.
+SLOW_FIXTURES = {"aarch64", "browser", "machine", "released", "sanitized"}
 
 # A background job ignores it, and so would every program that the tests start.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -27,9 +29,17 @@ def pytest_generate_tests(metafunc):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "aarch64" in item.fixturenames:
+        if SLOW_FIXTURES.intersection(item.fixturenames):
             item.add_marker(pytest.mark.slow)
     items.sort(key=lambda item: item.path.name not in SLOWEST)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    """harness.execute() looks for a broken invariant in what it reads. This covers programs with our own stderr."""
+    report = (yield).get_result()
+    if report.when == "call" and report.passed and harness.BROKEN_INVARIANT in report.capstderr:
+        report.outcome, report.longrepr = "failed", report.capstderr
 
 
 @pytest.fixture(scope="session", autouse=True)

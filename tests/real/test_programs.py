@@ -54,4 +54,6 @@ def test_googletest_sample_10_leaks_the_byte_that_valgrind_finds():
 
 def test_the_stack_walk_agrees_with_libunwind_in_python_and_its_children():
     script = "import decimal, json, sqlite3, ssl, subprocess; subprocess.run('ls / | sort', shell=True)"
-    record(PYTHON, "-c", script, env=CHECKED).assert_clean()
+    report = record(PYTHON, "-c", script, env=CHECKED)
+    report.assert_clean(notes=["leak"])
+    assert {finding["note"] for finding in report.findings if finding["problem"] == "leak"} <= {"in a system program"}

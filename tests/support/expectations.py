@@ -5,7 +5,14 @@ A source states a finding in a comment on the line that acquires the resource:
     expect: PROBLEM KIND [count=N] [bytes=N] [test=END_OF_NAME] [by=END_OF_NAME] [note] [nostack]
 
 The test is the one most recently named above, unless `test=` says otherwise ("-" for none). `by=` is the test
-that released it. Every finding that fails must be stated.
+that released it. Every finding, note, warning and unwatched process must be stated. These may be on any line:
+
+    expect-notes: PROBLEM KIND NUMBER [test=END_OF_NAME]
+    expect-warning: PART OF ITS CAUSE
+    expect-unwatched: PART OF ITS CAUSE
+
+The first stands for that number of further notes, wherever they were acquired. NUMBER is `any` where other people's
+code decides it, as with the memory that Python keeps.
 """
 
 import re
@@ -45,7 +52,8 @@ def _meets(finding, expected, source):
     )
 
 
-def check_expectations(report, source):
+def check_expectations(report, source, also=""):
+    """`also` has further statements, for what depends on how the source was run."""
     assert report.data["unjudged"] == []
     left, missing = list(report.findings), []
     for expected in expectations(source):
@@ -54,5 +62,18 @@ def check_expectations(report, source):
             left.remove(match)
         else:
             missing.append(expected)
-    surplus = [(f["problem"], f["kind"], f["test"], f["count"], f["bytes"], f["site"]) for f in left if f["fails"]]
+
+    def stated(what):
+        return [words.strip() for words in re.findall(rf"expect-{what}: ([^;*\n]+)", source.read_text() + also)]
+
+    for words in stated("notes"):
+        problem, kind, number, test = re.fullmatch(r"(\S+) (\S+) (\d+|any)(?: test=(.+))?", words).groups()
+        notes = [f for f in left if (f["problem"], f["kind"], f["fails"]) == (problem, kind, False)]
+        notes = [f for f in notes if not test or _same_test(f["test"], test)]
+        if number in ("any", str(len(notes))):
+            left = [finding for finding in left if finding not in notes]
+        else:
+            missing.append(f"{words}, and there are {len(notes)}")
+    surplus = [(f["problem"], f["kind"], f["test"], f["count"], f["bytes"], f["site"], f["fails"]) for f in left]
     assert not missing and not surplus, f"missing: {missing}\nnot expected: {surplus}"
+    report.assert_remarks(stated("warning"), stated("unwatched"))

@@ -22,6 +22,7 @@ LIBRARY = BUILD / "lib/libleaktrail.so"
 PYTHON = sys.executable
 PYTEST = [PYTHON, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
 SANITIZED = BUILD.name == "sanitized"
+BROKEN_INVARIANT = "leaktrail: assertion"
 MEMORY_CAP = None if SANITIZED else 8 << 30
 
 
@@ -57,6 +58,11 @@ def need_family(name):
     need(name in families, f"the {name} headers were missing at build time")
 
 
+def assert_no_broken_invariant(output):
+    """A debug build says so on stderr. The process may be a child whose status nobody looks at."""
+    assert BROKEN_INVARIANT not in output, output
+
+
 def execute(*command, env=None, input="", timeout=120, memory_cap=MEMORY_CAP, limits=(), **options):
     """A sanitizer's shadow memory counts against the cap, so its programs must do without one."""
     limits = [*limits, (resource.RLIMIT_CORE, 0)] + [(resource.RLIMIT_DATA, memory_cap)] * bool(memory_cap)
@@ -83,6 +89,7 @@ def execute(*command, env=None, input="", timeout=120, memory_cap=MEMORY_CAP, li
         except BaseException:
             os.killpg(process.pid, signal.SIGKILL)
             raise
+    assert_no_broken_invariant("".join(output))
     return subprocess.CompletedProcess(command, process.returncode, *output)
 
 
@@ -118,11 +125,15 @@ def built_library(source, *flags, name=None):
     return built(source, "-shared", "-fPIC", *flags, name=name or f"{source.stem}.so")
 
 
-def build_text(text, *flags, name="program.c", **options):
-    source = pathlib.Path(name).resolve()
-    source.parent.mkdir(parents=True, exist_ok=True)
-    source.write_text('#include "support.h"\n' + text)
-    return build(source, *flags, **{"output": source.with_suffix(""), **options})
+def build_copy(source, *flags, name="program.c", above="", **options):
+    """For a test that needs the source in its own directory, as a project's is. The program lies beside the copy."""
+    copied = write(name, above + source.read_text())
+    return build(copied, *flags, **{"output": copied.with_suffix(""), **options})
+
+
+def case(source, name, *arguments, flags=()):
+    """The command for one case of a file that includes cases.h."""
+    return [built(source, *flags), name, *map(str, arguments)]
 
 
 @dataclasses.dataclass
@@ -151,10 +162,24 @@ class Report:
         findings = self.failing if findings is None else findings
         return sorted(((f["problem"], f["kind"], f["test"], f["count"]) for f in findings), key=repr)
 
-    def assert_clean(self):
+    def assert_remarks(self, warnings=(), unwatched=()):
+        """The report has just these warnings and unwatched processes. Each is given as a part of its cause."""
+        for sort, wanted in ("warnings", warnings), ("unwatched", unwatched):
+            causes = [remark["cause"] for remark in self.data[sort]]
+            for part in wanted:
+                found = [cause for cause in causes if part in cause]
+                assert found, f"none of the {sort} has {part!r}: {causes}"
+                causes.remove(found[0])
+            assert causes == [], f"{sort} that were not expected"
+
+    def assert_clean(self, notes=(), warnings=(), unwatched=()):
+        """`notes` names the problems that may appear as notes, besides `retained` and what a baseline accepts."""
         assert (self.failing, self.data["unjudged"]) == ([], [])
         assert (self.status, self.verdict) == (0, "clean")
         assert self.process is None or self.process.returncode == 0, self.process.stdout + self.process.stderr
+        unaccepted = [finding for finding in self.findings if finding.get("status") not in ("known", "moved", "fixed")]
+        assert [finding for finding in unaccepted if finding["problem"] not in ("retained", *notes)] == []
+        self.assert_remarks(warnings, unwatched)
 
 
 def judge(command, *arguments):
@@ -174,6 +199,11 @@ def record(*command, directory="dumps", run_options=(), options=(), **keywords):
 
 def line_in(stack, source):
     return next((frame["line"] for frame in stack if frame["file"].endswith("/" + source.name)), None)
+
+
+def lines_of_each_stack(finding, source):
+    """The line of the acquisition, and then that of each related place."""
+    return [line_in(place["stack"], source) for place in (finding, *finding["related"])]
 
 
 def line_of(source, text):

@@ -4,26 +4,17 @@ import gzip
 import pathlib
 import shlex
 
-from support.harness import BUILD, LEAKTRAIL, PYTHON, ROOT, build, execute, judge, need, need_family, need_program
+from support.harness import (
+    BUILD, LEAKTRAIL, PYTHON, ROOT, assert_no_broken_invariant, build, execute, judge, need, need_family, need_program,
+)
 
 ADDRESS = "192.0.2.1"  # the device's, inside the machine
 UPSTREAM = pathlib.Path("/usr/share/doc/rdma-core/tests")
 RDMA_CORE = [PYTHON, "tests/run_tests.py", "--dev", "rxe0", "--gid", "1", "-v"]
 
-# A client is started again until its server is listening. Only its last try is kept.
-PRELUDE = """
-until_connected() {
-    name=$1
-    shift
-    for try in $(seq 40); do
-        sleep 0.5
-        rm -rf "$name"
-        "$@" >"$name.out" 2>&1
-        echo $? >"$name.status"
-        grep -qiE "refused|couldn't connect|REJECTED" "$name.out" || break
-    done
-}
-"""
+# Each succeeds once a server is listening. The machine runs only one at a time.
+TCP_LISTENER = "grep -qs ':0000 0A ' /proc/net/tcp /proc/net/tcp6"
+RDMA_LISTENER = "rdma resource show cm_id | grep -q LISTEN"
 
 
 class Machine:
@@ -31,7 +22,7 @@ class Machine:
         need_family("verbs")
         need_program("qemu-system-x86_64")
         self.directory = directory
-        self.script = [PRELUDE]
+        self.script = []
 
     def build(self, source, *flags):
         return build(source, *flags, output=self.directory / f"{source.name}.program")
@@ -53,18 +44,22 @@ class Machine:
     def add(self, name, *command, watched=True, options=()):
         self.script.append(f"{self._words(name, command, watched, options)} >{name}.out 2>&1; echo $? >{name}.status")
 
-    def add_pair(self, name, server, client, watched=True, preload=""):
+    def add_pair(self, name, server, client, listener, watched=True, preload=""):
         """The jobs are NAME-server and NAME-client."""
         self.script.append(f"(export LD_PRELOAD={shlex.quote(str(preload))}")
         self.add(f"{name}-server", *server, watched=watched)
         self.script[-1] = f"({self.script[-1]}) &"
-        self.script.append(f"until_connected {name}-client {self._words(f'{name}-client', client, watched)}; wait)")
+        self.script.append(f"until {listener} || [ -e {name}-server.status ]; do sleep 0.1; done")
+        self.add(f"{name}-client", *client, watched=watched)
+        self.script.append("wait)")
 
     def boot(self, *directories):
         (self.directory / "jobs").write_text("\n".join(self.script))
         shared = [word for directory in (BUILD, *directories) for word in ("-w", directory)]
         done = execute(ROOT / "tools/softroce", *shared, "bash", "jobs", cwd=self.directory, timeout=700)
         assert done.returncode == 0, done.stderr
+        for path in self.directory.glob("*.out"):
+            assert_no_broken_invariant(path.read_text(errors="replace"))
 
     def output(self, name):
         return (self.directory / f"{name}.out").read_text()

@@ -1,17 +1,23 @@
 """Runs other people's servers and clients on loopback."""
 
 import concurrent.futures
+import contextlib
 import pathlib
 import re
 import socket
-import time
 
 from support.harness import execute, record
+from support.waiting import until
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return str(probe.getsockname()[1])
+@contextlib.contextmanager
+def reserved_port():
+    """While a socket is bound to a port, the kernel gives that port to nobody who asks for a free one. This socket
+    does not listen, so a server that names the port and sets SO_REUSEADDR can still have it."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        yield str(holder.getsockname()[1])
 
 
 def run_pair(server, client, port, watched):
@@ -28,8 +34,7 @@ def run_pair(server, client, port, watched):
 
     with concurrent.futures.ThreadPoolExecutor() as pool:
         serving = pool.submit(run, server, "server")
-        while not listening() and not serving.done():
-            time.sleep(0.02)
+        until(lambda: listening() or serving.done())
         answered = run(client, "client")
         return serving.result(), answered
 

@@ -10,7 +10,8 @@ import tempfile
 
 import pytest
 
-from support.harness import PYTHON, ROOT, build_text, execute, leaktrail, need, need_program
+from support.harness import PYTHON, ROOT, SHARED, build_copy, execute, leaktrail, line_of, need, need_program
+from support.programs import STEPS
 
 try:
     import jsonschema
@@ -54,11 +55,8 @@ HOSTILE = {
     "turn \u202eround".encode(): r"turn \xe2\x80\xaeround",
 }
 HOSTILE_FILE = "a <b>&\"c\" [x](y)|`#?%41:.c"
+HOSTILE_LINE = line_of(SHARED / "hostile.c", "</script>")
 HOSTILE_SYMBOL = "</script><b>]]>@me[x](y)|`{0}"
-
-
-def c_string(data):
-    return '"' + "".join(f"\\{byte:03o}" for byte in data) + '"'
 
 
 def run(*command, directory="dumps", options=(), **keywords):
@@ -67,19 +65,14 @@ def run(*command, directory="dumps", options=(), **keywords):
     return directory
 
 
-def record_tests(names, body="NULL_FD()", **options):
-    tests = "".join(f"TEST({c_string(name)}, {body});\n" for name in names)
-    return run(build_text(f"int main(void) {{\n{tests}}}", **options))
+def record_tests(names, step="leak"):
+    """Each of these tests takes the same step of steps.c."""
+    return run(build_copy(STEPS), *(word for name in names for word in (b"test=" + name, step)))
 
 
 def record_hostile(more_names=()):
     """Each test leaks a file with a hostile path, from a hostile source file. Python's function has the symbol."""
-    tests = "".join(f"TEST({c_string(name)}, leak());\n" for name in [*HOSTILE, *more_names])
-    source = f"""NOINLINE int leak(void) {{
-        return ok(open("<i>]]>`\\377\\n", O_CREAT, 0600)); /* </script><b>bold</b> ]]> ``` */
-        }}
-        int main(void) {{ {tests} }}"""
-    run(build_text(source, "-O0", name=HOSTILE_FILE, output="program"))
+    run(build_copy(SHARED / "hostile.c", "-O0", name=HOSTILE_FILE, output="program"), *HOSTILE, *more_names)
     pathlib.Path("script.py").write_text(
         "import os\ndef leak(): os.dup(0)\n"
         f"leak.__code__ = leak.__code__.replace(co_name={HOSTILE_SYMBOL!r}, co_qualname={HOSTILE_SYMBOL!r})\nleak()"
@@ -89,63 +82,18 @@ def record_hostile(more_names=()):
 
 def record_many(tests, *flags):
     """Two findings for each test: a descriptor, and a mapping of a file."""
-    program = build_text(
-        f"""
-        NOINLINE void *map_it(int fd) {{ return use(mmap(NULL, 1, PROT_READ, MAP_SHARED, fd, 0)); }}
-        NOINLINE void close_late(int *fd) {{ *fd = ok(dup(0)); }}
-        int main(void)
-        {{
-            int file = ok(open("/proc/self/exe", O_RDONLY)), fd = -1;
-            char name[64];
-            for (int i = 0; i < {tests}; i++) {{
-                sprintf(name, "Suite%d.case_%d_of_many", i / 100, i);
-                TEST(name, close_late(&fd), map_it(file));
-                close(fd);
-            }}
-            close(file);
-        }}
-        """,
-        *flags,
-    )
-    return run(program)
+    return run(build_copy(SHARED / "many_tests.c", *flags), str(tests))
 
 
 def record_diff():
     """One finding of each status against baseline.jsonl, a note, and a test without findings."""
-    program = build_text(
-        """
-        void *volatile kept;
-        NOINLINE void *make_row(void) { return use(malloc(24)); }
-        NOINLINE int once(void) { return ok(dup(1)); }
-        NOINLINE int open_log(void)
-        {
-            return ok(open("/dev/null", O_RDONLY)); /* the leak */
-        }
-        int main(int now, char **argv)
-        {
-            int fd;
-            now--;
-            TEST("db.tidy", close(open_log()));
-            TEST("db.known", ok(dup(0)));
-            TEST("db.grown", ok(dup(2)), now && ok(dup(2)) && ok(dup(2)));
-            TEST("db.fixed", now || make_row());
-            TEST("init.first", now || once());
-            TEST("init.second", now && once());
-            TEST("net.new", now && open_log(), now && use(malloc(4096)));
-            TEST("net.late", fd = now ? ok(dup(0)) : -1);
-            TEST("net.note", kept = malloc(10), close(fd)); /* the release */
-        }
-        """,
-        "-O0",
-        name="src/program.c",
-    )
+    program = build_copy(SHARED / "each_status.c", "-O0", name="src/program.c")
     assert leaktrail("baseline", run(program, directory="old"), "-o", "baseline.jsonl").returncode == 0
     return "diff", run(program, "now"), "--baseline", "baseline.jsonl"
 
 
-def record_death(signal):
-    source = f'int main(void) {{ TEST("a.tidy", 0); TEST("a.dies", NULL_FD(), raise({signal})); }}'
-    return run(build_text(source, "-O0"))
+def record_death(number):
+    return run(build_copy(STEPS, "-O0"), "test=a.tidy", "test=a.dies", "leak", f"raise={number:d}")
 
 
 def render(format, *arguments, **options):

@@ -4,7 +4,7 @@ from support.expectations import check_expectations
 from support.harness import SHARED, TESTS, built, copy, need_program, record
 
 BUILDS = {
-    "gcc-O0": ("gcc", "g++", ["-O0", "-fno-pie", "-no-pie"]),
+    "gcc-O0": ("gcc", "g++", ["-O0", "-fno-pie", "-no-pie", SHARED / "high_heap.c"]),
     "gcc-O2": ("gcc", "g++", ["-O2", "-fomit-frame-pointer", "-D_FORTIFY_SOURCE=2", "-D_FILE_OFFSET_BITS=64"]),
     "clang-O2": ("clang", "clang++", ["-O2", "-fomit-frame-pointer"]),
 }
@@ -18,6 +18,8 @@ SELF_CHECKING = [
         kinds/task/reaping.c life/children.c record/threads.c scan/roots.c
     """.split()
 ]
+STEPS = SHARED / "steps.c"
+ONE_LEAK_IN_C = SHARED / "one_leak.c"
 MIXED = SHARED / "mixed.c"
 MIXED_FAILING = {"leak fd open_log", "leak fd [eventfd]", "leak heap parse_header", "late-release fd main"}
 
@@ -40,7 +42,7 @@ def check_program(source, variant):
 
 def steps(*words, flags=()):
     """The command that takes these steps, which c/steps.c lists."""
-    return [built(SHARED / "steps.c", *flags), *words]
+    return [built(STEPS, *flags), *words]
 
 
 def failing_functions(report):

@@ -11,15 +11,9 @@ import pytest
 from support.harness import BUILD, SHARED, built, copy, execute, judge, need_program, record, write
 from support.manual import example
 
+HERE = pathlib.Path(__file__).parent
 BASELINE = "leaktrail-baseline.jsonl"
 PROGRAM = SHARED / "unmarked_test.c"
-UNIT = """
-#include <fcntl.h>
-#include <gtest/gtest.h>
-TEST(Unit, Clean) {}
-TEST(Unit, Leaks) { EXPECT_GE(open("/dev/null", O_RDONLY), 0); }
-TEST(Unit, Skips) { GTEST_SKIP(); }
-"""
 
 
 def write_project(files):
@@ -94,7 +88,6 @@ target_link_libraries(unit GTest::gtest_main)
 gtest_discover_tests(unit)
 gtest_discover_tests(unit TEST_PREFIX late. TEST_FILTER *Clean DISCOVERY_MODE PRE_TEST)
 """
-MARKED = '#include <leaktrail.h>\nint main(void) { leaktrail_test_begin("marked"); leaktrail_test_end(); }\n'
 
 
 def ctest(*options, directory="build", **env):
@@ -110,9 +103,9 @@ def test_ctest(tmp_path):
     write_project({
         "source/CMakeLists.txt": CMAKE,
         "source/wrapped/CMakeLists.txt": example("runners.md", "CTest").replace(BASELINE, f"../{BASELINE}") + WRAPPED,
-        "source/wrapped/marked.c": MARKED,
+        "source/wrapped/marked.c": (HERE / "project/marked.c").read_text(),
         "source/wrapped/below/CMakeLists.txt": BELOW,
-        "source/wrapped/below/unit.cc": UNIT,
+        "source/wrapped/below/unit.cc": (HERE / "project/unit.cc").read_text(),
         "source/bare/CMakeLists.txt": "add_test(NAME bare COMMAND program leaks)",
     })
     succeed("cmake", "-S", "source", "-B", "build", env={"PATH": f"{prefix}/bin:{os.environ['PATH']}"})

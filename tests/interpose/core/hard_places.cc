@@ -40,7 +40,7 @@ static void exceptions()
     for (int i = 0; i < 200; i++)
         throw_through_stdio();
     try {
-        use(new char[size_t(1) << 46]);
+        use(new char[size_t(1) << 46]); // expect: failed-acquire heap test=exceptions note
         CHECK(false);
     } catch (const std::bad_alloc &) {
         NULL_FD(); // expect: leak fd test=exceptions

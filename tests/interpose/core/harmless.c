@@ -5,7 +5,7 @@
 #include <setjmp.h>
 #include <sys/time.h>
 
-#include "support.h"
+#include "waiting.h"
 
 extern void *ibv_open_device(void *) __attribute__((weak));
 
@@ -99,8 +99,11 @@ static void fits_a_minimal_stack(void)
     CHECK(pthread_create(&thread, &attributes, open_once, NULL) == 0 && pthread_join(thread, NULL) == 0);
 }
 
+static _Atomic pid_t opener;
+
 static void *wait_in_fopen(void *unused)
 {
+    opener = gettid();
     CHECK(!fopen("fifo", "r"));
     return unused;
 }
@@ -112,6 +115,13 @@ static void jump_out(int number)
     siglongjmp(way_out, number);
 }
 
+static void *interrupt_the_opener(void *unused)
+{
+    until_blocked_in(&opener, SYS_openat);
+    ok(tgkill(getpid(), opener, SIGALRM));
+    return unused;
+}
+
 /* What follows a call that never returned is not inner to it. */
 static void can_leave_a_call_early(void)
 {
@@ -120,13 +130,14 @@ static void can_leave_a_call_early(void)
     unlink("fifo");
     ok(mkfifo("fifo", 0600));
     thread = start_thread(wait_in_fopen, NULL);
-    usleep(20000);
+    until_blocked_in(&opener, SYS_openat);
     CHECK(pthread_cancel(thread) == 0 && pthread_join(thread, NULL) == 0);
     signal(SIGALRM, jump_out);
-    if (!sigsetjmp(way_out, 1)) {
-        ualarm(20000, 0);
+    opener = 0;
+    thread = start_thread(interrupt_the_opener, NULL);
+    if (!sigsetjmp(way_out, 1))
         wait_in_fopen(NULL);
-    }
+    CHECK(pthread_join(thread, NULL) == 0);
     NULL_FD(); // expect: leak fd test=early
 }
 

@@ -4,7 +4,7 @@
 #include <setjmp.h>
 #include <sys/time.h>
 
-#include "support.h"
+#include "waiting.h"
 
 enum {
     ROUNDS = 300
@@ -12,7 +12,8 @@ enum {
 
 static int pipe_ends[2];
 static sem_t parked;
-static _Atomic int released, done, progress;
+static _Atomic int released, done, progress, trimmed, allocated;
+static _Atomic pid_t reader, flusher, forker;
 static sigjmp_buf way_out;
 
 static void *read_long_line(void *stream)
@@ -20,6 +21,7 @@ static void *read_long_line(void *stream)
     char *line = NULL;
     size_t size = 0;
 
+    reader = gettid();
     CHECK(getline(&line, &size, stream) > 0);
     free(line);
     return NULL;
@@ -27,6 +29,7 @@ static void *read_long_line(void *stream)
 
 static void *flush_all(void *unused)
 {
+    flusher = gettid();
     fflush(NULL);
     return unused;
 }
@@ -35,7 +38,7 @@ static void *write_long_line(void *unused)
 {
     static char line[1000] = {[999] = '\n'};
 
-    usleep(60000);
+    until_blocked_in(&forker, SYS_futex);
     ok(write(pipe_ends[1], line, sizeof line));
     return unused;
 }
@@ -50,10 +53,11 @@ static void fork_behind_stdio(void)
     ok(pipe(pipe_ends));
     stream = fdopen(pipe_ends[0], "r");
     threads[0] = start_thread(read_long_line, stream);
-    usleep(20000);
+    until_blocked_in(&reader, SYS_read);
     threads[1] = start_thread(flush_all, NULL);
     threads[2] = start_thread(write_long_line, NULL);
-    usleep(20000);
+    until_blocked_in(&flusher, SYS_futex);
+    forker = gettid();
     if ((child = fork()) == 0)
         _exit(fflush(NULL));
     CHECK(exit_status(child) == 0);
@@ -119,16 +123,24 @@ static void jump_out_of_calls(void)
 
 static void *trim(void *unused)
 {
-    while (!done)
+    for (; !done; trimmed = 1)
         malloc_trim(0);
     return unused;
 }
 
 static void *allocate(void *unused)
 {
-    while (!done)
+    for (; !done; allocated = 1)
         free(use(malloc(5000)));
     return unused;
+}
+
+/* A thread that is stopped at exit may have the address of a block that it has freed in a register or on its
+ * stack. If the lost block got that address, it would count as reachable. This block goes to the calling
+ * thread's cache in glibc, so its next malloc(1) returns an address that no other thread has seen. */
+static void keep_an_address_for_this_thread(void)
+{
+    free(use(malloc(1)));
 }
 
 int main(int argc, char **argv)
@@ -145,10 +157,12 @@ int main(int argc, char **argv)
         /* At exit, one thread is stopped holding the allocator's lock, which the other needs to leave a hook.
          */
         mallopt(M_ARENA_MAX, 1);
+        keep_an_address_for_this_thread();
         pthread_detach(start_thread(trim, NULL));
         pthread_detach(start_thread(allocate, NULL));
-        usleep(10000);
+        while (!trimmed || !allocated)
+            pause_briefly();
     }
-    TEST("afterwards", NULL_FD());
+    TEST("afterwards", NULL_FD(), use(malloc(1)));
     return 0;
 }

@@ -6,7 +6,7 @@ import resource
 import pytest
 
 from support.expectations import check_expectations
-from support.harness import build, build_text, built_library, copy, execute, judge, preloaded, record
+from support.harness import build, built_library, copy, execute, judge, preloaded, record
 from support.programs import BUILDS, check_program, self_checking_in
 
 HERE = pathlib.Path(__file__).parent
@@ -33,7 +33,7 @@ def test_hard_places():
 
 
 def test_a_program_that_uses_all_of_its_memory_limit_runs_on():
-    program = build_text('int main(void) { while (use(malloc(24))); puts("survived"); }')
+    program = build(HERE / "all_memory.c")
     done = preloaded(program, limits=[(resource.RLIMIT_AS, 100 << 20)])
     assert (done.returncode, done.stdout, done.stderr) == (0, "survived\n", "")
     assert "ran out of memory" in judge("report", "dumps").data["unjudged"][0]["cause"]

@@ -10,6 +10,7 @@ from support.harness import ROOT, need_family
 from support.headers import HEADERS, declarations, hooked, lifetime_functions, reasons, unaccounted, unmatched
 from support.ledger import KINDS
 
+HERE = pathlib.Path(__file__).parent
 CUDA_VERBS = re.compile(
     r"Create|Destroy|Alloc(?!ation)|Free|Open|Close|Retain|Release|Reset|Reserve|(Unl|L)oad|(Unr|R)egister"
     r"|Import|Export|(Unm|M)ap(?![a-z])|(Unb|B)ind|Attach|Detach|Clone|Instantiate|Enable|Disable"
@@ -57,11 +58,7 @@ def test_cudas_rows_have_the_headers_versions_and_leave_out_no_later_one():
 
 
 def test_a_new_lifetime_function_would_be_noticed():
-    pathlib.Path("new.h").write_text(
-        "struct ibv_x *ibv_make_x(void); int ibv_destroy_x(struct ibv_x *); int ibv_query_x(struct ibv_x *);"
-        "static inline int fi_x(struct fid_x **x) { return 0; }"
-    )
-    assert unaccounted(["new.h"], "-I.") == ["fi_x", "ibv_destroy_x", "ibv_make_x"]
+    assert unaccounted(["future.h"], f"-I{HERE}") == ["fi_x", "ibv_destroy_x", "ibv_make_x"]
 
 
 def test_each_reason_names_a_real_hook():

@@ -1,10 +1,13 @@
 """What the library exports and needs, and the header that programs include."""
 
+import pathlib
 import re
 
 import pytest
 
 from support.harness import LIBRARY, ROOT, execute, need_program
+
+HERE = pathlib.Path(__file__).parent
 
 
 def test_the_library_needs_only_libc_and_exports_only_its_names_and_the_api():
@@ -24,12 +27,8 @@ def test_the_library_needs_only_libc_and_exports_only_its_names_and_the_api():
 @pytest.mark.parametrize(
     "compiler", ["gcc -std=c99 -pedantic", "gcc -std=c11 -static", "clang -std=c11", "g++ -std=c++11 -pedantic -xc++"]
 )
-def test_the_header_needs_no_library_and_does_nothing_without_the_preload(compiler, tmp_path):
+def test_the_header_needs_no_library_and_does_nothing_without_the_preload(compiler):
     need_program(compiler.split()[0])
-    (tmp_path / "user.c").write_text(
-        '#include "interpose/leaktrail.h"\n'
-        'int main(void) { errno = 7; leaktrail_test_begin("t"); leaktrail_test_end(); return errno; }\n'
-    )
-    done = execute(*compiler.split(), "-Wall", "-Wextra", "-Werror", f"-I{ROOT}", "user.c", "-o", "user")
+    done = execute(*compiler.split(), "-Wall", "-Wextra", "-Werror", f"-I{ROOT}", HERE / "header_user.c", "-o", "user")
     assert (done.returncode, done.stderr) == (0, "")
     assert execute("./user").returncode == 7

@@ -57,7 +57,7 @@ static void execute(void)
 static void crash(void)
 {
     NULL_FD();
-    abort();
+    abort(); // expect: crash process test=crash note
 }
 
 /* The child closes its own copy, in memory that it shares with the parent. */
@@ -103,15 +103,19 @@ int main(int argc, char **argv)
         return !*argv;
     }
     inherited = malloc(9);
-    NULL_FD();
+    NULL_FD(); // expect: retained fd test=- note; expect: exec-inherited fd test=- note
     TEST("fork", run(leak_and_exit));
     TEST("_exit", run(leak_and_quit));
+    // expect-warning: was not scanned: it ended by _exit
     TEST("outer", run(run_own_test_and_quit));
     TEST("exec", run(execute));
     TEST("crash", run(crash));
+    // expect-notes: exec-inherited fd 1 test=vfork
     TEST("vfork", through_vfork());
     TEST("spawn", first = spawn(), second = spawn());
     TEST("next", CHECK(exit_status(first) == 0 && exit_status(second) == 0));
+    // What these programs keep is for their authors to choose.
+    // expect-notes: leak fd any test=system; expect-notes: leak heap any test=system
     TEST("system", CHECK(system("./children child; sort /dev/null | cat; bash -c 'exec 7<&0'") == 0));
     TEST("raw fork", through_raw_fork());
     return 0;

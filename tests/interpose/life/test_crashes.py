@@ -6,8 +6,9 @@ import signal
 
 import pytest
 
-from support.harness import PYTEST, build, build_text, execute, leaktrail, line_in, need_family, preloaded, record
+from support.harness import PYTEST, build, execute, leaktrail, line_in, need_family, preloaded, record
 from support.postmortems import DEATHS, assert_state_before_the_end, postmortem
+from support.programs import steps
 
 
 @pytest.mark.parametrize(
@@ -61,14 +62,10 @@ def test_a_parent_knows_what_killed_its_child(deaths):
 
 
 def test_a_child_that_crashes_is_a_note_and_its_misuse_is_not():
-    source = """
-        int main(int argc, char **argv)
-        { char *p = use(malloc(9)); pid_t child = fork(); if (!child) { %s; } exit_status(child); free(p); }
-    """
-    report = record(build_text(source % "abort()"))
-    report.assert_clean()
+    report = record(*steps("fork", "abort"))
+    report.assert_clean(notes=["crash"])
     assert "crash" in [finding["problem"] for finding in report.findings]
-    assert record(build_text(source % "free(use(p)); free(use(p))")).brief() == [("double-release", "heap", None, 1)]
+    assert record(*steps("fork", "free-twice")).brief() == [("double-release", "heap", None, 1)]
 
 
 def test_faulthandler_still_reports_and_the_crash_has_python_frames():

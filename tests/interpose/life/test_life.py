@@ -1,12 +1,11 @@
 """What a process answers for across fork, exec and exit."""
 
 import pathlib
-import shutil
 
 import pytest
 
-from support.harness import PYTHON, build_text, record
-from support.programs import BUILDS, check_program, self_checking_in
+from support.harness import PYTHON, build, built_library, copy, record
+from support.programs import BUILDS, check_program, self_checking_in, steps
 
 HERE = pathlib.Path(__file__).parent
 
@@ -19,22 +18,8 @@ def test_program_gives_the_findings_that_it_states(name, variant):
 
 @pytest.mark.also_on("aarch64")
 def test_a_library_destructor_runs_before_the_verdict():
-    library = build_text(
-        """
-        static int fd;
-        static _Thread_local void *volatile kept;
-        __attribute__((constructor)) static void begin(void) { fd = NULL_FD(); }
-        __attribute__((destructor)) static void end(void) { close(fd); }
-        void keep(void) { kept = malloc(3); }
-        """,
-        "-shared",
-        "-fPIC",
-        name="library.c",
-        output="library.so",
-    )
-    shutil.copy(library, "copy.so")
-    main = 'void keep(void); int main(void) { keep(); ((void (*)(void))dlsym(dlopen("./copy.so", 2), "keep"))(); }'
-    record(build_text(main, library)).assert_clean()
+    library = built_library(HERE / "destructor.c")
+    record(build(HERE / "destructor_user.c", library), copy(library, "copy.so")).assert_clean()
 
 
 def test_a_child_with_an_emptied_environment_is_unwatched():
@@ -44,13 +29,13 @@ def test_a_child_with_an_emptied_environment_is_unwatched():
 
 
 def test_a_command_that_ends_by_exit_has_only_its_handles_judged():
-    report = record(build_text("int main(void) { use(malloc(1)); NULL_FD(); _exit(0); }"))
+    report = record(*steps("lose", "leak", "_exit"))
     assert report.brief() == [("leak", "fd", None, 1)]
     assert "was not scanned" in report.data["warnings"][0]["cause"]
 
 
 def test_an_exit_inside_a_test_cannot_be_judged_unless_it_is_a_forks():
-    report = record(build_text('int main(void) { TEST("quits", _exit(0)); }'))
+    report = record(*steps("test=quits", "_exit"))
     assert "called _exit during quits" in report.data["unjudged"][0]["cause"]
-    report = record(build_text('int main(void) { if (!fork()) TEST("quits", _exit(0)); wait(NULL); }'))
+    report = record(*steps("fork", "test=quits", "_exit"))
     assert report.verdict == "clean" and "called _exit during quits" in report.data["warnings"][0]["cause"]

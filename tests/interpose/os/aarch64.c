@@ -25,7 +25,7 @@ static void handle(int number)
 {
     (void)number;
     NULL_FD();
-    exit(0); // NOLINT(bugprone-signal-handler, cert-sig30-c)
+    exit(0);
 }
 
 NOINLINE void leaf(volatile int *at)
@@ -35,7 +35,7 @@ NOINLINE void leaf(volatile int *at)
 
 CASE(fault_in_leaf)
 {
-    signal(SIGSEGV, handle);
+    ok(sigaction(SIGSEGV, &(struct sigaction){.sa_handler = handle}, NULL));
     leaf(use(NULL));
     exit(1);
 }

@@ -43,8 +43,9 @@ def runnable_part(source):
     for test in LEFT_OUT.get(source.name, ()):
         text, count = re.subn(rf'TEST\("{test}".*', "", text)
         text = re.sub(rf"expect: [^;\n]*test={test}\b", "", text)
+        text = re.sub(rf"expect-notes: [^;\n]*test={test}\b|expect-unwatched: in {test},", "", text)
         assert count == 1
-    return write(source.name, text.replace("    with_none_free();", ""))
+    return write(source.name, re.sub(r"    with_none_free\(\);|// expect-notes: retained fd 1 test=-; .*", "", text))
 
 
 @pytest.mark.parametrize("whole", PROGRAMS, ids=lambda source: source.name)

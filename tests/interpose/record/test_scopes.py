@@ -4,7 +4,7 @@ import pathlib
 
 import pytest
 
-from support.harness import build_text, record
+from support.harness import build, record
 from support.programs import BUILDS, check_program, self_checking_in
 
 HERE = pathlib.Path(__file__).parent
@@ -17,19 +17,7 @@ def test_program_gives_the_findings_that_it_states(name, variant):
 
 
 def test_each_test_has_what_was_live_at_its_end():
-    program = build_text(
-        """
-        void *volatile kept;
-        int main(void)
-        {
-            int fd;
-            TEST("tidy", close(NULL_FD()), free(use(malloc(7))));
-            TEST("holds", fd = NULL_FD(), NULL_FD(), kept = malloc(100));
-            TEST("idle", 0);
-            TEST("releases", close(fd), use(malloc(20)));
-        }
-        """
-    )
+    program = build(HERE / "live_counts.c")
     assert [(name, test["live"], test["live_bytes"]) for name, test in record(program).tests.items() if name] == [
         ("tidy", {}, 0),
         ("holds", {"fd": 2, "heap": 1}, 100),

@@ -228,6 +228,8 @@ __attribute__((format(printf, 1, 2))) NOINLINE void print_tag(const char *format
 TEST(Printing, Imitates)
 {
     printf("[       OK ] Printing.Imitates (0 ms)\n[ RUN      ] Made.Up\n");
+    // The shell inherits what the tests above have leaked.
+    // expect-notes: exec-inherited fd 10
     CHECK(fflush(stdout) == 0 && system("echo '[ RUN      ] Made.Up'") == 0);
     for (const char *tag : {"[       OK ] ", "[ RUN      ] "}) {
         print_tag(tag, 0);

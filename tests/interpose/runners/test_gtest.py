@@ -15,7 +15,7 @@ import pytest
 
 from support.expectations import check_expectations
 from support.harness import (
-    LEAKTRAIL, LIBRARY, PYTHON, build, build_text, execute, judge, leaktrail, need, need_program, preloaded, record,
+    LEAKTRAIL, LIBRARY, PYTHON, build, built_library, execute, judge, leaktrail, need, need_program, preloaded, record,
 )
 
 HERE = pathlib.Path(__file__).parent
@@ -202,21 +202,13 @@ def test_a_hang_is_its_tests(rules):
 
 
 def test_a_library_that_replaces_printf_keeps_it():
-    build_text('int printf(const char *format, ...) { return puts("replaced"); }', "-shared", "-fPIC", name="own.c")
-    program = build_text('int main(int count, char **words) { printf("%d", count); }', os.path.abspath("own"))
-    assert preloaded(program).stdout == "replaced\n"
+    program = build(HERE / "library_user.c", built_library(HERE / "own_printf.c"))
+    assert preloaded(program, "print").stdout == "replaced\n"
 
 
 def test_getenv_works_in_another_librarys_ifunc_resolver():
-    resolver = """
-        static int one(void) { return 1; }
-        static void *resolve(void) { return getenv("NOT_SET") ? NULL : one; }
-        static int chosen(void) __attribute__((ifunc("resolve")));
-        int answer(void) { return chosen(); }
-    """
-    build_text(resolver, "-shared", "-fPIC", "-Wl,-z,now", name="early.c")
-    program = build_text("int answer(void); int main(void) { return answer() - 1; }", os.path.abspath("early"))
-    record(program).assert_clean()
+    library = built_library(HERE / "early_getenv.c", "-Wl,-z,now")
+    record(build(HERE / "library_user.c", "-Wl,--no-as-needed", library), "ask").assert_clean()
 
 
 def other_builds():

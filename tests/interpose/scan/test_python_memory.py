@@ -1,18 +1,17 @@
 """The memory scan in a Python process, which is full of stale pointers and of threads that end abruptly."""
 
+import pathlib
 import sysconfig
 
 import pytest
 
-from support.harness import PYTEST, PYTHON, build_text, record, write
+from support.harness import PYTEST, PYTHON, built_library, record, write
+
+HERE = pathlib.Path(__file__).parent
 
 
 def test_a_daemon_threads_frames_are_no_leak_but_a_mapping_that_looks_like_them_is():
-    mapper = build_text(
-        "void lose(void) { size_t *chunk = (size_t *)ANONYMOUS(16384); chunk[1] = 16384; use(chunk); }",
-        "-shared",
-        "-fPIC",
-    )
+    mapper = built_library(HERE / "like_frames.c")
     script = write(
         "script.py",
         "import ctypes, sys, threading\n"

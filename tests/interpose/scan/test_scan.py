@@ -4,7 +4,7 @@ import pathlib
 
 import pytest
 
-from support.harness import build, build_text, judge, preloaded, record
+from support.harness import build, judge, preloaded, record
 from support.programs import BUILDS, check_program, self_checking_in
 
 HERE = pathlib.Path(__file__).parent
@@ -33,11 +33,4 @@ def test_scan_with_running_threads_gives_the_same_answer_every_time():
 
 
 def test_scan_works_when_the_main_thread_has_ended_first():
-    program = build_text(
-        """
-        static void *last(void *unused) { usleep(50000); use(malloc(7)); NULL_FD(); exit(0); }
-        int main(void) { use(strerror(-1)); start_thread(last, NULL); pthread_exit(NULL); }
-        """
-    )
-    report = record(program)
-    assert report.brief() == [("leak", "fd", None, 1), ("leak", "heap", None, 1)]
+    assert record(build(HERE / "main_ends_first.c")).brief() == [("leak", "fd", None, 1), ("leak", "heap", None, 1)]

@@ -1,4 +1,5 @@
-/* Works out a row of interpose/stack/python/layout.h from Python's own headers, and checks that it is there. */
+/* Works out a row of interpose/stack/python/layout.h from Python's own headers, and checks that it is there.
+ */
 #if __has_include(<Python.h>)
 #define Py_BUILD_CORE
 #include <Python.h>
@@ -112,9 +113,9 @@ static void print(const void *group, size_t size)
 
 int main(void)
 {
-    struct lt_python_layout row = {
-        PY_VERSION_HEX >> 16,
-        {offsetof(PyObject, ob_type), offsetof(PyVarObject, ob_size), offsetof(PyTypeObject, tp_basicsize)}};
+    struct lt_python_layout row = {.version = PY_VERSION_HEX >> 16,
+                                   .object = {offsetof(PyObject, ob_type), offsetof(PyVarObject, ob_size),
+                                              offsetof(PyTypeObject, tp_basicsize), 0}};
 
     add_frames(&row);
     add_code(&row);

@@ -11,11 +11,12 @@ import types
 import pytest
 
 from support.harness import (
-    PYTEST, PYTHON, ROOT, build, build_text, copy, execute, judge, line_in, need, preloaded, record, write,
+    PYTEST, PYTHON, ROOT, build, build_copy, copy, execute, judge, line_in, line_of, need, preloaded, record, write,
 )
 from support.suites import LIBRARY_SOURCES, ONE_LEAK, code_in
 
 HERE = pathlib.Path(__file__).parent
+EXTENSION = HERE / "extension.c"
 INCLUDE = pathlib.Path(sysconfig.get_path("include"))
 
 
@@ -129,12 +130,6 @@ def test_threads_that_run_the_same_code():
     assert (finding["count"], finding["site"], finding["stack"][0]["line"], finding["related"]) == (4, "churn", 7, [])
 
 
-EXTENSION = """
-NOINLINE int leak_in_c(void) { return ok(dup(0)); }
-void calls_back(void (*callback)(void)) { callback(); use(NULL); }
-void loses_memory(void) { use(malloc(77)); }
-"""
-
 MIXED = """import ctypes
 library = ctypes.CDLL("./library.so")  # which releases the GIL for each call
 class Größe:
@@ -151,7 +146,7 @@ def test_memory():
 
 @pytest.fixture
 def mixed():
-    build_text(EXTENSION, "-shared", "-fPIC", name="library.c", output="library.so")
+    build_copy(EXTENSION, "-shared", "-fPIC", name="library.c", output="library.so")
     return write("test_漢字.py", MIXED)
 
 
@@ -160,7 +155,8 @@ def test_python_frames_are_merged_with_native_ones(mixed):
     assert report.data["unjudged"] == []
     memory, handle = sorted(report.failing, key=lambda finding: finding["test"])
     own = [(f["function"], f["line"]) for f in handle["stack"] if f["file"].startswith(str(mixed.parent))]
-    assert own == [("leak_in_c", 3), ("inner", 5), ("calls_back", 4), ("outer", 7), ("test_mixed", 9)]
+    leak, callback = line_of(EXTENSION, "the leak"), line_of(EXTENSION, "the callback")
+    assert own == [("leak_in_c", leak), ("inner", 5), ("calls_back", callback), ("outer", 7), ("test_mixed", 9)]
     assert line_in(handle["stack"], mixed) == 5
     assert not any("/bin/python" in frame["module"] for frame in handle["stack"])
     assert handle["site"] == "leak_in_c < Größe.inner < calls_back < outer < test_mixed"
@@ -177,10 +173,12 @@ def test_suppressions_match_python_frames(mixed):
 def test_python_frames_on_threads_that_outlive_the_interpreter():
     script = write(
         "script.py",
-        "import os, threading, time\n"
+        "import os, threading\n"
+        "started = threading.Semaphore(0)\n"
         "def busy():\n"
+        "    started.release()\n"
         "    while True: os.close(os.open(os.devnull, 0))\n"
         "for _ in range(4): threading.Thread(target=busy, daemon=True).start()\n"
-        "time.sleep(0.02)\n",
+        "for _ in range(4): started.acquire()\n",
     )
     assert [preloaded(PYTHON, script).returncode for _ in range(20)] == [0] * 20

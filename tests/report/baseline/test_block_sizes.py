@@ -2,28 +2,16 @@
 
 import json
 import pathlib
-import sysconfig
 
 import pytest
 
 from support.baselines import BASELINE, accept, statuses_of_a_run
-from support.harness import PYTHON, build_text, judge, leaktrail, need, record
+from support.harness import PYTHON, built_library, copy, judge, leaktrail, record
+from support.suites import python_include
 
+HERE = pathlib.Path(__file__).parent
 SMALL, LARGE = 1000, 2 << 20
 TEST = "__main__.T.test_a"
-EXTENSION = """
-#include <Python.h>
-NOINLINE void lose(size_t size) { use(malloc(size)); use(NULL); }
-NOINLINE void free_inside(size_t size) { free((char *)use(calloc(1, size)) + 64); use(NULL); }
-static PyObject *by_libc(PyObject *self, PyObject *size) { lose(PyLong_AsSize_t(size)); Py_RETURN_NONE; }
-static PyObject *by_python(PyObject *self, PyObject *size) { use(PyMem_Malloc(PyLong_AsSize_t(size))); Py_RETURN_NONE; }
-static PyObject *through(PyObject *self, PyObject *args)
-{ return use(PyObject_CallOneArg(PyTuple_GetItem(args, 0), PyTuple_GetItem(args, 1))); }
-static PyMethodDef methods[] = {
-    {"by_libc", by_libc, METH_O}, {"by_python", by_python, METH_O}, {"through", through, METH_VARARGS}, {0}};
-static PyModuleDef module = {PyModuleDef_HEAD_INIT, "leaky", NULL, -1, methods};
-PyMODINIT_FUNC PyInit_leaky(void) { return PyModule_Create(&module); }
-"""
 
 SUITE = """
 import ctypes, sys, unittest, leaky
@@ -39,9 +27,7 @@ unittest.main(argv=["suite"])
 
 
 def suite(statement):
-    include = pathlib.Path(sysconfig.get_path("include"))
-    need((include / "Python.h").exists(), "Python's headers are missing")
-    build_text(EXTENSION, "-shared", "-fPIC", f"-I{include}", name="leaky.c", output="leaky.so")
+    copy(built_library(HERE / "leaky_module.c", python_include()), "leaky.so")
     pathlib.Path("suite.py").write_text(SUITE.format(statement))
     return lambda *sizes: [PYTHON, "suite.py", *map(str, sizes)]
 

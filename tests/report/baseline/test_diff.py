@@ -6,7 +6,8 @@ import random
 import pytest
 
 from support.baselines import BASELINE, accept, diff, statuses
-from support.harness import build_text, built, judge, leaktrail, preloaded, record
+from support.harness import built, judge, leaktrail, preloaded, record
+from support.programs import steps
 
 HERE = pathlib.Path(__file__).parent
 
@@ -92,8 +93,8 @@ def test_a_kind_that_was_not_recorded_is_not_fixed(scripted):
 
 
 def test_strict_baselines_hold_notes():
-    program = build_text('void *volatile kept; int main(void) { TEST("t", kept = malloc(1)); }')
-    assert accept(program) == []
+    command = steps("test=t", "keep")
+    assert accept(*command) == []
     assert judge("diff", "dumps", "--strict", "--baseline", BASELINE).status == 1
-    assert [entry["problem"] for entry in accept(program, options=["--strict"])] == ["retained"]
+    assert [entry["problem"] for entry in accept(*command, options=["--strict"])] == ["retained"]
     assert judge("diff", "dumps", "--strict", "--baseline", BASELINE).status == 0

@@ -6,38 +6,16 @@ import random
 import pytest
 
 from support.baselines import BASELINE, accept, statuses_of_a_run
-from support.harness import build_text, leaktrail, record
+from support.harness import build, built, leaktrail, record
 
-# Each argument is TEST:LETTERS. An `l` loses a block, and an `h` is the same leak with a stale pointer to it. A `c`
-# keeps one in a cache, and a `d` drops one from there. An `f` is a `d` that points to an `l`. All come from one call of
-# malloc.
-SCRIPTED = """
-static void *volatile pointers[999];
-static int used;
-NOINLINE void *wrapper(void) { return use(calloc(1, 16)); }
-NOINLINE void leaky(int hide) { pointers[used] = wrapper(); if (hide) used++; pointers[used] = NULL; }
-NOINLINE void cache(int keep) { pointers[used] = wrapper(); if (keep) used++; pointers[used] = NULL; }
-NOINLINE void join(void) { used -= 2; *(void **)pointers[used] = pointers[used + 1];
-    pointers[used] = pointers[used + 1] = NULL; }
-int main(int argc, char **argv)
-{
-    for (int i = 1; i < argc; i++) {
-        leaktrail_test_begin(strsep(&argv[i], ":"));
-        for (char *c = argv[i]; *c; c++) {
-            if (strchr("cdf", *c)) cache(*c != 'd');
-            if (strchr("lhf", *c)) leaky(*c != 'l');
-            if (*c == 'f') join();
-        }
-        leaktrail_test_end();
-    }
-}
-"""
+HERE = pathlib.Path(__file__).parent
 KNOWN = "a=known b=known c=known"
 
 
-@pytest.fixture(scope="module")
-def scripted(tmp_path_factory):
-    return build_text(SCRIPTED, "-O0", name=tmp_path_factory.mktemp("scripted") / "scripted.c")
+@pytest.fixture
+def scripted():
+    """Its first comment explains the letters."""
+    return built(HERE / "hidden_blocks.c", "-O0")
 
 
 @pytest.mark.parametrize(
@@ -72,19 +50,8 @@ def test_status(scripted, accepted, now, expected):
     assert statuses_of_a_run(scripted, *now.split()) == expected
 
 
-OWN_FUNCTIONS = """
-static void *volatile kept[2];
-NOINLINE void *wrapper(void) { return use(calloc(1, 16)); }
-NOINLINE void leaky(int hide) { kept[0] = wrapper(); if (!hide) kept[0] = NULL; }
-NOINLINE void cache(int keep) { kept[1] = wrapper(); if (!keep) kept[1] = NULL; }
-#define CASE(name, call) NOINLINE void name(int first) { TEST(#name, call); }
-CASE(a, leaky(0)) CASE(b, leaky(0)) CASE(c, leaky(0)) CASE(hidden, leaky(first)) CASE(cached, cache(first))
-int main(int argc, char **argv) { a(0); b(0); c(0); hidden(argc == 1); cached(argc == 1); }
-"""
-
-
 def test_sites_that_differ_only_in_their_tests_functions_tell_of_one_another():
-    program = build_text(OWN_FUNCTIONS, "-O0")
+    program = build(HERE / "own_functions.c", "-O0")
     accept(program)
     assert statuses_of_a_run(program, "again") == f"{KNOWN} cached=new hidden=known"
 

@@ -42,6 +42,7 @@ static void log_message(void)
     int fd = ok(socket(AF_UNIX, SOCK_DGRAM, 0));
 
     ok(bind(fd, (struct sockaddr *)&address, sizeof address));
+    /* expect-notes: retained heap 1 test=logs */
     syslog(LOG_INFO, "a message");
     close(fd);
 }
@@ -66,6 +67,9 @@ int main(int argc, char **argv)
     TEST("hooked", use_hooks());
     if (argc > 2)
         TEST("logs", log_message());
+    /* It is static, and inherits two leaks.
+     * expect-notes: exec-inherited fd 2
+     * expect-warning: every kind but fd and mapping were not judged */
     TEST("child", run(argv[1]));
     return 0;
 }

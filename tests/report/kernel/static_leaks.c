@@ -60,6 +60,7 @@ static void *on_thread(void *unused)
     return unused;
 }
 
+/* expect-warning: every kind but fd and mapping were not judged */
 int main(void)
 {
     open_log();

@@ -128,7 +128,7 @@ def test_a_process_outside_the_tree_is_not_recorded(machine):
     """The outsider forks, calls exec and leaks between the two times that it meets the command. This run is also
     in a pid namespace, as in a container, and has only the two capabilities."""
     assert machine.status("inside") == 0, machine.output("inside")
-    machine.report("inside").assert_clean()
+    machine.report("inside").assert_clean(warnings=["every kind but fd and mapping were not judged"])
     dumps = [path.read_bytes() for path in (machine.directory / "inside").iterdir()]
     assert len(dumps) == 2 and not any(b"memfd" in dump for dump in dumps)
 

@@ -10,11 +10,11 @@ import textwrap
 import pytest
 
 from support.baselines import BASELINE
-from support.harness import (
-    LEAKTRAIL, LIBRARY, ROOT, build_text, built, execute, judge, leaktrail, need_program, preloaded, record,
-)
+from support.harness import LEAKTRAIL, LIBRARY, ROOT, built, execute, judge, leaktrail, need_program, preloaded, record
 from support.mpi import JOB, OPEN_MPI, as_rank, by_test, mpirun, run_job
+from support.programs import steps
 
+HERE = pathlib.Path(__file__).parent
 FD = "--kinds=fd"
 
 
@@ -185,22 +185,7 @@ def test_containers_with_the_same_pids_share_a_directory(job):
 
 def test_ranks_in_containers_keep_their_own_children():
     # Both parents fork before either child calls exec, so pids and times alone would mix them up.
-    program = build_text(
-        """
-        int main(int argc, char **argv)
-        {
-            if (argc > 1)
-                return NULL_FD() < 0;
-            leaktrail_test_begin(getenv("RANK"));
-            if (!fork()) {
-                close(ok(open("meeting", *getenv("RANK") == '0' ? O_RDONLY : O_WRONLY)));
-                execl(argv[0], argv[0], "child", NULL);
-            }
-            wait(NULL);
-            leaktrail_test_end();
-        }
-        """
-    )
+    program = built(HERE / "meeting.c")
     os.mkfifo("meeting")
     command = contained(LEAKTRAIL, "run", FD, "-o", "dumps", program)
     with concurrent.futures.ThreadPoolExecutor() as pool:
@@ -210,6 +195,6 @@ def test_ranks_in_containers_keep_their_own_children():
 
 
 def test_a_child_in_a_new_pid_namespace_stays_with_its_test():
-    report = record(*contained()[:6], build_text("int main(void) { NULL_FD(); }"), run_options=["--test", "outer"])
+    report = record(*contained()[:6], *steps("leak"), run_options=["--test", "outer"])
     assert report.brief() == [("leak", "fd", "outer", 1)]
     assert "still running" not in report.process.stderr

@@ -6,10 +6,11 @@ import struct
 
 import pytest
 
-from support.harness import build_text, judge, preloaded, record
+from support.harness import judge, preloaded, record
+from support.programs import steps
 from support.unjudged import assert_unjudged, the_dump
 
-CLEAN = 'int main(void) { TEST("t", close(NULL_FD())); }'
+CLEAN = ["test=t", "tidy"]
 
 
 def test_no_dumps():
@@ -19,7 +20,7 @@ def test_no_dumps():
 
 
 def test_the_commands_dump_was_deleted():
-    record(build_text(CLEAN))
+    record(*steps(*CLEAN))
     the_dump().unlink()
     assert_unjudged("left no dump", "dump directory")
 
@@ -30,24 +31,24 @@ DAMAGE = {
     "truncated inside its header": lambda data: data[:100],
     "is truncated:": lambda data: data[:600],
     "format version 9": lambda data: data[:8] + struct.pack("I", 9) + data[12:],
-    "checksum does not match": lambda data: data.replace(b"/program", b"/pr0gram"),
+    "checksum does not match": lambda data: data.replace(b"/steps", b"/st3ps"),
     "damaged at byte": lambda data: data[:360] + b"\xff" * 200 + data[560:],
 }
 
 
 @pytest.mark.parametrize("cause", DAMAGE)
 def test_a_damaged_dump_is_named_and_the_others_are_still_reported(cause):
-    preloaded(build_text(CLEAN))
+    preloaded(*steps(*CLEAN))
     damaged = the_dump()
     damaged.write_bytes(DAMAGE[cause](damaged.read_bytes()))
-    preloaded(build_text("int main(void) { NULL_FD(); }", name="other.c"))
+    preloaded(*steps("leak"))
     assert_unjudged(cause, "newer" if "version" in cause else "the run again")
     report = judge("report", "dumps")
     assert damaged.name in report.data["unjudged"][0]["cause"] and len(report.failing) == 1
 
 
 def test_random_damage_never_crashes_the_command_or_hides_a_leak():
-    preloaded(build_text('int main(void) { TEST("t", NULL_FD(), use(malloc(1))); }'))
+    preloaded(*steps("test=t", "leak", "lose"))
     path, generator = the_dump(), random.Random(1)
     whole = path.read_bytes()
     (used,) = struct.unpack_from("Q", whole, 16)

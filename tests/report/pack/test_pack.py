@@ -8,7 +8,8 @@ import zlib
 
 import pytest
 
-from support.harness import PYTEST, TESTS, build, build_text, copy, judge, leaktrail, record
+from support.harness import PYTEST, TESTS, build, built, copy, judge, leaktrail, record
+from support.programs import ONE_LEAK_IN_C
 from support.suites import PYTEST_RULES
 
 HEADER = "=8sIIQQ"
@@ -59,7 +60,7 @@ def test_a_python_suites_pack_is_small():
 
 @pytest.fixture
 def packed():
-    record(build_text("int main(void) { return NULL_FD() < 0; }"))
+    record(copy(built(ONE_LEAK_IN_C), "program"))
     return pack("dumps")
 
 

@@ -6,14 +6,14 @@ import re
 
 import pytest
 
-from support.harness import build, build_text, leaktrail, line_in, line_of, need_family, record
+from support.harness import build, build_copy, built, leaktrail, line_in, line_of, need_family, record
 from support.postmortems import EXAMPLES, postmortem
+from support.programs import STEPS
 
 
 def test_a_crash_that_makes_its_script_fail_is_shown():
-    program = build_text("int main(void) { abort(); }")
     for status, shown in ("$?", True), ("0", False):
-        assert ("died of SIGABRT" in record("sh", "-c", f"{program}; exit {status}").process.stderr) == shown
+        assert ("died of SIGABRT" in record("sh", "-c", f"{built(STEPS)} abort; exit {status}").process.stderr) == shown
 
 
 @pytest.mark.parametrize(
@@ -37,11 +37,7 @@ def test_a_damaged_dump_does_not_hide_the_others(deaths):
 
 
 def test_names_with_any_bytes_stay_text():
-    program = build_text(
-        r'int main(void) { leaktrail_test_begin("\033[2J\377\n"); creat("\033]0;x\a\200", 0600); abort(); }',
-        name="\x1b[1m.c",
-    )
-    record(program)
+    record(build_copy(STEPS, name="\x1b[1m.c"), b"test=\x1b[2J\xff\n", b"create=\x1b]0;x\a\x80", "abort")
     assert leaktrail("pack", "dumps", "-o", "p").returncode == 0
     for path in ("dumps", "p"):
         assert postmortem(path)[0]["test"] == "\x1b[2J\\xff\n"

@@ -3,15 +3,20 @@
 import pathlib
 import re
 import shutil
+import signal
 
 import pytest
 
-from support.harness import PYTEST, PYTHON, build_text, execute, judge, leaktrail, line_of
+from support.harness import PYTEST, PYTHON, build_copy, built_library, copy, execute, judge, leaktrail, line_of
 from support.mpi import OPEN_MPI, mpirun
 from support.outputs import (
     FORMATS, fingerprint_of, junit, markdown, outcomes, place_of, read_sarif, record_death, record_diff, record_many,
     record_tests, render, rows, run, sarif, verdict_in,
 )
+from support.programs import ONE_LEAK_IN_C, STEPS, steps
+
+HERE = pathlib.Path(__file__).parent
+VENDOR_USER = HERE / "vendor_user.c"
 
 
 @pytest.fixture(autouse=True)
@@ -20,14 +25,13 @@ def in_a_repository(in_scratch_directory):
 
 
 @pytest.mark.parametrize(
-    "body, verdict",
-    [("0", "clean"), ("NULL_FD()", "findings"), ("abort()", "findings"), ("NULL_FD(), raise(SIGKILL)", "unjudged")],
+    "body, verdict", [("", "clean"), ("leak", "findings"), ("abort", "findings"), ("leak raise=9", "unjudged")]
 )
 def test_every_command_gives_the_verdict_in_every_format(body, verdict):
-    program = build_text(f'int main(void) {{ TEST("a.first", 0); TEST("a.second", {body}); }}')
+    program = [build_copy(STEPS), "test=a.first", "test=a.second", *body.split()]
     pathlib.Path("empty.jsonl").touch()
     for format in FORMATS:
-        done = leaktrail("run", "-o", format, "--format", format, "--", program)
+        done = leaktrail("run", "-o", format, "--format", format, "--", *program)
         assert verdict_in(format, done.stderr.encode()) == verdict
         for command in ["report"], ["diff", "--baseline", "empty.jsonl"], ["postmortem"]:
             assert verdict_in(format, render(format, *command, format)) == verdict
@@ -35,7 +39,7 @@ def test_every_command_gives_the_verdict_in_every_format(body, verdict):
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_bad_input_is_never_a_pass_and_its_cause_is_given(format):
-    record_tests([b"a.b"], "0")
+    record_tests([b"a.b"], "end")
     pathlib.Path("damaged.ltdump").write_text("nonsense")
     for arguments, cause in [
         (["report", "nowhere"], b"nowhere"),
@@ -49,7 +53,7 @@ def test_bad_input_is_never_a_pass_and_its_cause_is_given(format):
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_a_postmortem_tells_how_the_process_ended(format):
-    dumps = record_death("SIGKILL")
+    dumps = record_death(signal.SIGKILL)
     (process,) = judge("postmortem", dumps).data["processes"]
     ending = f"(pid {process['pid']}) {process['end']}"
     assert ending in render(format, "postmortem", dumps).decode()
@@ -81,9 +85,9 @@ def test_one_run_writes_every_format_as_report_would():
         assert pathlib.Path("out", format).read_bytes() == render(format, "diff", "again", *judging)
 
 
-def test_a_finding_lists_its_ranks():
-    program = build_text('int main(void) { TEST("a.b", atoi(getenv("OMPI_COMM_WORLD_RANK")) != 2 && NULL_FD()); }')
-    dumps = run(*mpirun(4), program, env=OPEN_MPI, memory_cap=None)
+def test_a_finding_lists_its_ranks(job):
+    script = 'RANK=$OMPI_COMM_WORLD_RANK exec "$0" a.b:013:1'
+    dumps = run(*mpirun(4), "sh", "-c", script, job, env=OPEN_MPI, memory_cap=None)
     for format in FORMATS:
         assert b"ranks 0-1, 3" in render(format, "report", dumps)
     assert sarif("report", dumps)["results"][0]["properties"]["ranks"] == "0-1, 3"
@@ -106,9 +110,7 @@ def test_junit_fails_only_the_tests_beyond_the_baseline():
 
 
 def test_junit_has_a_case_for_findings_outside_any_test():
-    assert outcomes(junit("report", run(build_text("int main(void) { NULL_FD(); }")))) == {
-        ("leaktrail", "(no named test)"): "failure"
-    }
+    assert outcomes(junit("report", run(*steps("leak")))) == {("leaktrail", "(no named test)"): "failure"}
 
 
 def test_junit_names_cases_as_pytest_does():
@@ -170,20 +172,13 @@ def test_sarif_has_states_places_stacks_and_related_places():
     assert not any("baselineState" in result for result in sarif("report", "dumps")["results"])
 
 
-LIBRARY_USER = """
-int from_library(void);
-NOINLINE int connect_db(void) { return ok(from_library()); }
-int main(void) { TEST("a.one", connect_db()); TEST("a.two", connect_db(), NULL_FD()); }
-"""
-
-
 def record_in_checkout(name, *flags, above=""):
     """The library lies outside the checkout, and its source file has the name of one inside."""
-    text = f'#line 1 "{pathlib.Path.cwd()}/{name}/../{name}-vendor/db.c"\nint from_library(void) {{ return dup(0); }}'
-    library = build_text(text, "-O0", "-c", name=f"{name}-vendor/db.c")
+    roundabout = f'-DSOURCE="{pathlib.Path.cwd()}/{name}/../{name}-vendor/db.c"'
+    library = build_copy(HERE / "vendored.c", roundabout, "-O0", "-c", name=f"{name}-vendor/db.c")
     pathlib.Path(name, ".git").mkdir(parents=True)
     pathlib.Path(name, "db.c").touch()
-    program = build_text(above + LIBRARY_USER, library, *flags, name=f"{name}/src/main.c")
+    program = build_copy(VENDOR_USER, library, *flags, name=f"{name}/src/main.c", above=above)
     return run(program, directory=pathlib.Path(f"{name}-dumps").resolve())
 
 
@@ -194,7 +189,8 @@ def places(found):
 def test_fingerprints_survive_moved_lines_another_checkout_and_optimisation():
     before = places(sarif("report", record_in_checkout("first", "-O0"), cwd="first"))
     after = places(sarif("report", record_in_checkout("second", "-O1", above="\n\n"), cwd="second/src"))
-    assert sorted(before.values()) == [("src/main.c", 4), ("src/main.c", 4), ("src/main.c", 5)]
+    marks = ["ok(from_library())", "ok(from_library())", "NULL_FD()"]
+    assert sorted(before.values()) == [("src/main.c", line_of(VENDOR_USER, mark)) for mark in marks]
     assert after == {key: (file, line + 2) for key, (file, line) in before.items()}
     # Were these to change, every alert that users have dismissed would open again.
     assert sorted(before) == ["1e5196dc3acf4e4d:1", "3da1038eeff29572:1", "cc0cc926fac7c012:1"]
@@ -216,19 +212,19 @@ def test_a_pack_from_another_checkout_is_placed_in_this_one():
 def test_sarif_follows_mapped_prefixes_and_links():
     pathlib.Path("real").mkdir()
     pathlib.Path("link").symlink_to("real")
-    pathlib.Path("real/main.c").write_text("#include <unistd.h>\nint main(void) { return dup(0) < 0; }")
+    copy(ONE_LEAK_IN_C, "real/main.c")
     pathlib.Path("build").mkdir()
     for number, flags in enumerate([[], [f"-ffile-prefix-map={pathlib.Path.cwd()}=."]]):
         assert execute("gcc", "-g", *flags, "../link/main.c", cwd="build").returncode == 0
         (result,) = sarif("report", run("build/a.out", directory=f"dumps{number}"))["results"]
-        assert place_of(result) == ("real/main.c", 2)
+        assert place_of(result) == ("real/main.c", line_of(ONE_LEAK_IN_C, "the leak"))
 
 
 def test_sarif_passes_over_installed_packages_and_places_findings_without_a_line():
     packages = pathlib.Path(".venv/lib/site-packages")
     packages.mkdir(parents=True)
     (packages / "driver.py").write_text("import os\ndef connect(): return os.dup(0)\n")
-    raw = build_text("long open_raw(void) { return syscall(SYS_eventfd2, 0, 0); }", "-shared", "-fPIC", name="raw.c")
+    raw = built_library(HERE / "raw_open.c")
     pathlib.Path("test_it.py").write_text(
         "import ctypes, driver\n"
         "def test_connects():\n    driver.connect()\n"
@@ -239,7 +235,7 @@ def test_sarif_passes_over_installed_packages_and_places_findings_without_a_line
         "test_it.py::test_connects": ("test_it.py", 3),
         "test_it.py::test_unseen": ("test_it.py", 1),
     }
-    (result,) = sarif("report", run(build_text("int main(void) { NULL_FD(); }", "-s"), directory="bare"))["results"]
+    (result,) = sarif("report", run(build_copy(ONE_LEAK_IN_C, "-s"), directory="bare"))["results"]
     assert place_of(result) == (".", 1)
 
 

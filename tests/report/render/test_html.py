@@ -3,13 +3,14 @@
 import os
 import pathlib
 import shutil
+import signal
 
 import pytest
 
 from support.harness import TESTS, build, judge, line_of, need, need_family, need_program
 from support.outputs import (
-    HOSTILE, HOSTILE_FILE, HOSTILE_SYMBOL, record_death, record_diff, record_hostile, record_many, record_tests, render,
-    run,
+    HOSTILE, HOSTILE_FILE, HOSTILE_LINE, HOSTILE_SYMBOL, record_death, record_diff, record_hostile, record_many,
+    record_tests, render, run,
 )
 
 try:
@@ -174,7 +175,7 @@ def test_ownership_trees(page):
 
 
 def test_a_postmortem_shows_the_end_and_what_was_held(page):
-    page.open("postmortem", record_death("SIGSEGV"))
+    page.open("postmortem", record_death(signal.SIGSEGV))
     assert "SIGSEGV" in page.texts(".process > summary")[0]
     assert "Running test: a.dies" in page.texts(".process .detail")
     assert any(text.endswith(" crashed") for text in page.texts(".process h3"))
@@ -184,7 +185,7 @@ def test_a_postmortem_shows_the_end_and_what_was_held(page):
 
 
 def test_other_verdicts(page):
-    page.open("report", record_tests([b"a.one", b"a.two"], "0"))
+    page.open("report", record_tests([b"a.one", b"a.two"], "end"))
     assert page.texts("h1, h2") == ["leaktrail: clean", "Live at the end of each test"]
     page.open("report", *(f"missing{number}" for number in range(25)))
     assert page.texts("h1, h2") == ["leaktrail: COULD NOT JUDGE", "More causes"]
@@ -233,7 +234,7 @@ def test_names_stay_text(page):
     page.open("postmortem", record_hostile([b"long" * 500]), width=400)
     page.open_everything()
     assert set(page.texts(".test")) >= set(HOSTILE.values())
-    assert {HOSTILE_SYMBOL, f"{HOSTILE_FILE}:3"} <= set(page.texts("code, .at"))
+    assert {HOSTILE_SYMBOL, f"{HOSTILE_FILE}:{HOSTILE_LINE}"} <= set(page.texts("code, .at"))
     assert any(text.endswith("/* </script><b>bold</b> ]]> ``` */") for text in page.texts(".source"))
     assert any(r"<i>]]>`\xff\x0a" in text for text in page.texts(".detail"))
     assert page.evaluate("[window.hacked, document.querySelectorAll('img, a, i, script').length]") == [None, 2]

@@ -8,11 +8,12 @@ import urllib.parse
 
 import pytest
 
-from support.harness import build_text
+from support.harness import build_copy, line_of
 from support.outputs import (
-    FORMATS, HOSTILE, HOSTILE_FILE, HOSTILE_SYMBOL, junit, markdown, outcomes, place_of, read_sarif, record_hostile,
-    record_tests, render, rows, run, sarif, static_html, verdict_in,
+    FORMATS, HOSTILE, HOSTILE_FILE, HOSTILE_LINE, HOSTILE_SYMBOL, junit, markdown, outcomes, place_of, read_sarif,
+    record_hostile, record_tests, render, rows, run, sarif, static_html, verdict_in,
 )
+from support.programs import ONE_LEAK_IN_C
 
 
 @pytest.fixture(autouse=True)
@@ -86,7 +87,8 @@ def test_names_stay_text_in_markdown(command):
     assert all(len(row) == 4 for row in rows(page)) and len(rows(page)) == len(HOSTILE) + len(more) + 1
     wanted = {text.replace("```", r"`\x60`") for text in [*HOSTILE.values(), *more.values()] if text}
     assert wanted <= {row[0] for row in rows(page)}
-    assert f"{HOSTILE_FILE}:3" in [row[3] for row in rows(page)] and HOSTILE_SYMBOL in page.text_content()
+    assert f"{HOSTILE_FILE}:{HOSTILE_LINE}" in [row[3] for row in rows(page)]
+    assert HOSTILE_SYMBOL in page.text_content()
     # GitHub looks for mentions, issue numbers and emoji in all text that is not code.
     for code in page.findall(".//code"):
         code.drop_tree()
@@ -96,13 +98,14 @@ def test_names_stay_text_in_markdown(command):
 @pytest.mark.parametrize("format", FORMATS)
 def test_a_program_and_a_checkout_may_have_any_bytes_in_their_paths(format):
     directory = pathlib.Path(os.fsdecode(b"<a>\xff\n]]>")).resolve()
-    program = build_text("int main(void) { NULL_FD(); }", name=f"{directory}/main.c", output=f"{directory}/\udcfe<b>")
+    program = build_copy(ONE_LEAK_IN_C, name=f"{directory}/main.c", output=f"{directory}/\udcfe<b>")
     dumps = pathlib.Path(run(program)).resolve()
     text = render(format, "postmortem", dumps, "--source-root", directory)
-    assert verdict_in(format, text) == "findings" and b"xfe" in text and b"int main(void)" in text
+    assert verdict_in(format, text) == "findings" and b"xfe" in text and b"return dup(0)" in text
     if format == "sarif":
         (result,) = read_sarif(text)["results"]
-        assert place_of(result) == ("main.c", 2) and result["stacks"][0]["frames"][0]["module"] == r"\xfe<b>"
+        assert place_of(result) == ("main.c", line_of(ONE_LEAK_IN_C, "the leak"))
+        assert result["stacks"][0]["frames"][0]["module"] == r"\xfe<b>"
 
 
 def test_names_stay_text_in_the_markup_of_html():

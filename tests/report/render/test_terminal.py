@@ -9,8 +9,10 @@ import subprocess
 
 import pytest
 
-from support.harness import LEAKTRAIL, PYTHON, build_text, execute, leaktrail, line_of, record
+from support.harness import LEAKTRAIL, PYTHON, build_copy, built_library, execute, leaktrail, line_of, record
+from support.programs import ONE_LEAK_IN_C, steps
 
+HERE = pathlib.Path(__file__).parent
 COLOR = re.compile(r"\x1b\[\d+m")
 
 
@@ -96,19 +98,14 @@ def test_only_the_projects_source_is_quoted_whatever_a_dump_names():
 
 
 def test_a_line_far_into_a_file_with_a_relative_name():
-    build_text("\n" * 94 + "int main(void) { NULL_FD(); }", f"-ffile-prefix-map={os.getcwd()}=.")
+    build_copy(ONE_LEAK_IN_C, f"-ffile-prefix-map={os.getcwd()}=.", above="\n" * 90)
     record("./program")
-    assert quotes() == ["int main(void) { NULL_FD(); }"]
+    assert quotes() == ["return dup(0) < 0; /* the leak */"]
 
 
 def test_progress_shows_only_on_a_terminal_and_only_when_slow():
-    record(build_text("int main(void) {}"))
-    slow = """
-        #include <sys/stat.h>
-        int stat(const char *path, struct stat *status)
-        { usleep(600000 * !!strstr(path, ".ltdump")); return fstatat(AT_FDCWD, path, status, 0); }
-    """
-    slowly = {"LD_PRELOAD": str(build_text(slow, "-shared", "-fPIC", name="slow.c", output="slow.so").resolve())}
+    record(*steps())
+    slowly = {"LD_PRELOAD": str(built_library(HERE / "slow_stat.c"))}
 
     def on_a_terminal(variables):
         reader, writer = pty.openpty()

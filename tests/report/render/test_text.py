@@ -5,8 +5,8 @@ import os
 import re
 import shlex
 
-from support.harness import build_text, judge, leaktrail, line_of, record
-from support.programs import MIXED
+from support.harness import judge, leaktrail, line_of, record
+from support.programs import MIXED, STEPS, steps
 
 
 def test_json_keeps_the_contract(mixed):
@@ -48,25 +48,21 @@ def test_text_gives_the_verdict_then_own_frames_then_commands_that_work(mixed):
 
 
 def test_text_stays_about_a_screen_long():
-    record(
-        build_text(
-            'int main(void) { char n[9]; for (int i = 0; i < 500; i++) TEST((sprintf(n, "%d", i), n), dup(0)); }'
-        )
-    )
+    record(*steps(*(word for number in range(500) for word in (f"test={number}", "dup"))))
     brief = leaktrail("report", "dumps").stdout
     assert len(brief.splitlines()) <= 45 and re.search(r"49\d more that fail", brief)
     assert leaktrail("report", "dumps", "--all").stdout.count("leak: 1 fd") == 500
 
 
 def test_a_grown_finding_shows_each_of_its_lines():
-    record(build_text("int main(void) {\nok(dup(0));\nok(dup(1));\n}"))
-    assert re.findall(r"program.c:(\d)", leaktrail("report", "dumps").stdout) == ["3", "4"]
+    record(*steps("dup", "dup-again", flags=["-O0"]))
+    shown = re.findall(r"steps.c:(\d+)", leaktrail("report", "dumps").stdout)
+    assert shown == [str(line_of(STEPS, mark)) for mark in ("the copy", "the other copy")]
 
 
 def test_names_with_any_bytes_stay_text():
     name = os.fsdecode(b'a\x1b[2J\xff"\\ %s%n\n\xc2\x9b\xc3\xa9')
-    program = build_text("int main(int argc, char **argv) { TEST(argv[1], creat(argv[1], 0600)); }")
-    report = record(program, name)
+    report = record(*steps(f"test={name}", f"create={name}"))
     assert report.failing[0]["test"] == name.replace("\udcff", "\\xff")
     assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\udc80-\udcff]", report.process.stderr)
     assert leaktrail("baseline", "dumps", "-o", "baseline").returncode == 0

@@ -57,7 +57,7 @@ def identities(report):
     return [(f["problem"], f["kind"], f["test"], f["site"], f["count"]) for f in report.failing]
 
 
-def check_each_printed_rule(directory):
+def check_each_printed_rule(directory, notes=()):
     everything = identities(judge("report", directory))
     printed = leaktrail("report", directory, "--print-suppressions")
     rules = [line for line in printed.stdout.splitlines() if not line.startswith("#")]
@@ -67,7 +67,7 @@ def check_each_printed_rule(directory):
         left = identities(judge("report", directory, "--suppressions", "rules"))
         assert left == [other for other in everything if other != finding]
     pathlib.Path("rules").write_text(printed.stdout)
-    judge("report", directory, "--suppressions", "rules").assert_clean()
+    judge("report", directory, "--suppressions", "rules").assert_clean(notes)
 
 
 def test_a_printed_suppression_hides_exactly_its_finding(dumps):
@@ -76,7 +76,7 @@ def test_a_printed_suppression_hides_exactly_its_finding(dumps):
 
 def test_printed_suppressions_for_misuse():
     record(build(TESTS / "interpose/kinds/fd/closing.c"))
-    check_each_printed_rule("dumps")
+    check_each_printed_rule("dumps", notes=["exec-inherited"])
 
 
 def test_a_printed_suppression_without_its_test_holds_for_every_test(dumps):

@@ -5,21 +5,10 @@ import sys
 
 import pytest
 
-from support.harness import BUILD, ROOT, build_text, execute
+from support.harness import BUILD, ROOT, build, execute
 from support.suites import LIBRARY_SOURCES, PYTHON_SITES, code_in
 
-NAMER = r"""
-#include "symbols/python_names.h"
-int main(void) {
-    static struct { struct lt_record head; char text[4088]; } strings[3];
-    struct dump dump = {.header = (void *)strings};
-    struct lt_python_frame_record frame = {.file = 512, .function = 1024};
-    struct list warnings = {0};
-    while (scanf("%u %s %[^\n]", &frame.first_line, strings[2].text, strings[1].text) == 3)
-        puts(python_name(&dump, &frame, &warnings));
-    printf("%zu\n", warnings.count);
-}
-"""
+HERE = pathlib.Path(__file__).parent
 
 
 def test_names_from_the_source_agree_with_pythons_own():
@@ -28,7 +17,8 @@ def test_names_from_the_source_agree_with_pythons_own():
         pytest.skip("3.10 has no qualified names to compare with")
     objects = [path for path in (BUILD / "obj/report").rglob("*.o") if path.name != "main.o"]
     execute("ar", "rcs", "report.a", *objects)
-    namer = build_text(NAMER, f"-I{ROOT / 'report'}", "report.a", "-ldw", "-lelf", "-ljansson", "-l:libstdc++.so.6")
+    libraries = ["report.a", "-ldw", "-lelf", "-ljansson", "-l:libstdc++.so.6"]
+    namer = build(HERE / "namer.c", f"-I{ROOT / 'report'}", *libraries)
     windows = pathlib.Path("windows.py").resolve()
     windows.write_bytes(b"\xef\xbb\xbfclass A:\r\n\tx = \\\r\n1\r\n\tasync  def f(self): pass\r\ndef g(): pass")
     sources = [*LIBRARY_SOURCES, PYTHON_SITES, windows]

@@ -5,12 +5,16 @@ import pathlib
 import pty
 import signal
 import subprocess
-import time
 
 import pytest
 
-from support.harness import LEAKTRAIL, PYTEST, PYTHON, build_text, leaktrail, record
+from support.harness import LEAKTRAIL, PYTEST, PYTHON, case, leaktrail, record
 from support.postmortems import assert_state_before_the_end, postmortem
+from support.programs import steps
+from support.waiting import state_of, until
+
+HERE = pathlib.Path(__file__).parent
+LINGERING = HERE / "lingering.c"
 
 
 def test_run_leaves_input_and_output_alone():
@@ -33,13 +37,11 @@ def test_a_signal_to_run_is_passed_on_and_still_gives_a_report():
 
 
 def test_run_waits_a_moment_for_a_child_that_ends_just_after_the_command():
-    program = build_text("int main(void) { if (!fork()) { usleep(200000); NULL_FD(); } else usleep(50000); }")
-    assert leaktrail("run", "--", program).returncode == 23
+    assert leaktrail("run", "--", *case(LINGERING, "child_leaks_afterwards")).returncode == 23
 
 
 def test_a_descendant_that_is_still_running_is_listed():
-    program = build_text("int main(void) { if (!fork()) usleep(1500000); else usleep(50000); }")
-    done = leaktrail("run", "--fail-on", "unwatched", "--", program)
+    done = leaktrail("run", "--fail-on", "unwatched", "--", *case(LINGERING, "child_outlives_the_run"))
     assert done.returncode == 125 and "still running" in done.stderr
 
 
@@ -50,8 +52,9 @@ def hanging(deaths):
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, start_new_session=True
     ) as run:
         assert run.stdout.readline() == "ready\n"
-        time.sleep(0.1)
-        yield run, int(next(pathlib.Path("dumps").glob("*-*-*.ltdump")).name.split("-")[1])
+        pid = int(next(pathlib.Path("dumps").glob("*-*-*.ltdump")).name.split("-")[1])
+        until(lambda: state_of(pid) == "S")
+        yield run, pid
         if run.poll() is None:
             os.killpg(run.pid, signal.SIGKILL)
 
@@ -95,6 +98,6 @@ def test_ctrl_c_stops_the_script_around_the_run(deaths):
 
 
 def test_a_background_child_that_has_no_dump_yet_is_waited_for():
-    program = build_text('int main(void) { TEST("t", NULL_FD()); }')
+    script = '(while [ -e /proc/$$ ]; do :; done; "$@") &'
     for _ in range(10):
-        assert record("sh", "-c", f"(sleep 0.05; {program}) &").process.returncode == 23
+        assert record("sh", "-c", script, "sh", *steps("test=t", "leak")).process.returncode == 23

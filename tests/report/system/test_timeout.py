@@ -7,13 +7,12 @@ import signal
 
 import pytest
 
-from support.harness import LEAKTRAIL, PYTHON, build_text, execute, leaktrail, line_in, line_of, record, roles
+from support.harness import LEAKTRAIL, PYTHON, case, execute, leaktrail, line_in, line_of, record, roles
 from support.postmortems import DEATHS, assert_state_before_the_end, postmortem
+from support.waiting import state_of
 
-
-def alive(pid):
-    stat = pathlib.Path(f"/proc/{pid}/stat")
-    return stat.exists() and stat.read_text().rsplit(") ", 1)[1][0] != "Z"
+HERE = pathlib.Path(__file__).parent
+LINGERING = HERE / "lingering.c"
 
 
 class TestTimeout:
@@ -50,19 +49,18 @@ class TestTimeout:
         outer = 'sleep 60 >/dev/null 2>&1 & echo $! >bystander; exec "$0" run --timeout 1 -- sh -c "$1"'
         done = execute("sh", "-c", outer, LEAKTRAIL, inner)
         pids = {name: int(pathlib.Path(name).read_text()) for name in ("orphan", "child", "bystander")}
-        survivors = {name for name, pid in pids.items() if alive(pid)}
+        survivors = {name for name, pid in pids.items() if state_of(pid) not in (None, "Z")}
         for name in survivors:
             os.kill(pids[name], signal.SIGKILL)
         assert (done.returncode, survivors) == (23, {"bystander"})
 
     def test_a_command_that_is_in_time_keeps_its_status(self):
-        assert leaktrail("run", "--timeout", "30", "--", "sh", "-c", "(sleep 0.1 &); sleep 0.3; exit 5").returncode == 5
+        """`run` reaps an orphan first, whose status is another."""
+        script = "pid=$(sleep 60 >&- & echo $!); kill $pid; while [ -e /proc/$pid ]; do :; done; exit 5"
+        assert leaktrail("run", "--timeout", "30", "--", "sh", "-c", script).returncode == 5
 
     def test_a_program_that_blocks_every_signal(self):
-        program = build_text(
-            "int main(void) { sigset_t all; sigfillset(&all); sigprocmask(SIG_BLOCK, &all, NULL); pause(); }"
-        )
-        (hang,) = record(program, run_options=["--timeout", "0.5"]).failing
+        (hang,) = record(*case(LINGERING, "block_every_signal"), run_options=["--timeout", "0.5"]).failing
         assert "blocked in pause" in hang["detail"]
 
     @pytest.mark.parametrize("value", ["0", "-1", "5s", "nan", "1e99"])
@@ -78,10 +76,4 @@ def test_a_run_that_was_cut_short_is_never_clean(deaths, way, status):
 
 
 def test_a_hang_after_the_first_thread_has_ended():
-    program = build_text(
-        """
-        static void *stuck(void *unused) { pause(); return unused; }
-        int main(void) { start_thread(stuck, NULL); pthread_exit(NULL); }
-        """
-    )
-    assert "stuck" in record(program, run_options=["--timeout", "0.5"]).process.stderr
+    assert "stuck" in record(*case(LINGERING, "first_thread_ends"), run_options=["--timeout", "0.5"]).process.stderr

@@ -30,6 +30,8 @@ static void end_in_a_way(const char *step)
 
     if (strcmp(step, "abort") == 0)
         abort();
+    if (strcmp(step, "fault") == 0)
+        *(volatile int *)use(NULL) = 1;
     if (strcmp(step, "_exit") == 0)
         _exit(0);
     if (strcmp(step, "raw-exit") == 0)
@@ -39,6 +41,14 @@ static void end_in_a_way(const char *step)
     if ((value = after(step, "exit=")))
         exit(to_int(value));
     CHECK(!"the step is known");
+}
+
+static void free_twice(void)
+{
+    void *block = use(malloc(9));
+
+    free(use(block));
+    free(use(block));
 }
 
 /* The steps after `fork` are the child's. The parent waits for it, and ends. */
@@ -67,10 +77,16 @@ int main(int argc, char **argv)
             NULL_FD(); /* the leak */
         else if (strcmp(step, "dup") == 0)
             ok(dup(0)); /* the copy */
+        else if (strcmp(step, "dup-again") == 0)
+            ok(dup(1)); /* the other copy */
         else if ((value = after(step, "create=")))
             ok(creat(value, 0600));
         else if (strcmp(step, "tidy") == 0)
             ok(close(NULL_FD()));
+        else if (strcmp(step, "tidy-block") == 0)
+            free(use(malloc(1)));
+        else if (strcmp(step, "free-twice") == 0)
+            free_twice();
         else if (strcmp(step, "lose") == 0)
             use(malloc(3));
         else if (strcmp(step, "keep") == 0)

@@ -1,5 +1,6 @@
 """Who is charged under pytest."""
 
+# Python keeps memory: expect-notes: retained heap any; expect-notes: retained mapping any
 import asyncio
 import concurrent.futures
 import gc

@@ -107,7 +107,9 @@ def test_a_crash_says_whether_leaktrail_started_the_collection(when, blamed):
 def test_a_correct_suite_is_clean():
     source = copy(HERE / "pytest_correct.py")
     report = record(*PYTEST, source.name)
-    report.assert_clean()
+    report.assert_clean(notes=["late-release", "leak", "double-release"])
+    own = [f for f in report.findings if f["problem"] != "retained" and f["note"] != "in a system program"]
+    assert report.brief(own) == [("late-release", "fd", "pytest_correct.py::test_known_bug", 1)]
     assert outcome_line(report.process) == outcome_line(execute(*PYTEST, source.name))
     assert all(rule["built_in"] and rule["reason"] for rule in report.data["suppressed"])
 
@@ -183,4 +185,8 @@ def test_an_xfail_that_keeps_a_fixtures_value_gives_a_note():
         "import pytest\n@pytest.fixture(scope='module')\ndef file(): return open('/dev/null')\n"
         "@pytest.mark.xfail\ndef test_a(file): assert file.closed\n",
     )
-    record(*PYTEST).assert_clean()
+    report = record(*PYTEST)
+    report.assert_clean(notes=["late-release"])
+    (note,) = [finding for finding in report.findings if finding["kind"] == "fd" and finding["test"]]
+    assert report.brief([note]) == [("late-release", "fd", "test_a.py::file [module fixture]", 1)]
+    assert note["note"] == "after a failed test, whose frames the runner keeps"

@@ -1,5 +1,6 @@
 """Who is charged under unittest."""
 
+# Python keeps memory: expect-notes: retained heap any; expect-notes: retained mapping any
 import os
 import socket
 import sqlite3

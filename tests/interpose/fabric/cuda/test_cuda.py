@@ -2,6 +2,7 @@
 
 import functools
 import json
+import os
 import pathlib
 import re
 import shutil
@@ -10,12 +11,11 @@ import pytest
 
 from support import toolkit
 from support.expectations import check_expectations
-from support.harness import (
-    BUILD, PYTEST, PYTHON, build, build_text, execute, judge, leaktrail, line_in, line_of, record,
-)
+from support.harness import BUILD, PYTEST, PYTHON, build, execute, judge, leaktrail, line_in, line_of, record
 
 HERE = pathlib.Path(__file__).parent
 PER_THREAD = "-DCUDA_API_PER_THREAD_DEFAULT_STREAM"
+REAL_DRIVER_KEEPS = "".join(f"expect-notes: retained {kind} any;" for kind in ("heap", "mapping", "fd", "thread"))
 INCIDENT = HERE / "retained_handle.c"
 
 
@@ -75,10 +75,15 @@ def run(*command, **options):
     return record(*command, memory_cap=None, **options)
 
 
+def on_the_stand_in(options):
+    path = options.get("env", {}).get("LD_LIBRARY_PATH", os.environ.get("LD_LIBRARY_PATH", ""))
+    return pathlib.Path(path, "../entries.inc").exists()
+
+
 def check(executable, source, **options):
     report = run(executable, **options)
     assert report.process.returncode == 23, report.process.stderr
-    check_expectations(report, HERE / source)
+    check_expectations(report, HERE / source, also=REAL_DRIVER_KEEPS * (not on_the_stand_in(options)))
     return report
 
 
@@ -148,10 +153,7 @@ def test_what_the_runtime_keeps_is_no_finding_and_its_exit_excuses_nothing(drive
 
 
 def test_a_program_with_a_runtime_in_it_answers_for_its_own_retain(stand_in, stand_ins):
-    text = "int main(void) { void *memory; CUcontext context; cudaMalloc(&memory, 1); cudaFree(memory);"
-    text += " return cuDevicePrimaryCtxRetain(&context, 0); }"
-    headers = "#include <cuda.h>\n#include <cuda_runtime_api.h>\n"
-    executable = build_text(headers + text, HERE / "runtime.c", stand_ins / "plain/libcuda.so.1", *toolkit.FLAGS)
+    executable = build(HERE / "own_retain.c", HERE / "runtime.c", stand_ins / "plain/libcuda.so.1", *toolkit.FLAGS)
     (finding,) = run(executable).failing
     assert (finding["kind"], finding["count"], finding["stack"][0]["function"]) == ("cu_primary_context", 1, "main")
 
@@ -198,8 +200,8 @@ def test_the_real_driver_chooses_its_functions_as_the_rows_do(real_driver):
 @pytest.mark.parametrize("name", ["libcudart.so", "libcudart_static.a"])
 def test_the_real_runtime_starts_the_real_driver_as_it_does_unwatched(real_driver, name):
     runtime = toolkit.runtime_library(name)
-    text = "#include <cuda_runtime_api.h>\nint main(void) { puts(cudaGetErrorName(cudaFree(NULL))); }"
-    executable = build_text(text, runtime, f"-Wl,-rpath,{runtime.parent}", "-l:libstdc++.so.6", *toolkit.FLAGS)
+    linking = [runtime, f"-Wl,-rpath,{runtime.parent}", "-l:libstdc++.so.6"]
+    executable = build(HERE / "real_start.c", *linking, *toolkit.FLAGS)
     report = run(executable)
     report.assert_clean()
     assert report.process.stdout == execute(executable, memory_cap=None).stdout
@@ -240,23 +242,15 @@ def test_baselines_suppressions_packs_and_every_format(stand_in, program):
     assert run(program("contexts.c"), run_options=["--baseline", "baseline"]).process.returncode == 23
 
 
-def small_program(body):
-    start = '#include "tests/interpose/fabric/cuda/routes.h"\n'
-    start += 'int main(void) { CUcontext context; CU(cuCtxCreate, &context, NULL, 0, 0);'
-    return build_text(start + body + "}", "-DLOADED", *toolkit.FLAGS)
-
-
-def test_a_postmortem_shows_the_call_in_flight_and_what_was_held(stand_in):
-    body = "CUstream stream; CU(cuStreamCreate, &stream, 0); CU(cuStreamBeginCapture, stream, 0);"
-    (crash,) = run(small_program(body + "CU(cuStreamSynchronize, stream);")).failing
+def test_a_postmortem_shows_the_call_in_flight_and_what_was_held(stand_in, program):
+    (crash,) = run(program("cuda_cases.c", "-DLOADED"), "crash_in_a_call").failing
     (process,) = json.loads(leaktrail("postmortem", "dumps", "--format", "json").stdout)["processes"]
     assert (crash["problem"], process["in_flight"]) == ("crash", ["cuStreamSynchronize"])
     assert {"cu_context", "cu_stream"} <= {held["kind"] for held in process["held"]}
 
 
-def test_a_function_that_is_newer_than_the_rows_is_called_and_leaves_the_run_unjudged(stand_in):
-    start = 'CUevent event; int (*create)(unsigned, CUevent *) = looked_up("cuEventCreate", 99000);'
-    end = "CU(cuCtxDestroy, context);"
-    run(small_program(start + end)).assert_clean()
-    report = run(small_program(start + "CHECK(!create(0, &event)); CU(cuEventDestroy, event);" + end))
+def test_a_function_that_is_newer_than_the_rows_is_called_and_leaves_the_run_unjudged(stand_in, program):
+    command = [program("cuda_cases.c", "-DLOADED"), "newer_function"]
+    run(*command).assert_clean()
+    report = run(*command, "call it")
     assert report.process.returncode == 125 and "newer than this leaktrail" in report.process.stderr

@@ -1,7 +1,7 @@
 /* Two endpoints of the provider in the first argument talk to each other. With "guarded" as the second, that
  * must run no code of leaktrail's; "control" shows that the guard works. */
-#include "libfabric.h"
 #include "../unwatched.h"
+#include "libfabric.h"
 
 static struct {
     struct fid_ep *endpoint;

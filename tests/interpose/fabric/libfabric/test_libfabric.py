@@ -5,18 +5,17 @@ import pathlib
 import pytest
 
 from support.expectations import check_expectations
-from support.harness import (
-    build, build_text, judge, leaktrail, line_in, line_of, need_family, need_program, record, roles,
-)
-from support.network import free_port, run_pair, shape
+from support.harness import build, built, judge, leaktrail, line_in, line_of, need_family, need_program, record, roles
+from support.network import reserved_port, run_pair, shape
 
 HERE = pathlib.Path(__file__).parent
+MISUSE = HERE / "libfabric_misuse.c"
 OBJECTS = HERE / "libfabric_objects.c"
 TRAFFIC = HERE / "libfabric_traffic.c"
 
 
 @pytest.fixture(autouse=True)
-def built():
+def with_libfabric():
     need_family("libfabric")
 
 
@@ -44,41 +43,27 @@ def test_open_regions_are_named_by_the_close_that_they_block(objects):
     assert "blocked by 2 fid_mr" in finding["detail"] and "fid_fabric failed with EBUSY" in roles(finding)[-1]
 
 
-BLOCKERS = """
-#include "tests/interpose/fabric/libfabric/libfabric.h"
-static NOINLINE void first(struct fid_domain *domain) { struct fid_mr *mr; NEW_MR(domain, &mr, 1, 1, &mr); }
-static NOINLINE void second(struct fid_domain *domain) { struct fid_mr *mr; NEW_MR(domain, &mr, 1, 2, &mr); }
-int main(int argc, char **argv)
-{
-    struct device shared = open_device("tcp", FI_EP_MSG);
-    TEST("a", first(shared.domain), argc == 2 ? second(shared.domain) : (void)0);
-    TEST("b", argc == 3 ? second(shared.domain) : (void)0);
-    fi_close(&shared.domain->fid), fi_close(&shared.fabric->fid), fi_freeinfo(shared.info);
-}
-"""
-
-
 def test_a_known_refusal_does_not_hide_a_new_blocker():
-    program = build_text(BLOCKERS, "-lfabric")
-    assert record(program).brief() == [("failed-release", "fid_domain", "a", 1)]
+    program = built(MISUSE, "-lfabric")
+    assert record(program, "blockers", "none").brief() == [("failed-release", "fid_domain", "a", 1)]
     assert leaktrail("baseline", "dumps", "-o", "baseline").returncode == 0
-    for arguments, test in ((["x"], "a"), (["x", "x"], "b")):
-        record(program, *arguments)
+    for test in "ab":
+        record(program, "blockers", test)
         assert judge("diff", "dumps", "--baseline", "baseline").brief() == [("failed-release", "fid_domain", test, 1)]
 
 
 @pytest.mark.parametrize("provider", ["tcp;ofi_rxm", "shm", "net"])
 def test_transfers_and_completions_run_none_of_our_code(provider):
-    record(build(TRAFFIC, "-lfabric"), provider, "guarded").assert_clean()
+    record(built(TRAFFIC, "-lfabric"), provider, "guarded").assert_clean()
 
 
 def test_the_guard_against_our_code_works():
-    assert record(build(TRAFFIC, "-lfabric"), "shm", "control").process.returncode == 139
+    assert record(built(TRAFFIC, "-lfabric"), "shm", "control").process.returncode == 139
 
 
 def test_what_a_provider_acquires_while_it_is_polled_is_no_finding():
     """Here rxm connects, and opens an endpoint and sockets of its own, inside fi_send and fi_cq_read."""
-    report = record(build(TRAFFIC, "-lfabric"), "tcp;ofi_rxm", "plain")
+    report = record(built(TRAFFIC, "-lfabric"), "tcp;ofi_rxm", "plain")
     assert {f["kind"]: f["count"] for f in report.failing} == {
         "fi_info": 1,
         "fid_fabric": 1,
@@ -92,68 +77,22 @@ def test_what_a_provider_acquires_while_it_is_polled_is_no_finding():
 
 @pytest.mark.parametrize("version", ["FABRIC_1.0", "FABRIC_1.2", "FABRIC_1.3"])
 def test_old_symbol_versions(version):
-    program = build_text(
-        f"""
-        #include <dlfcn.h>
-        int main(void)
-        {{
-            void *library = dlopen("libfabric.so.1", RTLD_LAZY);
-            void *(*duplicate)(void *) = dlvsym(library, "fi_dupinfo", "{version}");
-            void (*release)(void *) = dlvsym(library, "fi_freeinfo", "{version}");
-            void *first = duplicate(NULL);
-            TEST("t", release(duplicate(first)), duplicate(first));
-            release(first);
-        }}
-        """
-    )
-    assert record(program).brief() == [("leak", "fi_info", "t", 1)]
+    assert record(built(HERE / "old_versions.c"), version).brief() == [("leak", "fi_info", "t", 1)]
 
 
 def test_closing_a_queues_descriptor_is_closed_under_owner():
-    program = build_text(
-        """
-        #include "tests/interpose/fabric/libfabric/libfabric.h"
-        int main(void)
-        {
-            struct device device = open_device("tcp", FI_EP_MSG);
-            struct fid_cq *cq;
-            int fd;
-            OK(fi_cq_open(device.domain, &(struct fi_cq_attr){.wait_obj = FI_WAIT_FD}, &cq, NULL));
-            OK(fi_control(&cq->fid, FI_GETWAIT, &fd));
-            TEST("t", close(fd));
-            fi_close(&cq->fid);
-            close_device(device);
-        }
-        """,
-        "-lfabric",
-    )
-    (finding,) = record(program).failing
-    assert (finding["problem"], finding["test"]) == ("closed-under-owner", "t") and "library owned it" in finding[
-        "detail"
-    ]
+    (finding,) = record(built(MISUSE, "-lfabric"), "close_a_queues_descriptor").failing
+    assert (finding["problem"], finding["test"]) == ("closed-under-owner", "t")
+    assert "library owned it" in finding["detail"]
 
 
-@pytest.mark.parametrize("misuse, kind", [("fi_freeinfo(device.info)", "fi_info"), ("fi_close(&mr->fid)", "fid_mr")])
-def test_a_double_release_is_one_finding_whatever_follows(misuse, kind):
-    program = build_text(
-        f"""
-        #include "tests/interpose/fabric/libfabric/libfabric.h"
-        int main(void)
-        {{
-            struct device device = open_device("tcp", FI_EP_MSG);
-            struct fid_mr *mr;
-            NEW_MR(device.domain, &mr, 1, 1, &mr);
-            {misuse};
-            {misuse};
-            raise(SIGKILL);
-        }}
-        """,
-        "-lfabric",
-    )
-    (finding,) = [f for f in record(program).failing if f["problem"] not in ("crash", "leak")]
+@pytest.mark.parametrize("kind", ["fi_info", "fid_mr"])
+def test_a_double_release_is_one_finding_whatever_follows(kind):
+    report = record(built(MISUSE, "-lfabric"), "twice", kind)
+    (finding,) = [f for f in report.failing if f["problem"] not in ("crash", "leak")]
     assert (finding["problem"], finding["kind"]) == ("double-release", kind)
-    first, second = (line_in(related["stack"], program.with_suffix(".c")) for related in finding["related"])
-    assert second == first + 1
+    lines = [line_in(related["stack"], MISUSE) for related in finding["related"]]
+    assert lines == [line_of(MISUSE, f"the first {kind}"), line_of(MISUSE, f"the second {kind}")]
 
 
 @pytest.mark.parametrize("endpoint", ["msg", "rdm"])
@@ -162,8 +101,8 @@ def test_fi_pingpong_behaves_as_without_leaktrail(endpoint):
     command = ["fi_pingpong", "-p", "tcp", "-e", endpoint, "-I", "20", "-S", "64"]
 
     def pair(watched):
-        port = free_port()
-        return run_pair([*command, "-B", port], [*command, "-P", port, "127.0.0.1"], port, watched)
+        with reserved_port() as port:
+            return run_pair([*command, "-B", port], [*command, "-P", port, "127.0.0.1"], port, watched)
 
     for native, watched in zip(pair(False), pair(True)):
         watched.assert_clean()

@@ -6,9 +6,10 @@ import shutil
 
 import pytest
 
-from support.harness import PYTEST, ROOT, build, build_text, execute, judge, line_in, line_of, record
+from support.harness import PYTEST, ROOT, build, case, execute, judge, line_in, line_of, record
 
 HERE = pathlib.Path(__file__).parent
+LOADING = HERE / "loading.c"
 ENDPOINTS = HERE / "endpoints.c"
 CREATION = "ucp_ep_create("
 
@@ -20,34 +21,24 @@ def test_from_python():
     assert line_in(report.failing[0]["stack"], source) == line_of(source, CREATION)
 
 
-LOADER = """
-int main(int argc, char **argv)
-{
-    for (int i = 0; i < 2; i++) {
-        void *plugin = dlopen("./plugin.so", FLAGS);
-        CHECK(plugin && ((int (*)(int, char **))dlsym(plugin, "main"))(argc, argv) == 0 && dlclose(plugin) == 0);
-    }
-}
-"""
-
-
 @pytest.mark.parametrize("flags", ["RTLD_LAZY|RTLD_LOCAL", "RTLD_NOW|RTLD_GLOBAL", "RTLD_NOW|RTLD_DEEPBIND"])
 def test_from_a_plugin_that_is_loaded_twice(flags):
     build(ENDPOINTS, "-lucp", "-shared", "-fPIC", output="plugin.so")
-    report = record(build_text(LOADER, f"-DFLAGS={flags}"), "endpoint")
+    mode = sum(getattr(os, name) for name in flags.split("|"))
+    report = record(*case(LOADING, "plugin_twice", mode, "endpoint"))
     (finding,) = [finding for finding in report.failing if finding["test"]]
     assert (finding["kind"], finding["test"], finding["runs"]) == ("ucp_ep", "forgets", 2)
 
 
 def test_a_library_that_could_not_be_hooked_cannot_be_judged():
     """Without the start files it has no _init, which is how a new library is noticed."""
-    build_text("int ucp_init_version(void) { return 1; }", "-shared", "-fPIC", "-nostartfiles", output="bare.so")
-    program = build_text('int main(void) { return !dlopen("./bare.so", RTLD_NOW); }', name="main.c")
-    report = record(program)
+    build(HERE / "bare.c", "-shared", "-fPIC", "-nostartfiles", output="bare.so")
+    command = case(LOADING, "load", "./bare.so")
+    report = record(*command)
     assert (report.process.returncode, report.verdict) == (125, "unjudged")
     assert "could not hook: ./bare.so" in report.data["unjudged"][0]["cause"]
-    assert execute(program).returncode == 0
-    record(program, env={"LD_PRELOAD": os.path.abspath("bare.so")}).assert_clean()
+    assert execute(*command).returncode == 0
+    record(*command, env={"LD_PRELOAD": os.path.abspath("bare.so")}).assert_clean()
 
 
 def test_a_library_under_a_bundled_soname():
@@ -59,7 +50,7 @@ def test_a_library_under_a_bundled_soname():
 
 
 def test_another_namespace_is_listed_as_unwatched():
-    report = record(build_text('int main(void) { return !dlmopen(LM_ID_NEWLM, "libm.so.6", RTLD_NOW); }'))
+    report = record(*case(LOADING, "another_namespace"))
     assert report.process.returncode == 0 and "libm.so.6 was loaded into another namespace" in report.process.stderr
     assert judge("report", "dumps", "--fail-on", "unwatched").verdict == "unjudged"
 

@@ -8,9 +8,9 @@ import pytest
 
 from support.expectations import check_expectations
 from support.harness import (
-    PYTEST, ROOT, SHARED, build, build_text, execute, judge, leaktrail, line_in, line_of, need_program, record, roles,
+    PYTEST, ROOT, SHARED, build, built, execute, judge, leaktrail, line_in, line_of, need_program, record, roles,
 )
-from support.network import free_port, run_pair, shape
+from support.network import reserved_port, run_pair, shape
 
 HERE = pathlib.Path(__file__).parent
 ENDPOINTS = HERE / "endpoints.c"
@@ -19,7 +19,7 @@ CREATION = "ucp_ep_create("
 
 
 def endpoints(mode, *flags, **options):
-    return record(build(ENDPOINTS, "-lucp", *flags), mode, **options)
+    return record(built(ENDPOINTS, "-lucp", *flags), mode, **options)
 
 
 @pytest.mark.parametrize("hook_mode", ["bistro", "reloc"])
@@ -105,9 +105,9 @@ def test_ucx_perftest_behaves_as_without_leaktrail(benchmark):
     need_program("ucx_perftest")
 
     def pair(watched):
-        port = free_port()
-        client = ["ucx_perftest", "-p", port, "127.0.0.1", "-t", benchmark, "-n", "200", "-w", "10", "-f"]
-        return run_pair(["ucx_perftest", "-p", port], client, port, watched)
+        with reserved_port() as port:
+            client = ["ucx_perftest", "-p", port, "127.0.0.1", "-t", benchmark, "-n", "200", "-w", "10", "-f"]
+            return run_pair(["ucx_perftest", "-p", port], client, port, watched)
 
     for native, watched in zip(pair(False), pair(True)):
         watched.assert_clean()
@@ -139,48 +139,13 @@ def test_dropping_a_kind_does_not_unfold_it():
 
 
 def test_fabric_objects_fail_in_a_forked_child_that_ends_by_exit():
-    program = build_text(
-        """
-        #include <ucp/api/ucp.h>
-        int main(void)
-        {
-            ucp_params_t features = {.field_mask = UCP_PARAM_FIELD_FEATURES, .features = UCP_FEATURE_TAG};
-            ucp_context_h context;
-            pid_t child = fork();
-            if (child == 0)
-                _exit(ucp_init(&features, NULL, &context) != UCS_OK || NULL_FD() < 0);
-            return exit_status(child);
-        }
-        """,
-        "-lucp",
-    )
-    assert record(program).brief() == [("leak", "ucp_context", None, 1)]
-
-
-MEMORY_EVENTS = """
-#include <ucm/api/ucm.h>
-static volatile int unmapped;
-static void count(ucm_event_type_t type, ucm_event_t *event, void *unused) { unmapped++; }
-int main(void)
-{
-    void *ucp = dlopen("libucp.so.0", RTLD_NOW), *large = use(malloc(1 << 26));
-    __typeof__(ucm_set_event_handler) *set_handler = dlsym(ucp, "ucm_set_event_handler");
-
-    CHECK(set_handler(UCM_EVENT_VM_UNMAPPED, 0, count, NULL) == UCS_OK);
-    unmapped = 0;
-    free(large);
-    CHECK(unmapped > 0);
-    unmapped = 0;
-    TEST("t", mmap(NULL, PAGE, PROT_READ, MAP_SHARED | MAP_ANONYMOUS, -1, 0), munmap(ANONYMOUS(PAGE), PAGE));
-    CHECK(unmapped > 0);
-}
-"""
+    assert record(build(HERE / "forked_child.c", "-lucp")).brief() == [("leak", "ucp_context", None, 1)]
 
 
 @pytest.mark.parametrize("linking", [[], ["-Wl,--no-as-needed", "-lucp"]], ids=["dlopen", "linked"])
 def test_ucx_and_leaktrail_both_see_what_is_unmapped(linking):
     """UCX rewrites the code of munmap, for its registration cache."""
-    program = build_text(MEMORY_EVENTS, *linking)
+    program = build(HERE / "memory_events.c", *linking)
     assert execute(program).returncode == 0
     report = record(program)
     assert (report.process.returncode, report.brief()) == (23, [("leak", "mapping", "t", 1)])

@@ -1,5 +1,6 @@
 """libibverbs, loaded by pyverbs' extension modules."""
 
+# Python keeps memory: expect-notes: retained heap any; expect-notes: retained mapping any
 import ctypes
 import unittest
 

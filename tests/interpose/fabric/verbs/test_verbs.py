@@ -10,7 +10,7 @@ import pytest
 from support.expectations import check_expectations
 from support.harness import PYTHON, ROOT, execute, judge, leaktrail, line_in, line_of, need_family, need_program, roles
 from support.ledger import live_handles
-from support.machine import ADDRESS, RDMA_CORE, Machine
+from support.machine import ADDRESS, RDMA_CORE, RDMA_LISTENER, TCP_LISTENER, Machine
 from support.network import shape
 
 HERE = pathlib.Path(__file__).parent
@@ -81,8 +81,9 @@ def machine(tmp_path_factory):
     for name, (server, client) in PAIRS.items():
         need_program(name)
         preload = machine.build(HERE / "rping_race.c", "-shared", "-fPIC") if name == "rping" else ""
-        machine.add_pair(f"{name}-native", server, client, watched=False, preload=preload)
-        machine.add_pair(name, server, client, preload=preload)
+        listener = RDMA_LISTENER if name == "rping" else TCP_LISTENER
+        machine.add_pair(f"{name}-native", server, client, listener, watched=False, preload=preload)
+        machine.add_pair(name, server, client, listener, preload=preload)
     machine.boot()
     return machine
 

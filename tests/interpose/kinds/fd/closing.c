@@ -19,6 +19,7 @@ static void in_time(void)
     ok(fclose(fopen("/dev/null", "r")));
     ok(fclose(fdopen(NULL_FD(), "r")));
     ok(fclose(freopen("/dev/zero", "r", tmpfile())));
+    // expect-notes: exec-inherited fd 1 test=in time
     ok(pclose(popen("exit 0", "r")));
     ok(closedir(opendir(".")));
     ok(closedir(fdopendir(open(".", 0))));

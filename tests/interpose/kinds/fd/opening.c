@@ -58,10 +58,12 @@ static void streams(void)
     TEST("fdopen", CHECK(fdopen(NULL_FD(), "r")));           // expect: leak fd
     TEST("tmpfile", CHECK(tmpfile()));                       // expect: leak fd
     TEST("tmpfile64", CHECK(tmpfile64()));                   // expect: leak fd
-    TEST("popen", fgetc(popen("exit 0", "r")));              // expect: leak process
-    TEST("setmntent", CHECK(setmntent("made", "r")));        // expect: leak fd
-    TEST("opendir", CHECK(opendir(".")));                    // expect: leak fd
-    TEST("fdopendir", CHECK(fdopendir(open(".", 0))));       // expect: leak fd
+    // Its shell inherits what the tests above have leaked.
+    // expect-notes: exec-inherited fd 25
+    TEST("popen", fgetc(popen("exit 0", "r")));        // expect: leak process
+    TEST("setmntent", CHECK(setmntent("made", "r")));  // expect: leak fd
+    TEST("opendir", CHECK(opendir(".")));              // expect: leak fd
+    TEST("fdopendir", CHECK(fdopendir(open(".", 0)))); // expect: leak fd
     TEST("fmemopen", fclose(fmemopen(NULL, 8, "w")));
 }
 

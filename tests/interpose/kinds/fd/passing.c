@@ -147,6 +147,8 @@ static void on_purpose(void)
     void (*const ways[])(int) = {close_it, place, clear_flag, clear_by_ioctl, close_the_rest};
     int fd;
 
+    // A forked child holds a copy of its own when it calls exec.
+    // expect-notes: leak fd 1 test=on purpose
     leaktrail_test_begin("on purpose");
     for (size_t i = 0; i < sizeof ways / sizeof *ways; i++) {
         forked(NULL_FD(), ways[i]);

@@ -42,6 +42,7 @@ int main(void)
     ok(listen(server, 4));
     leaktrail_test_end();
     ok(getsockname(server, (struct sockaddr *)&address, &size));
+    // expect-notes: retained fd 1 test=-
     for (int i = 0; i < 2; i++)
         ok(connect(socket(AF_INET, SOCK_STREAM, 0), (struct sockaddr *)&address, size));
     TEST("accept", ok(accept(server, NULL, NULL)));                   // expect: leak fd

@@ -7,10 +7,11 @@ import re
 import pytest
 
 from support.expectations import check_expectations
-from support.harness import build, build_text, line_in, line_of, need, record
+from support.harness import build, case, line_in, line_of, need, record
 from support.programs import BUILDS, check_program, self_checking_in
 
 HERE = pathlib.Path(__file__).parent
+CASES = HERE / "fd_cases.c"
 
 
 @pytest.mark.parametrize("variant", BUILDS)
@@ -40,8 +41,7 @@ def test_details_name_the_target_and_the_call(tmp_path):
 
 
 def test_a_handle_keeps_its_state_from_the_end_of_its_test():
-    program = build_text('int main(void) { TEST("t", creat("before", 0600)); return rename("before", "after"); }')
-    (finding,) = record(program).failing
+    (finding,) = record(*case(CASES, "rename_after_the_test")).failing
     assert finding["detail"].endswith("/before, opened by creat")
 
 
@@ -57,18 +57,8 @@ def test_brief_opens_on_another_thread_are_not_findings():
 
 
 def test_inherited_descriptors_are_never_findings():
-    program = build_text(
-        """
-        int main(int argc, char **argv)
-        {
-            int fd = atoi(argv[1]), saved = dup(fd);
-            TEST("redirects", dup2(1, fd), dup2(saved, fd));
-            return close(saved);
-        }
-        """
-    )
     with open(os.devnull) as file:
-        report = record(program, str(file.fileno()), pass_fds=[file.fileno()], options=["--strict"])
+        report = record(*case(CASES, "redirect", file.fileno()), pass_fds=[file.fileno()], options=["--strict"])
     report.assert_clean()
 
 
@@ -83,19 +73,6 @@ def test_a_ring_that_is_never_shut_down_is_one_descriptor():
 
 
 def test_a_descriptor_that_a_driver_returned_is_charged_to_its_test():
-    program = build_text(
-        """
-        #include <sys/ioctl.h>
-        static int peer(void)
-        {
-            int master = ok(posix_openpt(O_RDWR | O_NOCTTY)), fd;
-            ok(unlockpt(master));
-            fd = ok(ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY));
-            close(master);
-            return fd;
-        }
-        int main(void) { TEST("closed", close(peer())); TEST("forgotten", peer()); TEST("after", 0); }"""
-    )
-    report = record(program)
+    report = record(*case(CASES, "from_a_driver"))
     assert report.brief() == [("leak", "fd", "forgotten", 1)]
     assert report.failing[0]["detail"].startswith("/dev/pts/") and not report.failing[0]["stack"]

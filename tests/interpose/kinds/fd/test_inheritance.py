@@ -15,8 +15,8 @@ def passed(report):
 def test_only_what_passes_by_mistake_is_noted():
     source = HERE / "passing.c"
     report = record("sh", "-c", 'exec "$0" 7</dev/null', build(source))
-    report.assert_clean()
-    check_expectations(report, source)
+    report.assert_clean(notes=["exec-inherited", "leak"])
+    check_expectations(report, source, also="expect-notes: leak fd 1 test=-")  # the shell's descriptor 7
     assert len(passed(report)) == len(list(expectations(source)))
     found = {finding["test"]: finding for finding in passed(report)}
     assert found["fork"]["detail"] == "anon_inode:[eventfd], opened by eventfd; /bin/true got it as descriptor 3"
@@ -55,6 +55,6 @@ def test_careless():
 """,
     )
     report = record(*PYTEST)
-    report.assert_clean()
+    report.assert_clean(notes=["exec-inherited"])
     (finding,) = passed(report)
     assert finding["test"] == "test_it.py::test_careless" and "careless < test_careless" in finding["site"]

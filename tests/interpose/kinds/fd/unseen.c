@@ -12,6 +12,7 @@ static void with_none_free(void)
 {
     int first = NULL_FD(), last = first;
 
+    // expect-notes: retained fd 1 test=-; expect-notes: failed-acquire fd 1 test=-
     ok(setrlimit(RLIMIT_NOFILE, &(struct rlimit){40, 40}));
     for (int fd; (fd = dup(0)) >= 0;)
         last = fd;

@@ -27,7 +27,8 @@ static void family(void)
     TEST("valloc", use(valloc(15)));                            // expect: leak heap bytes=15
     TEST("pvalloc", use(pvalloc(15)));                          // expect: leak heap bytes=4096
     TEST("strdup", use(strdup("four")));                        // expect: leak heap bytes=5
-    TEST("refused", CHECK(!realloc(use(malloc(17)), huge)));    // expect: leak heap bytes=17
+    // expect-notes: failed-acquire heap 1 test=refused
+    TEST("refused", CHECK(!realloc(use(malloc(17)), huge))); // expect: leak heap bytes=17
     TEST("realloc to nothing", use(realloc(use(malloc(8)), nothing)));
     TEST("freed", free(use(malloc(8))), free(NULL));
     TEST("freed later", block = use(malloc(8)));

@@ -83,9 +83,13 @@ static void removed(void)
     TEST("by rm", IN_CHILD(MEMORY("g")), shell("rm /dev/shm%s", name("g")));
     TEST("by a relative rm", IN_CHILD(SEMAPHORE("h")), shell("cd /dev/shm && rm sem.%s", name("h") + 1));
     TEST("by ipcrm", ipcrm("ipcrm -s %s", SET()));
+    // expect-unwatched: in unwatched, file, left no dump
     TEST("unwatched, file", MEMORY("i"), shell("env -i rm /dev/shm%s", name("i")));
+    // expect-unwatched: in unwatched, set, left no dump
     TEST("unwatched, set", ipcrm("env -i ipcrm -s %s", SET()));
+    // expect-unwatched: in unwatched, messages, left no dump
     TEST("unwatched, messages", ipcrm("env -i ipcrm -q %s", MESSAGES()));
+    // expect-unwatched: in unwatched, attached, left no dump
     TEST("unwatched, attached", use(shmat(number = SEGMENT(), NULL, 0)), ipcrm("env -i ipcrm -m %s", number));
     TEST("unseen, queue", QUEUE("j"), ok(syscall(SYS_mq_unlink, name("j") + 1)));
     TEST("a name that changed hands", MEMORY("k"), IN_CHILD(shm_unlink(name("k")), MEMORY("k")),

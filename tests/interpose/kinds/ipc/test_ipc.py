@@ -10,17 +10,14 @@ import pytest
 
 from support.expectations import check_expectations
 from support.harness import (
-    LEAKTRAIL, PYTEST, PYTHON, SHARED, build, build_text, execute, judge, leaktrail, line_in, line_of, need_program,
+    LEAKTRAIL, PYTEST, PYTHON, SHARED, build, built, case, execute, judge, leaktrail, line_in, line_of, need_program,
     preloaded, record, write,
 )
 
 HERE = pathlib.Path(__file__).parent
+CASES = HERE / "ipc_cases.c"
 SOURCE = HERE / "ipc.c"
 SHM = pathlib.Path("/dev/shm")
-CREATE = """
-#include <sys/shm.h>
-static int create(const char *name) { return close(ok(shm_open(name, O_CREAT | O_RDWR, 0600))); }
-"""
 
 
 @pytest.fixture
@@ -65,16 +62,14 @@ def test_what_the_run_created_and_left_behind_is_a_leak(name):
     "removal", ["rm /dev/shm/$1", "cd /dev/shm; unlink ./$1", "find /dev/shm -maxdepth 1 -name $1 -delete", ":"]
 )
 def test_the_dumps_alone_show_a_removal_after_the_creators_end(name, removal):
-    program = build_text(CREATE + "int main(int n, char **words) { return create(words[1]); }")
-    preloaded("sh", "-c", f"touch $1; {program} $1; rm $1; {removal}", "sh", name)
+    preloaded("sh", "-c", f"touch $1; {built(CASES)} leave $1; rm $1; {removal}", "sh", name)
     assert shm(judge("report", "dumps")) == [("leak", "shm", None, 1)] * (removal == ":")
 
 
 def test_an_unwatched_process_may_remove_it_after_the_creators_end(name):
-    program = build_text(CREATE + "int main(int n, char **words) { return create(words[1]); }")
     # cat ends once the creator has; the shell waits for the remover, which leaves no dump.
-    report = record("sh", "-c", f"{program} $1 | env -i sh -c 'cat; rm /dev/shm/$0' $1", "sh", name)
-    report.assert_clean()
+    report = record("sh", "-c", f"{built(CASES)} leave $1 | env -i sh -c 'cat; rm /dev/shm/$0' $1", "sh", name)
+    report.assert_clean(unwatched=["sh, started by env, left no dump"])
     assert report.tests[None]["acquired"]["shm"] == 1
     next(pathlib.Path("dumps").glob("*-run.ltdump")).unlink()
     assert shm(judge("report", "dumps")) == [("leak", "shm", None, 1)]
@@ -87,29 +82,16 @@ def test_a_system_v_segment_that_outlives_a_system_program():
 
 
 def test_after_a_crash_it_is_held_and_no_leak(name):
-    report = record(build_text(CREATE + "int main(int n, char **words) { create(words[1]); abort(); }"), name)
+    report = record(*case(CASES, "crash", name))
     assert [finding["problem"] for finding in report.failing] == ["crash"]
     (process,) = judge("postmortem", "dumps").data["processes"]
     assert [held["detail"] for held in process["held"]] == [f"POSIX shared memory /{name}, created by shm_open"]
 
 
 def test_the_ledger_does_not_grow_with_objects_that_are_gone(name):
-    program = build_text(
-        CREATE
-        + """
-        int main(int n, char **words)
-        {
-            char path[100];
-            for (int i = atoi(words[2]); i > 0; i--) {
-                snprintf(path, sizeof path, "/dev/shm/%s%d", words[1], i);
-                create(path + 8);
-                ok(i % 2 ? shm_unlink(path + 8) : syscall(SYS_unlinkat, AT_FDCWD, path, 0));
-            }
-        }"""
-    )
     sizes = []
     for count in "300", "3000":
-        record(program, name, count).assert_clean()
+        record(*case(CASES, "churn", name, count)).assert_clean()
         sizes.append(max(path.stat().st_size for path in pathlib.Path("dumps").iterdir()))
     assert sizes[1] < sizes[0] + 2048
 
@@ -163,7 +145,8 @@ def test_a_script_may_leave_it_to_the_resource_tracker(name):
     script = f"from multiprocessing.shared_memory import SharedMemory as S; S('{name}', True, 10).close()"
     # The tracker has the pipe too, so the command lasts until that has ended.
     report = record("sh", "-c", '"$@" 2>&1 | cat', "sh", PYTHON, "-c", script)
-    report.assert_clean()
+    report.assert_clean(notes=["leak"])  # the shell's copy of its stderr
+    assert shm(report) == []
     assert report.tests[None]["acquired"]["shm"] == 1
 
 
@@ -187,20 +170,9 @@ def test_open_mpi_leaves_none(settings):
 
 
 def test_shm_timers_and_passed_descriptors_take_part_in_everything(name):
-    program = build_text(
-        CREATE
-        + """
-        #include <time.h>
-        NOINLINE static void forget(const char *name)
-        {
-            timer_t timer;
-            int fd = NULL_FD();
-            ok(create(name) | timer_create(CLOCK_MONOTONIC, NULL, &timer) | system("") | close(fd));
-        }
-        int main(int n, char **words) { TEST("t", forget(words[1])); }"""
-    )
+    command = case(CASES, "one_of_each")
     expected = [("exec-inherited", "fd", "t", 1), ("leak", "shm", "t", 1), ("leak", "timer", "t", 1)]
-    report = record(program, name + "1", options=["--strict"])
+    report = record(*command, name + "1", options=["--strict"])
     assert report.brief() == expected
     for format in "text", "junit", "sarif", "markdown", "html":
         output = leaktrail("report", "dumps", "--strict", "--format", format).stdout
@@ -209,5 +181,5 @@ def test_shm_timers_and_passed_descriptors_take_part_in_everything(name):
     write("rules", "shm:forget\ntimer:forget\nfd:forget\n")
     assert judge("report", "dumps", "--suppressions", "rules").findings == []
     leaktrail("baseline", "dumps", "--strict", "-o", "accepted")
-    assert record(program, name + "2", run_options=["--baseline", "accepted", "--strict"]).process.returncode == 0
-    assert record(program, name + "3", run_options=["--kinds=-shm,-timer,-fd"]).findings == []
+    assert record(*command, name + "2", run_options=["--baseline", "accepted", "--strict"]).process.returncode == 0
+    assert record(*command, name + "3", run_options=["--kinds=-shm,-timer,-fd"]).findings == []

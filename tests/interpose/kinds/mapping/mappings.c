@@ -54,14 +54,14 @@ static void fixed(void)
     reservation = mmap(NULL, 8 * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     leaktrail_test_begin("committed");
     p = mmap(reservation + PAGE, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
-             0);
-    *(void **)p = use(malloc(8));
+             0);                  // expect: retained mapping note
+    *(void **)p = use(malloc(8)); // expect: retained heap note
     leaktrail_test_end();
 }
 
 int main(void)
 {
-    int fd = ok(open("/proc/self/exe", O_RDONLY));
+    int fd = ok(open("/proc/self/exe", O_RDONLY)); // expect: retained fd test=- note
     char *p;
 
     TEST("lost", use(ANONYMOUS(5000)));                        // expect: leak mapping bytes=8192

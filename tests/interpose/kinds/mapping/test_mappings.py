@@ -4,7 +4,7 @@ import pathlib
 
 import pytest
 
-from support.harness import build_text, record
+from support.harness import build, record
 from support.programs import BUILDS, check_program, self_checking_in
 
 HERE = pathlib.Path(__file__).parent
@@ -17,8 +17,5 @@ def test_program_gives_the_findings_that_it_states(name, variant):
 
 
 def test_mappings_are_judged_without_the_heap():
-    program = build_text(
-        "void **volatile kept;\n"
-        'int main(void) { TEST("lost", use(ANONYMOUS(PAGE))); kept = malloc(8); TEST("held", *kept = ANONYMOUS(1)); }'
-    )
-    assert record(program, run_options=["--kinds", "mapping"]).brief() == [("leak", "mapping", "lost", 1)]
+    report = record(build(HERE / "held_by_a_block.c"), run_options=["--kinds", "mapping"])
+    assert report.brief() == [("leak", "mapping", "lost", 1)]

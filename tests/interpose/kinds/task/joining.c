@@ -90,6 +90,7 @@ static void fail_to_start(void)
 
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, (size_t)1 << 60);
+    // expect-notes: failed-acquire thread 1 test=fails to start
     CHECK(pthread_create(&thread, &attributes, finish, NULL) != 0);
     pthread_attr_destroy(&attributes);
 }

@@ -1,5 +1,6 @@
 """Threads and children, used well and badly."""
 
+# Python keeps memory: expect-notes: retained heap any; expect-notes: retained mapping any
 import asyncio
 import concurrent.futures
 import multiprocessing
@@ -9,6 +10,7 @@ import threading
 
 import pytest
 
+WAITS = {"args": ["sh", "-c", "echo; kill -STOP $$"], "stdout": subprocess.PIPE}
 METHODS = ["fork", "spawn", "forkserver"]
 shared_pool = concurrent.futures.ThreadPoolExecutor(1)
 kept = []
@@ -26,6 +28,10 @@ def test_right_processes(method):
         assert executor.submit(abs, -1).result() == 1
 
 
+# A manager exits while its threads may still hold their connections.
+# expect-notes: leak fd any test=test_right_manager[fork]
+# expect-notes: leak fd any test=test_right_manager[spawn]
+# expect-notes: leak fd any test=test_right_manager[forkserver]
 @pytest.mark.parametrize("method", METHODS)
 def test_right_manager(method):
     with multiprocessing.get_context(method).Manager() as manager:
@@ -46,11 +52,18 @@ def test_right_timer():
     timer.cancel()
 
 
+def once_it_runs(child):
+    """A child that is killed before it has a dump would be listed as unwatched."""
+    with child.stdout:
+        child.stdout.readline()
+    return child
+
+
 def test_right_subprocess():
     subprocess.run(["true"], check=True)
     with pytest.raises(FileNotFoundError):
         subprocess.run(["no-such-program"])
-    with subprocess.Popen(["sleep", "1000"]) as child:
+    with once_it_runs(subprocess.Popen(**WAITS)) as child:
         child.kill()
     with os.popen("echo x") as output:
         assert output.read() == "x\n"
@@ -111,7 +124,8 @@ def test_wrong_daemon_runs_on():
 
 
 def test_wrong_child_runs_on():
-    kept.append(subprocess.Popen(["sleep", "1000"]))  # expect: late-release process by=test_right_kills_it
+    child = subprocess.Popen(**WAITS)  # expect: late-release process by=test_right_kills_it
+    kept.append(once_it_runs(child))
 
 
 def test_right_kills_it():

@@ -47,6 +47,8 @@ int main(void)
 {
     pid_t pid;
 
+    // A child of clone() runs no fork handler, and so has no dump.
+    // expect-unwatched: in reaps, left no dump; expect-unwatched: in reaps, left no dump
     TEST("reaps", reap_in_each_way());
     TEST("ignores", leave_them_to(SIG_IGN, 0));
     TEST("does not wait", leave_them_to(SIG_DFL, SA_NOCLDWAIT));
@@ -55,10 +57,11 @@ int main(void)
 
     TEST("hands on", peek(pid = forked())); // expect: late-release process by=takes
     TEST("takes", exit_status(pid));
-    TEST("fork", peek(forked()));                     // expect: leak process
-    TEST("vfork", peek(vforked("true")));             // expect: leak process
-    TEST("exec fails", peek(vforked("./absent")));    // expect: leak process
-    TEST("posix_spawn", peek(spawned()));             // expect: leak process
+    TEST("fork", peek(forked()));                  // expect: leak process
+    TEST("vfork", peek(vforked("true")));          // expect: leak process
+    TEST("exec fails", peek(vforked("./absent"))); // expect: leak process
+    TEST("posix_spawn", peek(spawned()));          // expect: leak process
+    // expect-unwatched: in clone, left no dump
     TEST("clone", peek(cloned()));                    // expect: leak process
     TEST("forkpty", on_terminal());                   // expect: leak process
     TEST("popen", fgetc(popen("true", "r")));         // expect: leak process
