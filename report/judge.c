@@ -17,25 +17,24 @@ static run_rule *const run_rules[] = {rule_blind_spots, rule_missing_ranks, rule
 /* The postmortem is last, since it lists what the rules have found. */
 static process_rule *const process_stages[] = {
     rule_handles, rule_shm,   rule_exec_inherited, rule_misuse,       rule_failed_acquire,
-    rule_heap,    rule_crash, measure_levels,      postmortem_examine};
+    rule_heap,    rule_crash, levels_measure,      postmortem_examine};
 
 void judge(const struct list *dumps, const struct policy *policy, struct result *result)
 {
     struct collector collector = {.policy = policy, .result = result};
-    const struct lineage lineage = trace_lineage(dumps, result);
-    const struct map shm_fates = match_removals(&lineage.dumps);
-    const struct list accounts = open_accounts(&lineage, &shm_fates, &collector);
-    const struct account *account;
+    const struct lineage lineage = lineage_trace(dumps, result);
+    const struct map shm_fates = shm_match_removals(&lineage.dumps);
+    const struct list accounts = accounts_open(&lineage, &shm_fates, &collector);
 
     for (size_t i = 0; i < COUNT(run_rules); i++)
         run_rules[i](&lineage, policy, result);
-    FOR_EACH(account, accounts) {
-        show_progress("judging processes", account_at, accounts.count);
+    FOR_EACH(const struct account *, account, accounts) {
+        progress_show("judging processes", account_at, accounts.count);
         collector.latest = (struct list){0};
         for (size_t i = 0; i < COUNT(process_stages); i++)
             process_stages[i](account);
     }
-    count_unfreed(&accounts, &collector.losses, result);
-    sort_findings(&result->findings);
-    clear_progress();
+    unfreed_count(&accounts, &collector.losses, result);
+    findings_sort(&result->findings);
+    progress_clear();
 }

@@ -31,7 +31,7 @@ static int dispatch(int argc, char **argv)
     for (size_t i = 0; commands[i]; i++) {
         if (strcmp(name, commands[i]->name) == 0) {
             failure_status = commands[i]->failure_status;
-            parse_arguments(commands[i], argc - 1, argv + 1, &arguments);
+            arguments_parse(commands[i], argc - 1, argv + 1, &arguments);
             return commands[i]->run(&arguments);
         }
     }
@@ -45,7 +45,7 @@ static int dispatch(int argc, char **argv)
         return 0;
     }
     if (*name)
-        fprintf(stderr, "leaktrail: '%s' is no command.\n", printable(name));
+        fprintf(stderr, "leaktrail: '%s' is no command.\n", text_printable(name));
     show_usage(stderr);
     return failure_status;
 }

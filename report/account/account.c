@@ -11,14 +11,14 @@ const struct account *account_of(const struct account *account, const struct dum
     return MAP_GET(&account->collector->accounts, dump);
 }
 
-const struct history *history_of(const struct account *account, uint64_t serial)
+const struct history *account_history(const struct account *account, uint64_t serial)
 {
     return MAP_GET(&account->by_serial, serial);
 }
 
-const struct history *parent_of(const struct account *account, const struct history *history)
+const struct history *account_parent(const struct account *account, const struct history *history)
 {
-    return history_of(account, history->record->parents[0]);
+    return account_history(account, history->record->parents[0]);
 }
 
 uint64_t history_count(const struct history *history)
@@ -28,33 +28,33 @@ uint64_t history_count(const struct history *history)
 
 const struct list *account_stack(const struct account *account, lt_ref stack)
 {
-    return symbolize(account->dump, stack, &account->collector->result->warnings);
+    return stack_symbolize(account->dump, stack, &account->collector->result->warnings);
 }
 
-const struct site *native_site(const struct account *account, lt_ref stack)
+const struct site *account_native_site(const struct account *account, lt_ref stack)
 {
     return site_of(account_stack(account, dump_native_stack(account->dump, stack)), NULL);
 }
 
 const char *account_test(const struct account *account, lt_ref scope)
 {
-    return attempt_in(account->process, scope)->test->name;
+    return process_attempt(account->process, scope)->test->name;
 }
 
-bool is_chargeable(const struct account *account, const struct lt_handle_record *handle)
+bool account_charges(const struct account *account, const struct lt_handle_record *handle)
 {
     return lt_kind_in(&account->dump->header->kinds, handle->kind) &&
-           !(handle->kind == LT_FD && handle->id <= STDERR_FILENO) && !is_inner_handle(account->dump, handle);
+           !(handle->kind == LT_FD && handle->id <= STDERR_FILENO) && !inner_handle(account->dump, handle);
 }
 
-bool notes_retained_memory(const struct account *account, lt_ref scope)
+bool account_notes_retained(const struct account *account, lt_ref scope)
 {
-    return !account->is_bystander && (scope || !account->process->has_scopes);
+    return !account->is_system_or_launcher && (scope || !account->process->has_scopes);
 }
 
 bool account_judges_heap(const struct account *account)
 {
-    return account->dump->header->scan == LT_SCAN_DONE && !was_cut_short(account->process);
+    return account->dump->header->scan == LT_SCAN_DONE && !process_cut_short(account->process);
 }
 
 uint64_t scope_teardown_time(const void *scope)

@@ -19,8 +19,8 @@ struct history {
 struct account {
     const struct process *process;
     const struct dump *dump;
-    const char *excuse;    /* why its findings are only notes, if they are */
-    bool is_bystander;     /* a system program or a launcher */
+    const char *excuse; /* why its findings are only notes, if they are */
+    bool is_system_or_launcher;
     struct list histories; /* in order of acquisition */
     struct map by_serial, folded;
     struct list teardowns;       /* the fixtures that began one, by its time */
@@ -30,21 +30,21 @@ struct account {
 /* Another process's account. */
 const struct account *account_of(const struct account *account, const struct dump *dump);
 /* NULL if the handle's record is gone. */
-const struct history *history_of(const struct account *account, uint64_t serial);
+const struct history *account_history(const struct account *account, uint64_t serial);
 /* The parent that ownership trees show, or NULL. */
-const struct history *parent_of(const struct account *account, const struct history *history);
+const struct history *account_parent(const struct account *account, const struct history *history);
 /* How many resources it stands for. */
 uint64_t history_count(const struct history *history);
 
 const struct list *account_stack(const struct account *account, lt_ref stack);
 /* The site that a heap block would have if it were small. Only large ones have Python frames. */
-const struct site *native_site(const struct account *account, lt_ref stack);
+const struct site *account_native_site(const struct account *account, lt_ref stack);
 /* The test of a scope, or of the process for zero. */
 const char *account_test(const struct account *account, lt_ref scope);
 /* Whether the handle is of a selected kind, and the program's own. */
-bool is_chargeable(const struct account *account, const struct lt_handle_record *handle);
+bool account_charges(const struct account *account, const struct lt_handle_record *handle);
 /* Whether memory that is still reachable is worth a note. */
-bool notes_retained_memory(const struct account *account, lt_ref scope);
+bool account_notes_retained(const struct account *account, lt_ref scope);
 bool account_judges_heap(const struct account *account);
 
 /* The key that `teardowns` is sorted by. */

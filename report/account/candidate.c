@@ -16,14 +16,14 @@ static struct list owners_of(const struct account *account, const struct history
     struct list owners = {0};
     size_t count = 0;
 
-    while (count < MAX_OWNERS && (history = parent_of(account, history)))
+    while (count < MAX_OWNERS && (history = account_parent(account, history)))
         chain[count++] = history;
     while (count > 0)
         list_add(&owners, lt_kind_name(chain[--count]->record->kind));
     return owners;
 }
 
-struct finding finding_for(const struct account *account, const struct history *history)
+struct finding candidate_for(const struct account *account, const struct history *history)
 {
     return (struct finding){.kind = history->record->kind,
                             .count = history_count(history),
@@ -31,7 +31,7 @@ struct finding finding_for(const struct account *account, const struct history *
                             .owners = owners_of(account, history)};
 }
 
-void mark_late(struct finding *finding, const struct lt_scope_record *scope)
+void candidate_mark_late(struct finding *finding, const struct lt_scope_record *scope)
 {
     finding->problem = LATE_RELEASE;
     if (scope->outcome == LT_FAILED || scope->outcome == LT_XFAILED)
@@ -51,30 +51,30 @@ struct related *related_handle(const struct account *account, const char *role,
     struct related *related = related_at(account, role, &handle->acquired);
 
     related->kind = lt_kind_name(handle->kind);
-    related->detail = intern(describe_handle(account, handle));
+    related->detail = intern(handle_text(account, handle));
     return related;
 }
 
-struct related *relate(const struct account *account, struct finding *finding, const char *role,
-                       const struct lt_moment *moment)
+struct related *candidate_relate(const struct account *account, struct finding *finding, const char *role,
+                                 const struct lt_moment *moment)
 {
     list_add(&finding->related, related_at(account, role, moment));
     return finding->related.items[finding->related.count - 1];
 }
 
-void relate_by(const struct account *account, struct finding *finding, const char *action,
-               const struct lt_moment *moment)
+void candidate_relate_by(const struct account *account, struct finding *finding, const char *action,
+                         const struct lt_moment *moment)
 {
-    relate(account, finding, format("%s by", action), moment)->names_agent = true;
+    candidate_relate(account, finding, format("%s by", action), moment)->names_agent = true;
 }
 
-const char *describe_handle(const struct account *account, const struct lt_handle_record *handle)
+const char *handle_text(const struct account *account, const struct lt_handle_record *handle)
 {
     return format("%s%s", handle->detail,
-                  how_acquired(account->dump, handle->kind, handle->detail, handle->acquired.call));
+                  acquisition_text(account->dump, handle->kind, handle->detail, handle->acquired.call));
 }
 
-const char *how_acquired(const struct dump *dump, enum lt_kind kind, const char *detail, lt_ref call)
+const char *acquisition_text(const struct dump *dump, enum lt_kind kind, const char *detail, lt_ref call)
 {
     const char *verb = kind == LT_FD                                  ? "opened"
                        : kind == LT_MAPPING                           ? "mapped"
@@ -87,7 +87,7 @@ const char *how_acquired(const struct dump *dump, enum lt_kind kind, const char 
     return format("%s%s by %s", *detail ? ", " : "", verb, dump_string(dump, call));
 }
 
-const char *how_allocated(const struct dump *dump, const struct lt_heap_total_record *total)
+const char *allocation_text(const struct dump *dump, const struct lt_heap_total_record *total)
 {
     return format("allocated by %s", total->call ? dump_string(dump, total->call) : "malloc");
 }
@@ -101,19 +101,19 @@ const char *error_text(int error)
                      : format("status %d", error);
 }
 
-struct finding *submit(const struct account *account, struct finding *finding, struct target target,
-                       const struct lt_moment *acquired, const char *suffix)
+struct finding *candidate_submit(const struct account *account, struct finding *finding, struct target target,
+                                 const struct lt_moment *acquired, const char *suffix)
 {
     const struct lt_scope_record *scope = dump_record(account->dump, acquired->scope);
-    const struct attempt *attempt = attempt_in(account->process, acquired->scope);
+    const struct attempt *attempt = process_attempt(account->process, acquired->scope);
 
     finding->test = attempt->test->name;
     finding->stack = account_stack(account, acquired->stack);
     finding->site = site_with_blockers(site_of(finding->stack, target.type), &finding->blockers);
     if (finding->kind == LT_HEAP && dump_native_stack(account->dump, acquired->stack) != acquired->stack)
-        finding->native = native_site(account, acquired->stack);
-    if (suppress(account->collector, finding, target.text, dump_string(account->dump, acquired->call),
-                 &attempt->allowed))
+        finding->native = account_native_site(account, acquired->stack);
+    if (suppressions_hide(account->collector, finding, target.text,
+                          dump_string(account->dump, acquired->call), &attempt->allowed))
         return NULL;
     finding->detail = intern(format("%s%s", target.text, suffix));
     finding->outcome = scope ? scope->outcome : LT_OUTCOME_UNKNOWN;
@@ -122,17 +122,18 @@ struct finding *submit(const struct account *account, struct finding *finding, s
     /* A process is excused only for what its end cleans up. */
     if (!finding->excuse && !lt_kind_has(finding->kind, LT_LIBRARY_OBJECTS) && finding->kind != LT_SHM)
         finding->excuse = account->excuse;
-    return collect(account->collector, finding, attempt, dump_place(account->dump)->rank);
+    return collector_add(account->collector, finding, attempt, dump_place(account->dump)->rank);
 }
 
-struct finding *submit_handle(const struct account *account, const struct history *history,
-                              struct finding *finding, lt_ref scope, const char *suffix)
+struct finding *candidate_submit_handle(const struct account *account, const struct history *history,
+                                        struct finding *finding, lt_ref scope, const char *suffix)
 {
     const struct lt_handle_record *handle = history->record;
     struct lt_moment acquired = handle->acquired;
 
     acquired.scope = scope;
-    return submit(account, finding, history->target, &acquired,
-                  format("%s%s%s", how_acquired(account->dump, handle->kind, handle->detail, acquired.call),
-                         suffix, folded_text(&account->folded, handle)));
+    return candidate_submit(
+        account, finding, history->target, &acquired,
+        format("%s%s%s", acquisition_text(account->dump, handle->kind, handle->detail, acquired.call), suffix,
+               folded_text(&account->folded, handle)));
 }

@@ -26,15 +26,13 @@ static bool same_lines(const struct list *a, const struct list *b)
 static void add_other_line(struct finding *finding, const struct finding *seen)
 {
 
-    const struct related *related;
-
     if (finding->related.count >= MAX_RELATED || problem_is(finding->problem, IS_FATAL) ||
         same_lines(finding->stack, seen->stack))
         return;
-    FOR_EACH(related, finding->related)
+    FOR_EACH(const struct related *, related, finding->related)
         if (related->is_other_line && same_lines(related->stack, seen->stack))
             return;
-    add_related(finding, "also acquired", finding->test, seen->stack)->is_other_line = true;
+    finding_add_related(finding, "also acquired", finding->test, seen->stack)->is_other_line = true;
 }
 
 static void count_on_rank(struct collector *collector, struct finding *finding, const struct attempt *attempt,
@@ -43,21 +41,21 @@ static void count_on_rank(struct collector *collector, struct finding *finding, 
     const uintptr_t key[] = {(uintptr_t)finding, (uintptr_t)attempt, (uintptr_t)rank};
     uint64_t *sum = MAP_OBJECT(&collector->sums, key, uint64_t);
 
-    add_rank(&finding->ranks, rank);
+    ranks_add(&finding->ranks, rank);
     *sum += count;
     finding->per_rank = MAX(finding->per_rank, *sum);
 }
 
-bool would_fail(const struct policy *policy, enum problem problem, const char *excuse)
+bool policy_fails(const struct policy *policy, enum problem problem, const char *excuse)
 {
     return policy->strict || (policy->failing & 1U << problem && !excuse);
 }
 
-struct finding *collect(struct collector *collector, const struct finding *seen,
-                        const struct attempt *attempt, int32_t rank)
+struct finding *collector_add(struct collector *collector, const struct finding *seen,
+                              const struct attempt *attempt, int32_t rank)
 {
     const struct policy *policy = collector->policy;
-    bool fails = would_fail(policy, seen->problem, seen->excuse);
+    bool fails = policy_fails(policy, seen->problem, seen->excuse);
     const uintptr_t key[] = {seen->problem, seen->kind, (uintptr_t)attempt->test, (uintptr_t)seen->site->text,
                              fails};
     struct finding *finding = MAP_OBJECT(&collector->groups, key, struct finding);
@@ -76,8 +74,8 @@ struct finding *collect(struct collector *collector, const struct finding *seen,
     finding->runs += !sum->count && !sum->bytes;
     /* Only from one run of the test: addresses and ports differ between runs. */
     if (finding->runs <= 1)
-        add_detail(finding, seen->detail);
-    if (policy->autopsies)
+        finding_add_detail(finding, seen->detail);
+    if (policy->postmortems)
         list_add(&collector->latest, finding);
     sum->count += seen->count;
     sum->bytes += seen->bytes;

@@ -16,9 +16,9 @@ struct collector {
     struct list losses; /* see unfreed.h */
 };
 
-bool would_fail(const struct policy *policy, enum problem problem, const char *excuse);
+bool policy_fails(const struct policy *policy, enum problem problem, const char *excuse);
 
 /* `seen` has a problem, kind, site, stack, count and what else is known. It is copied if it is the first.
  * Returns that copy. */
-struct finding *collect(struct collector *collector, const struct finding *seen,
-                        const struct attempt *attempt, int32_t rank);
+struct finding *collector_add(struct collector *collector, const struct finding *seen,
+                              const struct attempt *attempt, int32_t rank);

@@ -10,15 +10,14 @@ static bool is_dependency(const struct dump *dump, const struct lt_module_record
                           const uint64_t *callers, size_t count)
 {
     const char *path = dump_string(dump, module->path);
-    const struct lt_module_record *other;
 
     for (size_t i = 0; i < count; i++)
         if (dump_module(dump, callers[i]) == module)
             return false;
-    FOR_EACH(other, dump->records[LT_MODULE]) {
+    FOR_EACH(const struct lt_module_record *, other, dump->records[LT_MODULE]) {
         const char *other_path = dump_string(dump, other->path);
 
-        if (is_fabric_library(dump, other) && strcmp(directory_of(other_path), directory_of(path)) == 0)
+        if (module_is_fabric(dump, other) && strcmp(path_directory(other_path), path_directory(path)) == 0)
             return true;
     }
     return false;
@@ -36,7 +35,7 @@ static const struct role *role_of(const struct dump *dump, const struct lt_modul
 
     if (!role->known)
         *role = (struct role){true, module->flags & (LT_MODULE_PROGRAM | LT_MODULE_INTERPRETER),
-                              module_origin(dump, module) == PROJECT && !is_fabric_library(dump, module),
+                              origin_of_module(dump, module) == PROJECT && !module_is_fabric(dump, module),
                               lt_known(LT_BY_FILE_NAME, path, LT_IS_UNHOOKED_ACQUIRER),
                               lt_known(LT_BY_FILE_NAME, path, LT_IS_CUDA_RUNTIME)};
     return role;
@@ -47,7 +46,7 @@ enum acquirer {
     UNDECIDED,
     THE_PROGRAM, /* perhaps in a callback */
     A_LIBRARY,
-    A_KEEPER, /* a library that needs no hook to say that it acquires for itself */
+    A_KEEPER, /* a library whose acquisitions are its own even outside a tracked call */
 };
 
 static enum acquirer acquirer_in(const struct dump *dump, lt_ref stack, bool of_cuda)
@@ -71,7 +70,7 @@ static enum acquirer acquirer_in(const struct dump *dump, lt_ref stack, bool of_
     return A_LIBRARY;
 }
 
-bool is_inner_call(const struct dump *dump, lt_ref owner, lt_ref stack, lt_ref call)
+bool inner_by_call(const struct dump *dump, lt_ref owner, lt_ref stack, lt_ref call)
 {
     static struct map known[2];
     bool of_cuda = lt_known(LT_BY_FUNCTION, dump_string(dump, call), LT_IS_CUDA_CALL);
@@ -83,16 +82,16 @@ bool is_inner_call(const struct dump *dump, lt_ref owner, lt_ref stack, lt_ref c
     return *acquirer == A_KEEPER || (owner && *acquirer == A_LIBRARY);
 }
 
-bool is_inner(const struct dump *dump, lt_ref owner, lt_ref stack)
+bool inner_by_stack(const struct dump *dump, lt_ref owner, lt_ref stack)
 {
-    return is_inner_call(dump, owner, stack, 0);
+    return inner_by_call(dump, owner, stack, 0);
 }
 
-bool is_inner_handle(const struct dump *dump, const struct lt_handle_record *handle)
+bool inner_handle(const struct dump *dump, const struct lt_handle_record *handle)
 {
     return handle->flags & LT_TAKEN_OVER ||
            (!(handle->flags & LT_CALLED_BACK) &&
-            is_inner_call(dump, handle->owner, handle->acquired.stack, handle->acquired.call));
+            inner_by_call(dump, handle->owner, handle->acquired.stack, handle->acquired.call));
 }
 
 static struct folded *folded_under(struct map *folded, lt_ref owner, lt_ref scope)
@@ -102,24 +101,22 @@ static struct folded *folded_under(struct map *folded, lt_ref owner, lt_ref scop
     return MAP_OBJECT(folded, key, struct folded);
 }
 
-struct map fold_inner(const struct dump *dump, const struct list *handles)
+struct map folded_sum(const struct dump *dump, const struct list *handles)
 {
-    const struct lt_heap_total_record *total;
-    const struct lt_handle_record *handle;
     struct map folded = {0};
 
-    FOR_EACH(handle, *handles) {
+    FOR_EACH(const struct lt_handle_record *, handle, *handles) {
         struct folded *sum;
 
-        if (handle->state != LT_LIVE || !handle->owner || !is_inner_handle(dump, handle))
+        if (handle->state != LT_LIVE || !handle->owner || !inner_handle(dump, handle))
             continue;
         sum = folded_under(&folded, handle->owner, handle->acquired.scope);
         sum->descriptors += handle->kind == LT_FD;
         sum->objects += lt_kind_has(handle->kind, LT_LIBRARY_OBJECTS);
         sum->bytes += handle->flags & LT_COUNTED ? 0 : handle->bytes;
     }
-    FOR_EACH(total, dump->records[LT_HEAP_TOTAL])
-        if (total->live.count && total->owner && is_inner(dump, total->owner, total->stack))
+    FOR_EACH(const struct lt_heap_total_record *, total, dump->records[LT_HEAP_TOTAL])
+        if (total->live.count && total->owner && inner_by_stack(dump, total->owner, total->stack))
             folded_under(&folded, total->owner, total->scope)->bytes += total->live.bytes;
     return folded;
 }
@@ -133,10 +130,10 @@ const char *folded_text(const struct map *folded, const struct lt_handle_record 
     if (!sum || handle->state != LT_LIVE)
         return "";
     if (sum->objects)
-        list_add(&parts, counted(sum->objects, "object"));
+        list_add(&parts, text_counted(sum->objects, "object"));
     if (sum->descriptors)
-        list_add(&parts, counted(sum->descriptors, "descriptor"));
+        list_add(&parts, text_counted(sum->descriptors, "descriptor"));
     if (sum->bytes)
-        list_add(&parts, counted(sum->bytes, "byte"));
-    return parts.count ? format("; inside it: %s", join(&parts, parts.count, ", ")) : "";
+        list_add(&parts, text_counted(sum->bytes, "byte"));
+    return parts.count ? format("; inside it: %s", text_join(&parts, ", ")) : "";
 }

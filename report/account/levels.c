@@ -14,13 +14,11 @@ struct change {
  */
 static void add_handles(struct list *changes, const struct account *account)
 {
-    const struct history *history;
-
-    FOR_EACH(history, account->histories) {
+    FOR_EACH(const struct history *, history, account->histories) {
         const struct lt_handle_record *handle = history->record;
         uint64_t count = history_count(history);
 
-        if ((handle->state != LT_LIVE && !(handle->flags & LT_OUTLIVED)) || !is_chargeable(account, handle))
+        if ((handle->state != LT_LIVE && !(handle->flags & LT_OUTLIVED)) || !account_charges(account, handle))
             continue;
         list_add(changes, COPY((struct change){handle->acquired.time, count, .kind = handle->kind}));
         if (handle->state != LT_LIVE)
@@ -33,13 +31,12 @@ static void add_handles(struct list *changes, const struct account *account)
 static void add_heap(struct list *changes, const struct process *process)
 {
     const struct dump *dump = process->dump;
-    const struct lt_heap_total_record *total;
 
-    FOR_EACH(total, dump->records[LT_HEAP_TOTAL]) {
+    FOR_EACH(const struct lt_heap_total_record *, total, dump->records[LT_HEAP_TOTAL]) {
         const struct lt_scope_record *scope = dump_record(dump, total->scope);
 
         if (total->live.count && (scope || !process->has_scopes) &&
-            !is_inner(dump, total->owner, total->stack))
+            !inner_by_stack(dump, total->owner, total->stack))
             list_add(changes, COPY((struct change){scope ? scope->began : 0, total->live.count,
                                                    total->live.bytes, .kind = LT_HEAP}));
     }
@@ -50,27 +47,25 @@ static uint64_t time_of(const void *change)
     return ((const struct change *)change)->time;
 }
 
-void measure_levels(const struct account *account)
+void levels_measure(const struct account *account)
 {
     const struct process *process = account->process;
     uint64_t live[LT_KIND_COUNT] = {0}, bytes = 0;
-    const struct lt_scope_record *scope;
-    const struct change *change;
     struct list changes = {0};
     struct test *test;
 
-    if (!is_test_process(process) || account->is_bystander)
+    if (!process_is_test(process) || account->is_system_or_launcher)
         return;
     add_handles(&changes, account);
     add_heap(&changes, process);
-    FOR_EACH(scope, account->dump->records[LT_SCOPE])
-        list_add(&changes,
-                 COPY((struct change){scope->ended ? scope->ended : UINT64_MAX,
-                                      .test = attempt_in(process, dump_ref(account->dump, scope))->test}));
+    FOR_EACH(const struct lt_scope_record *, scope, account->dump->records[LT_SCOPE])
+        list_add(&changes, COPY((struct change){
+                               scope->ended ? scope->ended : UINT64_MAX,
+                               .test = process_attempt(process, dump_ref(account->dump, scope))->test}));
     if (!process->has_scopes)
         list_add(&changes, COPY((struct change){UINT64_MAX, .test = process->attempt->test}));
     list_sort_by(&changes, time_of);
-    FOR_EACH(change, changes) {
+    FOR_EACH(const struct change *, change, changes) {
         live[change->kind] += change->count;
         bytes += change->bytes;
         if (!change->test)

@@ -4,4 +4,4 @@
 #include "account/account.h"
 
 /* Raises `live` and `live_bytes` of the process's tests to what its ledger shows. */
-void measure_levels(const struct account *account);
+void levels_measure(const struct account *account);

@@ -36,11 +36,9 @@ static uint64_t serial_of(const void *history)
 
 static void add_histories(struct account *account, const struct map *shm_fates)
 {
-    const struct lt_handle_record *record;
-    const struct lt_event_record *event;
     struct list handles = {0};
 
-    FOR_EACH(record, account->dump->records[LT_HANDLE]) {
+    FOR_EACH(const struct lt_handle_record *, record, account->dump->records[LT_HANDLE]) {
         const struct shm_fate *fate = MAP_GET(shm_fates, record);
 
         if (record->state == LT_UNUSED)
@@ -49,23 +47,21 @@ static void add_histories(struct account *account, const struct map *shm_fates)
         list_add(&handles, record);
         add_piece(account, record, fate);
     }
-    account->folded = fold_inner(account->dump, &handles);
+    account->folded = folded_sum(account->dump, &handles);
     list_sort_by(&account->histories, serial_of);
-    FOR_EACH(event, account->dump->records[LT_EVENT]) {
+    FOR_EACH(const struct lt_event_record *, event, account->dump->records[LT_EVENT]) {
         struct history *history = MAP_GET(&account->by_serial, event->subject);
 
         if (history && !history->events[event->type])
             history->events[event->type] = event;
-        if (history && event->type == LT_BLOCKED_BY && history_of(account, event->other))
-            list_add(&history->blockers, history_of(account, event->other));
+        if (history && event->type == LT_BLOCKED_BY && account_history(account, event->other))
+            list_add(&history->blockers, account_history(account, event->other));
     }
 }
 
 static void add_teardowns(struct account *account)
 {
-    const struct lt_scope_record *scope;
-
-    FOR_EACH(scope, account->dump->records[LT_SCOPE])
+    FOR_EACH(const struct lt_scope_record *, scope, account->dump->records[LT_SCOPE])
         if (scope->teardown)
             list_add(&account->teardowns, scope);
     list_sort_by(&account->teardowns, scope_teardown_time);
@@ -73,23 +69,18 @@ static void add_teardowns(struct account *account)
 
 static bool runs_project_code(const struct dump *dump)
 {
-    const struct lt_python_frame_record *frame;
-    const struct lt_module_record *module;
-
-    FOR_EACH(module, dump->records[LT_MODULE])
-        if (module_origin(dump, module) == PROJECT)
+    FOR_EACH(const struct lt_module_record *, module, dump->records[LT_MODULE])
+        if (origin_of_module(dump, module) == PROJECT)
             return true;
-    FOR_EACH(frame, dump->records[LT_PYTHON_FRAME])
-        if (python_origin(dump_string(dump, frame->file)) == PROJECT)
+    FOR_EACH(const struct lt_python_frame_record *, frame, dump->records[LT_PYTHON_FRAME])
+        if (origin_of_python(dump_string(dump, frame->file)) == PROJECT)
             return true;
     return false;
 }
 
 static bool is_manager(const struct dump *dump)
 {
-    const struct lt_python_frame_record *frame;
-
-    FOR_EACH(frame, dump->records[LT_PYTHON_FRAME])
+    FOR_EACH(const struct lt_python_frame_record *, frame, dump->records[LT_PYTHON_FRAME])
         if (lt_known(LT_BY_PYTHON_FILE, dump_string(dump, frame->file), LT_IS_MANAGER) &&
             lt_known(LT_BY_PYTHON_FUNCTION, dump_string(dump, frame->function), LT_IS_MANAGER))
             return true;
@@ -104,28 +95,27 @@ static void find_excuse(struct account *account)
 
     if (process->has_scopes)
         return;
-    of_system = is_system_path(process->program) && !runs_project_code(account->dump);
+    of_system = path_is_system(process->program) && !runs_project_code(account->dump);
     if (lt_known(LT_BY_FILE_NAME, process->program, LT_IS_RANK_LAUNCHER) ||
         (process->is_whole_test &&
          (process->has_tests_below || (of_system && account->dump->records[LT_SPAWN].count))))
         account->excuse = "in a command that only launches the tests";
     else if (!process->is_whole_test && of_system)
         account->excuse = "in a system program";
-    account->is_bystander = account->excuse != NULL;
+    account->is_system_or_launcher = account->excuse != NULL;
     if (!account->excuse && is_manager(account->dump))
         account->excuse = "in a multiprocessing manager, which exits with its threads at work";
     if (!account->excuse && header->flags & LT_FORKED && header->end != LT_END_EXIT &&
-        !was_cut_short(process))
+        !process_cut_short(process))
         account->excuse = "in a forked child that ended by _exit or exec";
 }
 
-struct list open_accounts(const struct lineage *lineage, const struct map *shm_fates,
+struct list accounts_open(const struct lineage *lineage, const struct map *shm_fates,
                           struct collector *collector)
 {
-    const struct process *process;
     struct list accounts = {0};
 
-    FOR_EACH(process, lineage->processes) {
+    FOR_EACH(const struct process *, process, lineage->processes) {
         struct account *account = MAP_OBJECT(&collector->accounts, process->dump, struct account);
 
         *account = (struct account){process, process->dump, .collector = collector};

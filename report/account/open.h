@@ -4,5 +4,5 @@
 #include "account/collect.h"
 
 /* One for each process, but for those that GoogleTest started to see them die. */
-struct list open_accounts(const struct lineage *lineage, const struct map *shm_fates,
+struct list accounts_open(const struct lineage *lineage, const struct map *shm_fates,
                           struct collector *collector);

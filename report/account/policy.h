@@ -7,7 +7,7 @@ struct policy {
     unsigned failing; /* a bit for each problem */
     bool strict;      /* notes fail too */
     bool fail_on_unwatched;
-    bool one_rank;  /* the job's other ranks are judged elsewhere */
-    bool autopsies; /* are wanted too */
+    bool one_rank;    /* the job's other ranks are judged elsewhere */
+    bool postmortems; /* are wanted too */
     struct list suppressions;
 };

@@ -44,26 +44,22 @@ static void settle(struct map *fates, const struct step *creation, const struct 
         fate->handle.flags &= ~LT_OUTLIVED;
 }
 
-struct map match_removals(const struct list *dumps)
+struct map shm_match_removals(const struct list *dumps)
 {
-    const struct lt_removal_record *removal;
-    const struct lt_handle_record *handle;
-    struct list names = {0}, *steps;
+    struct list names = {0};
     struct map by_name = {0}, fates = {0};
-    const struct dump *dump;
-    const struct step *step;
 
-    FOR_EACH(dump, *dumps) {
-        FOR_EACH(handle, dump->records[LT_HANDLE])
+    FOR_EACH(const struct dump *, dump, *dumps) {
+        FOR_EACH(const struct lt_handle_record *, handle, dump->records[LT_HANDLE])
             if (handle->state != LT_UNUSED && handle->kind == LT_SHM)
                 add_step(&by_name, &names, handle->id, (struct step){dump, &handle->acquired, handle});
-        FOR_EACH(removal, dump->records[LT_REMOVAL])
+        FOR_EACH(const struct lt_removal_record *, removal, dump->records[LT_REMOVAL])
             if (removal->key)
                 add_step(&by_name, &names, removal->key, (struct step){dump, &removal->moment, NULL});
     }
-    FOR_EACH(steps, names) {
+    FOR_EACH(struct list *, steps, names) {
         list_sort_by(steps, time_of);
-        FOR_EACH(step, *steps)
+        FOR_EACH(const struct step *, step, *steps)
             if (step->created && step_at + 1 < steps->count)
                 settle(&fates, step, steps->items[step_at + 1]);
     }

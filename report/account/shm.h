@@ -11,4 +11,4 @@ struct shm_fate {
 };
 
 /* Gives the fates, by the address of the creator's record. */
-struct map match_removals(const struct list *dumps);
+struct map shm_match_removals(const struct list *dumps);

@@ -42,7 +42,7 @@ static const char *parse_exact_rule(const char *text, struct rule *rule)
         json_object_set_new(object, "test", json_null());
     error = json_object_get(object, "count")
                 ? "a rule hides any count; give a baseline with --baseline, or remove \"count\""
-                : parse_identity(object, &rule->exact);
+                : identity_parse(object, &rule->exact);
     json_decref(object);
     return error;
 }
@@ -59,7 +59,7 @@ static const char *parse_rule(char *text, struct rule *rule)
         return "expected KIND:PATTERN, as in leak:parse_* or fd:open_log";
     while (length && isblank((unsigned char)text[length - 1]))
         length--;
-    kind = lower_case(copy_text(text, length));
+    kind = text_lower(text_copy(text, length));
     if (strcmp(kind, "leak") == 0)
         lt_kinds_change(&rule->kinds, "heap", strlen("heap"), true);
     else if (!lt_kinds_change(&rule->kinds, kind, length, true))
@@ -69,18 +69,17 @@ static const char *parse_rule(char *text, struct rule *rule)
     return *rule->pattern ? NULL : "the pattern is empty; write * to match everything";
 }
 
-const char *read_suppressions(const char *path, struct list *rules)
+const char *suppressions_read(const char *path, struct list *rules)
 {
     struct list lines = {0};
-    const char *error = read_lines(path, &lines);
-    const struct line *line;
+    const char *error = file_read_lines(path, &lines);
 
     if (error)
         return error;
-    FOR_EACH(line, lines) {
+    FOR_EACH(const struct line *, line, lines) {
         struct rule *rule = NEW(struct rule);
 
-        if (starts_with(line->text, SUPPRESSIONS_VERSION_LINE) &&
+        if (text_starts(line->text, SUPPRESSIONS_VERSION_LINE) &&
             strtol(line->text + strlen(SUPPRESSIONS_VERSION_LINE), NULL, 10) > SUPPRESSIONS_VERSION)
             error = "this file is from a newer leaktrail";
         else if (*line->text != '#' && !(error = parse_rule(line->text, rule)))
@@ -93,11 +92,9 @@ const char *read_suppressions(const char *path, struct list *rules)
 
 static bool stack_matches(const struct rule *rule, const struct list *stack)
 {
-    const struct frame *frame;
-
-    FOR_EACH(frame, *stack)
-        if (matches_pattern(rule->pattern, frame->function) || matches_pattern(rule->pattern, frame->name) ||
-            matches_pattern(rule->pattern, frame->file) || matches_pattern(rule->pattern, frame->module))
+    FOR_EACH(const struct frame *, frame, *stack)
+        if (pattern_matches(rule->pattern, frame->function) || pattern_matches(rule->pattern, frame->name) ||
+            pattern_matches(rule->pattern, frame->file) || pattern_matches(rule->pattern, frame->module))
             return true;
     return false;
 }
@@ -105,46 +102,42 @@ static bool stack_matches(const struct rule *rule, const struct list *stack)
 /* Only --bpf gives such a resource a stack, and a rule for its target must hold with and without that. */
 static bool no_hook_saw(const struct finding *finding, const char *call)
 {
-    return !finding->stack->count || (call && starts_with(call, "SYS_"));
+    return !finding->stack->count || (call && text_starts(call, "SYS_"));
 }
 
 static bool rule_matches(const struct rule *rule, const struct finding *finding, const char *target,
                          const char *call)
 {
-    const struct related *related;
-
     if (!rule->pattern)
         return finding->kind == rule->exact.kind && finding->site->text == rule->exact.site->text &&
                finding->problem == rule->exact.problem &&
                (rule->any_test || finding->test == rule->exact.test);
     if (!lt_kind_in(&rule->kinds, finding->kind))
         return false;
-    FOR_EACH(related, finding->related)
+    FOR_EACH(const struct related *, related, finding->related)
         if (problem_is(finding->problem, IS_WRONG_RELEASE) && stack_matches(rule, related->stack))
             return true;
-    if (no_hook_saw(finding, call) && matches_pattern(rule->pattern, target))
+    if (no_hook_saw(finding, call) && pattern_matches(rule->pattern, target))
         return true;
     if (!finding->stack->count)
-        return matches_pattern(rule->pattern, finding->site->text);
-    return stack_matches(rule, finding->stack) || matches_pattern(rule->pattern, call);
+        return pattern_matches(rule->pattern, finding->site->text);
+    return stack_matches(rule, finding->stack) || pattern_matches(rule->pattern, call);
 }
 
 static bool built_in_matches(const struct built_in *rule, const struct finding *finding, const char *target,
                              const char *call)
 {
-    const struct frame *frame;
-
     if (rule->kind != finding->kind ||
         !(rule->only_retained ? finding->problem == RETAINED : problem_is(finding->problem, IS_HELD)))
         return false;
     if (!rule->function)
-        return no_hook_saw(finding, call) && matches_pattern(rule->place, target);
-    FOR_EACH(frame, *finding->stack) {
+        return no_hook_saw(finding, call) && pattern_matches(rule->place, target);
+    FOR_EACH(const struct frame *, frame, *finding->stack) {
         if (frame->origin == PROJECT || frame_at == rule->depth)
             break;
-        if (matches_pattern(rule->place, frame->python ? frame->file : frame->module) &&
-            (matches_pattern(rule->function, frame->name) ||
-             matches_pattern(rule->function, frame->exported)))
+        if (pattern_matches(rule->place, frame->python ? frame->file : frame->module) &&
+            (pattern_matches(rule->function, frame->name) ||
+             pattern_matches(rule->function, frame->exported)))
             return true;
     }
     return false;
@@ -161,12 +154,10 @@ static bool hide(struct collector *collector, const struct finding *finding, con
     return true;
 }
 
-bool suppress(struct collector *collector, const struct finding *finding, const char *target,
-              const char *call, const struct lt_kind_set *allowed)
+bool suppressions_hide(struct collector *collector, const struct finding *finding, const char *target,
+                       const char *call, const struct lt_kind_set *allowed)
 {
-    const struct rule *rule;
-
-    FOR_EACH(rule, collector->policy->suppressions)
+    FOR_EACH(const struct rule *, rule, collector->policy->suppressions)
         if (rule_matches(rule, finding, target, call))
             return hide(collector, finding, rule, rule->line, NULL);
     for (const struct built_in *row = built_ins; row < built_ins + COUNT(built_ins); row++)

@@ -4,9 +4,9 @@
 #include "account/collect.h"
 
 /* Adds a file's rules to the list. Returns NULL, or an error with the file and line. */
-const char *read_suppressions(const char *path, struct list *rules);
+const char *suppressions_read(const char *path, struct list *rules);
 
 /* Whether a rule hides the finding, which is then counted in the result. `call` acquired it, and may be NULL.
  * `allowed` has the kinds that its test is marked as leaking. */
-bool suppress(struct collector *collector, const struct finding *finding, const char *target,
-              const char *call, const struct lt_kind_set *allowed);
+bool suppressions_hide(struct collector *collector, const struct finding *finding, const char *target,
+                       const char *call, const struct lt_kind_set *allowed);

@@ -14,10 +14,10 @@ static const struct list no_stack;
 
 static const struct history *subject_of(const struct account *account, uint64_t subject)
 {
-    const struct history *history, *found = NULL;
+    const struct history *found = NULL;
     bool is_descriptor = subject <= INT_MAX;
 
-    FOR_EACH(history, account->histories) {
+    FOR_EACH(const struct history *, history, account->histories) {
         const struct lt_handle_record *handle = history->record;
 
         if (subject && handle->state == LT_LIVE && handle->id == subject - is_descriptor &&
@@ -39,9 +39,7 @@ static bool is_child(const struct lt_handle_record *handle, const struct lt_hand
 static void add_surplus(const struct account *account, const struct lt_handle_record *cq,
                         struct pending_call *call, struct list *awaited)
 {
-    const struct lt_misuse_record *misuse;
-
-    FOR_EACH(misuse, account->dump->records[LT_MISUSE]) {
+    FOR_EACH(const struct lt_misuse_record *, misuse, account->dump->records[LT_MISUSE]) {
         if (misuse->state != LT_CONFIRMED || misuse->type != LT_ACKNOWLEDGED_SURPLUS ||
             misuse->id != cq->id || misuse->moment.time < cq->acquired.time)
             continue;
@@ -55,10 +53,9 @@ static void add_surplus(const struct account *account, const struct lt_handle_re
 static void add_children(const struct account *account, const struct lt_handle_record *parent,
                          struct pending_call *call)
 {
-    const struct history *history;
     struct list awaited = {0};
 
-    FOR_EACH(history, account->histories) {
+    FOR_EACH(const struct history *, history, account->histories) {
         const struct lt_handle_record *child = history->record;
         bool is_awaited = lt_kind_parent_rule(child->kind) == LT_PARENT_WAITS;
 
@@ -67,14 +64,14 @@ static void add_children(const struct account *account, const struct lt_handle_r
         call->children++;
         if (is_awaited && awaited.count < MAX_CHILDREN)
             list_add(&awaited, child->flags & LT_COUNTED
-                                   ? counted(child->bytes, "unacknowledged completion event")
+                                   ? text_counted(child->bytes, "unacknowledged completion event")
                                    : format("%s to be acknowledged", child->detail));
         if (call->related.count < MAX_CHILDREN)
             list_add(&call->related,
                      related_handle(account, is_awaited ? "it waits for" : "it still had", child));
     }
     add_surplus(account, parent, call, &awaited);
-    call->waits_for = awaited.count ? intern(join(&awaited, awaited.count, ", and for ")) : NULL;
+    call->waits_for = awaited.count ? intern(text_join(&awaited, ", and for ")) : NULL;
 }
 
 static struct pending_call *describe_call(const struct account *account, const struct lt_pending_call *record)
@@ -127,10 +124,9 @@ static void add_calls(const struct account *account, struct roster *roster,
 
 static int rank(const struct thread *thread)
 {
-    const struct pending_call *call;
     int rank = thread->crashed ? 8 : thread->runs_test ? 2 : 0;
 
-    FOR_EACH(call, thread->calls)
+    FOR_EACH(const struct pending_call *, call, thread->calls)
         rank |= call->waits_for ? 7 : call->stack->count ? 4 : 1;
     return rank;
 }
@@ -143,26 +139,24 @@ static int by_rank(const void *a, const void *b)
 struct list threads_of(const struct account *account)
 {
     const struct process *process = account->process;
-    const struct lt_scope_record *scope = dump_record(account->dump, last_scope(process));
-    const struct lt_waiting_record *waiting;
-    const struct lt_thread_record *record;
-    const struct lt_crash_record *crash;
+    const struct lt_scope_record *scope = dump_record(account->dump, process_last_scope(process));
     struct roster roster = {0};
-    struct thread *thread;
 
-    FOR_EACH(record, account->dump->records[LT_THREAD])
+    FOR_EACH(const struct lt_thread_record *, record, account->dump->records[LT_THREAD])
         if (record->id && (record->depth || record->heap_call))
             add_calls(account, &roster, record);
-    FOR_EACH(crash, account->dump->records[LT_CRASH]) {
+    FOR_EACH(const struct lt_crash_record *, crash, account->dump->records[LT_CRASH]) {
+        struct thread *thread;
+
         if (crash != process->ending.crash && !(crash->flags & LT_REQUESTED))
             continue;
         thread = thread_with(&roster, crash->moment.thread);
         thread->stack = account_stack(account, crash->moment.stack);
         thread->crashed = crash == process->ending.crash;
     }
-    FOR_EACH(waiting, process->ending.waiting)
+    FOR_EACH(const struct lt_waiting_record *, waiting, process->ending.waiting)
         thread_with(&roster, (uint32_t)waiting->thread)->state = intern(waiting->text);
-    FOR_EACH(thread, roster.threads)
+    FOR_EACH(struct thread *, thread, roster.threads)
         thread->runs_test = thread->id == (scope ? (int)scope->thread : account->dump->header->pid);
     list_sort(&roster.threads, by_rank);
     return roster.threads;
@@ -170,17 +164,16 @@ struct list threads_of(const struct account *account)
 
 const char *thread_text(const struct thread *thread)
 {
-    const struct pending_call *call;
     const char *waits_for = NULL;
     struct list names = {0};
 
-    FOR_EACH(call, thread->calls) {
+    FOR_EACH(const struct pending_call *, call, thread->calls) {
         list_add(&names, call->name);
         waits_for = call->waits_for ? call->waits_for : waits_for;
     }
     if (!names.count)
         return thread->state ? thread->state : "in no tracked call";
-    return format("in %s%s%s", join(&names, names.count, " > "),
+    return format("in %s%s%s", text_join(&names, " > "),
                   waits_for       ? ", waiting for "
                   : thread->state ? ", "
                                   : "",

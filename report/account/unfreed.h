@@ -10,5 +10,5 @@ struct loss {
     const struct lt_heap_total_record *total;
 };
 
-/* Sets `live` in the result's findings, and fills its `concealed`. */
-void count_unfreed(const struct list *accounts, const struct list *losses, struct result *result);
+/* Sets `live` in the result's findings, and fills its `unfreed`. */
+void unfreed_count(const struct list *accounts, const struct list *losses, struct result *result);

@@ -24,7 +24,7 @@ static const char *read_all(FILE *file, struct content *content)
     size_t expected = fstat(fileno(file), &status) == 0 ? (size_t)status.st_size : 0;
 
     for (size_t capacity = expected + 4096; expected <= limit && content->size <= limit; capacity *= 2) {
-        char *larger = allocate(capacity + 1);
+        char *larger = memory_allocate(capacity + 1);
 
         content->bytes = memcpy(larger, content->bytes, content->size);
         content->size += fread(larger + content->size, 1, capacity - content->size, file);
@@ -37,10 +37,10 @@ static const char *read_all(FILE *file, struct content *content)
 /* Windows PowerShell saves redirected output as UTF-16. */
 static const char *decode(struct content *content)
 {
-    if (starts_with(content->bytes, "\xff\xfe") || starts_with(content->bytes, "\xfe\xff")) {
+    if (text_starts(content->bytes, "\xff\xfe") || text_starts(content->bytes, "\xfe\xff")) {
         iconv_t converter = iconv_open("UTF-8", "UTF-16");
         size_t room = content->size * 2;
-        char *text = allocate(room + 1), *end = text;
+        char *text = memory_allocate(room + 1), *end = text;
 
         if (converter != (iconv_t)-1) {
             iconv(converter, &content->bytes, &content->size, &end, &room);
@@ -58,7 +58,7 @@ static size_t blank_at(const char *text)
 {
     if (*text == ' ' || *text == '\t' || *text == '\f' || *text == '\x1a')
         return 1;
-    return starts_with(text, "\xef\xbb\xbf") ? 3 : starts_with(text, "\xc2\xa0") ? 2 : 0;
+    return text_starts(text, "\xef\xbb\xbf") ? 3 : text_starts(text, "\xc2\xa0") ? 2 : 0;
 }
 
 static char *trim(char *text)
@@ -80,11 +80,11 @@ static char *trim(char *text)
 
 static bool is_conflict_marker(const char *text)
 {
-    return starts_with(text, "<<<<<<<") || starts_with(text, "=======") || starts_with(text, ">>>>>>>") ||
-           starts_with(text, "|||||||");
+    return text_starts(text, "<<<<<<<") || text_starts(text, "=======") || text_starts(text, ">>>>>>>") ||
+           text_starts(text, "|||||||");
 }
 
-const char *read_lines(const char *path, struct list *lines)
+const char *file_read_lines(const char *path, struct list *lines)
 {
     struct content content = {"", 0};
     FILE *file = fopen(path, "re");
@@ -99,7 +99,7 @@ const char *read_lines(const char *path, struct list *lines)
         size_t length = strcspn(text, "\r\n");
         struct line *line;
 
-        next = text + length + (starts_with(text + length, "\r\n") ? 2 : text[length] != '\0');
+        next = text + length + (text_starts(text + length, "\r\n") ? 2 : text[length] != '\0');
         text[length] = '\0';
         if (length > (size_t)MAX_LINE_KB << 10)
             return format("%s:%zu: the line is longer than the limit of %d KB", path, number, MAX_LINE_KB);
@@ -126,7 +126,7 @@ static const char *write_and_close(FILE *file, const char *bytes, size_t size, b
     return fclose(file) != 0 && !error ? strerror(errno) : error;
 }
 
-const char *replace_file(const char *path, const char *bytes, size_t size, unsigned mode)
+const char *file_replace(const char *path, const char *bytes, size_t size, unsigned mode)
 {
     char resolved[PATH_MAX], *draft;
     struct stat status;
@@ -151,12 +151,12 @@ const char *replace_file(const char *path, const char *bytes, size_t size, unsig
     return error;
 }
 
-const char *append_to_file(const char *path, const char *bytes, size_t size)
+const char *file_append(const char *path, const char *bytes, size_t size)
 {
     return write_and_close(fopen(path, "ae"), bytes, size, false);
 }
 
-bool same_file(const char *a, const char *b)
+bool file_is_same(const char *a, const char *b)
 {
     struct stat first, second;
 
@@ -164,14 +164,14 @@ bool same_file(const char *a, const char *b)
            first.st_ino == second.st_ino;
 }
 
-bool same_place(const char *a, const char *b)
+bool path_is_same(const char *a, const char *b)
 {
-    return strcmp(a, b) == 0 || same_file(a, b) ||
-           (strcmp(base_name(a), base_name(b)) == 0 &&
-            same_file(format("%s.", directory_of(a)), format("%s.", directory_of(b))));
+    return strcmp(a, b) == 0 || file_is_same(a, b) ||
+           (strcmp(path_base(a), path_base(b)) == 0 &&
+            file_is_same(format("%s.", path_directory(a)), format("%s.", path_directory(b))));
 }
 
-const char *make_directories(const char *path)
+const char *directory_make(const char *path)
 {
     char *prefix = format("%s/", path);
     struct stat status;
@@ -185,7 +185,7 @@ const char *make_directories(const char *path)
     return stat(prefix, &status) == 0 ? NULL : strerror(errno);
 }
 
-const char *temporary_directory(void)
+const char *directory_temporary(void)
 {
     const char *path = getenv("TMPDIR");
 

@@ -15,14 +15,14 @@ struct line {
 
 /* Gives the lines that are not blank, whatever ends them, from UTF-8 or UTF-16. An error starts with the
  * path, and the line if there is one. */
-const char *read_lines(const char *path, struct list *lines);
+const char *file_read_lines(const char *path, struct list *lines);
 
 /* A reader sees the old file or the new one, never a part. `mode` is for a new file, before the umask. */
-const char *replace_file(const char *path, const char *bytes, size_t size, unsigned mode);
-const char *append_to_file(const char *path, const char *bytes, size_t size);
-bool same_file(const char *a, const char *b);
+const char *file_replace(const char *path, const char *bytes, size_t size, unsigned mode);
+const char *file_append(const char *path, const char *bytes, size_t size);
+bool file_is_same(const char *a, const char *b);
 /* The same, for files that may not exist yet. */
-bool same_place(const char *a, const char *b);
+bool path_is_same(const char *a, const char *b);
 
-const char *make_directories(const char *path);
-const char *temporary_directory(void);
+const char *directory_make(const char *path);
+const char *directory_temporary(void);

@@ -7,9 +7,8 @@
 json_t *list_to_json(const struct list *items, json_t *(*convert)(const void *))
 {
     json_t *array = json_array();
-    const void *item;
 
-    FOR_EACH(item, *items)
+    FOR_EACH(const void *, item, *items)
         json_array_append_new(array, convert(item));
     return array;
 }
@@ -30,7 +29,7 @@ const char *json_line(json_t *object, size_t flags)
     const char *line = intern(text);
 
     if (!text)
-        out_of_memory();
+        memory_exhausted();
     free(text);
     json_decref(object);
     return line;

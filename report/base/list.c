@@ -8,7 +8,7 @@ void list_add(struct list *list, const void *item)
         void **old = list->items;
 
         list->capacity = list->capacity ? list->capacity * 2 : 4;
-        list->items = allocate(list->capacity * sizeof *old);
+        list->items = memory_allocate(list->capacity * sizeof *old);
         if (old)
             memcpy(list->items, old, list->count * sizeof *old);
     }
@@ -58,7 +58,7 @@ static int compare_numbered(const void *left, const void *right, void *context)
 
 static void sort(struct list *list, struct order order)
 {
-    struct numbered *numbered = allocate(list->count * sizeof *numbered);
+    struct numbered *numbered = memory_allocate(list->count * sizeof *numbered);
 
     for (size_t i = 0; i < list->count; i++)
         numbered[i] = (struct numbered){list->items[i], i};

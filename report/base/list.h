@@ -14,11 +14,12 @@ struct list {
 #define AS_ITEM(number) ((void *)(intptr_t)(number))
 #define AS_NUMBER(item) ((int)(intptr_t)(item))
 
-/* `variable` is declared by the caller, and `variable`_at is its index. Items may be added during the loop.
+/* Declares `item`, and its index as `item`_at. Items may be added during the loop. The outer loop runs once.
  */
-#define FOR_EACH(variable, list)                                                                             \
-    for (size_t variable##_at = 0;                                                                           \
-         variable##_at < (list).count && ((variable) = (list).items[variable##_at], true); variable##_at++)
+#define FOR_EACH(type, item, list)                                                                           \
+    for (__typeof__(type) item = NULL, item##_once = (void *)1; item##_once; item##_once = NULL)             \
+        for (size_t item##_at = 0; item##_at < (list).count && ((item) = (list).items[item##_at], true);     \
+             item##_at++)
 
 void list_add(struct list *list, const void *item);
 void list_add_all(struct list *list, const struct list *more);

@@ -1,6 +1,6 @@
 #include "base/map.h"
 
-#define uthash_malloc(size) allocate(size)
+#define uthash_malloc(size) memory_allocate(size)
 #define uthash_free(memory, size) ((void)(memory))
 #include <uthash.h>
 
@@ -39,7 +39,7 @@ void **map_place(struct map *map, const void *key, size_t size)
     struct map_entry *entry = find(map, key, size);
 
     if (!entry) {
-        entry = allocate(sizeof *entry + size);
+        entry = memory_allocate(sizeof *entry + size);
         memcpy(entry->key, key, size);
         HASH_ADD_KEYPTR(hh, map->entries, entry->key, size, entry);
         keep_chains_short(map);
@@ -52,7 +52,7 @@ void *map_object(struct map *map, const void *key, size_t size, size_t object_si
     void **place = map_place(map, key, size);
 
     if (!*place)
-        *place = allocate(object_size);
+        *place = memory_allocate(object_size);
     return *place;
 }
 

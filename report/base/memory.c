@@ -15,7 +15,7 @@ struct block {
 
 int failure_status = 2;
 
-void out_of_memory(void)
+void memory_exhausted(void)
 {
     fputs("leaktrail: out of memory. Judge fewer dumps at once, or raise the memory limit.\n", stderr);
     exit(failure_status);
@@ -27,20 +27,20 @@ static void *new_block(size_t size)
     struct block *block = calloc(1, sizeof *block + size);
 
     if (!block)
-        out_of_memory();
+        memory_exhausted();
     block->earlier = blocks;
     blocks = block;
     return block->memory;
 }
 
-void *resize(void *memory, size_t size)
+void *memory_resize(void *memory, size_t size)
 {
     if (!(memory = realloc(memory, size)))
-        out_of_memory();
+        memory_exhausted();
     return memory;
 }
 
-void *allocate(size_t size)
+void *memory_allocate(size_t size)
 {
     static char *next;
     static size_t left;

@@ -30,18 +30,18 @@ static bool is_due(void)
     return true;
 }
 
-void show_progress(const char *activity, size_t done, size_t total)
+void progress_show(const char *activity, size_t done, size_t total)
 {
     if (!is_due())
         return;
-    clear_progress();
+    progress_clear();
     width = fprintf(stderr, "leaktrail: %s: %zu", activity, done);
     if (total)
         width += fprintf(stderr, " of %zu", total);
     fflush(stderr);
 }
 
-void clear_progress(void)
+void progress_clear(void)
 {
     if (width > 0) {
         fprintf(stderr, "\r%*s\r", width, "");

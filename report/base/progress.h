@@ -4,6 +4,6 @@
 #include <stddef.h>
 
 /* `total` may be zero if it is not known. */
-void show_progress(const char *activity, size_t done, size_t total);
+void progress_show(const char *activity, size_t done, size_t total);
 /* Call before printing anything else. */
-void clear_progress(void);
+void progress_clear(void);

@@ -18,28 +18,28 @@ char *format(const char *pattern, ...)
     va_start(arguments, pattern);
     size = (size_t)vsnprintf(NULL, 0, pattern, arguments) + 1;
     va_end(arguments);
-    text = allocate(size);
+    text = memory_allocate(size);
     va_start(arguments, pattern);
     vsnprintf(text, size, pattern, arguments);
     va_end(arguments);
     return text;
 }
 
-char *copy_text(const char *text, size_t length)
+char *text_copy(const char *text, size_t length)
 {
-    return memcpy(allocate(length + 1), text, length);
+    return memcpy(memory_allocate(length + 1), text, length);
 }
 
-char *join(const struct list *texts, size_t count, const char *separator)
+char *text_join(const struct list *texts, const char *separator)
 {
     size_t size = 1;
     char *joined, *end;
 
-    for (size_t i = 0; i < count; i++)
-        size += strlen(texts->items[i]) + strlen(separator);
-    joined = end = allocate(size);
-    for (size_t i = 0; i < count; i++)
-        end = stpcpy(stpcpy(end, i ? separator : ""), texts->items[i]);
+    FOR_EACH(const char *, text, *texts)
+        size += strlen(text) + strlen(separator);
+    joined = end = memory_allocate(size);
+    FOR_EACH(const char *, text, *texts)
+        end = stpcpy(stpcpy(end, text_at ? separator : ""), text);
     return joined;
 }
 
@@ -88,7 +88,7 @@ static const char *escape(const char *text, bool controls_too)
 
     if (!text[plain_length(text, controls_too)])
         return text;
-    escaped = end = allocate(strlen(text) * 4 + 1);
+    escaped = end = memory_allocate(strlen(text) * 4 + 1);
     while (*text) {
         size_t length = plain_length(text, controls_too);
 
@@ -110,23 +110,23 @@ const char *intern(const char *text)
     text = escape(text, false);
     place = map_place(&texts, text, strlen(text));
     if (!*place)
-        *place = copy_text(text, strlen(text));
+        *place = text_copy(text, strlen(text));
     return *place;
 }
 
-const char *printable(const char *text)
+const char *text_printable(const char *text)
 {
     return escape(text, true);
 }
 
-const char *shell_word(const char *text)
+const char *text_for_shell(const char *text)
 {
     static const char safe[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%";
     char *word, *end;
 
     if (*text && !text[strspn(text, safe)])
         return text;
-    word = end = allocate(strlen(text) * 4 + 3);
+    word = end = memory_allocate(strlen(text) * 4 + 3);
     *end++ = '\'';
     for (; *text; text++)
         end = *text == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, text, 1);
@@ -134,40 +134,40 @@ const char *shell_word(const char *text)
     return word;
 }
 
-const char *lower_case(const char *text)
+const char *text_lower(const char *text)
 {
-    char *lower = text ? copy_text(text, strlen(text)) : NULL;
+    char *lower = text ? text_copy(text, strlen(text)) : NULL;
 
     for (char *at = lower; at && *at; at++)
         *at = (char)tolower((unsigned char)*at);
     return lower;
 }
 
-bool starts_with(const char *text, const char *prefix)
+bool text_starts(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-bool ends_with(const char *text, const char *suffix)
+bool text_ends(const char *text, const char *suffix)
 {
     size_t length = strlen(text), wanted = strlen(suffix);
 
     return length >= wanted && strcmp(text + length - wanted, suffix) == 0;
 }
 
-const char *base_name(const char *path)
+const char *path_base(const char *path)
 {
     const char *slash = strrchr(path, '/');
 
     return slash ? slash + 1 : path;
 }
 
-const char *directory_of(const char *path)
+const char *path_directory(const char *path)
 {
-    return copy_text(path, (size_t)(base_name(path) - path));
+    return text_copy(path, (size_t)(path_base(path) - path));
 }
 
-bool matches_pattern(const char *pattern, const char *text)
+bool pattern_matches(const char *pattern, const char *text)
 {
     bool anchored = *pattern == '^';
 
@@ -189,7 +189,7 @@ bool matches_pattern(const char *pattern, const char *text)
     }
 }
 
-int compare_texts(const char *a, const char *b)
+int text_compare(const char *a, const char *b)
 {
     return a && b ? strcmp(a, b) : (a != NULL) - (b != NULL);
 }
@@ -199,16 +199,16 @@ static int by_text(const void *a, const void *b)
     return strcmp(a, b);
 }
 
-void sort_texts(struct list *texts)
+void texts_sort(struct list *texts)
 {
     list_sort(texts, by_text);
 }
 
-const char *counted(unsigned long long count, const char *noun)
+const char *text_counted(unsigned long long count, const char *noun)
 {
     return format("%llu %s%s", count, noun,
                   count == 1                                      ? ""
-                  : ends_with(noun, "s") || ends_with(noun, "ch") ? "es"
+                  : text_ends(noun, "s") || text_ends(noun, "ch") ? "es"
                                                                   : "s");
 }
 
@@ -222,27 +222,27 @@ const char *size_text(unsigned long long bytes)
         size /= 1024;
         unit++;
     }
-    return bytes < 1024 ? counted(bytes, "byte") : format("%.1f %cB", size, units[unit]);
+    return bytes < 1024 ? text_counted(bytes, "byte") : format("%.1f %cB", size, units[unit]);
 }
 
-FILE *begin_capture(struct capture *capture)
+FILE *capture_begin(struct capture *capture)
 {
     capture->stream = open_memstream(&capture->bytes, &capture->size);
     if (!capture->stream)
-        out_of_memory();
+        memory_exhausted();
     return capture->stream;
 }
 
-char *end_capture(struct capture *capture)
+char *capture_end(struct capture *capture)
 {
     if (ferror(capture->stream) || fclose(capture->stream) != 0 || !capture->bytes)
-        out_of_memory();
+        memory_exhausted();
     return capture->bytes;
 }
 
-const char *captured_text(struct capture *capture)
+const char *capture_text(struct capture *capture)
 {
-    char *bytes = end_capture(capture), *text = copy_text(bytes, capture->size);
+    char *bytes = capture_end(capture), *text = text_copy(bytes, capture->size);
 
     free(bytes);
     return text;

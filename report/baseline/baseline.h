@@ -16,27 +16,27 @@ struct entry {
 };
 
 /* It stands for no finding, only for blocks that a later scan may find lost. */
-static inline bool is_concealed_only(const struct entry *entry)
+static inline bool entry_is_unfreed_only(const struct entry *entry)
 {
     return !entry->count && entry->live;
 }
 
-const char *read_baseline(const char *path, struct list *entries);
+const char *baseline_read(const char *path, struct list *entries);
 /* Adds an entry, or raises the figures of the one with its identity. `known` goes with the list. */
-void add_entry(struct list *entries, struct map *known, const struct entry *entry);
+void entries_add(struct list *entries, struct map *known, const struct entry *entry);
 
 /* The result, with a status for each finding. The accepted ones pass, and those that are fixed are added. */
-struct result compare_with_baseline(const struct result *result, const struct list *entries);
+struct result baseline_compare(const struct result *result, const struct list *entries);
 /* Copies of the findings, with `accepted` set from the entries of their own tests. */
 struct list baseline_accept(const struct list *findings, const struct list *entries);
 /* Whether the result would have the entry's finding, if that were still there. */
-bool was_put_to_test(const struct entry *entry, const struct result *result);
+bool entry_was_tested(const struct entry *entry, const struct result *result);
 
 struct written {
-    size_t findings, concealed, kept;
+    size_t findings, unfreed, kept;
 };
 
-/* Writes the findings that fail and the concealed ones, and keeps those of the `old` entries whose count is
- * "any". With `update`, it also keeps those that the run did not put to the test. */
-const char *write_baseline(const char *path, const struct result *result, const struct list *old, bool update,
+/* Writes the findings that fail and the result's `unfreed`, and keeps those of the `old` entries whose count
+ * is "any". With `update`, it also keeps those that the run did not put to the test. */
+const char *baseline_write(const char *path, const struct result *result, const struct list *old, bool update,
                            struct written *written);

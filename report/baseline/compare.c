@@ -88,9 +88,7 @@ static bool differ_in_size(const struct entry *entry, const struct finding *find
 /* A baseline from several runs has the highest count for each size, which must not be added up. */
 static void match_other_size(struct finding *finding, const struct list *slots)
 {
-    struct slot *slot;
-
-    FOR_EACH(slot, *slots) {
+    FOR_EACH(struct slot *, slot, *slots) {
         const struct entry *entry = slot->entry;
         double before = scaled(MAX(entry->live, entry->count), entry, finding);
 
@@ -104,9 +102,7 @@ static void match_other_size(struct finding *finding, const struct list *slots)
 
 static void match_alike(struct finding *finding, const struct list *slots)
 {
-    struct slot *slot;
-
-    FOR_EACH(slot, *slots) {
+    FOR_EACH(struct slot *, slot, *slots) {
         if (slot->exact || differ_in_size(slot->entry, finding) ||
             !sites_alike(slot->entry->id.site, finding->site))
             continue;
@@ -121,28 +117,27 @@ static void match_alike(struct finding *finding, const struct list *slots)
 static struct list match_in_place(const struct list *findings, const struct list *entries)
 {
     struct map by_site = {0}, by_test = {0};
-    const struct entry *entry;
-    struct finding *finding;
     struct list slots = {0};
-    struct slot *slot;
 
-    FOR_EACH(entry, *entries) {
-        list_add(&slots, slot = COPY((struct slot){.entry = entry}));
+    FOR_EACH(const struct entry *, entry, *entries) {
+        struct slot *slot = COPY((struct slot){.entry = entry});
+
+        list_add(&slots, slot);
         list_add(list_at(&by_site, entry->id, entry->id.site), slot);
         list_add(list_at(&by_test, entry->id, NULL), slot);
     }
-    FOR_EACH(finding, *findings) {
+    FOR_EACH(struct finding *, finding, *findings) {
         const struct list *same = list_at(&by_site, identity_of(finding), finding->site);
 
-        FOR_EACH(slot, *same) {
+        FOR_EACH(struct slot *, slot, *same) {
             slot->exact = true;
             accept_in_place(finding, slot);
         }
     }
-    FOR_EACH(finding, *findings)
+    FOR_EACH(struct finding *, finding, *findings)
         if (finding->kind == LT_HEAP)
             match_other_size(finding, list_at(&by_test, identity_of(finding), NULL));
-    FOR_EACH(finding, *findings)
+    FOR_EACH(struct finding *, finding, *findings)
         if (finding->accepted < finding->count)
             match_alike(finding, list_at(&by_test, identity_of(finding), NULL));
     return slots;
@@ -172,7 +167,9 @@ struct acquirer {
 /* By the first `length` names of the site, in whichever test. */
 static struct acquirer *acquirer_at(struct map *map, struct identity id, size_t length)
 {
-    const uintptr_t key[] = {id.problem, id.kind, (uintptr_t)intern(join(&id.site->names, length, " < "))};
+    const uintptr_t key[] = {
+        id.problem, id.kind,
+        (uintptr_t)intern(text_join(&(struct list){id.site->names.items, length, 0}, " < "))};
 
     return MAP_OBJECT(map, key, struct acquirer);
 }
@@ -189,16 +186,15 @@ static const char *first_test(const struct acquirer *acquirer)
 
 static void try_moving(struct finding *finding, const struct acquirer *acquirer)
 {
-    struct slot *slot;
     uint64_t room = 0;
 
     if (!acquirer->slots.count || acquirer->in_several_tests || acquirer->still_in_place)
         return;
-    FOR_EACH(slot, acquirer->slots)
+    FOR_EACH(struct slot *, slot, acquirer->slots)
         room = room + spare(slot, finding) < room ? ANY_COUNT : room + spare(slot, finding);
     if (room < finding->count)
         return;
-    FOR_EACH(slot, acquirer->slots)
+    FOR_EACH(struct slot *, slot, acquirer->slots)
         accept(finding, slot);
     finding->status = MOVED;
     finding->moved_from = first_test(acquirer);
@@ -209,34 +205,32 @@ static void match_moved(const struct result *result, const struct list *slots)
 {
     const struct list *findings = &result->findings;
     struct map acquirers = {0};
-    struct finding *finding;
-    const struct slot *slot;
 
-    FOR_EACH(slot, *slots) {
+    FOR_EACH(const struct slot *, slot, *slots) {
         const struct entry *entry = slot->entry;
 
-        if (is_concealed_only(entry))
+        if (entry_is_unfreed_only(entry))
             continue;
         for (size_t length = 1; length <= entry->id.site->names.count; length++) {
             struct acquirer *acquirer = acquirer_at(&acquirers, entry->id, length);
 
             list_add(&acquirer->slots, slot);
             acquirer->in_several_tests |= entry->id.test != first_test(acquirer);
-            acquirer->still_in_place |=
-                slot->used > 0 || slot->resized || (result->stands_alone && !has_run(result, entry->id.test));
+            acquirer->still_in_place |= slot->used > 0 || slot->resized ||
+                                        (result->tests_run_apart && !has_run(result, entry->id.test));
         }
     }
-    FOR_EACH(finding, *findings) {
+    FOR_EACH(struct finding *, finding, *findings) {
         struct acquirer *acquirer = acquirer_of(&acquirers, finding);
 
         acquirer->still_in_place |= acquirer->slots.count && first_test(acquirer) == finding->test;
     }
-    FOR_EACH(finding, *findings)
+    FOR_EACH(struct finding *, finding, *findings)
         if (!finding->accepted)
             try_moving(finding, acquirer_of(&acquirers, finding));
 }
 
-bool was_put_to_test(const struct entry *entry, const struct result *result)
+bool entry_was_tested(const struct entry *entry, const struct result *result)
 {
     return has_run(result, entry->id.test) && lt_kind_in(&result->kinds, entry->id.kind) &&
            !(entry->ranks > 1 && result->has_part_of_job);
@@ -245,22 +239,20 @@ bool was_put_to_test(const struct entry *entry, const struct result *result)
 static void add_fixed(struct result *result, const struct list *slots)
 {
     static const struct list no_stack;
-    const struct slot *slot;
-    struct map concealed = {0};
-    const struct finding *finding;
+    struct map unfreed = {0};
 
-    FOR_EACH(finding, result->concealed)
-        list_add(list_at(&concealed, identity_of(finding), finding->site), finding);
-    FOR_EACH(slot, *slots) {
+    FOR_EACH(const struct finding *, finding, result->unfreed)
+        list_add(list_at(&unfreed, identity_of(finding), finding->site), finding);
+    FOR_EACH(const struct slot *, slot, *slots) {
         const struct entry *entry = slot->entry;
         const struct site *native = entry->native ? entry->native : entry->id.site;
 
-        if (!was_put_to_test(entry, result)) {
+        if (!entry_was_tested(entry, result)) {
             result->baseline_has_more = true;
             continue;
         }
-        if (slot->used || slot->exact || slot->resized || is_concealed_only(entry) ||
-            list_at(&concealed, entry->id, native)->count)
+        if (slot->used || slot->exact || slot->resized || entry_is_unfreed_only(entry) ||
+            list_at(&unfreed, entry->id, native)->count)
             continue;
         list_add(&result->findings, COPY((struct finding){entry->id.problem, entry->id.kind, entry->id.test,
                                                           "in the baseline, and not seen in this run",
@@ -268,16 +260,15 @@ static void add_fixed(struct result *result, const struct list *slots)
     }
 }
 
-struct result compare_with_baseline(const struct result *result, const struct list *entries)
+struct result baseline_compare(const struct result *result, const struct list *entries)
 {
     struct result compared = *result;
-    struct finding *finding;
     struct list slots;
 
     compared.findings = findings_copy(&result->findings);
     slots = match_in_place(&compared.findings, entries);
     match_moved(&compared, &slots);
-    FOR_EACH(finding, compared.findings) {
+    FOR_EACH(struct finding *, finding, compared.findings) {
         if (finding->status != MOVED)
             finding->status = finding->accepted == finding->count ? KNOWN
                               : finding->accepted                 ? GROWN
@@ -285,9 +276,9 @@ struct result compare_with_baseline(const struct result *result, const struct li
         finding->fails &= finding->accepted < finding->count;
     }
     /* What was not judged may still be there. */
-    if (!result->obstacles.count)
+    if (!result->unjudged.count)
         add_fixed(&compared, &slots);
     compared.compared = true;
-    sort_findings(&compared.findings);
+    findings_sort(&compared.findings);
     return compared;
 }

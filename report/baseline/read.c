@@ -31,12 +31,12 @@ static const char *parse_entry(json_t *object, struct entry *entry)
 
     if (version && (!json_is_integer(version) || json_integer_value(version) != BASELINE_VERSION))
         return format("this leaktrail reads baselines of version %d only", BASELINE_VERSION);
-    if ((error = parse_identity(object, &entry->id)) ||
+    if ((error = identity_parse(object, &entry->id)) ||
         (error = parse_figure(object, "live", &entry->live)) ||
         (error = parse_figure(object, "ranks", &entry->ranks)) ||
         (error = parse_figure(object, "per_rank", &entry->per_rank)))
         return error;
-    if (json_object_get(object, "native") && (error = parse_site(object, "native", &entry->native)))
+    if (json_object_get(object, "native") && (error = site_parse(object, "native", &entry->native)))
         return error;
     if (!entry->ranks != !json_object_get(object, "per_rank"))
         return "\"per_rank\" goes with \"ranks\", which is at least 1";
@@ -44,7 +44,7 @@ static const char *parse_entry(json_t *object, struct entry *entry)
 }
 
 /* A merge may leave the same finding twice, perhaps with different counts. */
-void add_entry(struct list *entries, struct map *known, const struct entry *entry)
+void entries_add(struct list *entries, struct map *known, const struct entry *entry)
 {
     const uintptr_t key[] = {entry->id.problem, entry->id.kind, (uintptr_t)entry->id.test,
                              (uintptr_t)entry->id.site->text};
@@ -67,28 +67,27 @@ void add_entry(struct list *entries, struct map *known, const struct entry *entr
     first->per_rank = MAX(first->per_rank, entry->per_rank);
 }
 
-const char *read_baseline(const char *path, struct list *entries)
+const char *baseline_read(const char *path, struct list *entries)
 {
     struct list lines = {0};
-    const char *error = read_lines(path, &lines);
-    const struct line *line;
+    const char *error = file_read_lines(path, &lines);
     struct map known = {0};
 
     if (error)
         return error;
-    FOR_EACH(line, lines) {
+    FOR_EACH(const struct line *, line, lines) {
         struct entry entry = {.line = line->text};
         json_error_t json_error;
         json_t *object;
 
-        if (*line->text == '#' || starts_with(line->text, "//"))
+        if (*line->text == '#' || text_starts(line->text, "//"))
             continue;
         object = json_loads(line->text, JSON_REJECT_DUPLICATES, &json_error);
         error = object ? parse_entry(object, &entry) : format("this is not valid JSON: %s", json_error.text);
         json_decref(object);
         if (error)
             return format("%s:%zu: %s", path, line->number, error);
-        add_entry(entries, &known, &entry);
+        entries_add(entries, &known, &entry);
     }
     return NULL;
 }

@@ -36,51 +36,46 @@ static const struct entry *entry_for(const struct finding *finding)
  * this shard may lack another's. */
 static struct list untested(const struct list *entries, const struct result *result)
 {
-
-    const struct entry *entry;
-    const struct test *test;
     bool has_names = false;
     struct list list = {0};
 
-    FOR_EACH(test, result->tests)
+    FOR_EACH(const struct test *, test, result->tests)
         has_names |= test->name != NULL;
-    FOR_EACH(entry, *entries)
-        if (!was_put_to_test(entry, result) || (!entry->id.test && has_names))
+    FOR_EACH(const struct entry *, entry, *entries)
+        if (!entry_was_tested(entry, result) || (!entry->id.test && has_names))
             list_add(&list, entry);
     return list;
 }
 
-const char *write_baseline(const char *path, const struct result *result, const struct list *old, bool update,
+const char *baseline_write(const char *path, const struct result *result, const struct list *old, bool update,
                            struct written *written)
 {
     struct list kept = update ? untested(old, result) : (struct list){0}, unbounded = {0}, entries = {0},
                 lines = {0}, findings;
-    const struct finding *finding;
     struct map known = {0};
-    const struct entry *entry;
     const char *text;
 
-    FOR_EACH(entry, *old)
+    FOR_EACH(const struct entry *, entry, *old)
         if (entry->count == ANY_COUNT)
             list_add(&unbounded, entry);
     findings = baseline_accept(&result->findings, &unbounded);
-    FOR_EACH(entry, unbounded)
-        add_entry(&entries, &known, entry);
-    FOR_EACH(entry, kept)
-        add_entry(&entries, &known, entry);
-    FOR_EACH(finding, findings)
+    FOR_EACH(const struct entry *, entry, unbounded)
+        entries_add(&entries, &known, entry);
+    FOR_EACH(const struct entry *, entry, kept)
+        entries_add(&entries, &known, entry);
+    FOR_EACH(const struct finding *, finding, findings)
         if (finding->fails && finding->accepted < finding->count)
-            add_entry(&entries, &known, entry_for(finding));
-    FOR_EACH(finding, result->concealed)
-        add_entry(&entries, &known, entry_for(finding));
+            entries_add(&entries, &known, entry_for(finding));
+    FOR_EACH(const struct finding *, finding, result->unfreed)
+        entries_add(&entries, &known, entry_for(finding));
     *written = (struct written){.kept = kept.count};
-    FOR_EACH(entry, entries) {
+    FOR_EACH(const struct entry *, entry, entries) {
         list_add(&lines, update && entry->line ? entry->line : line_for(entry));
-        written->concealed += is_concealed_only(entry);
+        written->unfreed += entry_is_unfreed_only(entry);
     }
-    written->findings = lines.count - written->concealed;
-    sort_texts(&lines);
+    written->findings = lines.count - written->unfreed;
+    texts_sort(&lines);
     list_add(&lines, "");
-    text = join(&lines, lines.count, "\n");
-    return replace_file(path, text, strlen(text), 0666);
+    text = text_join(&lines, "\n");
+    return file_replace(path, text, strlen(text), 0666);
 }

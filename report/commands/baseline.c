@@ -9,10 +9,10 @@
 static void read_old(const char *path, struct list *old, struct result *result)
 {
     struct stat status;
-    const char *error = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? read_baseline(path, old) : NULL;
+    const char *error = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? baseline_read(path, old) : NULL;
 
     if (error)
-        add_remark(&result->obstacles, format("the file to replace is no valid baseline: %s", error),
+        remark_add(&result->unjudged, format("the file to replace is no valid baseline: %s", error),
                    "Correct it to keep its \"any\" counts, or delete it to start afresh.");
 }
 
@@ -20,7 +20,7 @@ static void read_old(const char *path, struct list *old, struct result *result)
  */
 static void take_turn(const char *path)
 {
-    int fd = open(format("%s.", directory_of(path)), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int fd = open(format("%s.", path_directory(path)), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
     if (fd >= 0)
         flock(fd, LOCK_EX);
@@ -28,11 +28,9 @@ static void take_turn(const char *path)
 
 static void refuse_crashes(struct result *result)
 {
-    const struct finding *finding;
-
-    FOR_EACH(finding, result->findings)
+    FOR_EACH(const struct finding *, finding, result->findings)
         if ((finding->problem == CRASH && !finding->excuse) || finding->problem == HANG)
-            add_remark(&result->obstacles, format("the run is incomplete: %s", finding->detail),
+            remark_add(&result->unjudged, format("the run is incomplete: %s", finding->detail),
                        "Make a baseline from a run that reaches its end.");
 }
 
@@ -44,31 +42,31 @@ static int baseline(struct arguments *arguments)
     struct list old = {0};
     struct written written = {0};
 
-    read_inputs(arguments, NULL, &result);
-    judge_paths(arguments, NULL, NULL, &result);
+    arguments_read_files(arguments, NULL, &result);
+    arguments_judge(arguments, NULL, NULL, &result);
     if (arguments->update)
         take_turn(path);
     read_old(path, &old, &result);
     refuse_crashes(&result);
-    if (!result.obstacles.count && (error = write_baseline(path, &result, &old, arguments->update, &written)))
-        add_remark(&result.obstacles, format("cannot write %s: %s", path, error),
+    if (!result.unjudged.count && (error = baseline_write(path, &result, &old, arguments->update, &written)))
+        remark_add(&result.unjudged, format("cannot write %s: %s", path, error),
                    "Give -o a file in a directory that exists and that you can write to.");
-    if (result.obstacles.count) {
-        render_text(stderr, &(struct result){.obstacles = result.obstacles}, &arguments->view);
-        fprintf(stderr, "%s was not written.\n", printable(path));
+    if (result.unjudged.count) {
+        render_text(stderr, &(struct result){.unjudged = result.unjudged}, &arguments->view);
+        fprintf(stderr, "%s was not written.\n", text_printable(path));
         return UNJUDGED;
     }
-    print_warnings(&result.warnings);
+    warnings_print(&result.warnings);
     if (result.has_part_of_job)
-        print_warnings(&result.unwatched);
-    fprintf(stderr, "leaktrail: wrote %s to %s%s\n", counted(written.findings, "accepted finding"),
-            printable(path),
+        warnings_print(&result.unwatched);
+    fprintf(stderr, "leaktrail: wrote %s to %s%s\n", text_counted(written.findings, "accepted finding"),
+            text_printable(path),
             written.kept ? format(", with %zu kept that this run did not test", written.kept) : "");
-    if (written.concealed)
+    if (written.unfreed)
         fprintf(stderr,
                 "leaktrail: also wrote %s with \"count\": 0, for heap blocks that were never freed, and that "
                 "other tests lose from the same place\n",
-                counted(written.concealed, "line"));
+                text_counted(written.unfreed, "line"));
     return 0;
 }
 

@@ -46,10 +46,11 @@ extern const struct command run_command, report_command, baseline_command, diff_
     pack_command, so_far_command;
 
 /* Exits after --help, and after a message about bad arguments. */
-void parse_arguments(const struct command *command, int argc, char **argv, struct arguments *arguments);
+void arguments_parse(const struct command *command, int argc, char **argv, struct arguments *arguments);
 
-/* Reads the suppression files and the baseline that the arguments name. Returns false, with obstacles. */
-bool read_inputs(struct arguments *arguments, struct list *entries, struct result *result);
+/* Reads the suppression files and the baseline that the arguments name. Returns false, with the causes in the
+ * result's `unjudged`. */
+bool arguments_read_files(struct arguments *arguments, struct list *entries, struct result *result);
 /* Loads and judges the dumps, and compares with `entries` if there is a baseline. */
-void judge_paths(const struct arguments *arguments, const char *prefix, const struct list *entries,
-                 struct result *result);
+void arguments_judge(const struct arguments *arguments, const char *prefix, const struct list *entries,
+                     struct result *result);

@@ -19,11 +19,8 @@ enum future {
 
 static void write_future(const struct dump *dump, enum future future)
 {
-    struct lt_handle_record *handle;
-    struct lt_scope_record *scope;
-
     if (future == RELEASED_LATE) {
-        FOR_EACH(handle, dump->records[LT_HANDLE]) {
+        FOR_EACH(struct lt_handle_record *, handle, dump->records[LT_HANDLE]) {
             /* Its context may yet free it, which is not late. */
             if (handle->state == LT_LIVE && lt_kind_parent_rule(handle->kind) == LT_FREED_WITH_CONTEXT) {
                 handle->state = LT_RELEASED;
@@ -34,7 +31,7 @@ static void write_future(const struct dump *dump, enum future future)
             }
         }
     } else if (future == RELEASED_BY_FIXTURE) {
-        FOR_EACH(scope, dump->records[LT_SCOPE])
+        FOR_EACH(struct lt_scope_record *, scope, dump->records[LT_SCOPE])
             if (scope->type == LT_FIXTURE && !scope->ended && !scope->teardown)
                 scope->teardown = SOME_DAY;
     }
@@ -43,9 +40,8 @@ static void write_future(const struct dump *dump, enum future future)
 static struct list findings_in(enum future future, const struct list *dumps, const struct policy *policy)
 {
     struct result result = {0};
-    const struct dump *dump;
 
-    FOR_EACH(dump, *dumps)
+    FOR_EACH(const struct dump *, dump, *dumps)
         if (dump->header->end == LT_END_NONE)
             write_future(dump, future);
     judge(dumps, policy, &result);
@@ -62,27 +58,24 @@ static enum problem merged(enum problem problem, bool merge)
 static struct list compared(const struct list *findings, const struct list *entries, bool merge)
 {
     struct list copies = findings_copy(findings), accepted = {0};
-    struct finding *finding;
-    struct entry *entry;
 
     if (!entries)
         return copies;
-    FOR_EACH(finding, copies)
+    FOR_EACH(struct finding *, finding, copies)
         finding->problem = merged(finding->problem, merge);
-    FOR_EACH(entry, *entries) {
+    FOR_EACH(struct entry *, entry, *entries) {
         list_add(&accepted, entry = COPY(*entry));
         entry->id.problem = merged(entry->id.problem, merge);
     }
-    return compare_with_baseline(&(struct result){.findings = copies}, &accepted).findings;
+    return baseline_compare(&(struct result){.findings = copies}, &accepted).findings;
 }
 
 static struct map failures_among(struct list findings)
 {
-    const struct finding *finding;
     struct map failures = {0};
 
-    FOR_EACH(finding, findings) {
-        uint64_t identity = lasting_identity(finding);
+    FOR_EACH(const struct finding *, finding, findings) {
+        uint64_t identity = receipt_identity(finding);
 
         if (finding->fails)
             *MAP_PLACE(&failures, identity) = (void *)finding;
@@ -92,7 +85,7 @@ static struct map failures_among(struct list findings)
 
 static bool has(struct map failures, const struct finding *finding)
 {
-    uint64_t identity = lasting_identity(finding);
+    uint64_t identity = receipt_identity(finding);
 
     return MAP_GET(&failures, identity);
 }
@@ -102,11 +95,10 @@ struct outlook *outlook_of(struct map *outlooks, const char *test)
     return MAP_OBJECT(outlooks, test, struct outlook);
 }
 
-struct map judge_so_far(const struct list *dumps, const struct policy *policy, const struct list *entries)
+struct map outlooks_judge(const struct list *dumps, const struct policy *policy, const struct list *entries)
 {
     struct list never, released, torn_down, present;
     struct map late, late_or_never, by_fixture, by_fixture_or_never, outlooks = {0};
-    const struct finding *finding;
 
     /* Each future is written over the one before. */
     never = findings_in(NEVER_RELEASED, dumps, policy);
@@ -117,7 +109,7 @@ struct map judge_so_far(const struct list *dumps, const struct policy *policy, c
     late_or_never = failures_among(compared(&released, entries, true));
     by_fixture = failures_among(compared(&torn_down, entries, false));
     by_fixture_or_never = failures_among(compared(&torn_down, entries, true));
-    FOR_EACH(finding, present) {
+    FOR_EACH(const struct finding *, finding, present) {
         struct outlook *outlook = outlook_of(&outlooks, finding->test);
 
         outlook->awaits_tests |= finding->status == MOVED;

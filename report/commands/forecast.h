@@ -12,6 +12,6 @@ struct outlook {
 
 /* `entries` is NULL without a baseline. The futures are written into the dumps, which are of no use
  * afterwards. */
-struct map judge_so_far(const struct list *dumps, const struct policy *policy, const struct list *entries);
+struct map outlooks_judge(const struct list *dumps, const struct policy *policy, const struct list *entries);
 /* `test` is interned. */
 struct outlook *outlook_of(struct map *outlooks, const char *test);

@@ -16,10 +16,10 @@ const char *format_names(void)
 
     for (size_t i = 0; i < COUNT(formats); i++)
         list_add(&names, formats[i].name);
-    return join(&names, names.count, ", ");
+    return text_join(&names, ", ");
 }
 
-const char *parse_format(const char *name, renderer **render)
+const char *format_parse(const char *name, renderer **render)
 {
     for (size_t i = 0; i < COUNT(formats); i++) {
         if (strcmp(name, formats[i].name) == 0) {

@@ -4,5 +4,5 @@
 #include "render/render.h"
 
 /* Returns NULL, or what is wrong with the name. */
-const char *parse_format(const char *name, renderer **render);
+const char *format_parse(const char *name, renderer **render);
 const char *format_names(void);

@@ -6,14 +6,12 @@
 /* A whole name matches even if it has a pattern's special characters. */
 static bool selects(const char *pattern, const char *name)
 {
-    return name == pattern || matches_pattern(pattern, name);
+    return name == pattern || pattern_matches(pattern, name);
 }
 
 static bool is_selected(const struct list *patterns, const char *name)
 {
-    const char *pattern;
-
-    FOR_EACH(pattern, *patterns)
+    FOR_EACH(const char *, pattern, *patterns)
         if (selects(pattern, name))
             return true;
     return !patterns->count;
@@ -21,9 +19,7 @@ static bool is_selected(const struct list *patterns, const char *name)
 
 static bool selects_any(const char *pattern, const struct list *tests)
 {
-    const struct test *test;
-
-    FOR_EACH(test, *tests)
+    FOR_EACH(const struct test *, test, *tests)
         if (selects(pattern, test->name))
             return true;
     return false;
@@ -37,7 +33,7 @@ static void narrow_kinds(struct result *result, const char *list, struct lt_kind
     for (size_t i = 0; i < COUNT(kinds->bits); i++)
         recorded |= kinds->bits[i] & result->kinds.bits[i];
     if (list && result->processes && !recorded)
-        add_remark(&result->obstacles, format("no kind in '%s' was recorded", list),
+        remark_add(&result->unjudged, format("no kind in '%s' was recorded", list),
                    "Record the run again without leaving it out by --kinds or LEAKTRAIL_KINDS.");
 }
 
@@ -53,36 +49,32 @@ static const char *describe(const struct narrowing *narrowing)
     struct list parts = {0};
 
     if (narrowing->patterns.count)
-        list_add(&parts, format("tests matching '%s'",
-                                join(&narrowing->patterns, narrowing->patterns.count, "' or '")));
+        list_add(&parts, format("tests matching '%s'", text_join(&narrowing->patterns, "' or '")));
     if (narrowing->kinds)
         list_add(&parts, format("kinds %s", narrowing->kinds));
-    return intern(join(&parts, parts.count, " and "));
+    return intern(text_join(&parts, " and "));
 }
 
-struct result narrow(const struct result *whole, const struct narrowing *narrowing)
+struct result result_narrow(const struct result *whole, const struct narrowing *narrowing)
 {
     const struct list *patterns = &narrowing->patterns;
     struct result part = *whole;
     struct list findings;
     struct map with_findings = {0};
     struct lt_kind_set kinds;
-    struct finding *finding;
-    const struct test *test;
-    const char *pattern;
 
     if (!patterns->count && !narrowing->kinds)
         return part;
     findings = findings_copy(&whole->findings);
-    part.obstacles = list_copy(&whole->obstacles);
+    part.unjudged = list_copy(&whole->unjudged);
     part.findings = part.tests = (struct list){0};
     narrow_kinds(&part, narrowing->kinds, &kinds);
-    FOR_EACH(pattern, *patterns)
+    FOR_EACH(const char *, pattern, *patterns)
         if (whole->processes && !selects_any(pattern, &whole->tests))
-            add_remark(
-                &part.obstacles, format("no test matches '%s'", pattern),
+            remark_add(
+                &part.unjudged, format("no test matches '%s'", pattern),
                 "Give --test a part of a test's name. `--format json` lists the names under \"tests\".");
-    FOR_EACH(finding, findings) {
+    FOR_EACH(struct finding *, finding, findings) {
         if (!stays(finding, patterns, &kinds))
             continue;
         while (finding->under && !stays(finding->under, patterns, &kinds))
@@ -90,7 +82,7 @@ struct result narrow(const struct result *whole, const struct narrowing *narrowi
         list_add(&part.findings, finding);
         MAP_ADD(&with_findings, finding->test);
     }
-    FOR_EACH(test, whole->tests)
+    FOR_EACH(const struct test *, test, whole->tests)
         if (is_selected(patterns, test->name) || MAP_GET(&with_findings, test->name))
             list_add(&part.tests, test);
     part.narrowed = describe(narrowing);

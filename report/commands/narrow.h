@@ -8,5 +8,5 @@ struct narrowing {
     const char *kinds;    /* a valid list of them, or NULL */
 };
 
-/* What would select nothing becomes an obstacle. */
-struct result narrow(const struct result *whole, const struct narrowing *narrowing);
+/* A pattern or a list of kinds that selects nothing makes the result unjudged. */
+struct result result_narrow(const struct result *whole, const struct narrowing *narrowing);

@@ -98,17 +98,17 @@ static const char *take_when(const char *value, void *when)
 
 static const char *take_format(const char *value, void *render)
 {
-    return parse_format(value, render);
+    return format_parse(value, render);
 }
 
 static const char *take_report_file(const char *value, void *files)
 {
-    return add_report_file(files, value);
+    return report_files_add(files, value);
 }
 
 static const char *take_source_root(const char *value, void *arguments)
 {
-    const char *error = set_source_root(value);
+    const char *error = source_set_root(value);
 
     (void)arguments;
     return error ? format("cannot use %s as the source root: %s", value, error) : NULL;
@@ -122,7 +122,7 @@ static const char *take_problems(const char *value, void *all)
     char *words;
 
     list_add(&arguments->problem_lists, value);
-    words = join(&arguments->problem_lists, arguments->problem_lists.count, ",");
+    words = text_join(&arguments->problem_lists, ",");
     for (const char *word; (word = strsep(&words, ", "));) {
         enum problem problem = problem_named(word + (*word == '-'));
 
@@ -215,7 +215,7 @@ static const struct option_row {
 _Noreturn static void refuse(const struct command *command, const char *message)
 {
     fprintf(stderr, "leaktrail %s: %s\nUsage: %s\nSee `leaktrail %s --help`.\n", command->name,
-            printable(message), command->usage, command->name);
+            text_printable(message), command->usage, command->name);
     exit(command->failure_status);
 }
 
@@ -289,7 +289,7 @@ static void keep_first(const char **error, const char *another)
     *error = *error ? *error : another;
 }
 
-void parse_arguments(const struct command *command, int argc, char **argv, struct arguments *arguments)
+void arguments_parse(const struct command *command, int argc, char **argv, struct arguments *arguments)
 {
     struct option options[COUNT(rows) + 1] = {{0}}, *next = options;
     const char *error = NULL;
@@ -312,14 +312,14 @@ void parse_arguments(const struct command *command, int argc, char **argv, struc
     keep_first(&error, take_operands(command, argv + optind, arguments));
     if (command->id == RUN) {
         arguments->launch.job = job_from_environment();
-        arguments->policy.one_rank = is_one_of_several(&arguments->launch.job);
-        name_report_files_for_rank(arguments);
+        arguments->policy.one_rank = job_has_other_ranks(&arguments->launch.job);
+        report_files_name_for_rank(arguments);
     }
-    keep_first(&error, check_report_files(arguments));
+    keep_first(&error, report_files_check(arguments));
     if (error) {
-        void_report_files(arguments, error, format("See `leaktrail %s --help`.", command->name));
+        report_files_void(arguments, error, format("See `leaktrail %s --help`.", command->name));
         refuse(command, error);
     }
     if (arguments->source == NEVER)
-        forbid_quoting();
+        source_forbid_quoting();
 }

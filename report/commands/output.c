@@ -17,7 +17,7 @@ struct report_file {
     bool failed;
 };
 
-const char *add_report_file(struct list *files, const char *request)
+const char *report_files_add(struct list *files, const char *request)
 {
     size_t colon = strcspn(request, ":");
     const char *error;
@@ -25,7 +25,7 @@ const char *add_report_file(struct list *files, const char *request)
 
     if (!request[colon] || !request[colon + 1])
         return format("'%s' is not FORMAT:FILE, as in --write json:leaktrail.json", request);
-    if ((error = parse_format(copy_text(request, colon), &render)))
+    if ((error = format_parse(text_copy(request, colon), &render)))
         return error;
     if (strcmp(request + colon + 1, "-") == 0)
         return "--write needs a file; for standard output, give /dev/stdout";
@@ -38,51 +38,46 @@ static bool is_stream(const char *path)
 {
     struct stat status;
 
-    return starts_with(path, "/dev/std") || starts_with(path, "/dev/fd/") || starts_with(path, "/proc/") ||
+    return text_starts(path, "/dev/std") || text_starts(path, "/dev/fd/") || text_starts(path, "/proc/") ||
            (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
 }
 
 static const char *path_for_rank(const char *path, int rank)
 {
-    const char *name = base_name(path), *dot = *name ? strrchr(name + 1, '.') : NULL;
+    const char *name = path_base(path), *dot = *name ? strrchr(name + 1, '.') : NULL;
 
     dot = dot ? dot : name + strlen(name);
     return format("%.*s.rank%d%s", (int)(dot - path), path, rank, dot);
 }
 
-void name_report_files_for_rank(const struct arguments *arguments)
+void report_files_name_for_rank(const struct arguments *arguments)
 {
-    struct report_file *file;
-
-    FOR_EACH(file, arguments->report_files)
+    FOR_EACH(struct report_file *, file, arguments->report_files)
         if (arguments->policy.one_rank && !is_stream(file->given))
             file->path = path_for_rank(file->given, arguments->launch.job.rank);
 }
 
 static bool is_among(const char *path, const struct list *paths)
 {
-    const char *other;
-
-    FOR_EACH(other, *paths)
-        if (same_place(path, other))
+    FOR_EACH(const char *, other, *paths)
+        if (path_is_same(path, other))
             return true;
     return false;
 }
 
 static bool is_input(const struct arguments *arguments, const char *path)
 {
-    return ends_with(path, LT_SUFFIX) || ends_with(path, PACK_SUFFIX) ||
+    return text_ends(path, LT_SUFFIX) || text_ends(path, PACK_SUFFIX) ||
            is_among(path, &arguments->view.paths) || is_among(path, &arguments->suppression_files) ||
-           (arguments->view.baseline && same_place(path, arguments->view.baseline));
+           (arguments->view.baseline && path_is_same(path, arguments->view.baseline));
 }
 
-const char *check_report_files(struct arguments *arguments)
+const char *report_files_check(struct arguments *arguments)
 {
     struct list kept = {0}, paths = {0};
-    const struct report_file *file;
     const char *error = NULL;
 
-    FOR_EACH(file, arguments->report_files) {
+    FOR_EACH(const struct report_file *, file, arguments->report_files) {
         if (!is_stream(file->path) && (is_input(arguments, file->given) || is_input(arguments, file->path)))
             error = format("--write would replace %s, which is an input or is named like one", file->given);
         else if (!is_stream(file->path) && is_among(file->path, &paths))
@@ -101,8 +96,8 @@ static char *rendered(renderer *render, const struct result *result, const struc
     struct capture capture;
     char *text;
 
-    render(begin_capture(&capture), result, view);
-    text = end_capture(&capture);
+    render(capture_begin(&capture), result, view);
+    text = capture_end(&capture);
     *size = capture.size;
     return text;
 }
@@ -110,7 +105,7 @@ static char *rendered(renderer *render, const struct result *result, const struc
 /* For a file in a directory that allows no new ones. If that fails too, the old contents must still go. */
 static const char *overwrite(const char *path, const char *text, size_t size, const char *error)
 {
-    if (truncate(path, 0) == 0 && !append_to_file(path, text, size))
+    if (truncate(path, 0) == 0 && !file_append(path, text, size))
         return NULL;
     if (unlink(path) != 0 && access(path, F_OK) == 0 && truncate(path, 0) != 0)
         return format("%s; what it holds is from an earlier run", error);
@@ -122,10 +117,10 @@ static const char *store(const char *path, const char *text, size_t size)
     const char *error;
 
     if (is_stream(path))
-        return append_to_file(path, text, size);
-    if (base_name(path) != path && (error = make_directories(directory_of(path))))
+        return file_append(path, text, size);
+    if (path_base(path) != path && (error = directory_make(path_directory(path))))
         return error;
-    return (error = replace_file(path, text, size, 0666)) ? overwrite(path, text, size, error) : NULL;
+    return (error = file_replace(path, text, size, 0666)) ? overwrite(path, text, size, error) : NULL;
 }
 
 static const char *write_report(const struct report_file *file, const struct result *result, struct view view)
@@ -157,13 +152,12 @@ static void remove_other_runs_files(const struct report_file *file, const struct
         rank++;
 }
 
-void void_report_files(const struct arguments *arguments, const char *cause, const char *remedy)
+void report_files_void(const struct arguments *arguments, const char *cause, const char *remedy)
 {
-    const struct report_file *file;
     struct result result = {0};
 
-    add_remark(&result.obstacles, cause, remedy);
-    FOR_EACH(file, arguments->report_files) {
+    remark_add(&result.unjudged, cause, remedy);
+    FOR_EACH(const struct report_file *, file, arguments->report_files) {
         if (is_stream(file->path))
             continue;
         write_report(file, &result, (struct view){0});
@@ -171,9 +165,9 @@ void void_report_files(const struct arguments *arguments, const char *cause, con
     }
 }
 
-void begin_report_files(const struct arguments *arguments)
+void report_files_begin(const struct arguments *arguments)
 {
-    void_report_files(arguments, "leaktrail has not finished: it is still running, or it was killed",
+    report_files_void(arguments, "leaktrail has not finished: it is still running, or it was killed",
                       "Run it to its end.");
 }
 
@@ -198,10 +192,9 @@ static struct view view_for(const struct arguments *arguments, renderer *render,
 /* Returns whether all were written. */
 static bool write_each(const struct arguments *arguments, struct result *result, bool streams)
 {
-    struct report_file *file;
     bool written = true;
 
-    FOR_EACH(file, arguments->report_files) {
+    FOR_EACH(struct report_file *, file, arguments->report_files) {
         struct view view = view_for(arguments, file->render, false);
         const char *error;
 
@@ -210,13 +203,13 @@ static bool write_each(const struct arguments *arguments, struct result *result,
             continue;
         file->failed = true;
         written = false;
-        add_remark(&result->obstacles, format("cannot write %s: %s", file->path, error),
+        remark_add(&result->unjudged, format("cannot write %s: %s", file->path, error),
                    "Give --write a file that you can write to, on a disk that has room.");
     }
     return written;
 }
 
-void write_report_files(const struct arguments *arguments, struct result *result)
+void report_files_write(const struct arguments *arguments, struct result *result)
 {
     while (!write_each(arguments, result, false))
         continue;
@@ -227,7 +220,7 @@ void write_report_files(const struct arguments *arguments, struct result *result
 }
 
 /* In one piece, so that the reports of parallel jobs do not mix their lines. */
-void print_result(FILE *out, const struct arguments *arguments, const struct result *result)
+void result_print(FILE *out, const struct arguments *arguments, const struct result *result)
 {
     struct view view = view_for(arguments, arguments->render, isatty(fileno(out)));
     size_t size;
@@ -243,11 +236,9 @@ void print_result(FILE *out, const struct arguments *arguments, const struct res
     free(text);
 }
 
-void print_warnings(const struct list *warnings)
+void warnings_print(const struct list *warnings)
 {
-    const struct remark *warning;
-
-    FOR_EACH(warning, *warnings)
-        fprintf(stderr, "leaktrail: warning: %s. %s\n", printable(warning->cause),
-                printable(warning->remedy));
+    FOR_EACH(const struct remark *, warning, *warnings)
+        fprintf(stderr, "leaktrail: warning: %s. %s\n", text_printable(warning->cause),
+                text_printable(warning->remedy));
 }

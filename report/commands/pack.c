@@ -10,26 +10,25 @@ static int pack(struct arguments *arguments)
 {
     const char *path = arguments->output, *error = NULL;
     struct result result = {0};
-    struct list dumps = load_dumps(&arguments->view.paths, NULL, &result);
+    struct list dumps = dumps_load(&arguments->view.paths, NULL, &result);
 
-    const struct dump *dump;
-
-    FOR_EACH(dump, dumps)
-        if (!dump->packed && same_file(dump->path, path))
+    FOR_EACH(const struct dump *, dump, dumps)
+        if (!dump->packed && file_is_same(dump->path, path))
             error = "it is one of the dumps";
     /* What can be read is packed all the same. The pack remembers the rest, and so can never be judged clean.
      */
     if (dumps.count && (error || (error = pack_write(path, &dumps, &result))))
-        add_remark(&result.obstacles, format("cannot write %s: %s", path, error),
+        remark_add(&result.unjudged, format("cannot write %s: %s", path, error),
                    "Give -o a new file in a directory that exists and that you can write to.");
-    if (result.obstacles.count)
-        render_text(stderr, &(struct result){.obstacles = result.obstacles}, &arguments->view);
-    print_warnings(&result.warnings);
+    if (result.unjudged.count)
+        render_text(stderr, &(struct result){.unjudged = result.unjudged}, &arguments->view);
+    warnings_print(&result.warnings);
     if (dumps.count && !error)
-        fprintf(stderr, "leaktrail: packed %s into %s\n", counted(dumps.count, "dump"), printable(path));
+        fprintf(stderr, "leaktrail: packed %s into %s\n", text_counted(dumps.count, "dump"),
+                text_printable(path));
     else
-        fprintf(stderr, "%s was not written.\n", printable(path));
-    return result.obstacles.count || !dumps.count ? UNJUDGED : 0;
+        fprintf(stderr, "%s was not written.\n", text_printable(path));
+    return result.unjudged.count || !dumps.count ? UNJUDGED : 0;
 }
 
 const struct command pack_command = {

@@ -3,24 +3,23 @@
 #include "judge.h"
 #include "load/dump.h"
 #include "load/load.h"
-#include "system/tasks.h"
+#include "system/proc.h"
 
 static struct list load_live(struct arguments *arguments, struct result *result)
 {
     int pid = arguments->pid;
     struct list dumps = {0};
-    const char *path, *error = find_ledger(pid, &path);
-    struct dump *dump;
+    const char *path, *error = proc_find_ledger(pid, &path);
 
     if (error) {
-        add_remark(&result->obstacles, format("cannot look at process %d: %s", pid, error),
+        remark_add(&result->unjudged, format("cannot look at process %d: %s", pid, error),
                    "Name a process of yours that was started under `leaktrail run` or with the preload.");
         return dumps;
     }
-    dumps = load_dumps(&LIST_OF(path), NULL, result);
-    FOR_EACH(dump, dumps) {
+    dumps = dumps_load(&LIST_OF(path), NULL, result);
+    FOR_EACH(struct dump *, dump, dumps) {
         dump->is_live = true;
-        dump->live_threads = describe_threads(pid);
+        dump->live_threads = proc_threads(pid);
     }
     return dumps;
 }
@@ -30,17 +29,17 @@ static int postmortem(struct arguments *arguments)
     struct result result = {0};
     struct list dumps;
 
-    read_inputs(arguments, NULL, &result);
+    arguments_read_files(arguments, NULL, &result);
     dumps =
-        arguments->pid ? load_live(arguments, &result) : load_dumps(&arguments->view.paths, NULL, &result);
-    result.unreadable = result.obstacles.count;
-    result.has_autopsies = arguments->policy.autopsies = true;
+        arguments->pid ? load_live(arguments, &result) : dumps_load(&arguments->view.paths, NULL, &result);
+    result.unreadable = result.unjudged.count;
+    result.has_postmortems = arguments->policy.postmortems = true;
     judge(&dumps, &arguments->policy, &result);
     if (!result.processes)
-        result.unreadable = result.obstacles.count;
+        result.unreadable = result.unjudged.count;
     if (arguments->render == render_text)
         arguments->render = render_postmortem;
-    print_result(stdout, arguments, &result);
+    result_print(stdout, arguments, &result);
     return result.unreadable ? UNJUDGED : 0;
 }
 

@@ -7,7 +7,7 @@
 #include "base/files.h"
 #include "base/text.h"
 
-uint64_t lasting_identity(const struct finding *finding)
+uint64_t receipt_identity(const struct finding *finding)
 {
     const char *texts[] = {finding->test ? finding->test : "", lt_kind_name(finding->kind),
                            finding->site->text};
@@ -20,7 +20,7 @@ uint64_t lasting_identity(const struct finding *finding)
 
 const char *receipt_for(const struct finding *finding)
 {
-    return format("%" PRIx64 " %" PRIx64, lasting_identity(finding), finding->count);
+    return format("%" PRIx64 " %" PRIx64, receipt_identity(finding), finding->count);
 }
 
 static uint64_t *count_of(struct map *counts, uint64_t identity)
@@ -28,27 +28,25 @@ static uint64_t *count_of(struct map *counts, uint64_t identity)
     return MAP_OBJECT(counts, identity, uint64_t);
 }
 
-void mark_shown(struct result *result)
+void receipts_apply(struct result *result)
 {
     const char *directory = getenv("LEAKTRAIL_DIR"), *run = getenv("LEAKTRAIL_RUN");
     const char *path = directory && run ? format("%s/.shown-%s-%d", directory, run, getpid()) : NULL;
     struct list lines = {0};
     struct map counts = {0};
-    struct finding *finding;
-    const struct line *line;
 
-    if (!path || read_lines(path, &lines))
+    if (!path || file_read_lines(path, &lines))
         return;
     unlink(path);
-    FOR_EACH(line, lines) {
+    FOR_EACH(const struct line *, line, lines) {
         char *rest;
         uint64_t *count = count_of(&counts, strtoull(line->text, &rest, 16));
 
         *count += strtoull(rest, NULL, 16);
     }
     /* One that has grown since, as by a child that ended later, is printed again. */
-    FOR_EACH(finding, result->findings) {
-        uint64_t *count = count_of(&counts, lasting_identity(finding));
+    FOR_EACH(struct finding *, finding, result->findings) {
+        uint64_t *count = count_of(&counts, receipt_identity(finding));
 
         finding->shown = finding->fails && finding->count <= *count;
         if (finding->shown)

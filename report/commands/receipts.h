@@ -6,7 +6,7 @@
 #include "model/result.h"
 
 /* Stays the same when a live handle is released, or its parent is, and so becomes another problem. */
-uint64_t lasting_identity(const struct finding *finding);
+uint64_t receipt_identity(const struct finding *finding);
 const char *receipt_for(const struct finding *finding);
 /* Reads and removes the receipts that were left for this process in the dump directory. */
-void mark_shown(struct result *result);
+void receipts_apply(struct result *result);

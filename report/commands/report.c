@@ -8,17 +8,17 @@ static int report(struct arguments *arguments)
     struct result result = {0};
     struct list entries = {0};
 
-    begin_report_files(arguments);
-    read_inputs(arguments, &entries, &result);
-    judge_paths(arguments, NULL, &entries, &result);
-    result = narrow(&result, &arguments->narrowing);
-    write_report_files(arguments, &result);
+    report_files_begin(arguments);
+    arguments_read_files(arguments, &entries, &result);
+    arguments_judge(arguments, NULL, &entries, &result);
+    result = result_narrow(&result, &arguments->narrowing);
+    report_files_write(arguments, &result);
     /* They are often sent to a file, where nobody would see why some are missing. */
-    if (arguments->prints_suppressions && result.obstacles.count)
-        print_result(stderr, arguments, &(struct result){.obstacles = result.obstacles});
+    if (arguments->prints_suppressions && result.unjudged.count)
+        result_print(stderr, arguments, &(struct result){.unjudged = result.unjudged});
     if (arguments->prints_suppressions)
         arguments->render = render_suppressions;
-    print_result(stdout, arguments, &result);
+    result_print(stdout, arguments, &result);
     return (int)verdict_of(&result);
 }
 

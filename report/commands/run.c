@@ -22,7 +22,7 @@ static void wait_for_other_ranks(const struct peers *peers, const struct argumen
     bool command_failed = arguments->launch.status || result->cut_short;
     bool fails = command_failed || verdict_of(result) != CLEAN;
 
-    if (!leave_peers(peers, fails ? arguments->rank_wait : 0, command_failed) && fails && !command_failed)
+    if (!peers_leave(peers, fails ? arguments->rank_wait : 0, command_failed) && fails && !command_failed)
         fprintf(stderr,
                 "leaktrail: rank %d waited %g s for the other ranks, which may now be killed. --rank-wait "
                 "gives them longer.\n",
@@ -43,32 +43,32 @@ static int run(struct arguments *arguments)
     command->directory = directory = directory && *directory ? directory : NULL;
     command->bpf |= bpf && *bpf && strcmp(bpf, "0") != 0;
     if (arguments->is_wrapper && !command->test)
-        command->test = wrapped_test_name(command->command);
-    peers = join_peers(&command->job, directory);
-    begin_report_files(arguments);
+        command->test = wrapper_test_name(command->command);
+    peers = peers_join(&command->job, directory);
+    report_files_begin(arguments);
     /* A bad baseline does not stop the tests: their own results still count, and their dumps can make one. */
-    read_inputs(arguments, &entries, &result);
-    launched = launch(command, &result);
-    tell_peers_command_ended(&peers);
+    arguments_read_files(arguments, &entries, &result);
+    launched = launch_run(command, &result);
+    peers_command_ended(&peers);
     if (launched) {
         list_add(&arguments->view.paths, directory ? directory : command->directory);
-        judge_paths(arguments, command->file_prefix, &entries, &result);
+        arguments_judge(arguments, command->file_prefix, &entries, &result);
     }
     paths = arguments->view.paths;
     if (!directory && !is_worth_keeping(&result))
         arguments->view.paths.count = 0;
-    write_report_files(arguments, &result);
-    mark_shown(&result);
+    report_files_write(arguments, &result);
+    receipts_apply(&result);
     /* If a file could not be written, the dumps can still give it. */
     if (!directory && !is_worth_keeping(&result))
-        remove_dumps(command);
+        launch_remove_dumps(command);
     else
         arguments->view.paths = paths;
-    if (!arguments->is_wrapper || is_worth_saying(&result))
-        print_result(stderr, arguments, &result);
+    if (!arguments->is_wrapper || wrapper_prints(&result))
+        result_print(stderr, arguments, &result);
     wait_for_other_ranks(&peers, arguments, &result);
     if (arguments->is_wrapper)
-        return end_as_wrapper(command, &result);
+        return wrapper_end(command, &result);
     /* A shell stops its script only if we die of the signal too. */
     if (command->by_keyboard && signal(SIGINT, SIG_DFL) != SIG_ERR)
         raise(SIGINT);

@@ -16,25 +16,24 @@
 
 static const char *text_of(const struct list *findings, const struct view *view)
 {
-    const struct finding *finding;
     struct capture capture;
-    struct page page = page_for(begin_capture(&capture), view);
+    struct page page = page_for(capture_begin(&capture), view);
 
-    FOR_EACH(finding, *findings)
-        print_finding(&page, finding, 0);
-    return intern(captured_text(&capture));
+    FOR_EACH(const struct finding *, finding, *findings)
+        page_finding(&page, finding, 0);
+    return intern(capture_text(&capture));
 }
 
 static json_t *finding_json(const void *item)
 {
     const struct finding *finding = item;
-    const struct frame *frame, *own = NULL;
+    const struct frame *own = NULL;
 
-    FOR_EACH(frame, *finding->stack)
+    FOR_EACH(const struct frame *, frame, *finding->stack)
         if (!own && frame->origin == PROJECT && frame->file)
             own = frame;
     return json_pack("{ss ss ss? si}", "summary",
-                     format("%s: %s", problems[finding->problem].name, amount_text(finding)), "receipt",
+                     format("%s: %s", problems[finding->problem].name, finding_amount(finding)), "receipt",
                      receipt_for(finding), "file", own ? intern(own->file) : NULL, "line",
                      own ? (int)own->line : 0);
 }
@@ -48,7 +47,7 @@ static json_t *outlook_json(const struct outlook *outlook, const struct view *vi
 
 static int give_up(const char *cause)
 {
-    fprintf(stderr, "leaktrail so-far: %s\n", printable(cause));
+    fprintf(stderr, "leaktrail so-far: %s\n", text_printable(cause));
     return UNJUDGED;
 }
 
@@ -65,17 +64,17 @@ static int so_far(struct arguments *arguments)
         return give_up("LEAKTRAIL_DIR and LEAKTRAIL_RUN are not set; call this from under `leaktrail run`");
     if (chdir(*operands) != 0)
         return give_up(format("cannot enter %s: %s", *operands, strerror(errno)));
-    if (!read_inputs(arguments, &entries, &inputs))
-        return give_up(((const struct remark *)inputs.obstacles.items[0])->cause);
+    if (!arguments_read_files(arguments, &entries, &inputs))
+        return give_up(((const struct remark *)inputs.unjudged.items[0])->cause);
 
-    /* A dump that cannot be read now, as when it is being created, is for the end of the run to complain of.
+    /* A dump that cannot be read now, as when it is being created, is reported at the end of the run.
      */
-    dumps = load_dumps(&LIST_OF(directory), format("%s-", run), &loading);
-    outlooks = judge_so_far(&dumps, &arguments->policy, arguments->view.baseline ? &entries : NULL);
+    dumps = dumps_load(&LIST_OF(directory), format("%s-", run), &loading);
+    outlooks = outlooks_judge(&dumps, &arguments->policy, arguments->view.baseline ? &entries : NULL);
     arguments->view.quotes = true;
     answers = json_array();
     while (*++operands) {
-        const char *test = intern(copy_text(*operands, strnlen(*operands, LT_MAX_STRING)));
+        const char *test = intern(text_copy(*operands, strnlen(*operands, LT_MAX_STRING)));
 
         json_array_append_new(answers, outlook_json(outlook_of(&outlooks, test), &arguments->view));
     }

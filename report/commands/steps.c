@@ -4,35 +4,35 @@
 #include "commands/command.h"
 #include "judge.h"
 #include "load/load.h"
-#include "system/leftovers.h"
+#include "system/shm.h"
 
-bool read_inputs(struct arguments *arguments, struct list *entries, struct result *result)
+bool arguments_read_files(struct arguments *arguments, struct list *entries, struct result *result)
 {
-    const char *baseline = arguments->view.baseline, *path, *error;
+    const char *baseline = arguments->view.baseline, *error;
 
-    FOR_EACH(path, arguments->suppression_files)
-        if ((error = read_suppressions(path, &arguments->policy.suppressions)))
-            add_remark(
-                &result->obstacles, format("cannot use the suppression file %s", error),
+    FOR_EACH(const char *, path, arguments->suppression_files)
+        if ((error = suppressions_read(path, &arguments->policy.suppressions)))
+            remark_add(
+                &result->unjudged, format("cannot use the suppression file %s", error),
                 "Correct the file or its name. Each line is KIND:PATTERN, or a comment that starts with #.");
-    if (baseline && (error = read_baseline(baseline, entries)))
-        add_remark(&result->obstacles, format("cannot use the baseline %s", error),
+    if (baseline && (error = baseline_read(baseline, entries)))
+        remark_add(&result->unjudged, format("cannot use the baseline %s", error),
                    format("Correct the file or its name, or delete it and write a new one with `leaktrail "
                           "baseline DIR -o %s`.",
-                          shell_word(baseline)));
-    return !result->obstacles.count;
+                          text_for_shell(baseline)));
+    return !result->unjudged.count;
 }
 
-void judge_paths(const struct arguments *arguments, const char *prefix, const struct list *entries,
-                 struct result *result)
+void arguments_judge(const struct arguments *arguments, const char *prefix, const struct list *entries,
+                     struct result *result)
 {
-    bool usable_inputs = !result->obstacles.count;
-    struct list dumps = load_dumps(&arguments->view.paths, prefix, result);
+    bool usable_inputs = !result->unjudged.count;
+    struct list dumps = dumps_load(&arguments->view.paths, prefix, result);
 
     if (arguments->launch.file_prefix)
-        look_for_leftovers(&dumps);
+        shm_note_removed(&dumps);
     judge(&dumps, &arguments->policy, result);
-    result->stands_alone = arguments->is_wrapper;
+    result->tests_run_apart = arguments->is_wrapper;
     if (arguments->view.baseline && usable_inputs)
-        *result = compare_with_baseline(result, entries);
+        *result = baseline_compare(result, entries);
 }

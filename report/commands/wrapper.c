@@ -13,7 +13,7 @@ enum {
     HARD_ERROR = 99
 };
 
-const char *wrapped_test_name(char **command)
+const char *wrapper_test_name(char **command)
 {
     const char *given = getenv("LEAKTRAIL_TEST");
     struct list words = {0};
@@ -22,21 +22,19 @@ const char *wrapped_test_name(char **command)
         return format("%s", given);
     for (; *command; command++)
         if (!lt_known(LT_BY_ARGUMENT, *command, LT_IS_REPORT_OPTION))
-            list_add(&words, base_name(*command));
-    return format("%.*s", LT_MAX_STRING, join(&words, words.count, " "));
+            list_add(&words, path_base(*command));
+    return format("%.*s", LT_MAX_STRING, text_join(&words, " "));
 }
 
-bool is_worth_saying(const struct result *result)
+bool wrapper_prints(const struct result *result)
 {
-    const struct finding *finding;
-
-    FOR_EACH(finding, result->findings)
+    FOR_EACH(const struct finding *, finding, result->findings)
         if (finding->always_shown)
             return true;
     return verdict_of(result) != CLEAN || result->warnings.count || result->unwatched.count;
 }
 
-int end_as_wrapper(const struct launch *run, const struct result *result)
+int wrapper_end(const struct launch *run, const struct result *result)
 {
     sigset_t signals;
 

@@ -4,8 +4,8 @@
 #include "system/launch.h"
 
 /* LEAKTRAIL_TEST, or else the command's words without their directories, which differ between checkouts. */
-const char *wrapped_test_name(char **command);
+const char *wrapper_test_name(char **command);
 /* A runner may match the test's output against a pattern, so a clean run adds nothing to it. */
-bool is_worth_saying(const struct result *result);
+bool wrapper_prints(const struct result *result);
 /* Dies as the command did, or returns the exit status. */
-int end_as_wrapper(const struct launch *run, const struct result *result);
+int wrapper_end(const struct launch *run, const struct result *result);

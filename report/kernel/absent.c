@@ -8,7 +8,7 @@ bool bpf_is_built_in(void)
 
 struct watch *watch_begin(const struct watched_run *run)
 {
-    note_trouble(
+    trouble_note(
         run->launcher, LT_TROUBLE_NO_BPF, 0,
         "this leaktrail was built without it. Building it needs x86-64, clang and libbpf 1.0 or later "
         "(libbpf-dev)");

@@ -17,7 +17,7 @@ static void read_segments(struct code *code, Elf *elf)
     for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
         if (segment.p_type == PT_INTERP &&
             (data = elf_getdata_rawchunk(elf, (int64_t)segment.p_offset, segment.p_filesz, ELF_T_BYTE)))
-            code->loader = copy_text(data->d_buf, strnlen(data->d_buf, data->d_size));
+            code->loader = text_copy(data->d_buf, strnlen(data->d_buf, data->d_size));
         if (segment.p_type != PT_LOAD)
             continue;
         if (segment.p_vaddr < code->start)
@@ -51,7 +51,7 @@ static struct code *read_code(const char *path, int fd)
         memcpy(code->build_id, build_id, code->build_id_size);
     }
     code->rules = dwarf_getcfi_elf(elf);
-    code->is_go = is_go(elf);
+    code->is_go = elf_is_go(elf);
     code->go = go_table_open(elf);
     elf_cntl(elf, ELF_C_FDDONE);
     list_add(&files, elf);
@@ -80,7 +80,7 @@ const struct code *code_open(const char *path)
     return *place;
 }
 
-const struct loaded *add_loaded(const struct loaded *earlier, const struct code *code, uint64_t bias)
+const struct loaded *loaded_add(const struct loaded *earlier, const struct code *code, uint64_t bias)
 {
     struct loaded *loaded;
 
@@ -91,15 +91,14 @@ const struct loaded *add_loaded(const struct loaded *earlier, const struct code 
     return loaded;
 }
 
-const struct loaded *add_mapped(const struct loaded *earlier, const char *path, uint64_t address,
-                                uint64_t offset)
+const struct loaded *loaded_add_mapping(const struct loaded *earlier, const char *path, uint64_t address,
+                                        uint64_t offset)
 {
     const struct code *code = code_open(path);
-    const GElf_Phdr *segment;
 
     if (code)
-        FOR_EACH(segment, code->segments)
+        FOR_EACH(const GElf_Phdr *, segment, code->segments)
             if (offset == (segment->p_offset & -(uint64_t)getpagesize()))
-                return add_loaded(earlier, code, address - offset + segment->p_offset - segment->p_vaddr);
+                return loaded_add(earlier, code, address - offset + segment->p_offset - segment->p_vaddr);
     return earlier;
 }

@@ -44,12 +44,12 @@ struct trace {
 
 /* NULL unless it is a readable x86-64 ELF file. */
 const struct code *code_open(const char *path);
-const struct loaded *add_loaded(const struct loaded *earlier, const struct code *code, uint64_t bias);
+const struct loaded *loaded_add(const struct loaded *earlier, const struct code *code, uint64_t bias);
 /* The same, for an executable mapping of any file. */
-const struct loaded *add_mapped(const struct loaded *earlier, const char *path, uint64_t address,
-                                uint64_t offset);
+const struct loaded *loaded_add_mapping(const struct loaded *earlier, const char *path, uint64_t address,
+                                        uint64_t offset);
 
-void unwind(const struct snapshot *snapshot, struct trace *trace);
+void snapshot_unwind(const struct snapshot *snapshot, struct trace *trace);
 /* The path of the file that has its code, or NULL. */
-const char *module_of(const struct trace_step *step);
-bool is_in_preload(const struct trace_step *step);
+const char *trace_step_module(const struct trace_step *step);
+bool trace_step_in_preload(const struct trace_step *step);

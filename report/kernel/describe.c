@@ -13,7 +13,7 @@
 #define PID_FS_MAGIC 0x50494446 /* Linux 6.9 */
 #endif
 
-const char *path_in(const struct event *event)
+const char *event_path(const struct event *event)
 {
     static char path[sizeof event->path + 2];
     char *start = path + sizeof path - 1;
@@ -26,7 +26,7 @@ const char *path_in(const struct event *event)
     return *start ? start : "/";
 }
 
-void set_detail(struct resource *resource, const char *text)
+void resource_set_detail(struct resource *resource, const char *text)
 {
     const int room = sizeof resource->detail - 1, head = room / 3, tail = room - head - 3;
     size_t length = strlen(text);
@@ -45,30 +45,30 @@ static const char *socket_name(uint64_t family, uint64_t type)
     return family == AF_UNIX ? "Unix socket" : family == AF_NETLINK ? "netlink socket" : "socket";
 }
 
-void describe_descriptor(struct resource *resource, const struct event *event)
+void resource_describe_fd(struct resource *resource, const struct event *event)
 {
     switch (event->head.values[1]) {
     case SOCKFS_MAGIC:
-        set_detail(resource, socket_name(event->head.values[2], event->head.values[3]));
+        resource_set_detail(resource, socket_name(event->head.values[2], event->head.values[3]));
         break;
     case PIPEFS_MAGIC:
-        set_detail(resource, "pipe");
+        resource_set_detail(resource, "pipe");
         break;
     case NSFS_MAGIC:
-        set_detail(resource, "namespace");
+        resource_set_detail(resource, "namespace");
         break;
     case PID_FS_MAGIC:
-        set_detail(resource, "anon_inode:[pidfd]");
+        resource_set_detail(resource, "anon_inode:[pidfd]");
         break;
     case ANON_INODE_FS_MAGIC:
-        snprintf(resource->detail, sizeof resource->detail, "anon_inode:%.100s", path_in(event) + 1);
+        snprintf(resource->detail, sizeof resource->detail, "anon_inode:%.100s", event_path(event) + 1);
         break;
     default:
-        set_detail(resource, path_in(event));
+        resource_set_detail(resource, event_path(event));
     }
 }
 
-void describe_address(struct resource *resource, const struct event *event)
+void resource_describe_address(struct resource *resource, const struct event *event)
 {
     const char *word = event->head.call == SYS_bind ? " at " : " connected to ";
     union {
@@ -93,7 +93,7 @@ void describe_address(struct resource *resource, const struct event *event)
     *earlier = *end ? at : 0;
 }
 
-const char *call_name(int number)
+const char *syscall_name(int number)
 {
 #define CALL(name) [SYS_##name] = #name
     static const char *const names[] = {
@@ -146,7 +146,7 @@ const char *call_name(int number)
                                                           : format("SYS_%d", number);
 }
 
-bool replaces_descriptor(int call)
+bool syscall_replaces_fd(int call)
 {
     return call == SYS_dup2 || call == SYS_dup3;
 }
@@ -174,7 +174,7 @@ static bool maps_loaded_library(const struct image *image, const struct resource
     return false;
 }
 
-bool is_runtimes_own(const struct image *image, const struct resource *resource)
+bool resource_is_runtimes(const struct image *image, const struct resource *resource)
 {
     return is_gos_own(resource->trace) ||
            (resource->kind == LT_MAPPING &&

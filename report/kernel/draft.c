@@ -16,7 +16,7 @@ static void make_room(struct draft *draft, size_t size)
     if (size <= draft->capacity && draft->bytes)
         return;
     draft->capacity = size + size / 2 + 4096;
-    draft->bytes = resize(draft->bytes, draft->capacity);
+    draft->bytes = memory_resize(draft->bytes, draft->capacity);
 }
 
 static uint16_t *number_of(struct draft *draft, const struct lt_module_record *module, const char *path)
@@ -116,7 +116,7 @@ lt_ref draft_stack(struct draft *draft, const struct image *image, const struct 
     size_t count = 0;
 
     for (const struct trace_step *step = trace->steps; step < trace->steps + trace->count; step++)
-        if (!is_in_preload(step))
+        if (!trace_step_in_preload(step))
             stack.frames[count++] =
                 LT_FRAME(step->in ? add_module(draft, image, step->in) : 0, LT_FRAME_VALUE(step->address));
     stack.head.size += count * sizeof *stack.frames;
@@ -130,7 +130,7 @@ const char *draft_save(struct draft *draft, const char *path)
     const char *error;
 
     header->checksum = dump_sum_records(lt_checksum_header(header), header) | 1;
-    error = replace_file(path, draft->bytes, header->used, 0600);
+    error = file_replace(path, draft->bytes, header->used, 0600);
     free(draft->bytes);
     return error;
 }

@@ -24,7 +24,7 @@ static void add_handle(struct draft *draft, const struct image *image, const str
     };
 
     handle.acquired.stack = draft_stack(draft, image, resource->trace);
-    handle.acquired.call = draft_string(draft, call_name(resource->call));
+    handle.acquired.call = draft_string(draft, syscall_name(resource->call));
     memcpy(handle.detail, resource->detail, sizeof handle.detail);
     draft_add(draft, LT_HANDLE, &handle, sizeof handle);
 }
@@ -78,8 +78,6 @@ static const char *write_whole(const struct image *image, const struct watched_r
                                               {.count = image->mapped, .kind = LT_MAPPING}};
     struct lt_location_record place = *run->place;
     struct draft draft = draft_from(&header);
-    const struct resource *resource;
-    const struct image *next;
     lt_ref program, test;
 
     place.pid_namespace = image->pid_namespace;
@@ -90,7 +88,7 @@ static const char *write_whole(const struct image *image, const struct watched_r
     ((struct lt_header *)draft.bytes)->test = test;
     for (size_t i = 0; i < COUNT(tallies); i++)
         draft_add(&draft, LT_TALLY, &tallies[i], sizeof *tallies);
-    FOR_EACH(next, image->started) {
+    FOR_EACH(const struct image *, next, image->started) {
         const struct lt_spawn_record spawn = {.time = next->began,
                                               .type = next->forked ? LT_SPAWN_FORK : LT_SPAWN_PROGRAM,
                                               .pid = next->pid,
@@ -100,8 +98,8 @@ static const char *write_whole(const struct image *image, const struct watched_r
     }
     /* Between fork and exec, a child only arranges descriptors for the next program. */
     if (!(image->forked && image->end == LT_END_EXEC))
-        FOR_EACH(resource, image->kept)
-            if (!resource->released && !is_runtimes_own(image, resource))
+        FOR_EACH(const struct resource *, resource, image->kept)
+            if (!resource->released && !resource_is_runtimes(image, resource))
                 add_handle(&draft, image, resource, resource->serial, 0);
     return draft_save(&draft, path);
 }
@@ -109,9 +107,7 @@ static const char *write_whole(const struct image *image, const struct watched_r
 /* The preload found it by a comparison, at the time that it gives for the acquisition. */
 static const struct resource *descriptor_behind(const struct list *with_its_number, uint64_t found)
 {
-    const struct resource *resource;
-
-    FOR_EACH(resource, *with_its_number)
+    FOR_EACH(const struct resource *, resource, *with_its_number)
         if (resource->acquired <= found && (!resource->released || resource->released >= found))
             return resource;
     return NULL;
@@ -130,22 +126,21 @@ static bool lacks_stack(const struct lt_handle_record *handle)
 
 static void give_stacks(struct draft *draft, const struct image *image, const struct dump *dump)
 {
-    const struct lt_handle_record *handle;
-    const struct resource *resource;
     struct map descriptors = {0};
 
-    FOR_EACH(resource, image->kept)
+    FOR_EACH(const struct resource *, resource, image->kept)
         if (resource->kind == LT_FD)
             list_add(with_number(&descriptors, resource->id), resource);
-    FOR_EACH(handle, dump->records[LT_HANDLE]) {
+    FOR_EACH(const struct lt_handle_record *, handle, dump->records[LT_HANDLE]) {
         struct lt_handle_record amended = *handle;
+        const struct resource *resource;
 
         if (!lacks_stack(handle) ||
             !(resource = descriptor_behind(with_number(&descriptors, handle->id), handle->acquired.time)))
             continue;
         amended.acquired.stack = draft_stack(draft, image, resource->trace);
-        amended.acquired.call = draft_string(draft, call_name(resource->call));
-        if (is_runtimes_own(image, resource))
+        amended.acquired.call = draft_string(draft, syscall_name(resource->call));
+        if (resource_is_runtimes(image, resource))
             amended.state = LT_UNUSED;
         memcpy(draft_at(draft, dump_ref(dump, handle)), &amended, sizeof amended);
     }
@@ -157,21 +152,20 @@ static bool is_unhooked_mapping(const struct image *image, const struct resource
 {
     const struct trace_step *step = resource->trace->steps, *end = step + resource->trace->count;
 
-    if (resource->kind != LT_MAPPING || is_runtimes_own(image, resource))
+    if (resource->kind != LT_MAPPING || resource_is_runtimes(image, resource))
         return false;
-    step += step < end && lt_known(LT_BY_FILE_NAME, module_of(step), LT_IS_LIBC);
-    if (step == end || !step->in || is_in_preload(step) ||
-        lt_known(LT_BY_FILE_NAME, module_of(step), LT_IS_RAW_MAPPER))
+    step += step < end && lt_known(LT_BY_FILE_NAME, trace_step_module(step), LT_IS_LIBC);
+    if (step == end || !step->in || trace_step_in_preload(step) ||
+        lt_known(LT_BY_FILE_NAME, trace_step_module(step), LT_IS_RAW_MAPPER))
         return false;
-    return step->in->code == image->program || !is_system_path(step->in->code->path);
+    return step->in->code == image->program || !path_is_system(step->in->code->path);
 }
 
 static lt_ref scope_at(const struct dump *dump, uint64_t time)
 {
-    const struct lt_scope_record *scope;
     lt_ref innermost = 0;
 
-    FOR_EACH(scope, dump->records[LT_SCOPE])
+    FOR_EACH(const struct lt_scope_record *, scope, dump->records[LT_SCOPE])
         if (scope->began <= time && (!scope->ended || scope->ended >= time))
             innermost = dump_ref(dump, scope);
     return innermost;
@@ -179,9 +173,7 @@ static lt_ref scope_at(const struct dump *dump, uint64_t time)
 
 static bool is_recorded(const struct dump *dump, const struct resource *mapping)
 {
-    const struct lt_handle_record *handle;
-
-    FOR_EACH(handle, dump->records[LT_HANDLE])
+    FOR_EACH(const struct lt_handle_record *, handle, dump->records[LT_HANDLE])
         if (handle->state == LT_LIVE && handle->kind == LT_MAPPING &&
             handle->id < mapping->id + mapping->bytes && mapping->id < handle->id + handle->bytes)
             return true;
@@ -191,9 +183,8 @@ static bool is_recorded(const struct dump *dump, const struct resource *mapping)
 static void add_mappings(struct draft *draft, const struct image *image, const struct dump *dump)
 {
     const uint64_t unused_serials = UINT64_C(1) << 62;
-    const struct resource *resource;
 
-    FOR_EACH(resource, image->kept)
+    FOR_EACH(const struct resource *, resource, image->kept)
         if (is_unhooked_mapping(image, resource) && !is_recorded(dump, resource))
             add_handle(draft, image, resource, unused_serials + resource->serial,
                        scope_at(dump, resource->acquired));
@@ -201,13 +192,10 @@ static void add_mappings(struct draft *draft, const struct image *image, const s
 
 static bool lacks_something(const struct image *image, const struct dump *dump)
 {
-    const struct lt_handle_record *handle;
-    const struct resource *resource;
-
-    FOR_EACH(handle, dump->records[LT_HANDLE])
+    FOR_EACH(const struct lt_handle_record *, handle, dump->records[LT_HANDLE])
         if (lacks_stack(handle))
             return true;
-    FOR_EACH(resource, image->kept)
+    FOR_EACH(const struct resource *, resource, image->kept)
         if (is_unhooked_mapping(image, resource))
             return true;
     return false;
@@ -216,7 +204,7 @@ static bool lacks_something(const struct image *image, const struct dump *dump)
 /* A dump that cannot be read is left for judging to report. */
 static const char *complete(const struct image *image, const char *path)
 {
-    struct list dumps = load_dumps(&LIST_OF(path), NULL, &(struct result){0});
+    struct list dumps = dumps_load(&LIST_OF(path), NULL, &(struct result){0});
     const struct dump *dump;
     struct draft draft;
 
@@ -228,19 +216,18 @@ static const char *complete(const struct image *image, const char *path)
     return draft_save(&draft, path);
 }
 
-const char *write_dumps(const struct tree *tree, const struct watched_run *run)
+const char *tree_write_dumps(const struct tree *tree, const struct watched_run *run)
 {
     const char *error = NULL;
-    struct image *image;
 
-    FOR_EACH(image, tree->images) {
+    FOR_EACH(struct image *, image, tree->images) {
         const char *ledger = image->ledger ? format("%s/%s", run->directory, image->ledger) : NULL,
                    *failure = NULL;
 
-        stop_following(image);
+        image_finish(image);
         /* One that is elsewhere belongs to a run inside this one. */
         if (!visible_kinds().bits[0] ||
-            (ledger && (!starts_with(image->ledger, run->id) || access(ledger, F_OK))))
+            (ledger && (!text_starts(image->ledger, run->id) || access(ledger, F_OK))))
             continue;
         if (is_for_kernel_alone(image))
             failure = write_whole(image, run,

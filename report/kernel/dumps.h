@@ -5,4 +5,4 @@
 #include "kernel/tree.h"
 
 /* Returns NULL, or what went wrong. */
-const char *write_dumps(const struct tree *tree, const struct watched_run *run);
+const char *tree_write_dumps(const struct tree *tree, const struct watched_run *run);

@@ -16,11 +16,11 @@ static struct resource inherited;
 /* Unlike the rest of the command's memory, these are freed, since their number follows that of the calls. */
 static struct resource *copy_of(const struct resource *model)
 {
-    struct resource *resource = memcpy(resize(NULL, sizeof *model), model, sizeof *model);
+    struct resource *resource = memcpy(memory_resize(NULL, sizeof *model), model, sizeof *model);
     size_t size = model->snapshot ? sizeof *model->snapshot + model->snapshot->size : 0;
 
     if (size)
-        resource->snapshot = memcpy(resize(NULL, size), model->snapshot, size);
+        resource->snapshot = memcpy(memory_resize(NULL, size), model->snapshot, size);
     return resource;
 }
 
@@ -34,7 +34,7 @@ static struct resource *acquire(struct image *image, enum lt_kind kind, const st
         .comparisons = image->comparisons,
         .call = event->head.call,
     });
-    struct snapshot *snapshot = resource->snapshot = resize(NULL, sizeof *snapshot + event->data_size);
+    struct snapshot *snapshot = resource->snapshot = memory_resize(NULL, sizeof *snapshot + event->data_size);
 
     snapshot->loaded = image->loaded;
     snapshot->size = event->data_size;
@@ -55,7 +55,7 @@ static void keep(struct image *image, struct resource *resource)
 
     kept->trace = NEW(struct trace);
     if (resource->snapshot)
-        unwind(resource->snapshot, kept->trace);
+        snapshot_unwind(resource->snapshot, kept->trace);
     kept->snapshot = NULL;
     list_add(&image->kept, kept);
     discard(resource);
@@ -66,7 +66,7 @@ static struct resource **slot(struct image *image, size_t fd)
     if (fd >= image->slots) {
         size_t slots = 2 * fd + 16;
 
-        image->descriptors = resize(image->descriptors, slots * sizeof(void *));
+        image->descriptors = memory_resize(image->descriptors, slots * sizeof(void *));
         memset(image->descriptors + image->slots, 0, (slots - image->slots) * sizeof(void *));
         image->slots = slots;
     }
@@ -95,12 +95,12 @@ static void open_number(struct image *image, const struct event *event)
     struct resource *resource;
 
     /* Redirecting a number does not take it from whoever handed it down. */
-    if (*slot(image, fd) == &inherited && replaces_descriptor(event->head.call))
+    if (*slot(image, fd) == &inherited && syscall_replaces_fd(event->head.call))
         return;
     close_numbers(image, fd, fd, event->head.time);
     resource = acquire(image, LT_FD, event);
-    describe_descriptor(resource, event);
-    image->comparisons += starts_with(path_in(event), "/proc/") && ends_with(path_in(event), "/fd");
+    resource_describe_fd(resource, event);
+    image->comparisons += text_starts(event_path(event), "/proc/") && text_ends(event_path(event), "/fd");
     resource->comparisons = image->comparisons;
     *slot(image, fd) = resource;
     image->opened++;
@@ -171,22 +171,22 @@ static void map(struct image *image, const struct event *event)
 {
     const __u64 address = event->head.values[0], size = event->head.values[1], flags = event->head.values[2],
                 protection = event->head.values[3], offset = event->head.values[4];
-    const char *path = path_in(event), *name = base_name(path);
+    const char *path = event_path(event), *name = path_base(path);
     struct resource *mapping;
 
     unmap(image, address, size, image->serial);
     if (protection & PROT_EXEC && event->path_size)
-        image->loaded = add_mapped(image->loaded, path, address, offset);
+        image->loaded = loaded_add_mapping(image->loaded, path, address, offset);
     /* A ledger is first mapped under the name of its draft. */
-    if (!image->ledger && flags & MAP_SHARED && ends_with(name, LT_SUFFIX ".new"))
-        image->ledger = copy_text(name, strlen(name) - strlen(".new"));
+    if (!image->ledger && flags & MAP_SHARED && text_ends(name, LT_SUFFIX ".new"))
+        image->ledger = text_copy(name, strlen(name) - strlen(".new"));
     /* Only glibc's loader still passes this flag. */
     if (flags & MAP_DENYWRITE || lt_known(LT_BY_PATH, path, LT_IS_PART_OF_DESCRIPTOR) ||
-        (image->ledger && starts_with(name, image->ledger)))
+        (image->ledger && text_starts(name, image->ledger)))
         return;
     mapping = acquire(image, LT_MAPPING, event);
     mapping->bytes = whole_pages(size);
-    set_detail(mapping, flags & MAP_ANONYMOUS ? "shared anonymous memory" : path);
+    resource_set_detail(mapping, flags & MAP_ANONYMOUS ? "shared anonymous memory" : path);
     mapping->path_hash = lt_hash(0, path, strlen(path));
     mapping->maps_runtime_data = lt_known(LT_BY_PATH, path, LT_IS_RUNTIME_OWNED);
     DL_APPEND(image->mappings, mapping);
@@ -219,7 +219,7 @@ static void remap(struct image *image, const struct event_head *head)
     DL_APPEND(image->mappings, moved);
 }
 
-void stop_following(struct image *image)
+void image_finish(struct image *image)
 {
     struct resource *mapping, *next;
 
@@ -273,7 +273,7 @@ static const char *test_named_in(const struct event *event, const char *otherwis
     const char *end = event->data + event->data_size;
 
     for (const char *at = event->data, *zero; (zero = memchr(at, 0, (size_t)(end - at))); at = zero + 1)
-        if (starts_with(at, name) && at[strlen(name)])
+        if (text_starts(at, name) && at[strlen(name)])
             return format("%.*s", LT_MAX_STRING, at + strlen(name));
     return otherwise;
 }
@@ -285,13 +285,13 @@ static void execute(struct tree *tree, struct image *old, const struct event *ev
 
     old->end = LT_END_EXEC;
     old->ended = event->head.time;
-    stop_following(old);
-    image->path = format("%s", path_in(event));
+    image_finish(old);
+    image->path = format("%s", event_path(event));
     image->test = test_named_in(event, old->parent ? old->test : getenv("LEAKTRAIL_TEST"));
     image->program = program = code_open(image->path);
-    image->loaded = program ? add_loaded(NULL, program, event->head.values[0] - program->entry) : NULL;
+    image->loaded = program ? loaded_add(NULL, program, event->head.values[0] - program->entry) : NULL;
     if (program && program->loader)
-        image->loaded = add_loaded(image->loaded, code_open(program->loader), event->head.values[1]);
+        image->loaded = loaded_add(image->loaded, code_open(program->loader), event->head.values[1]);
 }
 
 static void end_process(struct tree *tree, struct image *image, const struct event *event)
@@ -303,7 +303,7 @@ static void end_process(struct tree *tree, struct image *image, const struct eve
     image->status = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
     image->ended = event->head.time;
     compare_with_table(image, event);
-    stop_following(image);
+    image_finish(image);
     *MAP_PLACE(&tree->running, event->head.process) = NULL;
 }
 
@@ -321,7 +321,7 @@ static void follow_call(struct image *image, const struct event *event)
     case EVENT_ADDRESS:
         if (head->values[0] < image->slots && image->descriptors[head->values[0]] &&
             image->descriptors[head->values[0]] != &inherited)
-            describe_address(image->descriptors[head->values[0]], event);
+            resource_describe_address(image->descriptors[head->values[0]], event);
         break;
     case EVENT_CLOSED:
         close_numbers(image, head->values[0], head->values[1], head->time);
@@ -340,7 +340,7 @@ static void follow_call(struct image *image, const struct event *event)
     }
 }
 
-void follow(struct tree *tree, const struct event *event)
+void tree_follow(struct tree *tree, const struct event *event)
 {
     struct image *image = MAP_GET(&tree->running, event->head.process);
 

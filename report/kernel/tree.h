@@ -51,6 +51,6 @@ struct tree {
     uint64_t latest;    /* the time of the last event */
 };
 
-void follow(struct tree *tree, const struct event *event);
+void tree_follow(struct tree *tree, const struct event *event);
 /* Completes `kept`. */
-void stop_following(struct image *image);
+void image_finish(struct image *image);

@@ -104,7 +104,7 @@ static const struct loaded *loaded_at(const struct loaded *loaded, uint64_t addr
     return loaded;
 }
 
-void unwind(const struct snapshot *snapshot, struct trace *trace)
+void snapshot_unwind(const struct snapshot *snapshot, struct trace *trace)
 {
     struct walk walk = {.snapshot = snapshot};
 
@@ -118,12 +118,12 @@ void unwind(const struct snapshot *snapshot, struct trace *trace)
     }
 }
 
-const char *module_of(const struct trace_step *step)
+const char *trace_step_module(const struct trace_step *step)
 {
     return step->in ? step->in->code->path : NULL;
 }
 
-bool is_in_preload(const struct trace_step *step)
+bool trace_step_in_preload(const struct trace_step *step)
 {
-    return step->in && starts_with(base_name(module_of(step)), "libleaktrail.so");
+    return step->in && text_starts(path_base(trace_step_module(step)), "libleaktrail.so");
 }

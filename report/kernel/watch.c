@@ -64,7 +64,7 @@ static int take(void *context, void *event, size_t size)
     struct watch *watch = context;
 
     (void)size;
-    follow(&watch->tree, event);
+    tree_follow(&watch->tree, event);
     return ++watch->taken < BATCH ? 0 : -EAGAIN;
 }
 
@@ -99,9 +99,7 @@ static const char *load(struct watch *watch, const struct watch_state *state, ui
 
 static void unload(struct watch *watch)
 {
-    struct bpf_link *link;
-
-    FOR_EACH(link, watch->links)
+    FOR_EACH(struct bpf_link *, link, watch->links)
         bpf_link__destroy(link);
     ring_buffer__free(watch->buffer);
     bpf_object__close(watch->object);
@@ -115,20 +113,20 @@ struct watch *watch_begin(const struct watched_run *run)
     const char *failure;
 
     if (!buffer_size())
-        note_trouble(run->launcher, LT_TROUBLE_NO_BPF, 0,
+        trouble_note(run->launcher, LT_TROUBLE_NO_BPF, 0,
                      "LEAKTRAIL_BPF_BUFFER must be a number of megabytes that is a power of two, up to 2048");
     else if (!is_privileged())
-        note_trouble(
+        trouble_note(
             run->launcher, LT_TROUBLE_NO_BPF, 0,
             "it needs root, or CAP_BPF and CAP_PERFMON with kernel.perf_event_paranoid at 2 or less");
     else if (access(KERNEL_TYPES, R_OK) != 0)
-        note_trouble(run->launcher, LT_TROUBLE_NO_BPF, errno, "it needs the kernel's BTF, in " KERNEL_TYPES);
+        trouble_note(run->launcher, LT_TROUBLE_NO_BPF, errno, "it needs the kernel's BTF, in " KERNEL_TYPES);
     else if (!state.pid_namespace)
-        note_trouble(run->launcher, LT_TROUBLE_NO_BPF, 0, "it needs /proc");
+        trouble_note(run->launcher, LT_TROUBLE_NO_BPF, 0, "it needs /proc");
     else if (!(failure = load(watch, &state, buffer_size())))
         return watch;
     else
-        note_trouble(run->launcher, LT_TROUBLE_NO_BPF, errno, failure);
+        trouble_note(run->launcher, LT_TROUBLE_NO_BPF, errno, failure);
     unload(watch);
     return NULL;
 }
@@ -154,19 +152,19 @@ void watch_end(struct watch *watch, const struct watched_run *run)
     while (watch_collect(watch) && watch->tree.latest <= now)
         continue;
     if (bpf_map__lookup_elem(map_named(watch, "shared"), &zero, sizeof zero, &state, sizeof state, 0))
-        note_trouble(run->launcher, LT_TROUBLE_DROPPED, errno,
+        trouble_note(run->launcher, LT_TROUBLE_DROPPED, errno,
                      "its count of dropped events could not be read");
     else if (state.dropped)
-        note_trouble(
-            run->launcher, LT_TROUBLE_DROPPED, 0,
-            format("the kernel dropped %s, because the buffer was full", counted(state.dropped, "event")));
+        trouble_note(run->launcher, LT_TROUBLE_DROPPED, 0,
+                     format("the kernel dropped %s, because the buffer was full",
+                            text_counted(state.dropped, "event")));
     else if (state.unfollowed)
-        note_trouble(run->launcher, LT_TROUBLE_DROPPED, 0,
+        trouble_note(run->launcher, LT_TROUBLE_DROPPED, 0,
                      format("more than %d processes ran at once", MAX_WATCHED));
     else if (!watch->tree.images.count)
-        note_trouble(run->launcher, LT_TROUBLE_NO_BPF, 0, "the kernel did not report the command's start");
+        trouble_note(run->launcher, LT_TROUBLE_NO_BPF, 0, "the kernel did not report the command's start");
     unload(watch);
     /* With a close or an exec missing, what is known would give false findings. */
-    if (!state.dropped && (error = write_dumps(&watch->tree, run)))
-        note_trouble(run->launcher, LT_TROUBLE_GROWTH, 0, error);
+    if (!state.dropped && (error = tree_write_dumps(&watch->tree, run)))
+        trouble_note(run->launcher, LT_TROUBLE_GROWTH, 0, error);
 }

@@ -32,24 +32,25 @@ static int fatal_signal(struct witnesses *witnesses, const struct process *proce
 {
     const struct lt_header *header = process->dump->header, *launcher = process->launcher;
     const struct list *kills = about(witnesses, &witnesses->kills, process->dump, header->pid);
-    const struct lt_killed_child_record *kill, *first = NULL;
+    const struct lt_killed_child_record *first = NULL;
 
     if (header->status > 0 && header->status < NSIG)
         return header->status;
     if (launcher && launcher->end != LT_END_NONE)
         return WIFSIGNALED(launcher->status) ? WTERMSIG(launcher->status) : 0;
-    FOR_EACH(kill, *kills)
+    FOR_EACH(const struct lt_killed_child_record *, kill, *kills)
         if (kill->time >= header->started && (!first || kill->time < first->time))
             first = kill;
     return first ? first->signal : 0;
 }
 
-/* The first that was not survived; an abort that went to a handler will do if there is nothing better. */
+/* The first crash that the process did not survive; or else, if it died of SIGABRT, the last that was
+ * handled. */
 static const struct lt_crash_record *crash_in(const struct dump *dump, int number)
 {
-    const struct lt_crash_record *crash, *handled = NULL;
+    const struct lt_crash_record *handled = NULL;
 
-    FOR_EACH(crash, dump->records[LT_CRASH]) {
+    FOR_EACH(const struct lt_crash_record *, crash, dump->records[LT_CRASH]) {
         if (!(crash->flags & (LT_REQUESTED | LT_HANDLED)))
             return crash;
         if (crash->flags & LT_HANDLED && number == SIGABRT)
@@ -81,21 +82,17 @@ static struct ending ending_of(struct witnesses *witnesses, const struct process
     return ending;
 }
 
-void find_endings(struct lineage *lineage)
+void endings_find(struct lineage *lineage)
 {
-    const struct lt_killed_child_record *kill;
-    const struct lt_waiting_record *wait;
     struct witnesses witnesses = {.lineage = lineage};
-    const struct dump *dump;
-    struct process *process;
 
-    FOR_EACH(dump, lineage->dumps) {
-        FOR_EACH(kill, dump->records[LT_KILLED_CHILD])
+    FOR_EACH(const struct dump *, dump, lineage->dumps) {
+        FOR_EACH(const struct lt_killed_child_record *, kill, dump->records[LT_KILLED_CHILD])
             list_add(about(&witnesses, &witnesses.kills, dump, kill->pid), kill);
-        FOR_EACH(wait, dump->records[LT_WAITING])
+        FOR_EACH(const struct lt_waiting_record *, wait, dump->records[LT_WAITING])
             list_add(about(&witnesses, &witnesses.waits, dump, wait->pid), wait);
     }
-    FOR_EACH(process, lineage->processes) {
+    FOR_EACH(struct process *, process, lineage->processes) {
         process->ending = ending_of(&witnesses, process);
         for (struct process *above = process->parent;
              process->ending.type == HUNG && above && !above->has_hung_child; above = above->parent)

@@ -4,6 +4,6 @@
 #include "lineage/process.h"
 
 /* Fills in each process's `ending`. */
-void find_endings(struct lineage *lineage);
+void endings_find(struct lineage *lineage);
 /* A clause such as "died of SIGSEGV at address 0x0". */
 const char *ending_text(const struct process *process);

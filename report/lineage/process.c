@@ -1,16 +1,16 @@
 #include "lineage/process.h"
 
-const struct attempt *attempt_in(const struct process *process, lt_ref scope)
+const struct attempt *process_attempt(const struct process *process, lt_ref scope)
 {
     return scope ? MAP_GET(&process->attempt_by_scope, scope) : process->attempt;
 }
 
-bool is_test_process(const struct process *process)
+bool process_is_test(const struct process *process)
 {
     return process->is_whole_test || process->has_scopes;
 }
 
-bool begins_rank(const struct process *process)
+bool process_begins_rank(const struct process *process)
 {
     const struct lt_location_record *own = dump_place(process->dump),
                                     *above = process->parent ? dump_place(process->parent->dump) : NULL;
@@ -18,16 +18,16 @@ bool begins_rank(const struct process *process)
     return own->rank != LT_NO_RANK && (!above || above->rank != own->rank || above->job != own->job);
 }
 
-bool was_cut_short(const struct process *process)
+bool process_cut_short(const struct process *process)
 {
     return process->ending.type != ENDED;
 }
 
-lt_ref last_scope(const struct process *process)
+lt_ref process_last_scope(const struct process *process)
 {
-    const struct lt_scope_record *scope, *last = NULL;
+    const struct lt_scope_record *last = NULL;
 
-    FOR_EACH(scope, process->dump->records[LT_SCOPE])
+    FOR_EACH(const struct lt_scope_record *, scope, process->dump->records[LT_SCOPE])
         if (!scope->ended && !(last && last->collecting) &&
             (scope->type == LT_TEST || scope->collecting || scope->teardown))
             last = scope;

@@ -4,7 +4,7 @@
 #include "load/dump.h"
 #include "model/result.h"
 
-/* One execution of a test. The processes of one run share it, so their counts add up. */
+/* One execution of a test. The processes that take part share it, so their counts add up. */
 struct attempt {
     const struct test *test;
     struct list ranks;          /* that took part */
@@ -57,11 +57,11 @@ struct lineage {
 };
 
 /* `scope` may be zero. */
-const struct attempt *attempt_in(const struct process *process, lt_ref scope);
-bool is_test_process(const struct process *process);
+const struct attempt *process_attempt(const struct process *process, lt_ref scope);
+bool process_is_test(const struct process *process);
 /* Whether the process is the first of its rank. */
-bool begins_rank(const struct process *process);
+bool process_begins_rank(const struct process *process);
 /* Whether it had no chance to release what it held. */
-bool was_cut_short(const struct process *process);
+bool process_cut_short(const struct process *process);
 /* The scope that it was in at the end, or zero. */
-lt_ref last_scope(const struct process *process);
+lt_ref process_last_scope(const struct process *process);

@@ -8,8 +8,8 @@ static struct test *test_named(const struct test_table *table, const char *name)
     return MAP_OBJECT(&table->result->tests_by_name, name, struct test);
 }
 
-struct attempt *attempt_of(struct test_table *table, const struct dump *dump, const char *name,
-                           uint64_t repeat, uint64_t time)
+struct attempt *tests_attempt(struct test_table *table, const struct dump *dump, const char *name,
+                              uint64_t repeat, uint64_t time)
 {
     uint64_t began = dump->header->wall_clock + (time - dump->header->started);
     const uint64_t key[] = {dump->header->run, (uintptr_t)name, repeat};
@@ -28,23 +28,20 @@ struct attempt *attempt_of(struct test_table *table, const struct dump *dump, co
     return attempt;
 }
 
-void add_scopes(struct test_table *table, struct process *process)
+void tests_add_scopes(struct test_table *table, struct process *process)
 {
     const struct dump *dump = process->dump;
-    const struct lt_scope_record *scope;
-    const struct lt_scope_usage_record *usage;
-    const struct lt_tally_record *tally;
     struct map repeats = {0};
 
-    FOR_EACH(scope, dump->records[LT_SCOPE]) {
+    FOR_EACH(const struct lt_scope_record *, scope, dump->records[LT_SCOPE]) {
         const char *name = intern(dump_string(dump, scope->name));
         uint64_t *repeat = MAP_OBJECT(&repeats, name, uint64_t);
-        struct attempt *attempt = attempt_of(table, dump, name, (*repeat)++, scope->began);
+        struct attempt *attempt = tests_attempt(table, dump, name, (*repeat)++, scope->began);
         struct test *test = test_named(table, name);
         lt_ref ref = dump_ref(dump, scope);
 
         *MAP_PLACE(&process->attempt_by_scope, ref) = attempt;
-        add_rank(&attempt->ranks, dump_place(dump)->rank);
+        ranks_add(&attempt->ranks, dump_place(dump)->rank);
         if (scope->allowed)
             lt_kinds_parse(&attempt->allowed, dump_string(dump, scope->allowed));
         test->is_fixture = scope->type == LT_FIXTURE;
@@ -53,10 +50,10 @@ void add_scopes(struct test_table *table, struct process *process)
             test->outcome = scope->outcome;
         process->has_scopes = true;
     }
-    FOR_EACH(usage, dump->records[LT_SCOPE_USAGE])
-        test_named(table, attempt_in(process, usage->scope)->test->name)->usage = usage->after;
-    FOR_EACH(tally, dump->records[LT_TALLY])
+    FOR_EACH(const struct lt_scope_usage_record *, usage, dump->records[LT_SCOPE_USAGE])
+        test_named(table, process_attempt(process, usage->scope)->test->name)->usage = usage->after;
+    FOR_EACH(const struct lt_tally_record *, tally, dump->records[LT_TALLY])
         if (lt_kind_in(&dump->header->kinds, tally->kind))
-            test_named(table, attempt_in(process, tally->scope)->test->name)->acquired[tally->kind] +=
+            test_named(table, process_attempt(process, tally->scope)->test->name)->acquired[tally->kind] +=
                 tally->count;
 }

@@ -9,7 +9,7 @@ struct test_table {
 };
 
 /* `repeat` counts the earlier scopes of that name in the process, and `time` is when this one began. */
-struct attempt *attempt_of(struct test_table *table, const struct dump *dump, const char *name,
-                           uint64_t repeat, uint64_t time);
+struct attempt *tests_attempt(struct test_table *table, const struct dump *dump, const char *name,
+                              uint64_t repeat, uint64_t time);
 /* Gives each scope of the process its attempt, and adds its outcome and figures to its test. */
-void add_scopes(struct test_table *table, struct process *process);
+void tests_add_scopes(struct test_table *table, struct process *process);

@@ -70,9 +70,7 @@ static struct run *run_of(struct tracer *tracer, const struct dump *dump)
 
 static void add_starts(struct tracer *tracer, const struct dump *dump, struct process *process)
 {
-    const struct lt_spawn_record *record;
-
-    FOR_EACH(record, dump->records[LT_SPAWN])
+    FOR_EACH(const struct lt_spawn_record *, record, dump->records[LT_SPAWN])
         if (record->type != LT_SPAWN_NONE)
             list_add(&tracer->all_starts, COPY((struct start){record, dump, process, false}));
 }
@@ -84,10 +82,8 @@ static uint64_t time_of(const void *start)
 
 static void index_starts(struct tracer *tracer)
 {
-    const struct start *start;
-
     list_sort_by(&tracer->all_starts, time_of);
-    FOR_EACH(start, tracer->all_starts) {
+    FOR_EACH(const struct start *, start, tracer->all_starts) {
         struct pid_key key = start->record->type == LT_SPAWN_SHELL
                                  ? pid_key(tracer, start->dump, start->dump->header->pid, SHELLS_OF_PID)
                                  : pid_key(tracer, start->dump, start->record->pid, PID);
@@ -99,9 +95,9 @@ static void index_starts(struct tracer *tracer)
 /* Takes the last start that came before the dump. Earlier ones of that pid left no dump. */
 static struct start *claim_by_pid(struct starts *starts, uint64_t started, bool forked)
 {
-    struct start *start, *found = NULL;
+    struct start *found = NULL;
 
-    FOR_EACH(start, starts->list)
+    FOR_EACH(struct start *, start, starts->list)
         if (!start->claimed && start->record->time <= started &&
             (start->record->type == LT_SPAWN_FORK) == forked)
             found = start;
@@ -134,10 +130,9 @@ static struct start *claim(struct tracer *tracer, const struct dump *dump)
 
 static lt_ref test_running_at(const struct dump *dump, uint64_t time)
 {
-    const struct lt_scope_record *scope;
     lt_ref found = 0;
 
-    FOR_EACH(scope, dump->records[LT_SCOPE])
+    FOR_EACH(const struct lt_scope_record *, scope, dump->records[LT_SCOPE])
         if (scope->type == LT_TEST && scope->began <= time && (!scope->ended || scope->ended >= time))
             found = dump_ref(dump, scope);
     return found;
@@ -189,7 +184,7 @@ static void find_parent(struct tracer *tracer, struct process *process)
     *MAP_PLACE(&tracer->latest_by_pid, on_host) = process;
     /* A rank is a command in its own right, unless a test started it, and may mean it to die. Where the run
      * began inside the ranks, a process without a known parent is only an orphan. */
-    process->is_whole_test |= begins_rank(process) &&
+    process->is_whole_test |= process_begins_rank(process) &&
                               (process->parent || !run_of(tracer, dump)->began_in_rank) &&
                               !is_below_scopes(process);
 
@@ -198,7 +193,7 @@ static void find_parent(struct tracer *tracer, struct process *process)
             scope ? MAP_GET(&process->parent->attempt_by_scope, scope) : process->parent->attempt;
         return;
     }
-    process->attempt = attempt_of(&tracer->tests, dump, name, 0, dump->header->started);
+    process->attempt = tests_attempt(&tracer->tests, dump, name, 0, dump->header->started);
     process->is_whole_test |= process->parent != NULL;
 }
 
@@ -213,9 +208,8 @@ static void mark_ancestors(const struct process *process)
 static struct list unclaimed(const struct tracer *tracer)
 {
     struct list list = {0};
-    const struct start *start;
 
-    FOR_EACH(start, tracer->all_starts) {
+    FOR_EACH(const struct start *, start, tracer->all_starts) {
         if (start->claimed)
             continue;
         list_add(&list,
@@ -223,7 +217,7 @@ static struct list unclaimed(const struct tracer *tracer)
                      .program = dump_string(start->dump, start->record->program),
                      .pid = start->record->pid,
                      .parent = start->process,
-                     .attempt = start->process ? attempt_in(start->process, start->record->scope) : NULL,
+                     .attempt = start->process ? process_attempt(start->process, start->record->scope) : NULL,
                      .is_whole_test = !start->process || (is_exec(start) && start->process->is_whole_test),
                  }));
     }
@@ -232,25 +226,22 @@ static struct list unclaimed(const struct tracer *tracer)
 
 static void name_pid_spaces(struct tracer *tracer, const struct list *dumps)
 {
-    const struct dump *dump;
-
-    FOR_EACH(dump, *dumps)
+    FOR_EACH(const struct dump *, dump, *dumps)
         run_of(tracer, dump)->lacks_namespace |= !dump_place(dump)->pid_namespace;
-    FOR_EACH(dump, *dumps)
+    FOR_EACH(const struct dump *, dump, *dumps)
         *MAP_PLACE(&tracer->lineage.pid_spaces, dump) = (void *)intern(
             format("%s %" PRIu64, dump->header->host,
                    run_of(tracer, dump)->lacks_namespace ? 0 : dump_place(dump)->pid_namespace));
 }
 
-struct lineage trace_lineage(const struct list *dumps, struct result *result)
+struct lineage lineage_trace(const struct list *dumps, struct result *result)
 {
     struct tracer tracer = {.lineage.dumps = dumps_by_start(dumps), .tests.result = result};
     struct lineage *lineage = &tracer.lineage;
-    const struct dump *dump;
-    struct process *process;
 
     name_pid_spaces(&tracer, &lineage->dumps);
-    FOR_EACH(dump, lineage->dumps) {
+    FOR_EACH(const struct dump *, dump, lineage->dumps) {
+        struct process *process = dump->header->flags & LT_LAUNCHER ? NULL : NEW(struct process);
         struct run *run = run_of(&tracer, dump);
 
         result->runs += !run->counted;
@@ -258,7 +249,6 @@ struct lineage trace_lineage(const struct list *dumps, struct result *result)
         run->has_known_root |= dump->header->flags & (LT_FIRST | LT_LAUNCHER);
         run->began_in_rank |=
             dump->header->flags & (LT_FIRST | LT_LAUNCHER) && dump_place(dump)->rank != LT_NO_RANK;
-        process = dump->header->flags & LT_LAUNCHER ? NULL : NEW(struct process);
         add_starts(&tracer, dump, process);
         if (!process)
             continue;
@@ -270,17 +260,17 @@ struct lineage trace_lineage(const struct list *dumps, struct result *result)
             result->kinds.bits[i] |= dump->header->kinds.bits[i];
     }
     index_starts(&tracer);
-    FOR_EACH(process, lineage->processes) {
+    FOR_EACH(struct process *, process, lineage->processes) {
         find_parent(&tracer, process);
         if (process->parent)
             list_add(&process->parent->children, process);
-        add_rank(&process->attempt->ranks, dump_place(process->dump)->rank);
-        add_rank(&result->ranks, dump_place(process->dump)->rank);
-        add_scopes(&tracer.tests, process);
+        ranks_add(&process->attempt->ranks, dump_place(process->dump)->rank);
+        ranks_add(&result->ranks, dump_place(process->dump)->rank);
+        tests_add_scopes(&tracer.tests, process);
         mark_ancestors(process);
     }
     result->processes = lineage->processes.count;
     lineage->missing = unclaimed(&tracer);
-    find_endings(lineage);
+    endings_find(lineage);
     return *lineage;
 }

@@ -4,4 +4,4 @@
 #include "lineage/process.h"
 
 /* Also gives the result its tests, kinds, ranks and counts. */
-struct lineage trace_lineage(const struct list *dumps, struct result *result);
+struct lineage lineage_trace(const struct list *dumps, struct result *result);

@@ -10,7 +10,7 @@ struct dump {
     const struct lt_header *header;
     struct list records[LT_RECORD_TYPES]; /* by type, in file order */
     struct map native_stacks;             /* those records, by their `stack` */
-    struct list passings; /* the descriptors that it opened and that passed to another program */
+    struct list passed_fds; /* the descriptors that it opened and that passed to another program */
     /* From a pack, which needs no binaries: */
     bool packed;
     struct map named_stacks; /* lists of frames, by reference */
@@ -21,7 +21,7 @@ struct dump {
 };
 
 /* A descriptor passed to another program, from the process that opened it or from a fork of that. */
-struct passing {
+struct passed_fd {
     const struct lt_passed_fd_record *record;
     const struct dump *dump; /* that has the record */
 };

@@ -47,7 +47,7 @@ static const char *read_dump(int fd, struct dump *dump, bool *too_new)
         return strerror(errno);
     if ((error = dump_check_header(&header, (uint64_t)status.st_size, too_new)))
         return error;
-    bytes = memcpy(allocate(header.used), &header, sizeof header);
+    bytes = memcpy(memory_allocate(header.used), &header, sizeof header);
     error = read_exactly(fd, bytes, header.used, sizeof header);
     return error ? error : dump_parse(dump, bytes);
 }
@@ -76,7 +76,7 @@ static const char *read_pack(struct loader *loader, int fd, const char *path, si
 
     if (size > MAX_PACK)
         return "it is larger than the limit of 2 GB";
-    bytes = allocate(size);
+    bytes = memory_allocate(size);
     error = read_exactly(fd, bytes, size, 0);
     return error ? error : pack_parse(path, bytes, size, dumps, loader->result, too_new);
 }
@@ -100,7 +100,7 @@ static void load_file(struct loader *loader, const char *path, const struct stat
         close(fd);
     loader->files++;
     if (error)
-        add_remark(&loader->result->obstacles,
+        remark_add(&loader->result->unjudged,
                    format("cannot read the %s %s: %s", packed ? "pack" : "dump", path, error),
                    too_new ? "Use the leaktrail that recorded it, or a newer one."
                    : fd < 0
@@ -108,14 +108,14 @@ static void load_file(struct loader *loader, const char *path, const struct stat
                    : !status->st_size
                        ? "Give the dump directory room, check `ulimit -f`, and record the run again."
                        : "Record the run again into an empty directory, or copy the whole file again.");
-    FOR_EACH(dump, dumps)
-        if (is_new(loader, dump->header))
-            list_add(&loader->dumps, dump);
+    FOR_EACH(struct dump *, found, dumps)
+        if (is_new(loader, found->header))
+            list_add(&loader->dumps, found);
 }
 
 static void cannot_open(struct loader *loader, const char *path)
 {
-    add_remark(&loader->result->obstacles, format("cannot open %s: %s", path, strerror(errno)),
+    remark_add(&loader->result->unjudged, format("cannot open %s: %s", path, strerror(errno)),
                "Name the directory given to `leaktrail run -o` or LEAKTRAIL_DIR, or a dump in it.");
 }
 
@@ -125,22 +125,21 @@ static void load_directory(struct loader *loader, const char *path, int depth)
     DIR *directory = opendir(path);
     struct list names = {0};
     const struct dirent *entry;
-    const char *name;
 
     if (!directory) {
         cannot_open(loader, path);
         return;
     }
     while ((entry = readdir(directory)))
-        if (entry->d_name[0] != '.' && starts_with(entry->d_name, loader->prefix))
-            list_add(&names, format("%s%s%s", path, ends_with(path, "/") ? "" : "/", entry->d_name));
+        if (entry->d_name[0] != '.' && text_starts(entry->d_name, loader->prefix))
+            list_add(&names, format("%s%s%s", path, text_ends(path, "/") ? "" : "/", entry->d_name));
     closedir(directory);
-    sort_texts(&names);
-    FOR_EACH(name, names) {
+    texts_sort(&names);
+    FOR_EACH(const char *, name, names) {
         struct stat status;
 
-        show_progress("reading files", name_at, names.count);
-        if (!ends_with(name, LT_SUFFIX) && !ends_with(name, PACK_SUFFIX)) {
+        progress_show("reading files", name_at, names.count);
+        if (!text_ends(name, LT_SUFFIX) && !text_ends(name, PACK_SUFFIX)) {
             if (depth < MAX_DEPTH && lstat(name, &status) == 0 && S_ISDIR(status.st_mode))
                 load_directory(loader, name, depth + 1);
         } else if (stat(name, &status) == 0) {
@@ -153,38 +152,35 @@ static void load_directory(struct loader *loader, const char *path, int depth)
 
 /* A forked child records the descriptors that it passes on, and their stacks are in an ancestor's dump. One
  * whose opener's dump is missing is left out. */
-static void link_passings(struct list dumps)
+static void link_passed_fds(struct list dumps)
 {
-    const struct lt_passed_fd_record *record;
     struct map by_image = {0};
-    struct dump *dump;
 
-    FOR_EACH(dump, dumps) {
+    FOR_EACH(struct dump *, dump, dumps) {
         const uint64_t image[] = {dump->header->run, dump->header->started, (uint64_t)dump->header->pid};
 
         if (!(dump->header->flags & LT_LAUNCHER))
             *MAP_PLACE(&by_image, image) = dump;
     }
-    FOR_EACH(dump, dumps) {
-        FOR_EACH(record, dump->records[LT_PASSED_FD]) {
+    FOR_EACH(struct dump *, dump, dumps) {
+        FOR_EACH(const struct lt_passed_fd_record *, record, dump->records[LT_PASSED_FD]) {
             const uint64_t image[] = {dump->header->run, record->opener_started,
                                       (uint64_t)record->opener_pid};
             struct dump *opener = MAP_GET(&by_image, image);
 
             if (record->program && !(dump->header->flags & LT_LAUNCHER) && opener &&
                 dump_has_opening(opener, &record->opening))
-                list_add(&opener->passings, COPY((struct passing){record, dump}));
+                list_add(&opener->passed_fds, COPY((struct passed_fd){record, dump}));
         }
     }
 }
 
-struct list load_dumps(const struct list *paths, const char *prefix, struct result *result)
+struct list dumps_load(const struct list *paths, const char *prefix, struct result *result)
 {
     struct loader loader = {.prefix = prefix ? prefix : "", .result = result};
-    const char *path;
 
-    FOR_EACH(path, *paths) {
-        size_t before = loader.files + result->obstacles.count;
+    FOR_EACH(const char *, path, *paths) {
+        size_t before = loader.files + result->unjudged.count;
         struct stat status;
 
         if (stat(path, &status) != 0)
@@ -193,13 +189,13 @@ struct list load_dumps(const struct list *paths, const char *prefix, struct resu
             load_directory(&loader, path, 0);
         else
             load_file(&loader, path, &status);
-        if (loader.files + result->obstacles.count == before)
-            add_remark(
-                &result->obstacles, format("there are no dumps in %s", path),
+        if (loader.files + result->unjudged.count == before)
+            remark_add(
+                &result->unjudged, format("there are no dumps in %s", path),
                 "Record with `leaktrail run -o DIR -- COMMAND`. With LD_PRELOAD, check that LEAKTRAIL_DIR "
                 "is set and writable, and that the command is neither static nor setuid.");
     }
-    link_passings(dumps_by_start(&loader.dumps));
-    clear_progress();
+    link_passed_fds(dumps_by_start(&loader.dumps));
+    progress_clear();
     return loader.dumps;
 }

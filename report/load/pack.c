@@ -33,7 +33,7 @@ static const char *unpack(const char *bytes, size_t size, struct pack_header *he
     got = header->size;
     used = size - sizeof *header;
     if (header->size / BEST_COMPRESSION > size ||
-        uncompress2((Bytef *)(*data = allocate(got + 1)), &got, (const Bytef *)bytes + sizeof *header,
+        uncompress2((Bytef *)(*data = memory_allocate(got + 1)), &got, (const Bytef *)bytes + sizeof *header,
                     &used) != Z_OK ||
         got != header->size)
         return "it is truncated or damaged";
@@ -87,7 +87,7 @@ static bool read_remarks(const json_t *remarks, struct list *list)
     json_array_foreach(remarks, index, remark) {
         if (json_unpack(remark, "[ss]", &cause, &remedy) != 0)
             return false;
-        add_remark_once(list, cause, remedy);
+        remark_add_once(list, cause, remedy);
     }
     return json_is_array(remarks);
 }
@@ -124,14 +124,14 @@ static const char *read_dump(struct reader *reader, json_t *item, struct dump *d
 
 static const char *read_index(struct reader *reader, json_t *index, struct list *dumps, struct result *result)
 {
-    json_t *frames, *items, *obstacles, *warnings, *item;
+    json_t *frames, *items, *unjudged, *warnings, *item;
     const char *error = NULL;
     size_t at;
 
     if (!index ||
-        json_unpack(index, "{s:o, s:o, s:o, s:o}", "frames", &frames, "dumps", &items, "unjudged", &obstacles,
+        json_unpack(index, "{s:o, s:o, s:o, s:o}", "frames", &frames, "dumps", &items, "unjudged", &unjudged,
                     "warnings", &warnings) != 0 ||
-        !json_is_array(items) || !read_remarks(obstacles, &result->obstacles) ||
+        !json_is_array(items) || !read_remarks(unjudged, &result->unjudged) ||
         !read_remarks(warnings, &result->warnings))
         return DAMAGED;
     json_array_foreach(frames, at, item) {

@@ -239,28 +239,27 @@ const char *dump_parse(struct dump *dump, char *bytes)
 {
     struct lt_header *header = (struct lt_header *)bytes;
 
-    struct lt_native_stack_record *native;
-    struct lt_record *record;
-
     dump->header = header;
-    for (uint64_t at = header->size; at < header->used; at += record->size) {
-        record = (struct lt_record *)(bytes + at);
+    for (uint64_t at = header->size; at < header->used;) {
+        struct lt_record *record = (struct lt_record *)(bytes + at);
+
         if (record->type < LT_PADDING || record->type >= LT_RECORD_TYPES || record->size < sizeof *record ||
             record->size % 8 || record->size > header->used - at ||
             (sizes[record->type] && record->size != sizes[record->type]))
             return damaged_at(at);
 
         list_add(&dump->records[record->type], record);
+        at += record->size;
     }
     if (header->checksum && header->checksum != (dump_sum_records(lt_checksum_header(header), header) | 1))
         return "it is damaged: its checksum does not match";
     if (!optional(dump, &header->program, LT_STRING) || !optional(dump, &header->test, LT_STRING))
         return "its header is damaged";
     for (size_t type = 0; type < LT_RECORD_TYPES; type++)
-        FOR_EACH(record, dump->records[type])
+        FOR_EACH(struct lt_record *, record, dump->records[type])
             if (!valid_record(dump, record, record_at + 1))
                 return damaged_at((uint64_t)dump_ref(dump, record) * 8);
-    FOR_EACH(native, dump->records[LT_NATIVE_STACK])
+    FOR_EACH(struct lt_native_stack_record *, native, dump->records[LT_NATIVE_STACK])
         if (native->stack && native->native)
             *MAP_PLACE(&dump->native_stacks, native->stack) = native;
     return NULL;

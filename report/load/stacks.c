@@ -24,24 +24,20 @@ static void at_block(const struct dump *dump, const struct visitor *visitor, lt_
 
 static void visit_resources(const struct dump *dump, const struct visitor *visitor)
 {
-    const struct lt_heap_total_record *total;
-    const struct lt_handle_record *handle;
-    const struct lt_misuse_record *misuse;
-
-    FOR_EACH(handle, dump->records[LT_HANDLE]) {
+    FOR_EACH(const struct lt_handle_record *, handle, dump->records[LT_HANDLE]) {
         if (handle->state == LT_UNUSED)
             continue;
         at_moment(visitor, &handle->acquired);
         at_moment(visitor, &handle->released);
         at(visitor, handle->owner, 0);
     }
-    FOR_EACH(total, dump->records[LT_HEAP_TOTAL]) {
+    FOR_EACH(const struct lt_heap_total_record *, total, dump->records[LT_HEAP_TOTAL]) {
         if (!total->live.count && !total->lost.count && !total->reachable.count)
             continue;
         at_block(dump, visitor, total->stack, total->call);
         at(visitor, total->owner, 0);
     }
-    FOR_EACH(misuse, dump->records[LT_MISUSE]) {
+    FOR_EACH(const struct lt_misuse_record *, misuse, dump->records[LT_MISUSE]) {
         if (misuse->state == LT_DISMISSED)
             continue;
         at_block(dump, visitor, misuse->acquired.stack, misuse->acquired.call);
@@ -52,42 +48,34 @@ static void visit_resources(const struct dump *dump, const struct visitor *visit
     }
 }
 
-static void visit_passings(const struct dump *dump, const struct visitor *visitor)
+static void visit_passed_fds(const struct dump *dump, const struct visitor *visitor)
 {
-    const struct lt_passed_fd_record *passed;
-    const struct passing *passing;
-
-    FOR_EACH(passed, dump->records[LT_PASSED_FD])
+    FOR_EACH(const struct lt_passed_fd_record *, passed, dump->records[LT_PASSED_FD])
         if (passed->program)
             at(visitor, passed->moment.stack, 0);
-    FOR_EACH(passing, dump->passings) {
-        at(visitor, passing->record->opening.stack, passing->record->opening.call);
-        at(visitor, passing->record->opening.owner, 0);
+    FOR_EACH(const struct passed_fd *, passed_fd, dump->passed_fds) {
+        at(visitor, passed_fd->record->opening.stack, passed_fd->record->opening.call);
+        at(visitor, passed_fd->record->opening.owner, 0);
     }
 }
 
 void dump_visit_stacks(const struct dump *dump, void (*visit)(void *, lt_ref, lt_ref), void *context)
 {
     const struct visitor visitor = {visit, context};
-    const struct lt_shortage_record *shortage;
-    const struct lt_thread_record *thread;
-    const struct lt_event_record *event;
-    const struct lt_crash_record *crash;
-    const struct lt_removal_record *removal;
 
     visit_resources(dump, &visitor);
-    visit_passings(dump, &visitor);
-    FOR_EACH(removal, dump->records[LT_REMOVAL])
+    visit_passed_fds(dump, &visitor);
+    FOR_EACH(const struct lt_removal_record *, removal, dump->records[LT_REMOVAL])
         if (removal->key)
             at_moment(&visitor, &removal->moment);
-    FOR_EACH(event, dump->records[LT_EVENT])
+    FOR_EACH(const struct lt_event_record *, event, dump->records[LT_EVENT])
         at_moment(&visitor, &event->moment);
-    FOR_EACH(crash, dump->records[LT_CRASH])
+    FOR_EACH(const struct lt_crash_record *, crash, dump->records[LT_CRASH])
         at_moment(&visitor, &crash->moment);
-    FOR_EACH(thread, dump->records[LT_THREAD])
+    FOR_EACH(const struct lt_thread_record *, thread, dump->records[LT_THREAD])
         for (uint32_t i = 0; i < thread->depth; i++)
             at(&visitor, thread->calls[i].stack, thread->calls[i].name);
-    FOR_EACH(shortage, dump->records[LT_SHORTAGE]) {
+    FOR_EACH(const struct lt_shortage_record *, shortage, dump->records[LT_SHORTAGE]) {
         at_moment(&visitor, &shortage->moment);
         for (size_t i = 0; i < COUNT(shortage->sites); i++)
             at(&visitor, shortage->sites[i].stack, shortage->sites[i].call);

@@ -8,23 +8,23 @@ static const char *target_type(const char *target)
     const char *socket = strstr(target, "socket");
     size_t length = strlen(target);
 
-    if (starts_with(target, "/memfd:"))
+    if (text_starts(target, "/memfd:"))
         return "memfd";
-    if (starts_with(target, "/dev/") && !starts_with(target, "/dev/shm/")) {
+    if (text_starts(target, "/dev/") && !text_starts(target, "/dev/shm/")) {
         while (length && strchr("0123456789/", target[length - 1]))
             length--;
-        return copy_text(target, length);
+        return text_copy(target, length);
     }
     if (*target == '/')
         return "file";
-    if (starts_with(target, "anon_inode:")) {
+    if (text_starts(target, "anon_inode:")) {
         target += strlen("anon_inode:");
         target += *target == '[';
-        return copy_text(target, strcspn(target, "]"));
+        return text_copy(target, strcspn(target, "]"));
     }
     if (socket)
-        return copy_text(target, (size_t)(socket - target) + strlen("socket"));
-    return *target ? copy_text(target, strcspn(target, ":")) : "unknown";
+        return text_copy(target, (size_t)(socket - target) + strlen("socket"));
+    return *target ? text_copy(target, strcspn(target, ":")) : "unknown";
 }
 
 struct target target_parse(const char *detail)

@@ -53,7 +53,7 @@ const char *trouble_remedy(const struct lt_header *header)
     return troubles[header->trouble].remedy;
 }
 
-void note_trouble(struct lt_header *header, enum lt_trouble trouble, int error, const char *text)
+void trouble_note(struct lt_header *header, enum lt_trouble trouble, int error, const char *text)
 {
 
     if (header->trouble)

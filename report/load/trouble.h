@@ -7,4 +7,4 @@
 const char *trouble_text(const struct lt_header *header);
 const char *trouble_remedy(const struct lt_header *header);
 /* For a ledger that the command writes. Only the first trouble stays. */
-void note_trouble(struct lt_header *header, enum lt_trouble trouble, int error, const char *text);
+void trouble_note(struct lt_header *header, enum lt_trouble trouble, int error, const char *text);

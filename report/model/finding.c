@@ -49,7 +49,7 @@ const char *kind_names(void)
 
     for (unsigned kind = 0; kind < LT_KIND_COUNT; kind++)
         list_add(&names, lt_kind_name(kind));
-    return join(&names, names.count, ", ");
+    return text_join(&names, ", ");
 }
 
 bool finding_is_note(const struct finding *finding)
@@ -57,14 +57,14 @@ bool finding_is_note(const struct finding *finding)
     return !finding->fails && !status_is_accepted(finding->status);
 }
 
-bool is_under(const struct finding *finding, const struct finding *ancestor)
+bool finding_is_under(const struct finding *finding, const struct finding *ancestor)
 {
     while (finding && finding != ancestor)
         finding = finding->under;
     return finding != NULL;
 }
 
-void add_detail(struct finding *finding, const char *detail)
+void finding_add_detail(struct finding *finding, const char *detail)
 {
     if (!finding->detail)
         finding->detail = detail;
@@ -73,8 +73,8 @@ void add_detail(struct finding *finding, const char *detail)
         list_add(&finding->others, detail);
 }
 
-struct related *add_related(struct finding *finding, const char *role, const char *test,
-                            const struct list *stack)
+struct related *finding_add_related(struct finding *finding, const char *role, const char *test,
+                                    const struct list *stack)
 {
     struct related *related = COPY((struct related){intern(role), test, .stack = stack});
 
@@ -86,11 +86,10 @@ struct list findings_copy(const struct list *findings)
 {
     struct map by_original = {0};
     struct list copies = {0};
-    struct finding *finding;
 
-    FOR_EACH(finding, *findings)
+    FOR_EACH(struct finding *, finding, *findings)
         list_add(&copies, *MAP_PLACE(&by_original, finding) = COPY(*finding));
-    FOR_EACH(finding, copies)
+    FOR_EACH(struct finding *, finding, copies)
         finding->under = MAP_GET(&by_original, finding->under);
     return copies;
 }
@@ -100,13 +99,13 @@ static int compare_findings(const void *left, const void *right)
     const struct finding *a = left, *b = right;
     int order = b->fails - a->fails;
 
-    order = order ? order : compare_texts(a->test, b->test);
+    order = order ? order : text_compare(a->test, b->test);
     order = order ? order : COMPARE(problems[a->problem].rank, problems[b->problem].rank);
     order = order ? order : strcmp(lt_kind_name(a->kind), lt_kind_name(b->kind));
     return order ? order : strcmp(a->site->text, b->site->text);
 }
 
-void sort_findings(struct list *findings)
+void findings_sort(struct list *findings)
 {
     list_sort(findings, compare_findings);
 }

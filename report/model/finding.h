@@ -69,12 +69,12 @@ const char *kind_names(void);
 /* Whether it passes, and not because of a baseline. */
 bool finding_is_note(const struct finding *finding);
 /* Whether it is `ancestor`, or lies under that in an ownership tree. */
-bool is_under(const struct finding *finding, const struct finding *ancestor);
+bool finding_is_under(const struct finding *finding, const struct finding *ancestor);
 /* Makes it the finding's detail, or one of its `others`. */
-void add_detail(struct finding *finding, const char *detail);
-struct related *add_related(struct finding *finding, const char *role, const char *test,
-                            const struct list *stack);
+void finding_add_detail(struct finding *finding, const char *detail);
+struct related *finding_add_related(struct finding *finding, const char *role, const char *test,
+                                    const struct list *stack);
 /* Copies for a later stage to change. They form the same ownership trees among themselves. */
 struct list findings_copy(const struct list *findings);
 /* Those that fail first, then by test, problem, kind and site. */
-void sort_findings(struct list *findings);
+void findings_sort(struct list *findings);

@@ -8,7 +8,7 @@ struct identity identity_of(const struct finding *finding)
     return (struct identity){finding->problem, finding->kind, finding->test, finding->site};
 }
 
-const char *parse_site(const json_t *object, const char *key, const struct site **site)
+const char *site_parse(const json_t *object, const char *key, const struct site **site)
 {
     const json_t *frames = json_object_get(object, key), *name;
     struct list names = {0};
@@ -23,7 +23,7 @@ const char *parse_site(const json_t *object, const char *key, const struct site 
     return NULL;
 }
 
-const char *parse_identity(json_t *object, struct identity *identity)
+const char *identity_parse(json_t *object, struct identity *identity)
 {
     const char *problem, *kind;
     json_error_t json_error;
@@ -40,7 +40,7 @@ const char *parse_identity(json_t *object, struct identity *identity)
         return format("'%s' is no kind; the kinds are %s", kind, kind_names());
 
     identity->test = intern(json_string_value(test));
-    return parse_site(object, "frames", &identity->site);
+    return site_parse(object, "frames", &identity->site);
 }
 
 json_t *identity_json(struct identity identity)
@@ -50,7 +50,7 @@ json_t *identity_json(struct identity identity)
                      texts_to_json(&identity.site->names));
 }
 
-const char *exact_rule(const struct finding *finding)
+const char *identity_rule(const struct finding *finding)
 {
     return json_line(identity_json(identity_of(finding)), JSON_ENSURE_ASCII);
 }

@@ -17,8 +17,8 @@ struct identity {
 
 struct identity identity_of(const struct finding *finding);
 /* Each returns NULL, or what is wrong. */
-const char *parse_identity(json_t *object, struct identity *identity);
-const char *parse_site(const json_t *object, const char *key, const struct site **site);
+const char *identity_parse(json_t *object, struct identity *identity);
+const char *site_parse(const json_t *object, const char *key, const struct site **site);
 json_t *identity_json(struct identity identity);
 /* The suppression that hides this finding and no other. */
-const char *exact_rule(const struct finding *finding);
+const char *identity_rule(const struct finding *finding);

@@ -1,7 +1,6 @@
 /* What `leaktrail postmortem` adds to a result. */
 #pragma once
 
-#include "lineage/process.h"
 #include "model/finding.h"
 
 /* A tracked call that had not returned. */
@@ -29,11 +28,11 @@ struct step {
     int thread;
 };
 
-struct autopsy {
+struct postmortem {
     const char *program, *end, *test;
     const char *incomplete; /* why its ledger does not tell everything, or NULL */
     int pid, rank;
-    bool cut_short, is_test_process;
+    bool cut_short, runs_tests;
     struct list threads;
     struct list timeline;     /* steps, oldest first */
     struct list misuse, held; /* findings; the held ones largest first */

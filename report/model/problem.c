@@ -29,7 +29,7 @@ const char *problem_names(void)
 
     for (size_t i = 0; i < PROBLEMS; i++)
         list_add(&names, problems[i].name);
-    return join(&names, names.count, ", ");
+    return text_join(&names, ", ");
 }
 
 unsigned problem_defaults(void)

@@ -8,7 +8,7 @@ static uint64_t number_of(const void *rank)
     return (uintptr_t)rank;
 }
 
-void add_rank(struct list *ranks, int32_t rank)
+void ranks_add(struct list *ranks, int32_t rank)
 {
     size_t at = list_count_below(ranks, number_of, (uint64_t)rank);
 
@@ -19,7 +19,7 @@ void add_rank(struct list *ranks, int32_t rank)
     ranks->items[at] = AS_ITEM(rank);
 }
 
-const char *rank_ranges(const struct list *ranks)
+const char *ranks_ranges(const struct list *ranks)
 {
     struct list parts = {0};
 
@@ -30,10 +30,10 @@ const char *rank_ranges(const struct list *ranks)
             last++;
         list_add(&parts, last == first ? format("%d", first) : format("%d-%d", first, last));
     }
-    return join(&parts, parts.count, ", ");
+    return text_join(&parts, ", ");
 }
 
 const char *ranks_text(const struct list *ranks)
 {
-    return ranks->count ? format("rank%s %s", ranks->count > 1 ? "s" : "", rank_ranges(ranks)) : NULL;
+    return ranks->count ? format("rank%s %s", ranks->count > 1 ? "s" : "", ranks_ranges(ranks)) : NULL;
 }

@@ -4,8 +4,8 @@
 #include "base/list.h"
 
 /* Does nothing for LT_NO_RANK. */
-void add_rank(struct list *ranks, int32_t rank);
+void ranks_add(struct list *ranks, int32_t rank);
 /* "0-3, 7" */
-const char *rank_ranges(const struct list *ranks);
+const char *ranks_ranges(const struct list *ranks);
 /* "rank 2" or "ranks 0-3, 7"; NULL if there are none. */
 const char *ranks_text(const struct list *ranks);

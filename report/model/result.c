@@ -5,28 +5,24 @@
 #include "base/text.h"
 #include "model/finding.h"
 
-void add_remark(struct list *remarks, const char *cause, const char *remedy)
+void remark_add(struct list *remarks, const char *cause, const char *remedy)
 {
     list_add(remarks, COPY((struct remark){intern(cause), intern(remedy)}));
 }
 
-void add_remark_once(struct list *remarks, const char *cause, const char *remedy)
+void remark_add_once(struct list *remarks, const char *cause, const char *remedy)
 {
-    const struct remark *remark;
-
-    FOR_EACH(remark, *remarks)
+    FOR_EACH(const struct remark *, remark, *remarks)
         if (remark->cause == intern(cause))
             return;
-    add_remark(remarks, cause, remedy);
+    remark_add(remarks, cause, remedy);
 }
 
 enum verdict verdict_of(const struct result *result)
 {
-    const struct finding *finding;
-
-    if (result->obstacles.count)
+    if (result->unjudged.count)
         return UNJUDGED;
-    FOR_EACH(finding, result->findings)
+    FOR_EACH(const struct finding *, finding, result->findings)
         if (finding->fails)
             return FINDINGS;
     return CLEAN;

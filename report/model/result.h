@@ -28,7 +28,7 @@ struct test {
     uint64_t began;      /* first, in nanoseconds of the wall clock */
 };
 
-/* Something that stands in the way of a verdict, or that limits it. */
+/* A reason why the run could not be judged, or a limit to its verdict. */
 struct remark {
     const char *cause, *remedy;
 };
@@ -41,10 +41,10 @@ struct hidden {
 struct result {
     struct list findings, tests, hidden;
     struct map tests_by_name;
-    /* Blocks that were never freed, and that stale pointers seem to have kept from the scan: findings with
-     * `live` and no count. */
-    struct list concealed;
-    struct list obstacles; /* remarks; any one means that the run could not be judged */
+    /* Heap blocks that were never freed at a site that leaks, but that a stale pointer kept the scan from
+     * finding lost. Each is a finding with `live` and no count. */
+    struct list unfreed;
+    struct list unjudged; /* remarks; any one means that the run could not be judged */
     struct list unwatched, warnings;
     struct lt_kind_set kinds; /* recorded by some process */
     size_t processes, runs;
@@ -52,17 +52,17 @@ struct result {
     bool has_part_of_job; /* what some ranks lack, the others may have */
     bool compared;
     bool baseline_has_more; /* than this run put to the test */
-    bool stands_alone;      /* the tests that did not run have processes of their own */
+    bool tests_run_apart;   /* the tests that did not run have processes of their own */
     const char *narrowed;   /* the tests and kinds that it was cut down to, in words; or NULL */
     bool cut_short;         /* a test process crashed, hung or was killed */
     /* For a postmortem: */
-    bool has_autopsies;
-    struct list autopsies;
-    size_t unreadable; /* how many of the obstacles, from the first, are about the input */
+    bool has_postmortems;
+    struct list postmortems;
+    size_t unreadable; /* how many of `unjudged`, from the first, are about the input */
 };
 
-void add_remark(struct list *remarks, const char *cause, const char *remedy);
-void add_remark_once(struct list *remarks, const char *cause, const char *remedy);
+void remark_add(struct list *remarks, const char *cause, const char *remedy);
+void remark_add_once(struct list *remarks, const char *cause, const char *remedy);
 
 enum verdict verdict_of(const struct result *result);
 /* As in JSON. */

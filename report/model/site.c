@@ -7,7 +7,7 @@ enum {
     MAX_MISSING = 3
 };
 
-const char *without_comprehensions(const char *name)
+const char *name_without_comprehensions(const char *name)
 {
     static const char *const kinds[] = {"<listcomp>", "<setcomp>", "<dictcomp>"};
 
@@ -29,16 +29,15 @@ static struct list without_python_version(const struct list *names, size_t *acqu
 {
     struct list kept = {0};
     bool dropped = false;
-    const char *name;
 
-    FOR_EACH(name, *names) {
-        const char *plain = without_comprehensions(name);
+    FOR_EACH(const char *, name, *names) {
+        const char *plain = name_without_comprehensions(name);
 
         /* The function around a comprehension may be the one that it calls. */
         if (plain && !(dropped && kept.count && plain == kept.items[kept.count - 1]))
             list_add(&kept, plain);
         dropped = !plain;
-        /* It took the place of a caller, which the same site has today. */
+        /* In a full site, the comprehension pushed out a caller that the site has without it. */
         *loose |= dropped && names->count == SITE_NAMES;
     }
     while (kept.count > 1 && lt_known(LT_BY_PYTHON_FUNCTION, kept.items[kept.count - 1], LT_IS_EVENT_LOOP))
@@ -53,8 +52,8 @@ static struct list without_python_version(const struct list *names, size_t *acqu
 const struct site *site_from_names(struct list names, size_t acquirer, bool loose)
 {
     names = without_python_version(&names, &acquirer, &loose);
-    return COPY((struct site){names, acquirer ? acquirer : names.count,
-                              intern(join(&names, names.count, " < ")), loose});
+    return COPY(
+        (struct site){names, acquirer ? acquirer : names.count, intern(text_join(&names, " < ")), loose});
 }
 
 static bool both_are(const char *a, const char *b, enum lt_known_trait trait)

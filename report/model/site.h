@@ -22,4 +22,4 @@ const struct site *site_from_names(struct list names, size_t acquirer, bool loos
 bool sites_alike(const struct site *a, const struct site *b);
 /* From 3.12 on, a comprehension runs in the frame around it. Gives the name as it is there, or NULL if it is
  * a comprehension's own. */
-const char *without_comprehensions(const char *name);
+const char *name_without_comprehensions(const char *name);

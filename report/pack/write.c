@@ -47,15 +47,14 @@ static void name_stack(void *context, lt_ref stack, lt_ref call)
     struct writer *writer = context;
 
     const struct list *frames;
-    const struct frame *frame;
     json_t *numbers;
 
     (void)call;
     if (!stack || !MAP_ADD(&writer->named, stack))
         return;
-    frames = symbolize(writer->dump, stack, &writer->result->warnings);
+    frames = stack_symbolize(writer->dump, stack, &writer->result->warnings);
     numbers = json_pack("[I]", (json_int_t)stack);
-    FOR_EACH(frame, *frames)
+    FOR_EACH(const struct frame *, frame, *frames)
         json_array_append_new(numbers, frame_number(writer, frame));
     json_array_append_new(writer->stacks, numbers);
 }
@@ -90,7 +89,7 @@ static bool is_needed(const struct writer *writer, const struct lt_record *recor
 static char *blank_copy(const struct writer *writer)
 {
     const struct lt_header *header = writer->dump->header;
-    char *copy = memcpy(allocate(header->used), header, header->used);
+    char *copy = memcpy(memory_allocate(header->used), header, header->used);
 
     ((struct lt_header *)copy)->checksum = 0;
     for (uint64_t at = header->size; at < header->used; at += ((struct lt_record *)(copy + at))->size) {
@@ -107,26 +106,25 @@ static char *blank_copy(const struct writer *writer)
 static const char *compress_and_write(const char *path, const char *index, const struct list *copies)
 {
     struct pack_header header = {.version = PACK_VERSION, .index_size = (strlen(index) + 7) & ~(size_t)7};
-    const struct lt_header *copy;
     char *data, *end, *file;
     uLongf size;
 
     memcpy(header.magic, PACK_MAGIC, sizeof header.magic);
     header.size = header.index_size;
-    FOR_EACH(copy, *copies)
+    FOR_EACH(const struct lt_header *, copy, *copies)
         header.size += copy->used;
     if (header.size > MAX_PACK)
         return "it would unpack to more than the limit of 2 GB; pack fewer dumps at once";
-    data = memset(allocate(header.size), ' ', header.index_size);
+    data = memset(memory_allocate(header.size), ' ', header.index_size);
     mempcpy(data, index, strlen(index));
     end = data + header.index_size;
-    FOR_EACH(copy, *copies)
+    FOR_EACH(const struct lt_header *, copy, *copies)
         end = mempcpy(end, copy, copy->used);
     size = compressBound(header.size);
-    file = memcpy(allocate(sizeof header + size), &header, sizeof header);
+    file = memcpy(memory_allocate(sizeof header + size), &header, sizeof header);
     if (compress((Bytef *)file + sizeof header, &size, (const Bytef *)data, header.size) != Z_OK)
         return "there is not enough memory to compress it";
-    return replace_file(path, file, sizeof header + size, 0600);
+    return file_replace(path, file, sizeof header + size, 0600);
 }
 
 const char *pack_write(const char *path, const struct list *dumps, struct result *result)
@@ -134,12 +132,11 @@ const char *pack_write(const char *path, const struct list *dumps, struct result
     struct writer writer = {result, .frames = json_array()};
     json_t *items = json_array(), *index;
     struct list copies = {0};
-    const struct dump *dump;
     const char *error;
     char *text;
 
-    FOR_EACH(dump, *dumps) {
-        struct list linked_in = find_linked_in(dump);
+    FOR_EACH(const struct dump *, dump, *dumps) {
+        struct list linked_in = linked_in_find(dump);
 
         writer.dump = dump;
         writer.stacks = json_array();
@@ -147,13 +144,13 @@ const char *pack_write(const char *path, const struct list *dumps, struct result
         dump_visit_stacks(dump, name_stack, &writer);
         list_add(&copies, blank_copy(&writer));
         json_array_append_new(items,
-                              json_pack("{s:s, s:I, s:o, s:o}", "name", intern(base_name(dump->path)), "size",
+                              json_pack("{s:s, s:I, s:o, s:o}", "name", intern(path_base(dump->path)), "size",
                                         (json_int_t)dump->header->used, "stacks", writer.stacks, "linked_in",
                                         list_to_json(&linked_in, remark_json)));
     }
-    clear_progress();
+    progress_clear();
     index = json_pack("{s:o, s:o, s:o, s:o}", "frames", writer.frames, "dumps", items, "unjudged",
-                      list_to_json(&result->obstacles, remark_json), "warnings",
+                      list_to_json(&result->unjudged, remark_json), "warnings",
                       list_to_json(&result->warnings, remark_json));
     text = json_dumps(index, JSON_COMPACT);
     error = text ? compress_and_write(path, text, &copies) : "there is not enough memory";

@@ -49,25 +49,24 @@ static void hold_handle(struct holdings *holdings, const struct history *history
 {
     const struct account *account = holdings->account;
     const struct lt_handle_record *handle = history->record;
-    const struct history *parent = parent_of(account, history);
-    bool inner = is_inner_handle(account->dump, handle);
-    struct finding own = finding_for(account, history), *finding, *above;
+    const struct history *parent = account_parent(account, history);
+    bool inner = inner_handle(account->dump, handle);
+    struct finding own = candidate_for(account, history), *finding, *above;
     const char *detail;
 
     if (handle->state != LT_LIVE || !lt_kind_in(&account->dump->header->kinds, handle->kind) ||
         (inner && !lt_kind_has(handle->kind, LT_LIBRARY_OBJECTS)))
         return;
     finding = hold(holdings, handle->kind, &handle->acquired, history->target.type);
-    detail =
-        intern(format("%s%s%s", describe_handle(account, handle), inner ? ", by a library for itself" : "",
-                      handle->flags & (LT_RELEASING | LT_CLOSING) ? "; its release had begun" : ""));
-    add_detail(finding, detail);
+    detail = intern(format("%s%s%s", handle_text(account, handle), inner ? ", by a library for itself" : "",
+                           handle->flags & (LT_RELEASING | LT_CLOSING) ? "; its release had begun" : ""));
+    finding_add_detail(finding, detail);
     finding->owners = own.owners;
     finding->count += own.count;
     finding->bytes += own.bytes + bytes_inside(holdings, handle);
     *MAP_PLACE(&holdings->by_history, history) = finding;
     above = parent ? MAP_GET(&holdings->by_history, parent) : NULL;
-    if (above && !finding->under && !is_under(above, finding))
+    if (above && !finding->under && !finding_is_under(above, finding))
         finding->under = above;
 }
 
@@ -77,12 +76,12 @@ static void hold_blocks(struct holdings *holdings, const struct lt_heap_total_re
     struct finding *finding;
 
     if (!total->live.count || total->live.count > INT64_MAX ||
-        (total->owner && is_inner(dump, total->owner, total->stack)))
+        (total->owner && inner_by_stack(dump, total->owner, total->stack)))
         return;
     finding =
         hold(holdings, LT_HEAP,
              &(struct lt_moment){.stack = total->stack, .scope = total->scope, .call = total->call}, NULL);
-    add_detail(finding, intern(how_allocated(dump, total)));
+    finding_add_detail(finding, intern(allocation_text(dump, total)));
     finding->count += total->live.count;
     finding->bytes += total->live.bytes;
 }
@@ -94,15 +93,13 @@ static int by_size(const void *left, const void *right)
     return a->bytes != b->bytes ? COMPARE(b->bytes, a->bytes) : COMPARE(b->count, a->count);
 }
 
-struct list held_by(const struct account *account)
+struct list postmortem_held(const struct account *account)
 {
     struct holdings holdings = {.account = account};
-    const struct lt_heap_total_record *total;
-    const struct history *history;
 
-    FOR_EACH(history, account->histories)
+    FOR_EACH(const struct history *, history, account->histories)
         hold_handle(&holdings, history);
-    FOR_EACH(total, account->dump->records[LT_HEAP_TOTAL])
+    FOR_EACH(const struct lt_heap_total_record *, total, account->dump->records[LT_HEAP_TOTAL])
         hold_blocks(&holdings, total);
     list_sort(&holdings.held, by_size);
     return holdings.held;

@@ -8,27 +8,26 @@
 void postmortem_examine(const struct account *account)
 {
     const struct process *process = account->process;
-    struct autopsy *autopsy;
-    const struct finding *finding;
+    struct postmortem *postmortem;
     struct map seen = {0};
 
-    if (!account->collector->policy->autopsies)
+    if (!account->collector->policy->postmortems)
         return;
-    autopsy = COPY((struct autopsy){
+    postmortem = COPY((struct postmortem){
         .program = process->program,
         .pid = account->dump->header->pid,
         .rank = dump_place(account->dump)->rank,
         .end = intern(ending_text(process)),
-        .test = account_test(account, last_scope(process)),
-        .cut_short = was_cut_short(process),
-        .is_test_process = is_test_process(process) && !account->is_bystander,
+        .test = account_test(account, process_last_scope(process)),
+        .cut_short = process_cut_short(process),
+        .runs_tests = process_is_test(process) && !account->is_system_or_launcher,
         .incomplete = trouble_text(account->dump->header),
         .threads = threads_of(account),
-        .timeline = timeline_of(account),
-        .held = held_by(account),
+        .timeline = postmortem_timeline(account),
+        .held = postmortem_held(account),
     });
-    FOR_EACH(finding, account->collector->latest)
+    FOR_EACH(const struct finding *, finding, account->collector->latest)
         if (MAP_ADD(&seen, finding) && !problem_is(finding->problem, IS_HELD | IS_FATAL))
-            list_add(&autopsy->misuse, finding);
-    list_add(&account->collector->result->autopsies, autopsy);
+            list_add(&postmortem->misuse, finding);
+    list_add(&account->collector->result->postmortems, postmortem);
 }

@@ -6,6 +6,6 @@
 /* Adds it to the result, if the policy asks for that. */
 void postmortem_examine(const struct account *account);
 /* What it still held, as findings, largest first. */
-struct list held_by(const struct account *account);
+struct list postmortem_held(const struct account *account);
 /* Its last acquisitions and releases, as steps, oldest first. */
-struct list timeline_of(const struct account *account);
+struct list postmortem_timeline(const struct account *account);

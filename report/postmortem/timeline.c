@@ -34,16 +34,15 @@ static struct step *step_for(const struct account *account, const struct moment 
                               (int)moment->when->thread});
 }
 
-struct list timeline_of(const struct account *account)
+struct list postmortem_timeline(const struct account *account)
 {
-    const struct history *history;
     struct list moments = {0}, steps = {0};
 
-    FOR_EACH(history, account->histories) {
+    FOR_EACH(const struct history *, history, account->histories) {
         const struct lt_handle_record *handle = history->record;
         const struct lt_event_record *refused = history->events[LT_RELEASE_FAILED];
 
-        if (!lt_kind_has(handle->kind, LT_LIBRARY_OBJECTS) && is_inner_handle(account->dump, handle))
+        if (!lt_kind_has(handle->kind, LT_LIBRARY_OBJECTS) && inner_handle(account->dump, handle))
             continue;
         list_add(&moments, COPY((struct moment){"acquired", handle, &handle->acquired, NULL}));
         if (refused)

@@ -9,16 +9,16 @@
 #include "model/postmortem.h"
 #include "symbols/source.h"
 
-const char *normal_path(const char *path)
+const char *path_normal(const char *path)
 {
-    char *normal = allocate(strlen(path) + 2), *start = normal, *end;
+    char *normal = memory_allocate(strlen(path) + 2), *start = normal, *end;
 
     if (*path == '/')
         *start++ = '/';
     for (end = start; *(path += strspn(path, "/")); path += strcspn(path, "/")) {
         size_t length = strcspn(path, "/");
 
-        if (length == 2 && starts_with(path, "..")) {
+        if (length == 2 && text_starts(path, "..")) {
             while (end > start && *--end != '/')
                 continue;
         } else if (length != 1 || *path != '.') {
@@ -38,7 +38,7 @@ static const char *below_root(const char *path)
 {
     const char *root = source_root();
 
-    return root[1] && starts_with(path, root) && path[strlen(root)] ? path + strlen(root) : NULL;
+    return root[1] && text_starts(path, root) && path[strlen(root)] ? path + strlen(root) : NULL;
 }
 
 /* Code scanning does not follow links, so the file's real name is wanted. */
@@ -57,7 +57,7 @@ static const char *real_file_at(const char *relative)
     return real_file(format("%s%s", source_root(), relative));
 }
 
-const char *file_in_checkout(const char *file)
+const char *checkout_file(const char *file)
 {
     const char *path = real_file(file);
 
@@ -68,7 +68,7 @@ static const char *in_this_root(const char *file)
 {
     const char *path = real_file(file);
 
-    return path ? path : below_root(normal_path(file));
+    return path ? path : below_root(path_normal(file));
 }
 
 /* The longest end of the path that names a file of the repository. */
@@ -95,7 +95,7 @@ static void survey_file(struct survey *survey, const char *file)
 
     if (in_this_root(file)) {
         survey->is_certain = true;
-    } else if ((tail = known_tail(path = normal_path(file)))) {
+    } else if ((tail = known_tail(path = path_normal(file)))) {
         bool has_directory = strchr(tail, '/') != NULL;
 
         *map_place(has_directory ? &survey->checkout.other_roots : &survey->doubtful_roots, path,
@@ -106,10 +106,8 @@ static void survey_file(struct survey *survey, const char *file)
 
 static void survey_stack(struct survey *survey, const struct list *stack)
 {
-    const struct frame *frame;
-
     if (MAP_ADD(&survey->seen, stack))
-        FOR_EACH(frame, *stack)
+        FOR_EACH(const struct frame *, frame, *stack)
             if (frame->origin == PROJECT && frame->file && *frame->file == '/' &&
                 MAP_ADD(&survey->seen, frame->file) && !is_installed(frame->file))
                 survey_file(survey, frame->file);
@@ -117,31 +115,27 @@ static void survey_stack(struct survey *survey, const struct list *stack)
 
 static void survey_findings(struct survey *survey, const struct list *findings)
 {
-    const struct finding *finding;
-    const struct related *related;
-
-    FOR_EACH(finding, *findings) {
+    FOR_EACH(const struct finding *, finding, *findings) {
         survey_stack(survey, finding->stack);
-        FOR_EACH(related, finding->related)
+        FOR_EACH(const struct related *, related, finding->related)
             survey_stack(survey, related->stack);
     }
 }
 
-struct checkout find_checkout(const struct result *result)
+struct checkout checkout_find(const struct result *result)
 {
-    const struct autopsy *autopsy;
     struct survey survey = {0};
 
     survey_findings(&survey, &result->findings);
-    FOR_EACH(autopsy, result->autopsies)
-        survey_findings(&survey, &autopsy->held);
+    FOR_EACH(const struct postmortem *, postmortem, result->postmortems)
+        survey_findings(&survey, &postmortem->held);
     return (struct checkout){.other_roots =
                                  survey.is_certain ? survey.checkout.other_roots : survey.doubtful_roots};
 }
 
 static const char *locate(const struct checkout *checkout, const char *file)
 {
-    const char *path = normal_path(file), *found;
+    const char *path = path_normal(file), *found;
 
     if (is_installed(file))
         return NULL;
@@ -155,7 +149,7 @@ static const char *locate(const struct checkout *checkout, const char *file)
     return NULL;
 }
 
-const char *path_in_checkout(struct checkout *checkout, const struct frame *frame)
+const char *checkout_path(struct checkout *checkout, const struct frame *frame)
 {
     const char **known;
 
@@ -168,9 +162,9 @@ const char *path_in_checkout(struct checkout *checkout, const struct frame *fram
     return **known ? *known : NULL;
 }
 
-const struct frame *frame_in_checkout(struct checkout *checkout, const struct frame *frame)
+const struct frame *checkout_frame(struct checkout *checkout, const struct frame *frame)
 {
-    const char *path = path_in_checkout(checkout, frame);
+    const char *path = checkout_path(checkout, frame);
     struct frame *copy;
 
     if (!path)
@@ -183,32 +177,29 @@ const struct frame *frame_in_checkout(struct checkout *checkout, const struct fr
     return copy;
 }
 
-const struct list *stack_in_checkout(struct checkout *checkout, const struct list *stack)
+const struct list *checkout_stack(struct checkout *checkout, const struct list *stack)
 {
     struct list *copy = MAP_OBJECT(&checkout->stacks, stack, struct list);
-    const struct frame *frame;
 
     if (!copy->count)
-        FOR_EACH(frame, *stack)
-            list_add(copy, frame_in_checkout(checkout, frame));
+        FOR_EACH(const struct frame *, frame, *stack)
+            list_add(copy, checkout_frame(checkout, frame));
     return copy;
 }
 
-const struct frame *own_frame(struct checkout *checkout, const struct list *stack)
+const struct frame *checkout_own_frame(struct checkout *checkout, const struct list *stack)
 {
-    const struct frame *frame;
-
-    FOR_EACH(frame, *stack)
-        if (frame->origin == PROJECT && frame->line && path_in_checkout(checkout, frame))
+    FOR_EACH(const struct frame *, frame, *stack)
+        if (frame->origin == PROJECT && frame->line && checkout_path(checkout, frame))
             return frame;
     return NULL;
 }
 
-const struct frame *telling_frame(struct checkout *checkout, const struct list *stack)
+const struct frame *checkout_best_frame(struct checkout *checkout, const struct list *stack)
 {
-    const struct frame *frame, *best = own_frame(checkout, stack);
+    const struct frame *best = checkout_own_frame(checkout, stack);
 
-    FOR_EACH(frame, *stack)
+    FOR_EACH(const struct frame *, frame, *stack)
         if (frame->origin == PROJECT ? !best || best->origin == SYSTEM : frame->origin == SYSTEM && !best)
             best = frame;
     return best || !stack->count ? best : stack->items[0];

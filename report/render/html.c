@@ -25,28 +25,27 @@ enum {
 static void print_name(FILE *out, const char *before, const char *text, const char *after)
 {
     fputs(before, out);
-    print_markup(out, printable(text));
+    markup_print(out, text_printable(text));
     fputs(after, out);
 }
 
 static void print_summary(FILE *out, const struct result *result)
 {
-    const char *not_failing = not_failing_text(result);
-    const struct remark *obstacle;
+    const char *not_failing = result_not_failing(result);
 
     print_name(out, "<p>",
-               result->obstacles.count ? "This is not a pass. There may be findings that are not listed here"
-                                       : extent_text(result),
+               result->unjudged.count ? "This is not a pass. There may be findings that are not listed here"
+                                      : result_extent(result),
                ".");
     fprintf(out, "%s</p>\n", not_failing ? format(" Not failing: %s.", not_failing) : "");
-    FOR_EACH(obstacle, result->obstacles) {
-        if (obstacle_at == MAX_CAUSES) {
+    FOR_EACH(const struct remark *, remark, result->unjudged) {
+        if (remark_at == MAX_CAUSES) {
             fprintf(out, "<p>And %s, at the end of the page.</p>\n",
-                    counted(result->obstacles.count - MAX_CAUSES, "more cause"));
+                    text_counted(result->unjudged.count - MAX_CAUSES, "more cause"));
             break;
         }
-        print_name(out, "<p class=\"remark\"><b>", obstacle->cause, "</b>");
-        print_name(out, "", obstacle->remedy, "</p>\n");
+        print_name(out, "<p class=\"remark\"><b>", remark->cause, "</b>");
+        print_name(out, "", remark->remedy, "</p>\n");
     }
 }
 
@@ -80,7 +79,7 @@ static void fill(FILE *out, const char *slot, const struct result *result, const
     else if (strcmp(slot, "summary") == 0)
         print_summary(out, result);
     else if (strcmp(slot, "text") == 0)
-        print_markup(out, report_text(result, view));
+        markup_print(out, result_text(result, view));
     else if (strcmp(slot, "data") == 0)
         print_data(out, result);
     else if (strcmp(slot, "style") == 0)
@@ -97,7 +96,7 @@ void render_html(FILE *out, const struct result *result, const struct view *view
 
     for (const char *slot; (slot = strstr(text, "{{")); text = strstr(slot, "}}") + 2) {
         fwrite(text, 1, (size_t)(slot - text), out);
-        fill(out, copy_text(slot + 2, strcspn(slot + 2, "}")), result, view);
+        fill(out, text_copy(slot + 2, strcspn(slot + 2, "}")), result, view);
     }
     fputs(text, out);
 }

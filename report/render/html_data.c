@@ -23,15 +23,14 @@ static size_t *number_of(struct tables *tables, const void *thing)
 
 static const char *shown(const char *text)
 {
-    return text ? printable(text) : NULL;
+    return text ? text_printable(text) : NULL;
 }
 
 static json_t *array_of(struct tables *tables, const struct list *items, converter *convert)
 {
     json_t *array = json_array();
-    const void *item;
 
-    FOR_EACH(item, *items)
+    FOR_EACH(const void *, item, *items)
         json_array_append_new(array, convert(tables, item));
     return array;
 }
@@ -52,13 +51,12 @@ static json_t *frame_number(struct tables *tables, const void *item)
     size_t *number = number_of(tables, frame);
 
     if (!*number) {
-
         json_array_append_new(
             tables->frames,
             json_pack("{s:s, s:s, s:b, s:b, s:s*}", "name", frame->name ? shown(frame->name) : "??", "at",
-                      shown(position_text(&tables->checkout, frame)), "own", frame->origin == PROJECT, "api",
+                      shown(frame_position(&tables->checkout, frame)), "own", frame->origin == PROJECT, "api",
                       frame->origin != INTERPRETER && frame->name && *frame->name != '_', "source",
-                      shown(source_line(frame_in_checkout(&tables->checkout, frame)))));
+                      shown(source_line(checkout_frame(&tables->checkout, frame)))));
         *number = json_array_size(tables->frames);
     }
     return json_integer((json_int_t)*number - 1);
@@ -77,7 +75,7 @@ static json_t *stack_number(struct tables *tables, const struct list *stack)
 
 static json_t *telling_number(struct tables *tables, const struct list *stack)
 {
-    const struct frame *frame = telling_frame(&tables->checkout, stack);
+    const struct frame *frame = checkout_best_frame(&tables->checkout, stack);
 
     return frame ? frame_number(tables, frame) : NULL;
 }
@@ -85,9 +83,8 @@ static json_t *telling_number(struct tables *tables, const struct list *stack)
 static json_t *related_json(struct tables *tables, const struct finding *finding, const struct list *list)
 {
     json_t *array = list->count ? json_array() : NULL;
-    const struct related *related;
 
-    FOR_EACH(related, *list)
+    FOR_EACH(const struct related *, related, *list)
         json_array_append_new(array, json_pack("{s:s, s:o}", "text", shown(related_text(finding, related)),
                                                "stack", stack_number(tables, related->stack)));
     return array;
@@ -99,31 +96,33 @@ static json_t *holding_json(struct tables *tables, const void *item)
     const struct finding *finding = item;
     size_t under = finding->under ? *number_of(tables, finding->under) : 0;
 
-    return json_pack(
-        "{s:s, s:s?, s:I, s:s, s:s?, s:o, s:o*, s:o*, s:o*, s:o*}", "kind", lt_kind_name(finding->kind),
-        "test", shown(finding->test), "count", (json_int_t)finding->count, "quantity", quantity_text(finding),
-        "detail", shown(finding->detail), "stack", stack_number(tables, finding->stack), "frame",
-        telling_number(tables, finding->stack), "others", texts_if_any(&finding->others), "owners",
-        texts_if_any(&finding->owners), "under", under ? json_integer((json_int_t)under - 1) : NULL);
+    return json_pack("{s:s, s:s?, s:I, s:s, s:s?, s:o, s:o*, s:o*, s:o*, s:o*}", "kind",
+                     lt_kind_name(finding->kind), "test", shown(finding->test), "count",
+                     (json_int_t)finding->count, "quantity", finding_quantity(finding), "detail",
+                     shown(finding->detail), "stack", stack_number(tables, finding->stack), "frame",
+                     telling_number(tables, finding->stack), "others", texts_if_any(&finding->others),
+                     "owners", texts_if_any(&finding->owners), "under",
+                     under ? json_integer((json_int_t)under - 1) : NULL);
 }
 
 static json_t *finding_json(struct tables *tables, const void *item)
 {
     const struct finding *finding = item;
-    struct list qualifiers = qualifiers_of(finding);
+    struct list qualifiers = finding_qualifiers(finding);
     json_t *object = holding_json(tables, finding);
 
     if (finding->fails && !problem_is(finding->problem, IS_FATAL))
-        json_object_set_new(object, "rule", text_json(exact_rule(finding)));
+        json_object_set_new(object, "rule", text_json(identity_rule(finding)));
     json_object_update_new(
         object,
         json_pack("{s:s, s:b, s:s*, s:I, s:b, s:s, s:s, s:o*, s:I, s:o*, s:s*}", "problem",
                   problems[finding->problem].name, "fails", finding->fails, "status",
                   status_name(finding->status), "accepted", (json_int_t)finding->accepted, "minor",
-                  is_minor(finding), "role", stack_role(finding), "site", shown(finding->site->text),
-                  "qualifiers", texts_if_any(&qualifiers), "ranks", (json_int_t)finding->ranks.count,
-                  "related", related_json(tables, finding, &finding->related), "process",
-                  finding->program ? shown(format("%s (pid %d)", base_name(finding->program), finding->pid))
+                  finding_is_minor(finding), "role", finding_stack_role(finding), "site",
+                  shown(finding->site->text), "qualifiers", texts_if_any(&qualifiers), "ranks",
+                  (json_int_t)finding->ranks.count, "related",
+                  related_json(tables, finding, &finding->related), "process",
+                  finding->program ? shown(format("%s (pid %d)", path_base(finding->program), finding->pid))
                                    : NULL));
     return object;
 }
@@ -131,13 +130,12 @@ static json_t *finding_json(struct tables *tables, const void *item)
 /* `under` is a place in the same list. */
 static json_t *forest_json(struct tables *tables, const struct list *findings, converter *convert)
 {
-    const struct finding *finding;
     json_t *array;
 
-    FOR_EACH(finding, *findings)
+    FOR_EACH(const struct finding *, finding, *findings)
         *number_of(tables, finding) = finding_at + 1;
     array = array_of(tables, findings, convert);
-    FOR_EACH(finding, *findings)
+    FOR_EACH(const struct finding *, finding, *findings)
         *number_of(tables, finding) = 0;
     return array;
 }
@@ -205,29 +203,29 @@ static json_t *step_json(struct tables *tables, const void *item)
         "frame", telling_number(tables, what->stack));
 }
 
-static json_t *autopsy_json(struct tables *tables, const void *item)
+static json_t *postmortem_json(struct tables *tables, const void *item)
 {
-    const struct autopsy *autopsy = item;
+    const struct postmortem *postmortem = item;
 
     return json_pack("{s:s, s:s?, s:s*, s:b, s:b, s:o, s:o, s:o}", "text",
-                     shown(format("%s (pid %d) %s", autopsy->program, autopsy->pid, autopsy->end)), "test",
-                     shown(autopsy->test), "incomplete", shown(autopsy->incomplete), "cutShort",
-                     autopsy->cut_short, "runsTests", autopsy->is_test_process, "threads",
-                     array_of(tables, &autopsy->threads, thread_json), "timeline",
-                     array_of(tables, &autopsy->timeline, step_json), "held",
-                     forest_json(tables, &autopsy->held, holding_json));
+                     shown(format("%s (pid %d) %s", postmortem->program, postmortem->pid, postmortem->end)),
+                     "test", shown(postmortem->test), "incomplete", shown(postmortem->incomplete), "cutShort",
+                     postmortem->cut_short, "runsTests", postmortem->runs_tests, "threads",
+                     array_of(tables, &postmortem->threads, thread_json), "timeline",
+                     array_of(tables, &postmortem->timeline, step_json), "held",
+                     forest_json(tables, &postmortem->held, holding_json));
 }
 
 json_t *html_data(const struct result *result)
 {
-    struct tables tables = {find_checkout(result), .frames = json_array(), .stacks = json_array()};
-    struct list findings = gravest_first(&result->findings), tests = tests_as_run(result);
+    struct tables tables = {checkout_find(result), .frames = json_array(), .stacks = json_array()};
+    struct list findings = findings_urgent_first(&result->findings), tests = tests_as_run(result);
 
     return json_pack(
         "{s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "compared", result->compared, "findings",
         forest_json(&tables, &findings, finding_json), "tests", list_to_json(&tests, test_json), "processes",
-        array_of(&tables, &result->autopsies, autopsy_json), "causes",
-        list_to_json(&result->obstacles, remark_json), "unwatched",
+        array_of(&tables, &result->postmortems, postmortem_json), "causes",
+        list_to_json(&result->unjudged, remark_json), "unwatched",
         list_to_json(&result->unwatched, remark_json), "warnings",
         list_to_json(&result->warnings, remark_json), "suppressed",
         list_to_json(&result->hidden, hidden_json), "frames", tables.frames, "stacks", tables.stacks);

@@ -57,7 +57,7 @@ static json_t *finding_json(const void *item)
     }
     if (finding->ranks.count) {
         json_object_set_new(object, "ranks", list_to_json(&finding->ranks, rank_json));
-        json_object_set_new(object, "rank_ranges", json_string(rank_ranges(&finding->ranks)));
+        json_object_set_new(object, "rank_ranges", json_string(ranks_ranges(&finding->ranks)));
         json_object_set_new(object, "per_rank", json_integer((json_int_t)finding->per_rank));
     }
     if (finding->owners.count)
@@ -129,23 +129,22 @@ static json_t *step_json(const void *item)
     return object;
 }
 
-static json_t *autopsy_json(const void *item)
+static json_t *postmortem_json(const void *item)
 {
-    const struct autopsy *autopsy = item;
-    const struct pending_call *call;
-    const struct thread *thread;
+    const struct postmortem *postmortem = item;
     json_t *in_flight = json_array();
 
-    FOR_EACH(thread, autopsy->threads)
-        FOR_EACH(call, thread->calls)
+    FOR_EACH(const struct thread *, thread, postmortem->threads)
+        FOR_EACH(const struct pending_call *, call, thread->calls)
             json_array_append_new(in_flight, json_string(call->name));
-    return json_pack(
-        "{s:i, s:o*, s:s, s:s, s:s?, s:s*, s:o, s:o, s:o, s:o, s:o}", "pid", autopsy->pid, "rank",
-        autopsy->rank == LT_NO_RANK ? NULL : json_integer(autopsy->rank), "program", autopsy->program, "end",
-        autopsy->end, "test", autopsy->test, "incomplete", autopsy->incomplete, "in_flight", in_flight,
-        "threads", list_to_json(&autopsy->threads, thread_json), "timeline",
-        list_to_json(&autopsy->timeline, step_json), "misuse", list_to_json(&autopsy->misuse, finding_json),
-        "held", list_to_json(&autopsy->held, finding_json));
+    return json_pack("{s:i, s:o*, s:s, s:s, s:s?, s:s*, s:o, s:o, s:o, s:o, s:o}", "pid", postmortem->pid,
+                     "rank", postmortem->rank == LT_NO_RANK ? NULL : json_integer(postmortem->rank),
+                     "program", postmortem->program, "end", postmortem->end, "test", postmortem->test,
+                     "incomplete", postmortem->incomplete, "in_flight", in_flight, "threads",
+                     list_to_json(&postmortem->threads, thread_json), "timeline",
+                     list_to_json(&postmortem->timeline, step_json), "misuse",
+                     list_to_json(&postmortem->misuse, finding_json), "held",
+                     list_to_json(&postmortem->held, finding_json));
 }
 
 /* A value is written at a depth, in the layout that Jansson would give the whole. */
@@ -171,17 +170,15 @@ static void put_value(FILE *out, const char *line_break, json_t *value)
 {
     if (!value || json_dump_callback(value, put, &(struct stream){out, line_break},
                                      JSON_INDENT(1) | JSON_ENSURE_ASCII | JSON_ENCODE_ANY) != 0)
-        out_of_memory();
+        memory_exhausted();
     json_decref(value);
 }
 
 /* One item at a time: a tree of them all would take many times the memory of the result. */
 static void put_list(FILE *out, const char *key, const struct list *items, json_t *(*convert)(const void *))
 {
-    const void *item;
-
     fprintf(out, ",\n \"%s\": [", key);
-    FOR_EACH(item, *items) {
+    FOR_EACH(const void *, item, *items) {
         fputs(item_at ? ",\n  " : "\n  ", out);
         put_value(out, "\n  ", convert(item));
     }
@@ -190,7 +187,6 @@ static void put_list(FILE *out, const char *key, const struct list *items, json_
 
 void render_json(FILE *out, const struct result *result, const struct view *view)
 {
-
     (void)view;
     fprintf(out, "{\n \"schema\": %d,\n \"verdict\": \"%s\"", SCHEMA, verdict_name(verdict_of(result)));
     if (result->narrowed) {
@@ -198,12 +194,12 @@ void render_json(FILE *out, const struct result *result, const struct view *view
         put_value(out, "\n ", json_string(result->narrowed));
     }
     put_list(out, "findings", &result->findings, finding_json);
-    put_list(out, "unjudged", &result->obstacles, remark_json);
+    put_list(out, "unjudged", &result->unjudged, remark_json);
     put_list(out, "unwatched", &result->unwatched, remark_json);
     put_list(out, "warnings", &result->warnings, remark_json);
     put_list(out, "suppressed", &result->hidden, hidden_json);
     put_list(out, "tests", &result->tests, test_json);
-    if (result->has_autopsies)
-        put_list(out, "processes", &result->autopsies, autopsy_json);
+    if (result->has_postmortems)
+        put_list(out, "processes", &result->postmortems, postmortem_json);
     fputs("\n}\n", out);
 }

@@ -38,12 +38,12 @@ static const char *last_before(const char *text, const char *end, const char *se
 /* "tests/test_db.py::Queries" is "tests.test_db.Queries", as in pytest's own XML. */
 static const char *dotted(const char *owner)
 {
-    char *text = allocate(strlen(owner) + 1), *end = text;
+    char *text = memory_allocate(strlen(owner) + 1), *end = text;
 
     while (*owner) {
-        if (starts_with(owner, ".py::") || strcmp(owner, ".py") == 0) {
+        if (text_starts(owner, ".py::") || strcmp(owner, ".py") == 0) {
             owner += strlen(".py");
-        } else if (*owner == '/' || starts_with(owner, "::")) {
+        } else if (*owner == '/' || text_starts(owner, "::")) {
             owner += *owner == '/' ? 1 : 2;
             *end++ = '.';
         } else {
@@ -68,23 +68,23 @@ static struct case_name split_name(const char *name)
     const char *split = last_before(name, name + strcspn(name, "["), "::");
 
     if (split && split > name && split[2])
-        return (struct case_name){dotted(copy_text(name, (size_t)(split - name))), split + 2};
+        return (struct case_name){dotted(text_copy(name, (size_t)(split - name))), split + 2};
     split = last_before(name, name + strcspn(name, "[( "), ".");
     if (split && ends_suite(name, split))
-        return (struct case_name){copy_text(name, (size_t)(split - name)), split + 1};
+        return (struct case_name){text_copy(name, (size_t)(split - name)), split + 1};
     return (struct case_name){OWN_CLASS, *name ? name : "(empty name)"};
 }
 
 static void print_attribute(FILE *out, const char *name, const char *value)
 {
     fprintf(out, " %s=\"", name);
-    print_markup(out, printable(value));
+    markup_print(out, text_printable(value));
     fputc('"', out);
 }
 
 static size_t *uses_of(struct suite *suite, const char *classname, const char *name)
 {
-    const char *key = format("%s\n%s", printable(classname), printable(name));
+    const char *key = format("%s\n%s", text_printable(classname), text_printable(name));
 
     return map_object(&suite->identities, key, strlen(key), sizeof(size_t));
 }
@@ -113,7 +113,7 @@ static void print_fault(FILE *out, const char *element, const char *type, const 
     print_attribute(out, "type", type);
     print_attribute(out, "message", message);
     fputc('>', out);
-    print_markup(out, text);
+    markup_print(out, text);
     fprintf(out, "</%s>\n", element);
 }
 
@@ -122,19 +122,20 @@ static void print_output(FILE *out, int indent, const struct list *texts)
     if (!texts->count)
         return;
     fprintf(out, "%*s<system-out>", indent, "");
-    print_markup(out, join(texts, texts->count, ""));
+    markup_print(out, text_join(texts, ""));
     fputs("</system-out>\n", out);
 }
 
 static const char *remark_text(const char *label, const struct remark *remark)
 {
-    return format("%s: %s\n  Remedy: %s\n", label, printable(remark->cause), printable(remark->remedy));
+    return format("%s: %s\n  Remedy: %s\n", label, text_printable(remark->cause),
+                  text_printable(remark->remedy));
 }
 
-static void print_obstacle(struct suite *suite, const struct remark *obstacle)
+static void print_unjudged(struct suite *suite, const struct remark *remark)
 {
     begin_case(suite, (struct case_name){OWN_CLASS, "could not judge"});
-    print_fault(suite->out, "error", "unjudged", obstacle->cause, remark_text("Cause", obstacle));
+    print_fault(suite->out, "error", "unjudged", remark->cause, remark_text("Cause", remark));
     fputs("    </testcase>\n", suite->out);
 }
 
@@ -143,29 +144,29 @@ static const char *why_skipped(const struct result *result, const struct test_ca
 {
     if (item->failing.count)
         return NULL;
-    if (result->obstacles.count)
+    if (result->unjudged.count)
         return "The run could not be judged.";
     return item->test && item->test->only_skipped ? "The runner skipped it." : NULL;
 }
 
 static void print_failure(struct suite *suite, const struct list *failing)
 {
-    const struct finding *finding, *first = failing->items[0];
-    const char *title = title_text(&suite->checkout, first);
+    const struct finding *first = failing->items[0];
+    const char *title = finding_title(&suite->checkout, first);
     struct list texts = {0};
 
-    FOR_EACH(finding, *failing)
+    FOR_EACH(const struct finding *, finding, *failing)
         list_add(&texts, finding_text(&suite->checkout, suite->view, finding));
     print_fault(suite->out, "failure", problems[first->problem].name,
-                failing->count > 1 ? format("%s, and %s", title, counted(failing->count - 1, "more finding"))
-                                   : title,
-                join(&texts, texts.count, ""));
+                failing->count > 1
+                    ? format("%s, and %s", title, text_counted(failing->count - 1, "more finding"))
+                    : title,
+                text_join(&texts, ""));
 }
 
 static void print_case(struct suite *suite, const struct test_case *item)
 {
     const char *skipped = why_skipped(suite->result, item);
-    const struct finding *finding;
     struct list texts = {0};
     size_t minor = 0;
 
@@ -176,14 +177,14 @@ static void print_case(struct suite *suite, const struct test_case *item)
         print_failure(suite, &item->failing);
     if (item->test && item->test->outcome == LT_FAILED)
         list_add(&texts, "The test itself failed. This case is only about its resources.\n");
-    FOR_EACH(finding, item->others) {
-        if (is_minor(finding) && !suite->view->all)
+    FOR_EACH(const struct finding *, finding, item->others) {
+        if (finding_is_minor(finding) && !suite->view->all)
             minor++;
         else
             list_add(&texts, finding_text(&suite->checkout, suite->view, finding));
     }
     if (minor)
-        list_add(&texts, format("Not shown without --all: %s.\n", counted(minor, "note")));
+        list_add(&texts, format("Not shown without --all: %s.\n", text_counted(minor, "note")));
     print_output(suite->out, 6, &texts);
     fputs("    </testcase>\n", suite->out);
 }
@@ -205,15 +206,14 @@ static struct test_case *case_named(struct map *by_name, struct list *cases, con
  * to pass again. */
 static struct list gather_cases(const struct result *result)
 {
-    struct list tests = tests_as_run(result), findings = gravest_first(&result->findings), cases = {0};
-    const struct finding *finding;
-    const struct test *test;
+    struct list tests = tests_as_run(result), findings = findings_urgent_first(&result->findings),
+                cases = {0};
     struct map by_name = {0};
 
-    FOR_EACH(test, tests)
+    FOR_EACH(const struct test *, test, tests)
         if (!test->is_fixture)
             case_named(&by_name, &cases, test->name)->test = test;
-    FOR_EACH(finding, findings) {
+    FOR_EACH(const struct finding *, finding, findings) {
         struct test_case *item = case_named(&by_name, &cases, finding->test);
 
         list_add(finding->fails ? &item->failing : &item->others, finding);
@@ -224,19 +224,18 @@ static struct list gather_cases(const struct result *result)
 static void print_summary(const struct suite *suite)
 {
     const struct result *result = suite->result;
-    const char *not_failing = not_failing_text(result);
-    const struct remark *remark;
+    const char *not_failing = result_not_failing(result);
     struct list texts = {0};
 
-    list_add(&texts, format("leaktrail: %s\n", printable(headline_text(result))));
+    list_add(&texts, format("leaktrail: %s\n", text_printable(result_headline(result))));
     if (not_failing)
         list_add(&texts, format("Not failing: %s.\n", not_failing));
-    if (result->has_autopsies) {
-        list_add(&texts, report_text(result, suite->view));
+    if (result->has_postmortems) {
+        list_add(&texts, result_text(result, suite->view));
     } else {
-        FOR_EACH(remark, result->unwatched)
+        FOR_EACH(const struct remark *, remark, result->unwatched)
             list_add(&texts, remark_text("Unwatched", remark));
-        FOR_EACH(remark, result->warnings)
+        FOR_EACH(const struct remark *, remark, result->warnings)
             list_add(&texts, remark_text("Warning", remark));
     }
     print_output(suite->out, 4, &texts);
@@ -244,25 +243,23 @@ static void print_summary(const struct suite *suite)
 
 void render_junit(FILE *out, const struct result *result, const struct view *view)
 {
-    struct suite suite = {out, result, view, .checkout = find_checkout(result)};
+    struct suite suite = {out, result, view, .checkout = checkout_find(result)};
     struct list cases = gather_cases(result);
     size_t failures = 0, skipped = 0;
-    const struct test_case *item;
-    const struct remark *obstacle;
     const char *totals;
 
-    FOR_EACH(item, cases) {
+    FOR_EACH(const struct test_case *, item, cases) {
         failures += item->failing.count > 0;
         skipped += why_skipped(result, item) != NULL;
     }
     totals = format("name=\"leaktrail\" tests=\"%zu\" failures=\"%zu\" errors=\"%zu\" time=\"0\"",
-                    cases.count + result->obstacles.count, failures, result->obstacles.count);
+                    cases.count + result->unjudged.count, failures, result->unjudged.count);
     fprintf(out,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites %s>\n  <testsuite %s skipped=\"%zu\">\n",
             totals, totals, skipped);
-    FOR_EACH(obstacle, result->obstacles)
-        print_obstacle(&suite, obstacle);
-    FOR_EACH(item, cases)
+    FOR_EACH(const struct remark *, remark, result->unjudged)
+        print_unjudged(&suite, remark);
+    FOR_EACH(const struct test_case *, item, cases)
         print_case(&suite, item);
     print_summary(&suite);
     fputs("  </testsuite>\n</testsuites>\n", out);

@@ -30,9 +30,9 @@ struct document {
  * bar, which renderers read in different ways. It is cut at about `limit` bytes. */
 static const char *inert(const char *text, size_t limit, bool in_table)
 {
-    char *safe = allocate(limit + 16), *end = safe;
+    char *safe = memory_allocate(limit + 16), *end = safe;
 
-    for (text = printable(text); *text; text++) {
+    for (text = text_printable(text); *text; text++) {
         if ((size_t)(end - safe) >= limit && (*text & 0xc0) != 0x80) {
             stpcpy(end, "…");
             break;
@@ -70,7 +70,7 @@ static const char *block(const char *text, size_t limit)
 
     while (*text) {
         size_t length = strcspn(text, "\n");
-        const char *safe = inert(copy_text(text, length), LINE_BYTES, false);
+        const char *safe = inert(text_copy(text, length), LINE_BYTES, false);
 
         if ((size += strlen(safe) + 1) > limit) {
             list_add(&lines, "… (cut here)");
@@ -79,7 +79,7 @@ static const char *block(const char *text, size_t limit)
         list_add(&lines, safe);
         text += length + (text[length] != '\0');
     }
-    return format("```text\n%s\n```\n", join(&lines, lines.count, "\n"));
+    return format("```text\n%s\n```\n", text_join(&lines, "\n"));
 }
 
 static bool print_if_room(struct document *document, size_t *room, const char *text)
@@ -94,16 +94,15 @@ static bool print_if_room(struct document *document, size_t *room, const char *t
 static void print_remark_list(struct document *document, const char *heading, const char *noun,
                               const struct list *remarks)
 {
-    const struct remark *remark;
     size_t room = REMARK_BYTES;
 
     if (remarks->count)
         fprintf(document->out, "\n### %s\n\n", heading);
-    FOR_EACH(remark, *remarks) {
+    FOR_EACH(const struct remark *, remark, *remarks) {
         if (!print_if_room(document, &room,
                            format("- %s\n  - Remedy: %s\n", span(remark->cause, REMARK_TEXT_BYTES, false),
                                   span(remark->remedy, REMARK_TEXT_BYTES, false)))) {
-            list_add(&document->left_out, counted(remarks->count - remark_at, noun));
+            list_add(&document->left_out, text_counted(remarks->count - remark_at, noun));
             break;
         }
     }
@@ -111,7 +110,7 @@ static void print_remark_list(struct document *document, const char *heading, co
 
 static const char *row_of(struct document *document, const struct finding *finding, bool has_status)
 {
-    const struct frame *frame = telling_frame(&document->checkout, finding->stack);
+    const struct frame *frame = checkout_best_frame(&document->checkout, finding->stack);
     const char *status = finding_is_note(finding) ? "note"
                          : !finding->status       ? "**fails**"
                          : finding->fails         ? format("**%s**", status_name(finding->status))
@@ -119,17 +118,16 @@ static const char *row_of(struct document *document, const struct finding *findi
 
     return format("| %s%s | %s | %s%s | %s |\n", has_status ? format("%s | ", status) : "",
                   finding->test ? cell(finding->test) : test_text(NULL), problems[finding->problem].name,
-                  quantity_text(finding),
-                  finding->ranks.count ? format(", on %s", counted(finding->ranks.count, "rank")) : "",
-                  cell(frame ? position_text(&document->checkout, frame) : finding->site->text));
+                  finding_quantity(finding),
+                  finding->ranks.count ? format(", on %s", text_counted(finding->ranks.count, "rank")) : "",
+                  cell(frame ? frame_position(&document->checkout, frame) : finding->site->text));
 }
 
 static void leave_out_findings(struct document *document, const struct list *findings, size_t shown)
 {
-    const struct finding *finding;
     size_t failing = 0;
 
-    FOR_EACH(finding, *findings)
+    FOR_EACH(const struct finding *, finding, *findings)
         failing += finding_at >= shown && finding->fails;
     if (failing)
         list_add(&document->left_out, format("%zu more that fail", failing));
@@ -141,10 +139,9 @@ static void leave_out_findings(struct document *document, const struct list *fin
 static size_t print_table(struct document *document, const struct list *findings)
 {
     size_t room = TABLE_BYTES, shown = 0;
-    const struct finding *finding;
     bool has_status = false;
 
-    FOR_EACH(finding, *findings)
+    FOR_EACH(const struct finding *, finding, *findings)
         has_status |= finding->status || !finding->fails;
     fprintf(document->out, "\n| %sTest | Problem | Resources | Where |\n|%s---|---|---|---|\n",
             has_status ? "Status | " : "", has_status ? "---|" : "");
@@ -157,20 +154,20 @@ static size_t print_table(struct document *document, const struct list *findings
 
 static void print_details(struct document *document, const struct list *findings)
 {
-    const struct finding *finding, *previous = NULL;
+    const struct finding *previous = NULL;
     size_t room = DETAIL_BYTES;
 
     fprintf(document->out, "\n<details%s><summary>Stacks</summary>\n",
             findings->count <= OPEN_FINDINGS ? " open" : "");
-    FOR_EACH(finding, *findings) {
+    FOR_EACH(const struct finding *, finding, *findings) {
         const char *heading = previous && previous->test == finding->test ? ""
                               : finding->test ? format("\n%s\n", span(finding->test, LINE_BYTES, false))
                                               : format("\n%s\n", test_text(NULL));
         const char *text = finding_text(&document->checkout, document->view, finding);
 
         if (!print_if_room(document, &room, format("%s\n%s", heading, block(text, FINDING_BYTES)))) {
-            list_add(&document->left_out,
-                     format("the stacks of %s in the table", counted(findings->count - finding_at, "row")));
+            list_add(&document->left_out, format("the stacks of %s in the table",
+                                                 text_counted(findings->count - finding_at, "row")));
             break;
         }
         previous = finding;
@@ -180,17 +177,16 @@ static void print_details(struct document *document, const struct list *findings
 
 static void print_findings(struct document *document, const struct result *result)
 {
-    struct list sorted = gravest_first(&result->findings), listed = {0}, detailed = {0};
-    const struct finding *finding;
+    struct list sorted = findings_urgent_first(&result->findings), listed = {0}, detailed = {0};
     size_t rows;
 
-    FOR_EACH(finding, sorted)
-        if (document->view->all || (finding->status != KNOWN && !is_minor(finding)))
+    FOR_EACH(const struct finding *, finding, sorted)
+        if (document->view->all || (finding->status != KNOWN && !finding_is_minor(finding)))
             list_add(&listed, finding);
     if (!listed.count)
         return;
     rows = print_table(document, &listed);
-    FOR_EACH(finding, listed)
+    FOR_EACH(const struct finding *, finding, listed)
         if (finding_at < rows && finding->status != FIXED)
             list_add(&detailed, finding);
     if (detailed.count)
@@ -200,7 +196,7 @@ static void print_findings(struct document *document, const struct result *resul
 /* It can name kinds by pattern, and what the report was narrowed to. */
 static const char *extent_of(const struct result *result)
 {
-    const char *extent = extent_text(result);
+    const char *extent = result_extent(result);
 
     return extent[strspn(extent, "0123456789abcdefghijklmnopqrstuvwxyz, -")] ? span(extent, LINE_BYTES, false)
                                                                              : extent;
@@ -209,22 +205,22 @@ static const char *extent_of(const struct result *result)
 void render_markdown(FILE *out, const struct result *result, const struct view *view)
 {
     static const char *const marks[] = {[CLEAN] = "✅", [FINDINGS] = "❌", [UNJUDGED] = "⚠️"};
-    struct document document = {out, view, .checkout = find_checkout(result)};
-    const char *not_failing = not_failing_text(result);
+    struct document document = {out, view, .checkout = checkout_find(result)};
+    const char *not_failing = result_not_failing(result);
 
     fprintf(out, "## %s leaktrail: %s\n\n", marks[verdict_of(result)], verdict_text(result));
-    if (result->obstacles.count)
+    if (result->unjudged.count)
         fputs("**This is not a pass.** There may be findings that are not listed here.", out);
     else
         fprintf(out, "%s.", extent_of(result));
     fprintf(out, "%s\n", not_failing ? format(" Not failing: %s.", not_failing) : "");
-    print_remark_list(&document, "Causes", "more cause", &result->obstacles);
+    print_remark_list(&document, "Causes", "more cause", &result->unjudged);
     print_findings(&document, result);
-    if (result->has_autopsies)
-        fprintf(out, "\n### Postmortem\n\n%s", block(report_text(result, view), POSTMORTEM_BYTES));
+    if (result->has_postmortems)
+        fprintf(out, "\n### Postmortem\n\n%s", block(result_text(result, view), POSTMORTEM_BYTES));
     print_remark_list(&document, "Unwatched", "more unwatched program", &result->unwatched);
     print_remark_list(&document, "Warnings", "more warning", &result->warnings);
     if (document.left_out.count)
         fprintf(out, "\n**Left out for lack of room:** %s. The `html` and `json` formats have everything.\n",
-                join(&document.left_out, document.left_out.count, ", "));
+                text_join(&document.left_out, ", "));
 }

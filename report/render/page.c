@@ -25,7 +25,7 @@ struct page page_for(FILE *out, const struct view *view)
                          .directory = format("%s/", getcwd(directory, sizeof directory) ? directory : ".")};
 }
 
-void line(struct page *page, const char *pattern, ...)
+void page_line(struct page *page, const char *pattern, ...)
 {
     static const char *const codes[] = {
         [GOOD] = "32", [BAD] = "31", [DOUBTFUL] = "33", [HEADING] = "1", [QUOTED] = "36"};
@@ -36,16 +36,17 @@ void line(struct page *page, const char *pattern, ...)
     vsnprintf(text, sizeof text, pattern, arguments);
     va_end(arguments);
     if (page->view->colored && page->style)
-        fprintf(page->out, "%*s\033[%sm%s\033[0m\n", page->indent, "", codes[page->style], printable(text));
+        fprintf(page->out, "%*s\033[%sm%s\033[0m\n", page->indent, "", codes[page->style],
+                text_printable(text));
     else
-        fprintf(page->out, "%*s%s\n", page->indent, "", printable(text));
+        fprintf(page->out, "%*s%s\n", page->indent, "", text_printable(text));
     page->style = PLAIN;
     page->lines++;
 }
 
-void blank_line(struct page *page)
+void page_blank(struct page *page)
 {
-    line(page, "%s", "");
+    page_line(page, "%s", "");
 }
 
 static const char *frame_text(const struct page *page, const struct frame *frame)
@@ -53,12 +54,12 @@ static const char *frame_text(const struct page *page, const struct frame *frame
     const char *function = frame->python || !page->view->all ? frame->name : frame->function;
     const char *file = frame->file;
 
-    if (file && starts_with(file, page->directory))
+    if (file && text_starts(file, page->directory))
         file += strlen(page->directory);
     function = function ? function : "??";
     if (file && frame->line)
         return format("%s (%s:%u)", function, file, frame->line);
-    return format("%s (%s+0x%" PRIx64 ")", function, frame->module ? base_name(frame->module) : "",
+    return format("%s (%s+0x%" PRIx64 ")", function, frame->module ? path_base(frame->module) : "",
                   frame->offset);
 }
 
@@ -68,7 +69,7 @@ static void print_frame(struct page *page, const char *word, const struct list *
     const struct frame *frame = stack->items[index];
     const char *source;
 
-    line(page, "      %s %s", word, frame_text(page, frame));
+    page_line(page, "      %s %s", word, frame_text(page, frame));
     if (!page->view->quotes || frame->origin != PROJECT)
         return;
     while (index-- > 0)
@@ -76,15 +77,13 @@ static void print_frame(struct page *page, const char *word, const struct list *
             return;
     if ((source = source_line(frame))) {
         page->style = QUOTED;
-        line(page, "         | %s", source);
+        page_line(page, "         | %s", source);
     }
 }
 
 static bool has_origin(const struct list *stack, enum origin origin)
 {
-    const struct frame *frame;
-
-    FOR_EACH(frame, *stack)
+    FOR_EACH(const struct frame *, frame, *stack)
         if (frame->origin == origin)
             return true;
     return false;
@@ -100,15 +99,15 @@ static void print_brief_stack(struct page *page, const struct list *stack, size_
 {
     enum origin wanted = best_origin(stack);
     bool filtered = has_origin(stack, wanted);
-    const struct frame *frame, *called = NULL;
+    const struct frame *called = NULL;
     size_t shown = 0;
 
     if (!filtered && has_origin(stack, INTERPRETER)) {
-        line(page, "      in the Python interpreter, with no Python frame recorded");
+        page_line(page, "      in the Python interpreter, with no Python frame recorded");
         return;
     }
-    FOR_EACH(frame, *stack) {
-        if (shown && (shown == limit || starts_tests(frame)))
+    FOR_EACH(const struct frame *, frame, *stack) {
+        if (shown && (shown == limit || frame_starts_tests(frame)))
             break;
         if (!filtered || frame->origin == wanted)
             print_frame(page, shown++ ? "from" : "at", stack, frame_at);
@@ -116,10 +115,10 @@ static void print_brief_stack(struct page *page, const struct list *stack, size_
             called = frame;
     }
     if (called && limit == BRIEF_FRAMES)
-        line(page, "      through %s", frame_text(page, called));
+        page_line(page, "      through %s", frame_text(page, called));
 }
 
-void print_stack(struct page *page, const struct list *stack, size_t limit)
+void page_stack(struct page *page, const struct list *stack, size_t limit)
 {
     if (!page->view->all)
         print_brief_stack(page, stack, limit);
@@ -128,15 +127,14 @@ void print_stack(struct page *page, const struct list *stack, size_t limit)
             print_frame(page, i ? "from" : "at", stack, i);
 }
 
-void print_last_stack(struct page *page, const struct list *stack)
+void page_last_stack(struct page *page, const struct list *stack)
 {
     size_t shown = 0, own = 0, last = 0;
-    const struct frame *frame;
 
-    FOR_EACH(frame, *stack) {
+    FOR_EACH(const struct frame *, frame, *stack) {
         bool is_own = frame->origin == PROJECT && own++ < BRIEF_FRAMES;
 
-        if (!page->view->all && (own > BRIEF_FRAMES || (own && starts_tests(frame))))
+        if (!page->view->all && (own > BRIEF_FRAMES || (own && frame_starts_tests(frame))))
             break;
         if (!page->view->all && !is_own && (own || shown >= INNERMOST_FRAMES || (frame_at && !frame->name)))
             continue;
@@ -145,12 +143,11 @@ void print_last_stack(struct page *page, const struct list *stack)
     }
 }
 
-const char *place_text(const struct page *page, const struct list *stack)
+const char *page_place(const struct page *page, const struct list *stack)
 {
     enum origin wanted = best_origin(stack);
-    const struct frame *frame;
 
-    FOR_EACH(frame, *stack)
+    FOR_EACH(const struct frame *, frame, *stack)
         if (frame->origin == wanted)
             return format(" at %s", frame_text(page, frame));
     return has_origin(stack, INTERPRETER) ? " in the Python interpreter"
@@ -160,16 +157,16 @@ const char *place_text(const struct page *page, const struct list *stack)
 
 static const char *qualifiers(const struct finding *finding)
 {
-    struct list parts = qualifiers_of(finding);
+    struct list parts = finding_qualifiers(finding);
 
-    return parts.count ? format(" [%s]", join(&parts, parts.count, "; ")) : "";
+    return parts.count ? format(" [%s]", text_join(&parts, "; ")) : "";
 }
 
-void print_related(struct page *page, const struct finding *finding, const struct related *related)
+void page_related(struct page *page, const struct finding *finding, const struct related *related)
 {
-    line(page, "    %s", related_text(finding, related));
+    page_line(page, "    %s", related_text(finding, related));
     if (related->stack != finding->stack || finding->problem != INVALID_RELEASE)
-        print_stack(page, related->stack, BRIEF_RELATED_FRAMES);
+        page_stack(page, related->stack, BRIEF_RELATED_FRAMES);
 }
 
 static void print_others(struct page *page, const struct finding *finding)
@@ -177,72 +174,70 @@ static void print_others(struct page *page, const struct finding *finding)
     size_t limit = page->view->all                                  ? SIZE_MAX
                    : lt_kind_has(finding->kind, LT_LIBRARY_OBJECTS) ? BRIEF_OTHERS
                                                                     : 0;
-    const char *other;
 
-    FOR_EACH(other, finding->others)
+    FOR_EACH(const char *, other, finding->others)
         if (other_at < limit)
-            line(page, "    and %s", other);
+            page_line(page, "    and %s", other);
 }
 
-void print_finding(struct page *page, const struct finding *finding, int depth)
+void page_finding(struct page *page, const struct finding *finding, int depth)
 {
     bool is_death = problem_is(finding->problem, IS_FATAL);
-    const struct related *related;
-    const char *clause;
 
     page->style = finding->fails ? BAD : status_is_accepted(finding->status) ? GOOD : DOUBTFUL;
     if (finding->status == FIXED) {
-        line(page, "  %s: %s at %s [fixed]", problems[finding->problem].name, lt_kind_name(finding->kind),
-             finding->site->text);
+        page_line(page, "  %s: %s at %s [fixed]", problems[finding->problem].name,
+                  lt_kind_name(finding->kind), finding->site->text);
         return;
     }
     page->indent += 4 * depth;
-    line(page, "%s%s: %s%s%s%s%s", depth ? "> " : "  ", problems[finding->problem].name, amount_text(finding),
-         finding->bytes ? format(", %s", counted(finding->bytes, "byte")) : "",
-         finding->owners.count ? format(" (%s > %s)", join(&finding->owners, finding->owners.count, " > "),
-                                        lt_kind_name(finding->kind))
-                               : "",
-         page->names_tests && finding->test ? format(", from %s", finding->test) : "", qualifiers(finding));
+    page_line(
+        page, "%s%s: %s%s%s%s%s", depth ? "> " : "  ", problems[finding->problem].name,
+        finding_amount(finding), finding->bytes ? format(", %s", text_counted(finding->bytes, "byte")) : "",
+        finding->owners.count
+            ? format(" (%s > %s)", text_join(&finding->owners, " > "), lt_kind_name(finding->kind))
+            : "",
+        page->names_tests && finding->test ? format(", from %s", finding->test) : "", qualifiers(finding));
     if (is_death)
-        line(page, "    pid %d: %s", finding->pid, finding->detail);
+        page_line(page, "    pid %d: %s", finding->pid, finding->detail);
     else if (finding->clauses.count)
-        FOR_EACH(clause, finding->clauses)
-            line(page, "    %s%s", clause, clause_at + 1 < finding->clauses.count ? ";" : "");
+        FOR_EACH(const char *, clause, finding->clauses)
+            page_line(page, "    %s%s", clause, clause_at + 1 < finding->clauses.count ? ";" : "");
     else
-        line(page, "    %s%s", finding->detail,
-             page->view->all || !finding->stack->count
-                 ? format(", in %s (pid %d)", base_name(finding->program), finding->pid)
-                 : "");
+        page_line(page, "    %s%s", finding->detail,
+                  page->view->all || !finding->stack->count
+                      ? format(", in %s (pid %d)", path_base(finding->program), finding->pid)
+                      : "");
     print_others(page, finding);
     if (is_death)
-        print_last_stack(page, finding->stack);
+        page_last_stack(page, finding->stack);
     else
-        print_stack(page, finding->stack, depth ? BRIEF_RELATED_FRAMES : BRIEF_FRAMES);
-    FOR_EACH(related, finding->related)
+        page_stack(page, finding->stack, depth ? BRIEF_RELATED_FRAMES : BRIEF_FRAMES);
+    FOR_EACH(const struct related *, related, finding->related)
         if (page->view->all || related_at < BRIEF_RELATED)
-            print_related(page, finding, related);
+            page_related(page, finding, related);
     page->indent -= 4 * depth;
 }
 
-void print_remarks(struct page *page, const char *label, const struct list *remarks)
+void page_remarks(struct page *page, const char *label, const struct list *remarks)
 {
     size_t shown = page->view->all || remarks->count <= BRIEF_REMARKS + 1 ? remarks->count : BRIEF_REMARKS;
 
     if (remarks->count)
-        blank_line(page);
+        page_blank(page);
     for (size_t i = 0; i < shown; i++) {
         const struct remark *remark = remarks->items[i];
 
         page->style = DOUBTFUL;
-        line(page, "%s: %s", label, remark->cause);
+        page_line(page, "%s: %s", label, remark->cause);
         if (i + 1 == shown || ((const struct remark *)remarks->items[i + 1])->remedy != remark->remedy)
-            line(page, "  Remedy: %s", remark->remedy);
+            page_line(page, "  Remedy: %s", remark->remedy);
     }
     if (shown < remarks->count)
-        line(page, "%s: and %zu more", label, remarks->count - shown);
+        page_line(page, "%s: and %zu more", label, remarks->count - shown);
 }
 
-struct list *branches_of(struct map *trees, const struct finding *finding)
+struct list *finding_branches(struct map *trees, const struct finding *finding)
 {
     return MAP_OBJECT(trees, finding, struct list);
 }

@@ -31,19 +31,19 @@ struct page {
 
 struct page page_for(FILE *out, const struct view *view);
 /* All text goes through here, so that no name can send a control sequence to the terminal. */
-__attribute__((format(printf, 2, 3))) void line(struct page *page, const char *pattern, ...);
-void blank_line(struct page *page);
+__attribute__((format(printf, 2, 3))) void page_line(struct page *page, const char *pattern, ...);
+void page_blank(struct page *page);
 
 /* Unless everything is wanted, up to `limit` of the project's own frames. */
-void print_stack(struct page *page, const struct list *stack, size_t limit);
+void page_stack(struct page *page, const struct list *stack, size_t limit);
 /* For a thread that crashed or is stuck, where the innermost frames matter whoever's they are. */
-void print_last_stack(struct page *page, const struct list *stack);
+void page_last_stack(struct page *page, const struct list *stack);
 /* " at " and the most telling frame, or nothing. */
-const char *place_text(const struct page *page, const struct list *stack);
+const char *page_place(const struct page *page, const struct list *stack);
 
 /* The findings that are listed directly under one, or for NULL the roots. */
-struct list *branches_of(struct map *trees, const struct finding *finding);
+struct list *finding_branches(struct map *trees, const struct finding *finding);
 /* `depth` is its place in an ownership tree. */
-void print_finding(struct page *page, const struct finding *finding, int depth);
-void print_related(struct page *page, const struct finding *finding, const struct related *related);
-void print_remarks(struct page *page, const char *label, const struct list *remarks);
+void page_finding(struct page *page, const struct finding *finding, int depth);
+void page_related(struct page *page, const struct finding *finding, const struct related *related);
+void page_remarks(struct page *page, const char *label, const struct list *remarks);

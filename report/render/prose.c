@@ -6,22 +6,23 @@
 #include "render/words.h"
 #include "symbols/source.h"
 
-const char *position_text(struct checkout *checkout, const struct frame *frame)
+const char *frame_position(struct checkout *checkout, const struct frame *frame)
 {
-    const char *path = path_in_checkout(checkout, frame);
+    const char *path = checkout_path(checkout, frame);
 
     if (frame->file && frame->line)
         return format("%s:%u", path ? path : frame->file, frame->line);
-    return format("%s+0x%" PRIx64, frame->module ? base_name(frame->module) : "", frame->offset);
+    return format("%s+0x%" PRIx64, frame->module ? path_base(frame->module) : "", frame->offset);
 }
 
-const char *title_text(struct checkout *checkout, const struct finding *finding)
+const char *finding_title(struct checkout *checkout, const struct finding *finding)
 {
-    const struct frame *frame = telling_frame(checkout, finding->stack);
+    const struct frame *frame = checkout_best_frame(checkout, finding->stack);
 
     return format(
-        "%s: %s%s", problems[finding->problem].name, quantity_text(finding),
-        frame ? format(" in %s (%s)", frame->name ? frame->name : "??", position_text(checkout, frame)) : "");
+        "%s: %s%s", problems[finding->problem].name, finding_quantity(finding),
+        frame ? format(" in %s (%s)", frame->name ? frame->name : "??", frame_position(checkout, frame))
+              : "");
 }
 
 static struct view plain_view(const struct view *view)
@@ -37,34 +38,33 @@ const char *finding_text(struct checkout *checkout, const struct view *view, con
 {
     struct view plain = plain_view(view);
     struct finding here = *finding;
-    const struct related *related;
     struct capture capture;
     struct page page;
 
-    here.stack = stack_in_checkout(checkout, finding->stack);
+    here.stack = checkout_stack(checkout, finding->stack);
     here.related = (struct list){0};
-    FOR_EACH(related, finding->related) {
+    FOR_EACH(const struct related *, related, finding->related) {
         struct related *copy = COPY(*related);
 
-        copy->stack = stack_in_checkout(checkout, related->stack);
+        copy->stack = checkout_stack(checkout, related->stack);
         list_add(&here.related, copy);
     }
-    page = page_for(begin_capture(&capture), &plain);
+    page = page_for(capture_begin(&capture), &plain);
     page.directory = source_root();
-    print_finding(&page, &here, 0);
-    return captured_text(&capture);
+    page_finding(&page, &here, 0);
+    return capture_text(&capture);
 }
 
-const char *report_text(const struct result *result, const struct view *view)
+const char *result_text(const struct result *result, const struct view *view)
 {
     struct view plain = plain_view(view);
     struct capture capture;
 
-    (result->has_autopsies ? render_postmortem : render_text)(begin_capture(&capture), result, &plain);
-    return captured_text(&capture);
+    (result->has_postmortems ? render_postmortem : render_text)(capture_begin(&capture), result, &plain);
+    return capture_text(&capture);
 }
 
-void print_markup(FILE *out, const char *text)
+void markup_print(FILE *out, const char *text)
 {
     /* XML has no way to write U+FFFE and U+FFFF. GitLab and Jenkins would attach the file that is named. */
     static const char *const escapes[][2] = {{"&", "&amp;"},
@@ -78,7 +78,7 @@ void print_markup(FILE *out, const char *text)
     while (*text) {
         size_t i = 0, plain;
 
-        while (i < COUNT(escapes) && !starts_with(text, escapes[i][0]))
+        while (i < COUNT(escapes) && !text_starts(text, escapes[i][0]))
             i++;
         if (i < COUNT(escapes)) {
             fputs(escapes[i][1], out);

@@ -17,7 +17,7 @@
 
 enum {
     MAX_RESULTS = 25000, /* GitHub rejects a run with more */
-    MAX_OBSTACLES = 100,
+    MAX_UNJUDGED = 100,
     MAX_RELATED = 100,
     UNJUDGED_RULE = PROBLEMS, /* its index, after the problems' rules */
 };
@@ -58,8 +58,8 @@ static json_t *rules_json(void)
  * they could make a link, since not every viewer undoes that. */
 static json_t *message_json(const char *text)
 {
-    bool has_link = strstr(text = printable(text), "](") != NULL;
-    char *escaped = allocate(2 * strlen(text) + 1), *end = escaped;
+    bool has_link = strstr(text = text_printable(text), "](") != NULL;
+    char *escaped = memory_allocate(2 * strlen(text) + 1), *end = escaped;
 
     for (; *text; text++) {
         if (*text == '{' || *text == '}')
@@ -73,7 +73,7 @@ static json_t *message_json(const char *text)
 
 static const char *uri_of(const char *path)
 {
-    char *uri = allocate(3 * strlen(path) + 1), *end = uri;
+    char *uri = memory_allocate(3 * strlen(path) + 1), *end = uri;
 
     for (const unsigned char *at = (const unsigned char *)path; *at; at++)
         end += snprintf(end, 4, (*at < 0x80 && isalnum(*at)) || strchr("/-._~", *at) ? "%c" : "%%%02X", *at);
@@ -93,13 +93,13 @@ static json_t *place_json(const char *path, unsigned line, const char *source)
 
 static json_t *frame_place_json(struct log *log, const struct frame *frame)
 {
-    const char *path = path_in_checkout(&log->checkout, frame);
+    const char *path = checkout_path(&log->checkout, frame);
 
     if (!path)
-        return frame->file && *frame->file == '/' ? place_json(normal_path(frame->file), frame->line, NULL)
+        return frame->file && *frame->file == '/' ? place_json(path_normal(frame->file), frame->line, NULL)
                                                   : NULL;
 
-    return place_json(path, frame->line, source_line(frame_in_checkout(&log->checkout, frame)));
+    return place_json(path, frame->line, source_line(checkout_frame(&log->checkout, frame)));
 }
 
 /* Stacks share most of their frames, and so do their objects. */
@@ -113,15 +113,14 @@ static json_t *frame_json(struct log *log, const struct frame *frame)
             "logicalLocations",
             frame->name ? json_pack("[{s:s, s:s}]", "fullyQualifiedName", frame->name, "kind", "function")
                         : NULL,
-            "message", message_json(frame->name ? frame->name : position_text(&log->checkout, frame)),
-            "module", frame->module ? base_name(frame->module) : NULL);
+            "message", message_json(frame->name ? frame->name : frame_position(&log->checkout, frame)),
+            "module", frame->module ? path_base(frame->module) : NULL);
     return *known;
 }
 
 /* The schema allows no two alike. */
 static void add_stack(struct log *log, json_t *stacks, const char *role, const struct list *stack)
 {
-    const struct frame *frame;
     json_t *frames, *object, *other;
     bool is_brief;
     size_t index;
@@ -130,8 +129,8 @@ static void add_stack(struct log *log, json_t *stacks, const char *role, const s
         return;
     frames = json_array();
     /* Around the project's code, the interpreter's and the runner's frames are most of a log's size. */
-    is_brief = !log->view->all && telling_frame(&log->checkout, stack)->origin == PROJECT;
-    FOR_EACH(frame, *stack)
+    is_brief = !log->view->all && checkout_best_frame(&log->checkout, stack)->origin == PROJECT;
+    FOR_EACH(const struct frame *, frame, *stack)
         if (!is_brief || !frame_at || (frame->origin != INTERPRETER && frame->origin != RUNNER))
             json_array_append(frames, frame_json(log, frame));
     object = json_pack("{s:o, s:o}", "message", message_json(role), "frames", frames);
@@ -149,13 +148,13 @@ static json_t *flows_json(struct log *log, const struct list *stack)
 {
     json_t *steps;
 
-    if (!own_frame(&log->checkout, stack))
+    if (!checkout_own_frame(&log->checkout, stack))
         return NULL;
     steps = json_array();
     for (size_t i = stack->count; i-- > 0;) {
         const struct frame *frame = stack->items[i];
 
-        if (frame->origin == PROJECT && frame->line && path_in_checkout(&log->checkout, frame))
+        if (frame->origin == PROJECT && frame->line && checkout_path(&log->checkout, frame))
             json_array_append_new(
                 steps, json_pack("{s:O}", "location", json_object_get(frame_json(log, frame), "location")));
     }
@@ -165,17 +164,16 @@ static json_t *flows_json(struct log *log, const struct list *stack)
 /* Code scanning shows no result that lacks a location, so this always finds one. */
 static json_t *primary_place_json(struct log *log, const struct finding *finding)
 {
-    const struct frame *frame = own_frame(&log->checkout, finding->stack);
+    const struct frame *frame = checkout_own_frame(&log->checkout, finding->stack);
     const char *end = finding->test ? strstr(finding->test, "::") : NULL, *path;
-    const struct related *related;
 
-    FOR_EACH(related, finding->related)
-        frame = frame ? frame : own_frame(&log->checkout, related->stack);
+    FOR_EACH(const struct related *, related, finding->related)
+        frame = frame ? frame : checkout_own_frame(&log->checkout, related->stack);
     if (frame)
         return frame_place_json(log, frame);
-    if (end && (path = file_in_checkout(copy_text(finding->test, (size_t)(end - finding->test)))))
+    if (end && (path = checkout_file(text_copy(finding->test, (size_t)(end - finding->test)))))
         return place_json(path, 1, NULL);
-    frame = telling_frame(&log->checkout, finding->stack);
+    frame = checkout_best_frame(&log->checkout, finding->stack);
     if (frame && frame->origin == PROJECT && frame->file && *frame->file == '/')
         return frame_place_json(log, frame);
     return place_json(".", 1, NULL);
@@ -201,12 +199,12 @@ static const char *key_of(const struct finding *finding)
 
 static const char *sentences_of(const struct finding *finding)
 {
-    struct list parts = qualifiers_of(finding);
+    struct list parts = finding_qualifiers(finding);
     const struct related *first = finding->related.count ? finding->related.items[0] : NULL;
 
-    return format("%s: %s %s%s. Detail: %s%s%s.", problems[finding->problem].name, quantity_text(finding),
+    return format("%s: %s %s%s. Detail: %s%s%s.", problems[finding->problem].name, finding_quantity(finding),
                   finding->test ? format("in %s", finding->test) : "outside any named test",
-                  parts.count ? format(" (%s)", join(&parts, parts.count, "; ")) : "", finding->detail,
+                  parts.count ? format(" (%s)", text_join(&parts, "; ")) : "", finding->detail,
                   first ? "; " : "", first ? related_text(finding, first) : "");
 }
 
@@ -217,7 +215,7 @@ static json_t *properties_json(const struct finding *finding)
                      (json_int_t)finding->count, "bytes", (json_int_t)finding->bytes, "fails", finding->fails,
                      "status", status_name(finding->status), "owners",
                      finding->owners.count ? texts_to_json(&finding->owners) : NULL, "ranks",
-                     finding->ranks.count ? rank_ranges(&finding->ranks) : NULL);
+                     finding->ranks.count ? ranks_ranges(&finding->ranks) : NULL);
 }
 
 /* If one result has these, all must. */
@@ -236,11 +234,10 @@ static void add_baseline_state(json_t *object, enum status status)
 static json_t *finding_json(struct log *log, const struct finding *finding)
 {
     json_t *stacks = json_array(), *places = json_array(), *object;
-    const struct related *related;
 
-    add_stack(log, stacks, stack_role(finding), finding->stack);
-    FOR_EACH(related, finding->related) {
-        const struct frame *frame = telling_frame(&log->checkout, related->stack);
+    add_stack(log, stacks, finding_stack_role(finding), finding->stack);
+    FOR_EACH(const struct related *, related, finding->related) {
+        const struct frame *frame = checkout_best_frame(&log->checkout, related->stack);
         json_t *place;
 
         if (related_at == MAX_RELATED)
@@ -269,11 +266,11 @@ static const char *remark_text(const char *label, const struct remark *remark)
 }
 
 /* Many readers look at nothing but the results, and would take none for a pass. */
-static json_t *obstacle_json(struct log *log, const struct remark *obstacle)
+static json_t *unjudged_json(struct log *log, const struct remark *remark)
 {
     json_t *object =
         json_pack("{s:s, s:i, s:s, s:o, s:[{s:o}], s:o}", "ruleId", unjudged.name, "ruleIndex", UNJUDGED_RULE,
-                  "level", "error", "message", message_json(remark_text("Could not judge", obstacle)),
+                  "level", "error", "message", message_json(remark_text("Could not judge", remark)),
                   "locations", "physicalLocation", place_json(".", 1, NULL), "partialFingerprints",
                   fingerprints_json(log, unjudged.name));
 
@@ -291,21 +288,19 @@ static void notify(json_t *notifications, const char *level, const char *text)
 static json_t *notifications_json(const struct result *result)
 {
     json_t *notifications = json_array();
-    const struct autopsy *autopsy;
-    const struct remark *remark;
 
-    FOR_EACH(remark, result->obstacles)
+    FOR_EACH(const struct remark *, remark, result->unjudged)
         notify(notifications, "error", remark_text("Could not judge", remark));
     if (result->narrowed)
         notify(notifications, "warning", format("Narrowed to %s.", result->narrowed));
-    FOR_EACH(remark, result->unwatched)
+    FOR_EACH(const struct remark *, remark, result->unwatched)
         notify(notifications, "warning", remark_text("Unwatched", remark));
-    FOR_EACH(remark, result->warnings)
+    FOR_EACH(const struct remark *, remark, result->warnings)
         notify(notifications, "warning", remark_text("Warning", remark));
-    FOR_EACH(autopsy, result->autopsies)
-        notify(notifications, autopsy->cut_short ? "warning" : "note",
-               format("%s (pid %d) %s%s%s.", autopsy->program, autopsy->pid, autopsy->end,
-                      autopsy->test ? ", in " : "", autopsy->test ? autopsy->test : ""));
+    FOR_EACH(const struct postmortem *, postmortem, result->postmortems)
+        notify(notifications, postmortem->cut_short ? "warning" : "note",
+               format("%s (pid %d) %s%s%s.", postmortem->program, postmortem->pid, postmortem->end,
+                      postmortem->test ? ", in " : "", postmortem->test ? postmortem->test : ""));
     return notifications;
 }
 
@@ -313,22 +308,20 @@ void render_sarif(FILE *out, const struct result *result, const struct view *vie
 {
     json_t *results = json_array(), *fixed = json_array(), *notifications = notifications_json(result),
            *report;
-    struct log log = {result, view, .checkout = find_checkout(result)};
+    struct log log = {result, view, .checkout = checkout_find(result)};
     size_t minor = 0, over_limit = 0;
-    const struct finding *finding;
-    const struct remark *obstacle;
 
-    FOR_EACH(obstacle, result->obstacles)
-        if (obstacle_at < MAX_OBSTACLES)
-            json_array_append_new(results, obstacle_json(&log, obstacle));
-    FOR_EACH(finding, result->findings) {
+    FOR_EACH(const struct remark *, remark, result->unjudged)
+        if (remark_at < MAX_UNJUDGED)
+            json_array_append_new(results, unjudged_json(&log, remark));
+    FOR_EACH(const struct finding *, finding, result->findings) {
         /* GitHub ignores the state "absent", and would keep the alert open. */
         if (finding->status == FIXED)
             json_array_append_new(fixed, json_pack("{s:s, s:s, s:s?, s:s}", "problem",
                                                    problems[finding->problem].name, "kind",
                                                    lt_kind_name(finding->kind), "test", finding->test, "site",
                                                    finding->site->text));
-        else if (is_minor(finding) && !view->all)
+        else if (finding_is_minor(finding) && !view->all)
             minor++;
         else if (json_array_size(results) == MAX_RESULTS)
             over_limit++;
@@ -336,14 +329,15 @@ void render_sarif(FILE *out, const struct result *result, const struct view *vie
             json_array_append_new(results, finding_json(&log, finding));
     }
     if (minor)
-        notify(notifications, "note", format("Not listed without --all: %s.", counted(minor, "note")));
+        notify(notifications, "note", format("Not listed without --all: %s.", text_counted(minor, "note")));
     if (over_limit)
-        notify(notifications, "warning",
-               format("Left out, beyond the first %d: %s.", MAX_RESULTS, counted(over_limit, "finding")));
+        notify(
+            notifications, "warning",
+            format("Left out, beyond the first %d: %s.", MAX_RESULTS, text_counted(over_limit, "finding")));
     report = json_pack(
         "{s:s, s:s, s:[{s:{s:{s:s, s:s, s:o}}, s:[{s:b, s:o}], s:{s:{s:s}}, s:o, s:{s:s, s:o}}]}", "$schema",
         SCHEMA, "version", "2.1.0", "runs", "tool", "driver", "name", "leaktrail", "version", "" LT_VERSION,
-        "rules", rules_json(), "invocations", "executionSuccessful", !result->obstacles.count,
+        "rules", rules_json(), "invocations", "executionSuccessful", !result->unjudged.count,
         "toolExecutionNotifications", notifications, "originalUriBaseIds", ROOT, "uri", uri_of(source_root()),
         "results", results, "properties", "verdict", verdict_name(verdict_of(result)), "fixed", fixed);
     json_dumpf(report, out, JSON_COMPACT | JSON_ENSURE_ASCII);

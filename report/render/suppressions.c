@@ -6,17 +6,16 @@
 void render_suppressions(FILE *out, const struct result *result, const struct view *view)
 {
     struct page page = page_for(out, view);
-    const struct finding *finding;
 
-    line(&page, SUPPRESSIONS_VERSION_LINE "%d", SUPPRESSIONS_VERSION);
-    FOR_EACH(finding, result->findings) {
+    page_line(&page, SUPPRESSIONS_VERSION_LINE "%d", SUPPRESSIONS_VERSION);
+    FOR_EACH(const struct finding *, finding, result->findings) {
         bool is_death = problem_is(finding->problem, IS_FATAL);
 
         if (finding->status == FIXED || !(finding->fails || view->all))
             continue;
-        line(&page, "# %s: %s%s%s", problems[finding->problem].name, amount_text(finding),
-             place_text(&page, finding->stack), is_death ? ", which no rule can hide" : "");
+        page_line(&page, "# %s: %s%s%s", problems[finding->problem].name, finding_amount(finding),
+                  page_place(&page, finding->stack), is_death ? ", which no rule can hide" : "");
         if (!is_death)
-            fprintf(out, "%s\n", exact_rule(finding));
+            fprintf(out, "%s\n", identity_rule(finding));
     }
 }

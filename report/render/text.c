@@ -30,13 +30,12 @@ static const struct finding *listed_under(const struct page *page, const struct 
 static size_t print_tree(struct page *page, struct map *trees, const struct finding *finding, int depth,
                          bool has_room)
 {
-    const struct list *branches = branches_of(trees, finding);
+    const struct list *branches = finding_branches(trees, finding);
     size_t left_out = !has_room && finding->fails;
-    const struct finding *branch;
 
     if (has_room)
-        print_finding(page, finding, depth);
-    FOR_EACH(branch, *branches)
+        page_finding(page, finding, depth);
+    FOR_EACH(const struct finding *, branch, *branches)
         left_out += print_tree(page, trees, branch, depth + 1,
                                has_room && (page->view->all || page->lines < 2 * (size_t)SCREEN_LINES));
     return left_out;
@@ -44,22 +43,22 @@ static size_t print_tree(struct page *page, struct map *trees, const struct find
 
 static size_t print_findings(struct page *page, const struct result *result)
 {
-    const struct finding *finding, *previous = NULL;
+    const struct finding *previous = NULL;
     struct map trees = {0};
     size_t left_out = 0;
     struct list roots;
 
-    FOR_EACH(finding, result->findings)
+    FOR_EACH(const struct finding *, finding, result->findings)
         if (is_listed(page, finding))
-            list_add(branches_of(&trees, listed_under(page, finding)), finding);
-    roots = gravest_first(branches_of(&trees, NULL));
-    FOR_EACH(finding, roots) {
+            list_add(finding_branches(&trees, listed_under(page, finding)), finding);
+    roots = findings_urgent_first(finding_branches(&trees, NULL));
+    FOR_EACH(const struct finding *, finding, roots) {
         bool has_room = page->view->all || !previous || page->lines < SCREEN_LINES;
 
         if (has_room && (!previous || previous->test != finding->test)) {
-            blank_line(page);
+            page_blank(page);
             page->style = HEADING;
-            line(page, "%s", test_text(finding->test));
+            page_line(page, "%s", test_text(finding->test));
         }
         left_out += print_tree(page, &trees, finding, 0, has_room);
         previous = finding;
@@ -70,72 +69,70 @@ static size_t print_findings(struct page *page, const struct result *result)
 static void print_summary(struct page *page, const struct result *result, const struct tally *tally,
                           size_t left_out)
 {
-    const struct hidden *hidden;
     struct list parts = {0};
 
     if (tally->shown && !page->view->all)
         list_add(&parts, format("%zu that pytest has shown", tally->shown));
     if (left_out)
         list_add(&parts, format("%zu more that fail", left_out));
-    list_not_failing(tally, page->view->all ? tally->notes : tally->minor, &parts);
+    tally_list_not_failing(tally, page->view->all ? tally->notes : tally->minor, &parts);
     if (parts.count && page->lines > 1)
-        blank_line(page);
+        page_blank(page);
     if (parts.count)
-        line(page, "%s: %s.", page->view->all ? "Not failing" : "Not shown", join(&parts, parts.count, ", "));
+        page_line(page, "%s: %s.", page->view->all ? "Not failing" : "Not shown", text_join(&parts, ", "));
     if (page->view->all)
-        FOR_EACH(hidden, result->hidden)
-            line(page, "  %" PRIu64 " suppressed by %s%s%s", hidden->count, hidden->rule,
-                 hidden->reason ? ", built in: " : "", hidden->reason ? hidden->reason : "");
+        FOR_EACH(const struct hidden *, hidden, result->hidden)
+            page_line(page, "  %" PRIu64 " suppressed by %s%s%s", hidden->count, hidden->rule,
+                      hidden->reason ? ", built in: " : "", hidden->reason ? hidden->reason : "");
 }
 
 static const char *words(const struct list *texts, bool are_paths)
 {
     struct list quoted = {0};
-    const char *text;
 
     list_add(&quoted, "");
-    FOR_EACH(text, *texts)
-        list_add(&quoted, shell_word(are_paths && *text == '-' ? format("./%s", text) : text));
-    return join(&quoted, quoted.count, " ");
+    FOR_EACH(const char *, text, *texts)
+        list_add(&quoted, text_for_shell(are_paths && *text == '-' ? format("./%s", text) : text));
+    return text_join(&quoted, " ");
 }
 
 static void print_next(struct page *page, const struct result *result, const struct tally *tally)
 {
     const struct view *view = page->view;
     const char *dumps = format("%s%s", words(&view->paths, true), words(&view->options, false));
-    const char *baseline = shell_word(view->baseline ? view->baseline : "leaktrail-baseline.jsonl");
+    const char *baseline = text_for_shell(view->baseline ? view->baseline : "leaktrail-baseline.jsonl");
 
     if (view->paths.count && result->cut_short)
-        line(page, "To see how it ended: leaktrail postmortem%s", words(&view->paths, true));
+        page_line(page, "To see how it ended: leaktrail postmortem%s", words(&view->paths, true));
     if (!view->paths.count || (!result->findings.count && !result->narrowed))
         return;
     if (!view->all && view->baseline)
-        line(page, "To see everything: leaktrail diff%s --baseline %s --all", dumps, baseline);
+        page_line(page, "To see everything: leaktrail diff%s --baseline %s --all", dumps, baseline);
     else if (!view->all)
-        line(page, "To see everything: leaktrail report%s --all", dumps);
+        page_line(page, "To see everything: leaktrail report%s --all", dumps);
     /* The baseline would accept what was narrowed away too. */
-    if (!result->obstacles.count && !result->cut_short && !result->narrowed &&
+    if (!result->unjudged.count && !result->cut_short && !result->narrowed &&
         (tally->failing || tally->by_status[FIXED]))
-        line(page, "To %s: leaktrail baseline%s%s -o %s",
-             tally->failing ? "accept these for now" : "drop the fixed ones",
-             result->baseline_has_more ? " --update" : "", dumps, baseline);
+        page_line(page, "To %s: leaktrail baseline%s%s -o %s",
+                  tally->failing ? "accept these for now" : "drop the fixed ones",
+                  result->baseline_has_more ? " --update" : "", dumps, baseline);
 }
 
 void render_text(FILE *out, const struct result *result, const struct view *view)
 {
     struct page page = page_for(out, view);
-    struct tally tally = count_findings(result);
+    struct tally tally = tally_of(result);
     size_t left_out;
 
     page.style = verdict_of(result) == CLEAN ? GOOD : BAD;
-    line(&page, "leaktrail: %s%s", verdict_text(result),
-         !result->obstacles.count ? format(" (%s)", extent_text(result))
-         : result->ranks.count    ? format(" (%s)", ranks_text(&result->ranks))
-                                  : "");
-    print_remarks(&page, "Cause", &result->obstacles);
+    page_line(&page, "leaktrail: %s%s", verdict_text(result),
+              !result->unjudged.count ? format(" (%s)", result_extent(result))
+              : result->ranks.count   ? format(" (%s)", ranks_text(&result->ranks))
+                                      : "");
+    page_remarks(&page, "Cause", &result->unjudged);
     left_out = print_findings(&page, result);
-    print_remarks(&page, "Unwatched", &result->unwatched);
-    print_remarks(&page, "Warning", &result->warnings);
+    page_remarks(&page, "Unwatched", &result->unwatched);
+    page_remarks(&page, "Warning", &result->warnings);
     print_summary(&page, result, &tally, left_out);
     print_next(&page, result, &tally);
 }

@@ -5,18 +5,18 @@
 #include "base/text.h"
 #include "model/ranks.h"
 
-const char *amount_text(const struct finding *finding)
+const char *finding_amount(const struct finding *finding)
 {
-    return finding->kind == LT_HEAP ? counted(finding->count, "heap block")
+    return finding->kind == LT_HEAP ? text_counted(finding->count, "heap block")
                                     : format("%" PRIu64 " %s", finding->count, lt_kind_name(finding->kind));
 }
 
-const char *quantity_text(const struct finding *finding)
+const char *finding_quantity(const struct finding *finding)
 {
     if (finding->status == FIXED)
         return lt_kind_name(finding->kind);
-    return finding->bytes ? format("%s, %s", amount_text(finding), size_text(finding->bytes))
-                          : amount_text(finding);
+    return finding->bytes ? format("%s, %s", finding_amount(finding), size_text(finding->bytes))
+                          : finding_amount(finding);
 }
 
 const char *test_text(const char *test)
@@ -24,7 +24,7 @@ const char *test_text(const char *test)
     return test ? test : "(no named test)";
 }
 
-struct list qualifiers_of(const struct finding *finding)
+struct list finding_qualifiers(const struct finding *finding)
 {
     struct list parts = {0};
 
@@ -72,84 +72,79 @@ const char *related_text(const struct finding *finding, const struct related *re
                   elsewhere ? test : "");
 }
 
-const char *stack_role(const struct finding *finding)
+const char *finding_stack_role(const struct finding *finding)
 {
-    const struct related *related;
-
     /* What was never acquired has the stack of its release. */
-    FOR_EACH(related, finding->related)
+    FOR_EACH(const struct related *, related, finding->related)
         if (finding->problem == INVALID_RELEASE && related->stack == finding->stack)
             return "released at";
     return problems[finding->problem].stack;
 }
 
-bool is_minor(const struct finding *finding)
+bool finding_is_minor(const struct finding *finding)
 {
     return finding_is_note(finding) && !finding->always_shown;
 }
 
-static bool is_grave(const struct finding *finding)
+static bool is_urgent(const struct finding *finding)
 {
     return finding->fails && problem_is(finding->problem, IS_URGENT);
 }
 
-struct list gravest_first(const struct list *findings)
+struct list findings_urgent_first(const struct list *findings)
 {
-    struct list first = {0}, rest = {0}, *grave;
-    const struct finding *finding;
+    struct list first = {0}, rest = {0}, *urgent;
     struct map by_test = {0};
 
-    FOR_EACH(finding, *findings)
-        if (is_grave(finding))
+    FOR_EACH(const struct finding *, finding, *findings)
+        if (is_urgent(finding))
             list_add(MAP_OBJECT(&by_test, finding->test, struct list), finding);
-    FOR_EACH(finding, *findings) {
-        if ((grave = finding->fails ? MAP_GET(&by_test, finding->test) : NULL)) {
-            list_add_all(&first, grave);
-            grave->count = 0;
+    FOR_EACH(const struct finding *, finding, *findings) {
+        if ((urgent = finding->fails ? MAP_GET(&by_test, finding->test) : NULL)) {
+            list_add_all(&first, urgent);
+            urgent->count = 0;
         }
-        if (!is_grave(finding))
-            list_add(grave ? &first : &rest, finding);
+        if (!is_urgent(finding))
+            list_add(urgent ? &first : &rest, finding);
     }
     list_add_all(&first, &rest);
     return first;
 }
 
-struct tally count_findings(const struct result *result)
+struct tally tally_of(const struct result *result)
 {
-    const struct finding *finding;
-    const struct hidden *hidden;
     struct tally tally = {0};
 
-    FOR_EACH(finding, result->findings) {
+    FOR_EACH(const struct finding *, finding, result->findings) {
         tally.failing += finding->fails;
         tally.shown += finding->shown;
         tally.notes += finding_is_note(finding);
-        tally.minor += is_minor(finding);
+        tally.minor += finding_is_minor(finding);
         tally.by_status[finding->status]++;
     }
-    FOR_EACH(hidden, result->hidden)
+    FOR_EACH(const struct hidden *, hidden, result->hidden)
         tally.suppressed += hidden->count;
     return tally;
 }
 
-void list_not_failing(const struct tally *tally, size_t notes, struct list *parts)
+void tally_list_not_failing(const struct tally *tally, size_t notes, struct list *parts)
 {
     for (enum status status = 0; status < STATUSES; status++)
         if (status_is_accepted(status) && tally->by_status[status])
             list_add(parts, format("%zu %s", tally->by_status[status], status_name(status)));
     if (notes)
-        list_add(parts, counted(notes, "note"));
+        list_add(parts, text_counted(notes, "note"));
     if (tally->suppressed)
         list_add(parts, format("%" PRIu64 " suppressed", tally->suppressed));
 }
 
-const char *not_failing_text(const struct result *result)
+const char *result_not_failing(const struct result *result)
 {
-    const struct tally tally = count_findings(result);
+    const struct tally tally = tally_of(result);
     struct list parts = {0};
 
-    list_not_failing(&tally, tally.notes, &parts);
-    return parts.count ? join(&parts, parts.count, ", ") : NULL;
+    tally_list_not_failing(&tally, tally.notes, &parts);
+    return parts.count ? text_join(&parts, ", ") : NULL;
 }
 
 static const char *kinds_left_out(const struct result *result)
@@ -165,17 +160,17 @@ static const char *kinds_left_out(const struct result *result)
             if (lt_kind_family(kind) == family && !lt_kind_in(&result->kinds, kind))
                 list_add(&names, lt_kind_name(kind));
     }
-    return names.count ? format("; without %s", join(&names, names.count, ", ")) : "";
+    return names.count ? format("; without %s", text_join(&names, ", ")) : "";
 }
 
-const char *extent_text(const struct result *result)
+const char *result_extent(const struct result *result)
 {
-    const struct test *test;
     size_t tests = 0;
 
-    FOR_EACH(test, result->tests)
+    FOR_EACH(const struct test *, test, result->tests)
         tests += test->name && !test->is_fixture;
-    return format("%s, %s%s%s%s%s", counted(tests ? tests : 1, "test"), counted(result->processes, "process"),
+    return format("%s, %s%s%s%s%s", text_counted(tests ? tests : 1, "test"),
+                  text_counted(result->processes, "process"),
                   result->ranks.count ? format(", %s", ranks_text(&result->ranks)) : "",
                   result->runs > 1 ? format(", %zu runs", result->runs) : "", kinds_left_out(result),
                   result->narrowed ? format("; narrowed to %s", result->narrowed) : "");
@@ -183,20 +178,20 @@ const char *extent_text(const struct result *result)
 
 const char *verdict_text(const struct result *result)
 {
-    size_t failing = count_findings(result).failing;
+    size_t failing = tally_of(result).failing;
 
-    if (result->obstacles.count)
+    if (result->unjudged.count)
         return "COULD NOT JUDGE";
     if (failing)
-        return format("FAILED: %s%s", counted(failing, "finding"),
+        return format("FAILED: %s%s", text_counted(failing, "finding"),
                       result->compared ? " beyond the baseline" : "");
     return result->compared ? "clean against the baseline" : "clean";
 }
 
-const char *headline_text(const struct result *result)
+const char *result_headline(const struct result *result)
 {
-    return result->obstacles.count ? verdict_text(result)
-                                   : format("%s (%s)", verdict_text(result), extent_text(result));
+    return result->unjudged.count ? verdict_text(result)
+                                  : format("%s (%s)", verdict_text(result), result_extent(result));
 }
 
 json_t *counts_json(const uint64_t *by_kind)

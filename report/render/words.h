@@ -7,33 +7,33 @@
 #include "model/result.h"
 
 /* "2 fd", and the same with its size: "1 heap block, 24 bytes" */
-const char *amount_text(const struct finding *finding);
-const char *quantity_text(const struct finding *finding);
+const char *finding_amount(const struct finding *finding);
+const char *finding_quantity(const struct finding *finding);
 const char *test_text(const char *test);
 /* Such as "grown from 2" and "1 of 5 runs". */
-struct list qualifiers_of(const struct finding *finding);
+struct list finding_qualifiers(const struct finding *finding);
 const char *related_text(const struct finding *finding, const struct related *related);
 /* What the finding's own stack is, such as "acquired at". */
-const char *stack_role(const struct finding *finding);
+const char *finding_stack_role(const struct finding *finding);
 /* Whether it is a note of the sort that only --all lists. */
-bool is_minor(const struct finding *finding);
+bool finding_is_minor(const struct finding *finding);
 /* The tests with an urgent problem come first, so that plain leaks do not push those off the screen. */
-struct list gravest_first(const struct list *findings);
+struct list findings_urgent_first(const struct list *findings);
 
 struct tally {
     size_t failing, shown, notes, minor, by_status[STATUSES];
     uint64_t suppressed;
 };
 
-struct tally count_findings(const struct result *result);
+struct tally tally_of(const struct result *result);
 /* Adds such parts as "2 known", "5 notes" and "3 suppressed". */
-void list_not_failing(const struct tally *tally, size_t notes, struct list *parts);
+void tally_list_not_failing(const struct tally *tally, size_t notes, struct list *parts);
 /* Those parts, joined; or NULL if everything fails. */
-const char *not_failing_text(const struct result *result);
+const char *result_not_failing(const struct result *result);
 /* "FAILED: 2 findings"; "4 tests, 1 process"; and the two together. */
 const char *verdict_text(const struct result *result);
-const char *extent_text(const struct result *result);
-const char *headline_text(const struct result *result);
+const char *result_extent(const struct result *result);
+const char *result_headline(const struct result *result);
 
 /* An object with each kind's count that is not zero. */
 json_t *counts_json(const uint64_t *by_kind);

@@ -6,31 +6,29 @@
 static void check_process(const struct process *process, struct result *result)
 {
     const struct dump *dump = process->dump;
-    const struct lt_blind_spot_record *spot;
-    struct list linked_in = find_linked_in(dump);
-    const struct remark *remark;
+    struct list linked_in = linked_in_find(dump);
 
-    FOR_EACH(remark, linked_in)
-        add_remark_once(&result->obstacles, remark->cause, remark->remedy);
-    FOR_EACH(spot, dump->records[LT_BLIND_SPOT]) {
+    FOR_EACH(const struct remark *, remark, linked_in)
+        remark_add_once(&result->unjudged, remark->cause, remark->remedy);
+    FOR_EACH(const struct lt_blind_spot_record *, spot, dump->records[LT_BLIND_SPOT]) {
         const struct lt_family_info *family = lt_family_info(spot->family);
         const char *path =
             spot->path && *dump_string(dump, spot->path) ? dump_string(dump, spot->path) : process->program;
 
         if (spot->reason == LT_OTHER_NAMESPACE)
-            add_remark_once(
+            remark_add_once(
                 &result->unwatched,
                 format("%s was loaded into another namespace by dlmopen, where nothing is watched", path),
                 "Load it with dlopen in the tests.");
         else if (!family->name || !lt_family_in(&dump->header->kinds, spot->family))
             continue;
         else if (spot->reason == LT_NOT_BUILT)
-            add_remark_once(&result->unwatched,
+            remark_add_once(&result->unwatched,
                             format("%s was loaded, and this leaktrail was built without hooks for %s", path,
                                    family->name),
                             format("Install %s, and build leaktrail again.", family->package));
         else if (!linked_in.count)
-            add_remark_once(&result->unwatched,
+            remark_add_once(&result->unwatched,
                             format("%s opened %s outside every hook, as a statically linked %s would",
                                    process->program, path, family->name),
                             format("Link %s as a shared library, to have its objects judged.", family->name));
@@ -39,9 +37,7 @@ static void check_process(const struct process *process, struct result *result)
 
 void rule_blind_spots(const struct lineage *lineage, const struct policy *policy, struct result *result)
 {
-    const struct process *process;
-
     (void)policy;
-    FOR_EACH(process, lineage->processes)
+    FOR_EACH(const struct process *, process, lineage->processes)
         check_process(process, result);
 }

@@ -51,7 +51,6 @@ static void explain(const struct account *account, struct causes *causes, const 
 {
     struct cause *own = MAP_GET(&causes->by_history, refused), *earlier = NULL;
     uint64_t time = refusal_time(refused);
-    const struct history *blocker;
     struct map by_scope = {0};
 
     if (own)
@@ -59,10 +58,10 @@ static void explain(const struct account *account, struct causes *causes, const 
     /* It is already named as a blocker itself, or has a worse problem. */
     if (own || was_orphaned_before(refused, time))
         return;
-    FOR_EACH(blocker, refused->blockers) {
+    FOR_EACH(const struct history *, blocker, refused->blockers) {
         if (MAP_GET(&causes->by_history, blocker))
             earlier = MAP_GET(&causes->by_history, blocker);
-        else if (is_chargeable(account, blocker->record) && !was_orphaned_before(blocker, time))
+        else if (account_charges(account, blocker->record) && !was_orphaned_before(blocker, time))
             add_blocker(causes, &by_scope, refused, blocker);
     }
     if (earlier && !MAP_GET(&causes->by_history, refused)) {
@@ -74,15 +73,14 @@ static void explain(const struct account *account, struct causes *causes, const 
 static const char *kinds_among(const struct list *histories)
 {
     size_t counts[LT_KIND_COUNT] = {0};
-    const struct history *history;
     struct list parts = {0};
 
-    FOR_EACH(history, *histories)
+    FOR_EACH(const struct history *, history, *histories)
         counts[history->record->kind]++;
     for (unsigned kind = 0; kind < LT_KIND_COUNT; kind++)
         if (counts[kind])
             list_add(&parts, format("%zu %s", counts[kind], lt_kind_name(kind)));
-    return join(&parts, parts.count, ", ");
+    return text_join(&parts, ", ");
 }
 
 static void relate_refusal(const struct account *account, struct finding *finding,
@@ -90,56 +88,56 @@ static void relate_refusal(const struct account *account, struct finding *findin
 {
     const struct lt_event_record *event = history->events[LT_RELEASE_FAILED];
 
-    relate(account, finding, format("%s failed with %s", subject, error_text(event->error)), &event->moment);
+    candidate_relate(account, finding, format("%s failed with %s", subject, error_text(event->error)),
+                     &event->moment);
 }
 
 static struct finding *submit_cause(const struct account *account, const struct cause *cause)
 {
     const struct lt_event_record *orphaned = cause->refused->events[LT_PARENT_RELEASED];
-    struct finding finding = finding_for(account, cause->refused);
-    const struct history *history;
+    struct finding finding = candidate_for(account, cause->refused);
+    const struct history *parent = orphaned ? account_history(account, orphaned->other) : NULL;
 
     finding.problem = FAILED_RELEASE;
     relate_refusal(account, &finding, cause->refused, "its release");
-    FOR_EACH(history, cause->blockers) {
+    FOR_EACH(const struct history *, history, cause->blockers) {
         if (history_at < MAX_NAMED)
             list_add(&finding.related, related_handle(account, "blocked by", history->record));
         list_add(&finding.blockers, account_stack(account, history->record->acquired.stack));
     }
-    FOR_EACH(history, cause->consequences)
+    FOR_EACH(const struct history *, history, cause->consequences)
         if (history_at < MAX_NAMED)
             relate_refusal(account, &finding, history,
                            format("then the release of a%s %s",
                                   *lt_kind_name(history->record->kind) == 'i' ? "n" : "",
                                   lt_kind_name(history->record->kind)));
-    if (orphaned && (history = history_of(account, orphaned->other)))
-        relate(account, &finding, format("then its %s was released", lt_kind_name(history->record->kind)),
-               &orphaned->moment);
-    return submit_handle(account, cause->refused, &finding, cause->scope,
-                         format("; blocked by %s", kinds_among(&cause->blockers)));
+    if (parent)
+        candidate_relate(account, &finding,
+                         format("then its %s was released", lt_kind_name(parent->record->kind)),
+                         &orphaned->moment);
+    return candidate_submit_handle(account, cause->refused, &finding, cause->scope,
+                                   format("; blocked by %s", kinds_among(&cause->blockers)));
 }
 
 struct map rule_blocked_release(const struct account *account, struct map *reported)
 {
-    const struct history *history;
-    const struct cause *cause;
     struct causes causes = {0};
     struct list refused = {0};
 
-    FOR_EACH(history, account->histories)
+    FOR_EACH(const struct history *, history, account->histories)
         if (history->blockers.count && history->events[LT_RELEASE_FAILED] &&
             lt_kind_in(&account->dump->header->kinds, history->record->kind))
             list_add(&refused, history);
     list_sort_by(&refused, refusal_time);
-    FOR_EACH(history, refused)
+    FOR_EACH(const struct history *, history, refused)
         explain(account, &causes, history);
-    FOR_EACH(cause, causes.all) {
+    FOR_EACH(const struct cause *, cause, causes.all) {
         struct finding *finding = submit_cause(account, cause);
 
         *MAP_PLACE(reported, cause->refused) = finding;
         /* Suppressing the parent's finding must not hide the children. */
         if (!finding)
-            FOR_EACH(history, cause->blockers)
+            FOR_EACH(const struct history *, history, cause->blockers)
                 *MAP_PLACE(&causes.by_history, history) = NULL;
     }
     return causes.by_history;

@@ -13,9 +13,8 @@ enum {
 static const struct list *stack_of(const struct thread *thread)
 {
     const struct list *stack = thread->stack;
-    const struct pending_call *call;
 
-    FOR_EACH(call, thread->calls)
+    FOR_EACH(const struct pending_call *, call, thread->calls)
         if (!thread->stack->count && call->stack->count)
             stack = call->stack;
     return stack;
@@ -23,17 +22,14 @@ static const struct list *stack_of(const struct thread *thread)
 
 static void add_threads(struct finding *finding, const struct list *threads, size_t first_other)
 {
-    const struct pending_call *call;
 
-    const struct thread *thread;
-
-    FOR_EACH(thread, *threads) {
+    FOR_EACH(const struct thread *, thread, *threads) {
         if (thread_at == MAX_THREADS)
             break;
         if (thread_at >= first_other)
-            add_related(finding, format("thread %d was %s", thread->id, thread_text(thread)), finding->test,
-                        stack_of(thread));
-        FOR_EACH(call, thread->calls) {
+            finding_add_related(finding, format("thread %d was %s", thread->id, thread_text(thread)),
+                                finding->test, stack_of(thread));
+        FOR_EACH(const struct pending_call *, call, thread->calls) {
             if (call->subject && call->related.count)
                 list_add(&finding->related, call->subject);
             list_add_all(&finding->related, &call->related);
@@ -44,7 +40,7 @@ static void add_threads(struct finding *finding, const struct list *threads, siz
 /* Whether it ran under a command that began no tests and failed, as a shell does when its program crashes. */
 static bool explains_failure(const struct process *process)
 {
-    while (process->parent && !is_test_process(process))
+    while (process->parent && !process_is_test(process))
         process = process->parent;
     return !process->has_scopes && process->dump->header->status != 0;
 }
@@ -53,8 +49,8 @@ void rule_crash(const struct account *account)
 {
     static const struct list no_stack;
     const struct process *process = account->process;
-    const struct lt_scope_record *scope = dump_record(account->dump, last_scope(process));
-    const struct attempt *attempt = attempt_in(process, last_scope(process));
+    const struct lt_scope_record *scope = dump_record(account->dump, process_last_scope(process));
+    const struct attempt *attempt = process_attempt(process, process_last_scope(process));
     bool hung = process->ending.type == HUNG;
     struct finding finding = {hung ? HANG : CRASH,         LT_PROCESS,
                               attempt->test->name,         .count = 1,
@@ -62,9 +58,9 @@ void rule_crash(const struct account *account)
     const struct thread *culprit;
     struct list threads;
 
-    account->collector->result->cut_short |= was_cut_short(process) && (is_test_process(process) || hung);
+    account->collector->result->cut_short |= process_cut_short(process) && (process_is_test(process) || hung);
     if ((!hung && process->ending.type != CRASHED) ||
-        (hung && process->has_hung_child && account->is_bystander))
+        (hung && process->has_hung_child && account->is_system_or_launcher))
         return;
     threads = threads_of(account);
     culprit = threads.count && (hung || ((const struct thread *)threads.items[0])->crashed) ? threads.items[0]
@@ -75,20 +71,19 @@ void rule_crash(const struct account *account)
                                                                      ? sigabbrev_np(process->ending.signal)
                                                                      : ""));
     finding.detail =
-        intern(format("%s %s%s%s%s", base_name(process->program), ending_text(process),
+        intern(format("%s %s%s%s%s", path_base(process->program), ending_text(process),
                       culprit && (hung || culprit->calls.count) ? (hung ? "; it was " : ", ") : "",
                       culprit && (hung || culprit->calls.count) ? thread_text(culprit) : "",
                       scope && scope->collecting ? ", during a garbage collection that leaktrail started at "
                                                    "the end of the test; --no-gc leaves that out"
                                                  : ""));
-    if (!hung && !is_test_process(process)) {
+    if (!hung && !process_is_test(process)) {
         finding.excuse = "in a child, which its test may have meant to die";
         finding.always_shown = explains_failure(process);
     }
     add_threads(&finding, &threads, culprit != NULL);
-    if (!collect(account->collector, &finding, attempt, dump_place(account->dump)->rank)->fails &&
+    if (!collector_add(account->collector, &finding, attempt, dump_place(account->dump)->rank)->fails &&
         !finding.excuse)
-        add_remark(&account->collector->result->obstacles,
-                   format("the run is incomplete: %s", finding.detail),
+        remark_add(&account->collector->result->unjudged, format("the run is incomplete: %s", finding.detail),
                    "Run it to its end, or let crash and hang fail.");
 }

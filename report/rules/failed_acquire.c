@@ -56,7 +56,7 @@ static struct list limits_of(const struct lt_shortage_record *shortage)
         return parts;
     if (is_task && shortage->error == EAGAIN && figures[LT_TASK_LIMIT] != LT_UNKNOWN)
         list_add(&parts, format("RLIMIT_NPROC (ulimit -u) is %" PRIu64 ", and this process has %s",
-                                figures[LT_TASK_LIMIT], counted(figures[LT_THREADS], "thread")));
+                                figures[LT_TASK_LIMIT], text_counted(figures[LT_THREADS], "thread")));
     if (is_task && shortage->error == EAGAIN && figures[LT_CGROUP_TASK_LIMIT])
         list_add(&parts, format("the cgroup's pids.max is %" PRIu64, figures[LT_CGROUP_TASK_LIMIT]));
     if (!is_task && (lt_kind_has(shortage->kind, LT_LIBRARY_OBJECTS) || shortage->error == EAGAIN) &&
@@ -68,7 +68,7 @@ static struct list limits_of(const struct lt_shortage_record *shortage)
         add_memory_limits(&parts, figures);
     if (shortage->error == ENOMEM && figures[LT_THREADS] >= MANY_THREADS)
         list_add(&parts, format("%s have a stack each, which no holder includes",
-                                counted(figures[LT_THREADS], "thread")));
+                                text_counted(figures[LT_THREADS], "thread")));
     return parts;
 }
 
@@ -81,7 +81,7 @@ static const char *amount_of(const struct lt_holder *holder)
 {
     if (is_memory(holder->kind))
         return format("%s in %s", size_text(holder->bytes),
-                      counted(holder->count, holder->kind == LT_HEAP ? "block" : "mapping"));
+                      text_counted(holder->count, holder->kind == LT_HEAP ? "block" : "mapping"));
     return format("%" PRIu64 " %s%s%s", holder->count, lt_kind_name(holder->kind),
                   holder->bytes ? " of " : "", holder->bytes ? size_text(holder->bytes) : "");
 }
@@ -100,14 +100,13 @@ static void add_holders(const struct account *account, const struct lt_shortage_
 {
     struct list sums = {0};
     struct map by_site = {0};
-    struct lt_holder *sum;
 
     for (const struct lt_holder *holder = shortage->sites;
          holder < shortage->sites + COUNT(shortage->sites) && holder->count; holder++) {
         const uintptr_t key[] = {holder->kind, holder->scope,
                                  (uintptr_t)site_of(account_stack(account, holder->stack), NULL)->text};
+        struct lt_holder *sum = MAP_OBJECT(&by_site, key, struct lt_holder);
 
-        sum = MAP_OBJECT(&by_site, key, struct lt_holder);
         if (!sum->count)
             list_add(&sums, sum);
         *sum = (struct lt_holder){sum->count + holder->count,
@@ -118,13 +117,14 @@ static void add_holders(const struct account *account, const struct lt_shortage_
                                   holder->kind};
     }
     list_sort(&sums, by_amount);
-    FOR_EACH(sum, sums) {
+    FOR_EACH(struct lt_holder *, sum, sums) {
         struct related *related;
 
         if (sum_at == MAX_SITES)
             break;
-        related = relate(account, finding, "held",
-                         &(struct lt_moment){.stack = sum->stack, .scope = sum->scope, .call = sum->call});
+        related = candidate_relate(
+            account, finding, "held",
+            &(struct lt_moment){.stack = sum->stack, .scope = sum->scope, .call = sum->call});
         related->kind = lt_kind_name(sum->kind);
         related->detail = intern(amount_of(sum));
     }
@@ -144,7 +144,7 @@ static void add_largest_tests(const struct account *account, const struct lt_sho
                                     is_memory(holder->kind) ? size_text(holder->bytes) : amount_of(holder)));
     }
     if (parts.count)
-        list_add(clauses, format("most is held by %s", join(&parts, parts.count, ", ")));
+        list_add(clauses, format("most is held by %s", text_join(&parts, ", ")));
 }
 
 static int64_t growth(const struct lt_scope_usage_record *usage)
@@ -161,24 +161,23 @@ static int by_growth(const void *a, const void *b)
 static void add_growers(const struct account *account, const struct lt_shortage_record *shortage,
                         struct finding *finding)
 {
-    const struct lt_scope_usage_record *usage;
     struct list growers = {0};
 
-    FOR_EACH(usage, account->dump->records[LT_SCOPE_USAGE])
+    FOR_EACH(const struct lt_scope_usage_record *, usage, account->dump->records[LT_SCOPE_USAGE])
         if (usage->scope && (const void *)usage < (const void *)shortage && growth(usage) >= NOTABLE_GROWTH)
             list_add(&growers, usage);
     list_sort(&growers, by_growth);
-    FOR_EACH(usage, growers) {
+    FOR_EACH(const struct lt_scope_usage_record *, usage, growers) {
         bool kept = usage->after.kept != LT_UNKNOWN && usage->after.kept > usage->before.kept &&
                     usage->after.kept - usage->before.kept >= NOTABLE_GROWTH;
 
         if (usage_at < MAX_GROWERS)
-            relate(account, finding,
-                   format("the process grew by %s%s", size_text((uint64_t)growth(usage)),
-                          kept ? format(", of which %s is free but kept,",
-                                        size_text(usage->after.kept - usage->before.kept))
-                               : ""),
-                   &(struct lt_moment){.scope = usage->scope});
+            candidate_relate(account, finding,
+                             format("the process grew by %s%s", size_text((uint64_t)growth(usage)),
+                                    kept ? format(", of which %s is free but kept,",
+                                                  size_text(usage->after.kept - usage->before.kept))
+                                         : ""),
+                             &(struct lt_moment){.scope = usage->scope});
     }
 }
 
@@ -188,7 +187,7 @@ static void charge(const struct account *account, const struct lt_shortage_recor
     bool of_memory = shortage->error != EMFILE && shortage->error != ENFILE &&
                      !lt_kind_has(shortage->kind, LT_DEVICE_MEMORY); /* the host's figures would mislead */
     struct finding finding = {FAILED_ACQUIRE, shortage->kind, .count = shortage->count,
-                              .always_shown = !account->is_bystander};
+                              .always_shown = !account->is_system_or_launcher};
     const char *failure = format(
         "%s%s failed with %s",
         shortage->moment.call ? dump_string(account->dump, shortage->moment.call) : "a call",
@@ -207,15 +206,13 @@ static void charge(const struct account *account, const struct lt_shortage_recor
     add_largest_tests(account, shortage, &reasons);
     list_add(&finding.clauses, failure);
     list_add_all(&finding.clauses, &reasons);
-    submit(account, &finding, target_named(failure), &shortage->moment,
-           format("; %s", join(&reasons, reasons.count, "; ")));
+    candidate_submit(account, &finding, target_named(failure), &shortage->moment,
+                     format("; %s", text_join(&reasons, "; ")));
 }
 
 void rule_failed_acquire(const struct account *account)
 {
-    const struct lt_shortage_record *shortage;
-
-    FOR_EACH(shortage, account->dump->records[LT_SHORTAGE])
+    FOR_EACH(const struct lt_shortage_record *, shortage, account->dump->records[LT_SHORTAGE])
         if (shortage->count && lt_kind_in(&account->dump->header->kinds, shortage->kind))
             charge(account, shortage);
 }

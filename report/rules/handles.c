@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "rules/rules.h"
 
-/* popen's child is none: it lasts as long as its stream, and is judged as that would be. */
+/* popen's child does not count as a task: it lasts as long as its stream, and is judged like a descriptor. */
 static bool is_task(const struct lt_handle_record *handle)
 {
     return (handle->kind == LT_THREAD_KIND || handle->kind == LT_PROCESS) && !(handle->id & LT_TASK_PIPED);
@@ -19,7 +19,7 @@ static const char *state_of_close(const struct history *history, enum problem pr
     const char *when = at_test_end ? " when its test ended" : "";
 
     if (is_task(handle))
-        return state_of_task(handle);
+        return task_state(handle);
     if (at_test_end ? history->events[LT_CLOSE_BEGAN] != NULL
                     : problem == LEAK && handle->flags & (LT_RELEASING | LT_CLOSING))
         return format("; its close had begun, and had not finished%s", when);
@@ -35,7 +35,7 @@ static bool stands_for_reported_close(const struct account *account, const struc
                                       const struct lt_handle_record *handle)
 {
     const struct history *endpoint =
-        handle->kind == LT_UCP_REQUEST ? history_of(account, handle->parents[1]) : NULL;
+        handle->kind == LT_UCP_REQUEST ? account_history(account, handle->parents[1]) : NULL;
 
     return endpoint && MAP_GET(reported, endpoint);
 }
@@ -44,11 +44,11 @@ static bool stands_for_reported_close(const struct account *account, const struc
 static bool was_left_by_owner(const struct account *account, const struct history *history)
 {
     const struct lt_event_record *orphaned = history->events[LT_PARENT_RELEASED];
-    const struct history *owner = orphaned ? history_of(account, orphaned->other) : NULL;
+    const struct history *owner = orphaned ? account_history(account, orphaned->other) : NULL;
 
     return history->record->flags & LT_HANDED_OVER &&
            lt_kind_in(&account->dump->header->kinds, history->record->kind) && owner &&
-           !is_inner_handle(account->dump, owner->record);
+           !inner_handle(account->dump, owner->record);
 }
 
 static struct finding *judge_handle(const struct account *account, const struct history *history)
@@ -57,14 +57,14 @@ static struct finding *judge_handle(const struct account *account, const struct 
     /* One that its parent left behind is still a leak after its address has been used again. */
     handle_rule *rule =
         handle->state == LT_LIVE || history->events[LT_PARENT_RELEASED] ? rule_unreleased : rule_late_release;
-    struct finding finding = finding_for(account, history);
+    struct finding finding = candidate_for(account, history);
 
     if (!rule_release_order(account, history, &finding) && !rule(account, history, &finding))
         return NULL;
     if (is_task(handle) && !rule_task(account, history, &finding))
         return NULL;
-    return submit_handle(account, history, &finding, handle->acquired.scope,
-                         state_of_close(history, finding.problem));
+    return candidate_submit_handle(account, history, &finding, handle->acquired.scope,
+                                   state_of_close(history, finding.problem));
 }
 
 static void place_in_tree(const struct account *account, const struct map *reported,
@@ -73,25 +73,24 @@ static void place_in_tree(const struct account *account, const struct map *repor
     struct finding *finding = MAP_GET(reported, history);
 
     for (size_t depth = 0; finding && !finding->under && depth < finding->owners.count &&
-                           (history = parent_of(account, history));
+                           (history = account_parent(account, history));
          depth++)
-        if (!is_under(MAP_GET(reported, history), finding))
+        if (!finding_is_under(MAP_GET(reported, history), finding))
             finding->under = MAP_GET(reported, history);
 }
 
 void rule_handles(const struct account *account)
 {
     struct map reported = {0}, explained = rule_blocked_release(account, &reported);
-    const struct history *history;
     struct finding *finding;
 
-    FOR_EACH(history, account->histories) {
+    FOR_EACH(const struct history *, history, account->histories) {
         if (MAP_GET(&explained, history) || stands_for_reported_close(account, &reported, history->record) ||
-            !(is_chargeable(account, history->record) || was_left_by_owner(account, history)))
+            !(account_charges(account, history->record) || was_left_by_owner(account, history)))
             continue;
         if ((finding = judge_handle(account, history)))
             *MAP_PLACE(&reported, history) = finding;
     }
-    FOR_EACH(history, account->histories)
+    FOR_EACH(const struct history *, history, account->histories)
         place_in_tree(account, &reported, history);
 }

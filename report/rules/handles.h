@@ -14,4 +14,4 @@ handle_rule rule_task;
  * explain, and puts each finding in `reported` under its history. */
 struct map rule_blocked_release(const struct account *account, struct map *reported);
 /* A clause to follow the detail of a thread or a child. */
-const char *state_of_task(const struct lt_handle_record *task);
+const char *task_state(const struct lt_handle_record *task);

@@ -11,9 +11,9 @@ static void charge_lost(const struct account *account, const struct lt_heap_tota
     struct finding leak = {LEAK, LT_HEAP, .count = total->lost.count,
                            .bytes = total->lost.bytes + total->behind.bytes};
     const char *behind = total->behind.count ? format(", with %s that only it points to",
-                                                      counted(total->behind.count, "more block"))
+                                                      text_counted(total->behind.count, "more block"))
                                              : "";
-    const struct finding *finding = submit(account, &leak, target, acquired, behind);
+    const struct finding *finding = candidate_submit(account, &leak, target, acquired, behind);
 
     if (finding && finding->fails)
         list_add(&account->collector->losses, COPY((struct loss){account, total}));
@@ -21,25 +21,23 @@ static void charge_lost(const struct account *account, const struct lt_heap_tota
 
 void rule_heap(const struct account *account)
 {
-    const struct lt_heap_total_record *total;
-
     if (!account_judges_heap(account))
         return;
-    FOR_EACH(total, account->dump->records[LT_HEAP_TOTAL]) {
+    FOR_EACH(const struct lt_heap_total_record *, total, account->dump->records[LT_HEAP_TOTAL]) {
         const struct lt_moment acquired = {.stack = total->stack, .scope = total->scope, .call = total->call};
-        bool retained = total->reachable.count && notes_retained_memory(account, total->scope);
+        bool retained = total->reachable.count && account_notes_retained(account, total->scope);
         struct target target;
 
-        if ((!total->lost.count && !retained) || is_inner(account->dump, total->owner, total->stack))
+        if ((!total->lost.count && !retained) || inner_by_stack(account->dump, total->owner, total->stack))
             continue;
-        target = target_named(how_allocated(account->dump, total));
+        target = target_named(allocation_text(account->dump, total));
         if (total->lost.count)
             charge_lost(account, total, &acquired, target);
         if (retained) {
             struct finding note = {RETAINED, LT_HEAP, .count = total->reachable.count,
                                    .bytes = total->reachable.bytes};
 
-            submit(account, &note, target, &acquired, ", still reachable at exit");
+            candidate_submit(account, &note, target, &acquired, ", still reachable at exit");
         }
     }
 }

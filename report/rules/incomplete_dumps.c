@@ -11,10 +11,9 @@ static const char *subject(const struct process *process)
 
 static const char *running_test(const struct process *process)
 {
-    const struct lt_scope_record *scope;
     const char *name = NULL;
 
-    FOR_EACH(scope, process->dump->records[LT_SCOPE])
+    FOR_EACH(const struct lt_scope_record *, scope, process->dump->records[LT_SCOPE])
         if (!scope->ended && scope->type == LT_TEST)
             name = dump_string(process->dump, scope->name);
     return name;
@@ -22,8 +21,8 @@ static const char *running_test(const struct process *process)
 
 static void warn_of_unseen_kinds(const struct process *process, struct result *result)
 {
-    if (is_test_process(process) || !is_system_path(process->program))
-        add_remark_once(
+    if (process_is_test(process) || !path_is_system(process->program))
+        remark_add_once(
             &result->warnings,
             intern(format("%s was watched from the kernel alone: its heap, its private anonymous mappings "
                           "and every kind but fd and mapping were not judged",
@@ -40,7 +39,7 @@ static void check_process(const struct process *process, struct result *result)
     if (header->flags & LT_FROM_KERNEL)
         warn_of_unseen_kinds(process, result);
     if (header->flags & LT_UNMARKED_TESTS && header->end == LT_END_EXIT)
-        add_remark_once(
+        remark_add_once(
             &result->warnings,
             intern(
                 format("%s was not judged test by test: GoogleTest did not print every test's start and end",
@@ -48,25 +47,25 @@ static void check_process(const struct process *process, struct result *result)
             "Run it without --gtest_brief, and keep the default printer or call leaktrail.h from a "
             "listener.");
     if (header->trouble) {
-        add_remark(&result->obstacles, format("%s %s", subject(process), trouble_text(header)),
+        remark_add(&result->unjudged, format("%s %s", subject(process), trouble_text(header)),
                    trouble_remedy(header));
-    } else if (!is_test_process(process) || process->ending.type == CRASHED || process->ending.type == HUNG) {
+    } else if (!process_is_test(process) || process->ending.type == CRASHED || process->ending.type == HUNG) {
         return;
     } else if (header->end == LT_END_NONE && !signal_number && process->launcher && process->launcher->end) {
-        add_remark(
-            &result->obstacles,
+        remark_add(
+            &result->unjudged,
             format("the test process %s ended unseen, as by daemon() or a raw system call", subject(process)),
             "Keep it in the foreground, and let it return from main or call exit(). A Go program needs "
             "`leaktrail run --bpf`.");
     } else if (header->end == LT_END_EXIT && header->scan == LT_SCAN_NONE &&
                lt_kind_in(&header->kinds, LT_HEAP)) {
-        add_remark(&result->obstacles,
+        remark_add(&result->unjudged,
                    format("the test process %s lost records: a signal handler interrupted malloc or free, "
                           "and then exited or jumped away",
                           subject(process)),
                    "Let the handler return, or use --kinds=-heap.");
     } else if (header->end == LT_END_NONE) {
-        add_remark(&result->obstacles,
+        remark_add(&result->unjudged,
                    signal_number
                        ? format("the test process %s was killed by signal %d (%s)%s", subject(process),
                                 signal_number, strsignal(signal_number), during)
@@ -79,17 +78,17 @@ static void check_process(const struct process *process, struct result *result)
                          "to its end.");
     } else if (process->launcher && process->launcher->flags & LT_INTERRUPTED && process->launcher->status &&
                header->end != LT_END_EXEC) {
-        add_remark(&result->obstacles,
+        remark_add(&result->unjudged,
                    format("the run was cancelled by a signal, and %s then failed", subject(process)),
                    "Run it to its end.");
     } else if (header->end == LT_END_QUICK && test) {
         /* Some frameworks run each test in a fork, and end it so. */
-        add_remark(header->flags & LT_FORKED ? &result->warnings : &result->obstacles,
+        remark_add(header->flags & LT_FORKED ? &result->warnings : &result->unjudged,
                    format("%s called _exit%s, so no later test ran and its memory was not scanned",
                           subject(process), during),
                    "Let the test return.");
     } else if (header->scan == LT_SCAN_NO_HEAP) {
-        add_remark(
+        remark_add(
             &result->warnings,
             format("the heap of %s was not watched: it has its own malloc, or another is preloaded first",
                    subject(process)),
@@ -97,7 +96,7 @@ static void check_process(const struct process *process, struct result *result)
     } else if (header->scan == LT_SCAN_NONE && header->end != LT_END_EXEC &&
                lt_kind_in(&header->kinds, LT_HEAP) &&
                (process->has_scopes || !process->dump->records[LT_SPAWN].count)) {
-        add_remark(&result->warnings,
+        remark_add(&result->warnings,
                    format("the memory of %s was not scanned: it ended by _exit", subject(process)),
                    "Return from main or call exit() to have memory judged too.");
     }
@@ -112,15 +111,12 @@ static const char *troubled_party(const struct lt_header *launcher)
 
 void rule_incomplete_dumps(const struct lineage *lineage, const struct policy *policy, struct result *result)
 {
-    const struct process *process;
-    const struct dump *dump;
-
     (void)policy;
-    FOR_EACH(dump, lineage->dumps)
+    FOR_EACH(const struct dump *, dump, lineage->dumps)
         if (dump->header->flags & LT_LAUNCHER && dump->header->trouble)
-            add_remark(&result->obstacles,
+            remark_add(&result->unjudged,
                        format("%s %s", troubled_party(dump->header), trouble_text(dump->header)),
                        trouble_remedy(dump->header));
-    FOR_EACH(process, lineage->processes)
+    FOR_EACH(const struct process *, process, lineage->processes)
         check_process(process, result);
 }

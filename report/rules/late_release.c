@@ -25,7 +25,7 @@ static bool was_briefly_open(const struct history *history)
     const char *path = history->target.path;
 
     return history->record->flags & LT_MAYBE_TRANSIENT && !history->record->released.call &&
-           (is_system_path(path) || lt_known(LT_BY_PATH, path, LT_IS_BRIEFLY_OPENED));
+           (path_is_system(path) || lt_known(LT_BY_PATH, path, LT_IS_BRIEFLY_OPENED));
 }
 
 static bool is_late(const struct account *account, const struct history *history)
@@ -38,7 +38,8 @@ static bool is_late(const struct account *account, const struct history *history
     /* Completion events are meant to be acknowledged in batches. */
     if (handle->flags & LT_COUNTED)
         return false;
-    /* A thread that began before the test does not work to its schedule. */
+    /* A thread from before the test, such as a pool's, may be in the middle of its work when the test ends.
+     */
     if (handle->acquired.thread != scope->thread && handle->thread_started < scope->began)
         return false;
     return !released_by_active_fixture(&account->teardowns, handle);
@@ -51,14 +52,14 @@ bool rule_late_release(const struct account *account, const struct history *hist
 
     if (!is_late(account, history))
         return false;
-    mark_late(finding, scope);
+    candidate_mark_late(finding, scope);
     /* An object that was still open may be why the test failed. */
     finding->always_shown = scope->outcome == LT_FAILED && lt_kind_has(handle->kind, LT_LIBRARY_OBJECTS);
     if (history->events[LT_CLOSE_BEGAN] && !handle->released.call)
-        relate(account, finding, "its close finished", &handle->released);
+        candidate_relate(account, finding, "its close finished", &handle->released);
     else
-        relate_by(account_of(account, history->releaser), finding, "released", history->release);
+        candidate_relate_by(account_of(account, history->releaser), finding, "released", history->release);
     if (history->events[LT_CLOSE_BEGAN])
-        relate(account, finding, "its close began", &history->events[LT_CLOSE_BEGAN]->moment);
+        candidate_relate(account, finding, "its close began", &history->events[LT_CLOSE_BEGAN]->moment);
     return true;
 }

@@ -48,29 +48,26 @@ static void report_missing(const struct missing *missing, struct result *result)
                  "able to write to the dump directory.";
 
     if (missing->is_whole_test)
-        add_remark(&result->obstacles,
+        remark_add(&result->unjudged,
                    reason ? format("the preload could not enter the command: %s %s", name, reason)
                           : format("the command %s left no dump", name),
                    remedy);
     else
-        add_remark(&result->unwatched,
-                   format("%s, started by %s%s%s, %s", name, base_name(missing->parent->program),
+        remark_add(&result->unwatched,
+                   format("%s, started by %s%s%s, %s", name, path_base(missing->parent->program),
                           test ? " in " : "", test ? test : "", reason ? reason : "left no dump"),
                    remedy);
 }
 
 void rule_missing_dumps(const struct lineage *lineage, const struct policy *policy, struct result *result)
 {
-    const struct missing *missing;
-    const struct remark *remark;
-
-    FOR_EACH(missing, lineage->missing)
+    FOR_EACH(const struct missing *, missing, lineage->missing)
         report_missing(missing, result);
-    if (!lineage->processes.count && !result->obstacles.count)
-        add_remark(&result->obstacles, "no process left a dump",
+    if (!lineage->processes.count && !result->unjudged.count)
+        remark_add(&result->unjudged, "no process left a dump",
                    "Record with `leaktrail run -o DIR -- COMMAND`.");
     if (policy->fail_on_unwatched)
-        FOR_EACH(remark, result->unwatched)
-            add_remark(&result->obstacles, format("something was unwatched: %s", remark->cause),
+        FOR_EACH(const struct remark *, remark, result->unwatched)
+            remark_add(&result->unjudged, format("something was unwatched: %s", remark->cause),
                        remark->remedy);
 }

@@ -15,37 +15,36 @@ static void check_job(const struct job *job, struct result *result)
     if (job->ranks.count >= (size_t)size)
         return;
     result->has_part_of_job = true;
-    add_remark(
+    remark_add(
         &result->unwatched,
-        format("the job of %s had %s, and only %s left dumps here", base_name(job->first->program),
-               counted((size_t)size, "rank"), ranks_text(&job->ranks)),
+        format("the job of %s had %s, and only %s left dumps here", path_base(job->first->program),
+               text_counted((size_t)size, "rank"), ranks_text(&job->ranks)),
         "Use a dump directory that all hosts share, or gather theirs. Start leaktrail on each rank, as in "
         "`mpirun leaktrail run -o DIR -- PROGRAM`.");
 }
 
 void rule_missing_ranks(const struct lineage *lineage, const struct policy *policy, struct result *result)
 {
-    const struct process *process;
     struct map by_id = {0};
     struct list jobs = {0};
-    struct job *job;
 
     if ((result->has_part_of_job = policy->one_rank))
         return;
-    FOR_EACH(process, lineage->processes) {
+    FOR_EACH(const struct process *, process, lineage->processes) {
         const struct lt_location_record *place = dump_place(process->dump);
         const uint64_t key[] = {place->job ? place->job : process->dump->header->run, (uint64_t)place->size};
+        struct job *job;
 
         /* Ranks that have neither a job's id nor a launcher in common cannot be told to belong together. */
-        if (!begins_rank(process) || (!place->job && !process->parent))
+        if (!process_begins_rank(process) || (!place->job && !process->parent))
             continue;
         job = MAP_OBJECT(&by_id, key, struct job);
         if (!job->first) {
             job->first = process;
             list_add(&jobs, job);
         }
-        add_rank(&job->ranks, place->rank);
+        ranks_add(&job->ranks, place->rank);
     }
-    FOR_EACH(job, jobs)
+    FOR_EACH(struct job *, job, jobs)
         check_job(job, result);
 }

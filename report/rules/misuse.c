@@ -11,10 +11,9 @@
 
 static struct map find_sweeps(const struct dump *dump)
 {
-    const struct lt_misuse_record *misuse;
     struct map sweeps = {0};
 
-    FOR_EACH(misuse, dump->records[LT_MISUSE])
+    FOR_EACH(const struct lt_misuse_record *, misuse, dump->records[LT_MISUSE])
         if (misuse->state == LT_CONFIRMED && misuse->type == LT_CLOSE_ALL_LOOP)
             MAP_ADD(&sweeps, misuse->moment.stack);
     return sweeps;
@@ -30,11 +29,9 @@ static bool is_in_sweep(const struct map *sweeps, struct target target, const st
 static bool is_in_registration_cache(const struct list *stack)
 {
 
-    const struct frame *frame;
-
-    FOR_EACH(frame, *stack)
-        if (lt_known(LT_BY_FUNCTION, lower_case(frame->name), LT_IS_REGISTRATION_CACHE) ||
-            lt_known(LT_BY_FILE_NAME, lower_case(frame->module), LT_IS_REGISTRATION_CACHE))
+    FOR_EACH(const struct frame *, frame, *stack)
+        if (lt_known(LT_BY_FUNCTION, text_lower(frame->name), LT_IS_REGISTRATION_CACHE) ||
+            lt_known(LT_BY_FILE_NAME, text_lower(frame->module), LT_IS_REGISTRATION_CACHE))
             return true;
     return false;
 }
@@ -56,7 +53,7 @@ static const char *describe_unknown(const struct account *account, const struct 
     const char *call = call_of(account, &misuse->moment);
 
     if (misuse->offset)
-        return format("; %s was given a pointer %s into it", call, counted(misuse->offset, "byte"));
+        return format("; %s was given a pointer %s into it", call, text_counted(misuse->offset, "byte"));
     if (misuse->acquired.call)
         return format("; it is no %s, and was given to %s", lt_kind_name(misuse->kind), call);
     if (misuse->id >> 63) /* a key, not an address */
@@ -73,29 +70,30 @@ static const char *judge_misuse(const struct account *account, const struct map 
     switch (misuse->type) {
     case LT_RELEASED_TWICE:
         finding->problem = DOUBLE_RELEASE;
-        relate_by(account, finding, misuse->earlier.call ? "released" : "first released unseen, as noticed",
-                  &misuse->earlier);
-        relate_by(account, finding, "released again", &misuse->moment);
+        candidate_relate_by(account, finding,
+                            misuse->earlier.call ? "released" : "first released unseen, as noticed",
+                            &misuse->earlier);
+        candidate_relate_by(account, finding, "released again", &misuse->moment);
         return misuse->kind == LT_FD && is_in_sweep(sweeps, target, &misuse->moment) ? NULL
                                                                                      : outcome_of(misuse);
     case LT_RELEASED_UNKNOWN:
         finding->problem = INVALID_RELEASE;
-        relate_by(account, finding, "released", &misuse->moment);
+        candidate_relate_by(account, finding, "released", &misuse->moment);
         return format("%s%s", describe_unknown(account, misuse), outcome_of(misuse));
     case LT_CLOSED_UNDER_OWNER:
         finding->problem = CLOSED_UNDER_OWNER;
-        relate_by(account, finding, "closed", &misuse->earlier);
+        candidate_relate_by(account, finding, "closed", &misuse->earlier);
         if (misuse->moment.time)
-            relate(account, finding, "its owner closed the number again", &misuse->moment);
+            candidate_relate(account, finding, "its owner closed the number again", &misuse->moment);
         return is_in_sweep(sweeps, target, &misuse->earlier) ||
-                       is_inner(account->dump, 0, misuse->earlier.stack)
+                       inner_by_stack(account->dump, 0, misuse->earlier.stack)
                    ? NULL
                    : "";
     case LT_UNMAPPED_REGISTERED:
         finding->problem = UNMAPPED_WHILE_REGISTERED;
         finding->always_shown = true;
-        relate_by(account, finding, "unmapped", &misuse->moment);
-        if (is_inner(account->dump, misuse->owner, misuse->acquired.stack) ||
+        candidate_relate_by(account, finding, "unmapped", &misuse->moment);
+        if (inner_by_stack(account->dump, misuse->owner, misuse->acquired.stack) ||
             is_in_registration_cache(account_stack(account, misuse->acquired.stack)))
             return NULL;
         return format("; %s took its memory away", call_of(account, &misuse->moment));
@@ -104,8 +102,8 @@ static const char *judge_misuse(const struct account *account, const struct map 
     }
 }
 
-/* A resource from a test is that test's. One from a fixture or from nowhere is whoever released it wrongly.
- */
+/* The test that acquired the resource is charged. If a fixture or no scope did, the one that released it
+ * wrongly is. */
 static lt_ref scope_at_fault(const struct dump *dump, const struct lt_misuse_record *misuse,
                              enum problem problem)
 {
@@ -125,45 +123,45 @@ static void charge(const struct account *account, const struct map *sweeps,
 
     if (!remarks)
         return;
-    /* A bad free corrupts the whole process. A library's slip with a handle of its own is its own affair. */
+    /* A bad free corrupts the whole process. A library's wrong release of its own handle harms only that
+     * library. */
     if (misuse->kind != LT_HEAP &&
         (misuse->type == LT_RELEASED_TWICE || misuse->type == LT_RELEASED_UNKNOWN) &&
-        is_inner_call(account->dump, misuse->inside, misuse->moment.stack, misuse->moment.call)) {
+        inner_by_call(account->dump, misuse->inside, misuse->moment.stack, misuse->moment.call)) {
         if (misuse->kind != LT_FD)
             return;
-        if (is_inner(account->dump, misuse->owner, misuse->acquired.stack) && misuse->earlier.call &&
-            !is_inner(account->dump, misuse->owner, misuse->earlier.stack)) {
+        if (inner_by_stack(account->dump, misuse->owner, misuse->acquired.stack) && misuse->earlier.call &&
+            !inner_by_stack(account->dump, misuse->owner, misuse->earlier.stack)) {
             finding.problem = CLOSED_UNDER_OWNER;
             remarks = format("; a fabric library owned it%s", remarks);
-        } else if (is_inner(account->dump, misuse->owner, misuse->acquired.stack)) {
+        } else if (inner_by_stack(account->dump, misuse->owner, misuse->acquired.stack)) {
             finding.excuse = "inside a library, with a descriptor of its own";
         }
     }
     if (misuse->kind == LT_HEAP && (misuse->offset || misuse->type == LT_RELEASED_TWICE))
-        target =
-            target_named(format("block of %s at 0x%" PRIx64, counted(misuse->bytes, "byte"), misuse->id));
+        target = target_named(
+            format("block of %s at 0x%" PRIx64, text_counted(misuse->bytes, "byte"), misuse->id));
     /* A descriptor that the kernel gave to a library's call was acquired by that call. */
     if (!where.call && misuse->kind == LT_FD && misuse->owner)
         where.stack = misuse->owner;
     else if (where.call || misuse->kind == LT_FD)
-        how = how_acquired(account->dump, misuse->kind, target.text, where.call);
+        how = acquisition_text(account->dump, misuse->kind, target.text, where.call);
     else
         where = misuse->moment;
     if (misuse->kind == LT_FD)
         how = format("%s as number %" PRIu64, how, misuse->id);
     where.scope = scope_at_fault(account->dump, misuse, finding.problem);
-    submit(account, &finding, target, &where, format("%s%s", how, remarks));
+    candidate_submit(account, &finding, target, &where, format("%s%s", how, remarks));
 }
 
 void rule_misuse(const struct account *account)
 {
     const struct lt_header *header = account->dump->header;
     struct map sweeps = find_sweeps(account->dump);
-    const struct lt_misuse_record *misuse;
 
-    FOR_EACH(misuse, account->dump->records[LT_MISUSE]) {
+    FOR_EACH(const struct lt_misuse_record *, misuse, account->dump->records[LT_MISUSE]) {
         bool stands = misuse->state == LT_CONFIRMED ||
-                      (misuse->state == LT_SUSPECTED && was_cut_short(account->process) &&
+                      (misuse->state == LT_SUSPECTED && process_cut_short(account->process) &&
                        account->process->ending.type != RUNNING);
 
         if (stands && misuse->count && lt_kind_in(&header->kinds, misuse->kind) &&

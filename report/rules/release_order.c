@@ -5,7 +5,7 @@
 
 static bool died_releasing(const struct account *account, const struct lt_handle_record *handle)
 {
-    return was_cut_short(account->process) && handle->state == LT_LIVE && handle->flags & LT_RELEASING;
+    return process_cut_short(account->process) && handle->state == LT_LIVE && handle->flags & LT_RELEASING;
 }
 
 /* The parent in whose release the process died, while this was live and its close had not begun. */
@@ -16,7 +16,7 @@ static const struct lt_handle_record *dying_parent(const struct account *account
         lt_kind_parent_rule(handle->kind) != LT_BEFORE_PARENT)
         return NULL;
     for (size_t i = 0; i < LT_MAX_PARENTS; i++) {
-        const struct history *parent = history_of(account, handle->parents[i]);
+        const struct history *parent = account_history(account, handle->parents[i]);
 
         if (parent && died_releasing(account, parent->record))
             return parent->record;
@@ -30,7 +30,7 @@ bool rule_release_order(const struct account *account, const struct history *his
                                  *refused = history->events[LT_RELEASE_FAILED];
     const struct lt_handle_record *handle = history->record,
                                   *dying = orphaned ? NULL : dying_parent(account, handle);
-    const struct history *parent = orphaned ? history_of(account, orphaned->other) : NULL;
+    const struct history *parent = orphaned ? account_history(account, orphaned->other) : NULL;
     bool refused_first = refused && (!orphaned || refused->moment.time < orphaned->moment.time);
     const char *refusal = refused ? format("its release failed with %s", error_text(refused->error)) : NULL;
 
@@ -39,19 +39,21 @@ bool rule_release_order(const struct account *account, const struct history *his
         return false;
     finding->problem = refused_first ? FAILED_RELEASE : OUTLIVED_PARENT;
     if (refused_first)
-        relate(account, finding, refusal, &refused->moment);
+        candidate_relate(account, finding, refusal, &refused->moment);
     if (orphaned)
-        relate(account, finding,
-               format("its %s was released", parent ? lt_kind_name(parent->record->kind) : "parent"),
-               &orphaned->moment);
+        candidate_relate(
+            account, finding,
+            format("its %s was released", parent ? lt_kind_name(parent->record->kind) : "parent"),
+            &orphaned->moment);
     if (dying)
-        relate(account, finding, format("the release of its %s never returned", lt_kind_name(dying->kind)),
-               &dying->released);
+        candidate_relate(account, finding,
+                         format("the release of its %s never returned", lt_kind_name(dying->kind)),
+                         &dying->released);
     if (refused && !refused_first)
-        relate(account, finding, refusal, &refused->moment);
+        candidate_relate(account, finding, refusal, &refused->moment);
     if (handle->released.call && died_releasing(account, handle))
-        relate(account, finding, "its own release never returned", &handle->released);
+        candidate_relate(account, finding, "its own release never returned", &handle->released);
     else if (handle->released.call)
-        relate_by(account, finding, "released", &handle->released);
+        candidate_relate_by(account, finding, "released", &handle->released);
     return true;
 }

@@ -12,7 +12,7 @@ enum starter {
 
 static bool is_installed(const char *path)
 {
-    return is_system_path(path) || lt_known(LT_BY_PATH, path, LT_IS_INSTALLED);
+    return path_is_system(path) || lt_known(LT_BY_PATH, path, LT_IS_INSTALLED);
 }
 
 /* Python's modules start a child because their caller asked for one, but a thread often for themselves. */
@@ -26,10 +26,9 @@ static bool only_passes_on(const struct frame *frame, enum lt_kind kind)
 
 static enum starter starter_of(const struct list *stack, enum lt_kind kind)
 {
-    const struct frame *frame;
     bool in_python = false;
 
-    FOR_EACH(frame, *stack) {
+    FOR_EACH(const struct frame *, frame, *stack) {
         in_python |= frame->python || frame->origin == INTERPRETER;
         if (only_passes_on(frame, kind))
             continue;
@@ -62,22 +61,18 @@ static bool judge_thread(const struct account *account, const struct lt_handle_r
 
 static bool left_a_child(const struct process *process)
 {
-    const struct lt_handle_record *handle;
-
-    FOR_EACH(handle, process->dump->records[LT_HANDLE])
+    FOR_EACH(const struct lt_handle_record *, handle, process->dump->records[LT_HANDLE])
         if (handle->kind == LT_PROCESS && handle->state == LT_LIVE)
             return true;
     return false;
 }
 
-/* A daemon is made by leaving a child running, or one that has done so in its turn. */
+/* A daemon is a child that was left running, or the child of one that has ended (a double fork). */
 static bool may_become_daemon(const struct process *parent, const struct lt_handle_record *child)
 {
-    const struct process *process;
-
     if (!(child->id & LT_TASK_FINISHED))
         return true;
-    FOR_EACH(process, parent->children)
+    FOR_EACH(const struct process *, process, parent->children)
         if ((uint32_t)process->dump->header->pid == (uint32_t)child->id && left_a_child(process))
             return true;
     return false;
@@ -88,7 +83,7 @@ static void judge_child(const struct process *parent, const struct lt_handle_rec
 {
     if (finding->problem == RETAINED)
         finding->problem = LEAK;
-    if (!is_test_process(parent) && may_become_daemon(parent, child))
+    if (!process_is_test(parent) && may_become_daemon(parent, child))
         finding->excuse = "in a child that may have started a daemon";
 }
 
@@ -101,7 +96,7 @@ bool rule_task(const struct account *account, const struct history *history, str
 
     /* exec ends the threads, and the next program may wait for the children. */
     if (task->state == LT_LIVE && !(task->flags & LT_OUTLIVED) &&
-        (account->dump->header->end == LT_END_EXEC || (kept && account->is_bystander)))
+        (account->dump->header->end == LT_END_EXEC || (kept && account->is_system_or_launcher)))
         return false;
     if (task->kind == LT_PROCESS)
         judge_child(account->process, task, finding);
@@ -112,7 +107,7 @@ bool rule_task(const struct account *account, const struct history *history, str
     return true;
 }
 
-const char *state_of_task(const struct lt_handle_record *task)
+const char *task_state(const struct lt_handle_record *task)
 {
     const char *never = task->kind == LT_PROCESS ? "never reaped" : "neither joined nor detached";
     const char *running = task->id & LT_TASK_OUTLIVED_SCOPE ? "; still running when its test ended" : "";

@@ -6,12 +6,10 @@
 
 static bool is_pipe_to_child(const struct account *account, const struct lt_handle_record *handle)
 {
-    const struct frame *frame;
-
     if (handle->kind != LT_FD)
         return false;
-    FOR_EACH(frame, *account_stack(account, handle->acquired.stack)) {
-        if (frame->origin == PROJECT || (frame->python && starts_tests(frame)))
+    FOR_EACH(const struct frame *, frame, *account_stack(account, handle->acquired.stack)) {
+        if (frame->origin == PROJECT || (frame->python && frame_starts_tests(frame)))
             break;
         if (frame->python && lt_known(LT_BY_PYTHON_FILE, frame->file, LT_IS_CHILD_PIPE_OWNER))
             return true;
@@ -32,14 +30,14 @@ bool rule_unreleased(const struct account *account, const struct history *histor
     if (!handle->acquired.scope && is_pipe_to_child(account, handle))
         finding->problem = RETAINED;
     if (handle->flags & (LT_RELEASING | LT_CLOSING))
-        relate(account, finding, "its close began", &handle->released);
+        candidate_relate(account, finding, "its close began", &handle->released);
     if (!(handle->flags & LT_MEMORY))
         /* A process that was cut short had no chance to release what its running test held. */
-        return !was_cut_short(account->process) || handle->flags & LT_OUTLIVED;
-    if (header->scan == LT_SCAN_NONE || was_cut_short(account->process) || handle->flags & LT_INDIRECT)
+        return !process_cut_short(account->process) || handle->flags & LT_OUTLIVED;
+    if (header->scan == LT_SCAN_NONE || process_cut_short(account->process) || handle->flags & LT_INDIRECT)
         return false;
     if (!(handle->flags & LT_REACHABLE))
         return true;
     finding->problem = RETAINED;
-    return notes_retained_memory(account, handle->acquired.scope);
+    return account_notes_retained(account, handle->acquired.scope);
 }

@@ -63,8 +63,8 @@ static const char *function_name(const struct debug_info *info, Dwarf_Die die)
     const char *symbol = debug_symbol(&die), *prefix = NULL;
     Dwarf_Attribute link;
 
-    if (!symbol || starts_with(symbol, "_Z"))
-        return symbol ? readable_name(symbol) : NULL;
+    if (!symbol || text_starts(symbol, "_Z"))
+        return symbol ? name_readable(symbol) : NULL;
     for (int hops = 0; hops < 8; hops++) {
         const char *found = MAP_GET(&info->prefixes, die.addr);
 
@@ -74,7 +74,7 @@ static const char *function_name(const struct debug_info *info, Dwarf_Die die)
             !dwarf_formref_die(&link, &die))
             break;
     }
-    return prefix ? intern(format("%s%s", prefix, symbol)) : readable_name(symbol);
+    return prefix ? intern(format("%s%s", prefix, symbol)) : name_readable(symbol);
 }
 
 /* What is around an entry: named scopes, or the function that it is local to. */
@@ -91,7 +91,7 @@ static const char *prefix_within(const struct debug_info *info, Dwarf_Die *die, 
 
     if (!name)
         name = dwarf_tag(die) == DW_TAG_namespace ? "(anonymous namespace)" : "{lambda}";
-    return function ? format("%s::%s::", plain_name(function), name) : format("%s%s::", around.prefix, name);
+    return function ? format("%s::%s::", name_plain(function), name) : format("%s%s::", around.prefix, name);
 }
 
 static void index_children(struct debug_info *info, struct unit *unit, Dwarf_Die *parent,
@@ -147,7 +147,7 @@ static const char *source_path(Dwarf_Die *unit, const char *file)
 
     if (!file || *file == '/' || !directory || *directory != '/')
         return intern(file);
-    return intern(format("%s/%s", directory, starts_with(file, "./") ? file + 2 : file));
+    return intern(format("%s/%s", directory, text_starts(file, "./") ? file + 2 : file));
 }
 
 static unsigned number_of(Dwarf_Die *die, unsigned name)

@@ -10,7 +10,8 @@ struct debug_info *debug_info_open(Dwarf *dwarf);
 
 /* The out-of-line function that has the address, or NULL. */
 Dwarf_Die *debug_function_at(struct debug_info *info, uint64_t address);
-/* Adds a frame for each function at the address, inlined ones first. Sets `function`, `file` and `line`. */
+/* Adds a frame for each function at the address, inlined ones first. Sets `function`, `file` and `page_line`.
+ */
 void debug_frames_at(struct debug_info *info, uint64_t address, struct list *frames);
 
 /* The mangled name if there is one, else the bare one; or NULL. */

@@ -16,7 +16,7 @@ static const char *module_or(const char *name, const struct frame *frame)
 static bool is_internal(const struct frame *frame, const struct frame *caller)
 {
     return frame->origin == SYSTEM && caller && caller->origin == SYSTEM && caller->python == frame->python &&
-           caller->module == frame->module && !starts_tests(caller);
+           caller->module == frame->module && !frame_starts_tests(caller);
 }
 
 /* Python's calls always leave a frame, and what one runtime function calls in another is not in a site
@@ -38,7 +38,7 @@ struct builder {
 /* Recursion, and functions that the compiler split, repeat a name. */
 static void add_name(struct builder *site, const char *name, bool of_project)
 {
-    if (!(name = without_comprehensions(name)))
+    if (!(name = name_without_comprehensions(name)))
         return;
     if (!site->names.count || site->names.items[site->names.count - 1] != name)
         list_add(&site->names, name);
@@ -49,16 +49,15 @@ static void add_name(struct builder *site, const char *name, bool of_project)
 static void add_frames(struct builder *site, const struct list *stack, bool has_python)
 {
     const char *python = intern(lt_interpreter_site), *main_name = intern("main");
-    const struct frame *frame;
 
-    FOR_EACH(frame, *stack) {
+    FOR_EACH(const struct frame *, frame, *stack) {
         const struct frame *caller = frame_at + 1 < stack->count ? stack->items[frame_at + 1] : NULL;
         bool begun = site->names.count > 0;
 
         if (site->names.count == SITE_NAMES)
             return;
         site->loose |= may_hide_names(stack, frame_at);
-        if (begun && starts_tests(frame))
+        if (begun && frame_starts_tests(frame))
             return;
         if (frame->origin == INTERPRETER && !has_python) {
             /* Beyond here lie only the interpreter's frames, which tell nothing about the Python code. */
@@ -71,7 +70,7 @@ static void add_frames(struct builder *site, const struct list *stack, bool has_
         } else if (frame->origin == PROJECT || (frame->origin == RUNNER && !begun)) {
             add_name(site, module_or(frame->name, frame), frame->origin == PROJECT);
         } else if (frame->origin == SYSTEM && !is_internal(frame, caller)) {
-            bool from_header = frame->module && !is_system_path(frame->module);
+            bool from_header = frame->module && !path_is_system(frame->module);
 
             add_name(site, module_or(frame->python || from_header ? frame->name : frame->exported, frame),
                      false);
@@ -84,10 +83,9 @@ static void add_frames(struct builder *site, const struct list *stack, bool has_
 static const struct site *site_of_stack(const struct list *stack)
 {
     struct builder site = {0};
-    const struct frame *frame;
     bool has_python = false;
 
-    FOR_EACH(frame, *stack)
+    FOR_EACH(const struct frame *, frame, *stack)
         has_python |= frame->python;
     add_frames(&site, stack, has_python);
     if (!site.names.count)
@@ -114,10 +112,9 @@ const struct site *site_of(const struct list *stack, const char *type)
 const struct site *site_with_blockers(const struct site *site, const struct list *stacks)
 {
     struct list blockers = {0}, names = {0};
-    const struct list *stack;
     struct map seen = {0};
 
-    FOR_EACH(stack, *stacks) {
+    FOR_EACH(const struct list *, stack, *stacks) {
         const struct site *own = site_of(stack, NULL);
         const char *name = own->names.items[own->acquirer - 1];
 
@@ -126,9 +123,9 @@ const struct site *site_with_blockers(const struct site *site, const struct list
     }
     if (!blockers.count)
         return site;
-    sort_texts(&blockers);
+    texts_sort(&blockers);
     for (size_t i = 0; i < site->names.count && i < SITE_NAMES - 1; i++)
         list_add(&names, site->names.items[i]);
-    list_add(&names, intern(format("[blocked from %s]", join(&blockers, blockers.count, ", "))));
+    list_add(&names, intern(format("[blocked from %s]", text_join(&blockers, ", "))));
     return site_from_names(names, 0, site->loose);
 }

@@ -45,7 +45,7 @@ static Elf_Scn *section_named(Elf *elf, const char *wanted, GElf_Shdr *header)
     return section;
 }
 
-bool is_go(Elf *elf)
+bool elf_is_go(Elf *elf)
 {
     GElf_Shdr header;
 
@@ -88,7 +88,7 @@ const struct go_table *go_table_open(Elf *elf)
     static const char *const names[] = {".gopclntab", ".data.rel.ro.gopclntab", ".data.rel.ro"};
     GElf_Shdr header;
 
-    for (size_t i = 0; i < COUNT(names) && is_go(elf); i++) {
+    for (size_t i = 0; i < COUNT(names) && elf_is_go(elf); i++) {
         const Elf_Data *data = elf_getdata(section_named(elf, names[i], &header), NULL);
 
         for (size_t at = 0; data && data->d_buf && at < data->d_size; at += 8) {

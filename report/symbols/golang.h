@@ -14,7 +14,7 @@ struct go_place {
     bool has_caller;    /* on the same stack */
 };
 
-bool is_go(Elf *elf);
+bool elf_is_go(Elf *elf);
 /* NULL if there is none that can be read. It points into `elf`. */
 const struct go_table *go_table_open(Elf *elf);
 /* `table` may be NULL. `address` is without the load bias. */

@@ -63,9 +63,7 @@ static const struct entries *entries_in(const char *path)
 static bool ran_unhooked(const struct dump *dump, const struct lt_module_record *module, uint64_t start,
                          uint64_t size)
 {
-    const struct lt_stack_record *stack;
-
-    FOR_EACH(stack, dump->records[LT_STACK]) {
+    FOR_EACH(const struct lt_stack_record *, stack, dump->records[LT_STACK]) {
         const uint64_t *frames;
         size_t count = dump_frames(dump, dump_ref(dump, stack), &frames), at = 0;
 
@@ -84,24 +82,23 @@ static bool ran_unhooked(const struct dump *dump, const struct lt_module_record 
 
 static void report_linked_in(const char *path, const struct lt_family_info *family, struct list *remarks)
 {
-    add_remark_once(
+    remark_add_once(
         remarks, format("%s has %s linked into it, where its objects cannot be watched", path, family->name),
         format("Link %s as a shared library, or judge without its objects: --kinds='-%s'.", family->name,
                family->pattern));
 }
 
-struct list find_linked_in(const struct dump *dump)
+struct list linked_in_find(const struct dump *dump)
 {
-    const struct lt_module_record *module;
     struct list remarks = {0};
 
     if (dump->packed)
         return dump->linked_in;
 
-    FOR_EACH(module, dump->records[LT_MODULE]) {
+    FOR_EACH(const struct lt_module_record *, module, dump->records[LT_MODULE]) {
         const char *path = dump_string(dump, module->path);
-        const struct entries *entries = module_origin(dump, module) == RUNTIME ||
-                                                (is_system_path(path) && is_fabric_library(dump, module))
+        const struct entries *entries = origin_of_module(dump, module) == RUNTIME ||
+                                                (path_is_system(path) && module_is_fabric(dump, module))
                                             ? NULL
                                             : entries_in(path);
 

@@ -4,4 +4,4 @@
 #include "load/dump.h"
 
 /* Remarks on the watched libraries that the dump's binaries have linked in and used. */
-struct list find_linked_in(const struct dump *dump);
+struct list linked_in_find(const struct dump *dump);

@@ -21,14 +21,14 @@ static void cut_clone_suffix(char *symbol)
     }
 }
 
-const char *readable_name(const char *symbol)
+const char *name_readable(const char *symbol)
 {
-    char *bare = copy_text(symbol, strcspn(symbol, "@")), *demangled;
+    char *bare = text_copy(symbol, strcspn(symbol, "@")), *demangled;
     const char *name;
     int status;
 
     cut_clone_suffix(bare);
-    demangled = starts_with(bare, "_Z") ? __cxa_demangle(bare, NULL, NULL, &status) : NULL;
+    demangled = text_starts(bare, "_Z") ? __cxa_demangle(bare, NULL, NULL, &status) : NULL;
     name = intern(demangled ? demangled : bare);
     free(demangled);
     return name;
@@ -56,9 +56,9 @@ static size_t operator_length(const char *at)
 {
     size_t length = strlen("operator");
 
-    if (!starts_with(at, "operator") || is_word(at[length]))
+    if (!text_starts(at, "operator") || is_word(at[length]))
         return 0;
-    if (starts_with(at + length, "()"))
+    if (text_starts(at + length, "()"))
         return length + 2;
     return length +
            (at[length] == ' ' ? strcspn(at + length, "(<") : strspn(at + length, "<>=!+-*/%^&|~[],"));
@@ -69,15 +69,15 @@ static void cut_rust_hash(char *name)
 {
     const size_t digits = 16, length = strlen(name);
 
-    if (length > digits + 3 && starts_with(name + length - digits - 3, "::h") &&
+    if (length > digits + 3 && text_starts(name + length - digits - 3, "::h") &&
         strspn(name + length - digits, "0123456789abcdef") == digits)
         name[length - digits - 3] = '\0';
 }
 
-const char *plain_name(const char *readable)
+const char *name_plain(const char *readable)
 {
     static const char anonymous[] = "(anonymous namespace)::";
-    char *name = allocate(strlen(readable) * 4 + 1), *end = name;
+    char *name = memory_allocate(strlen(readable) * 4 + 1), *end = name;
     bool past_parameters = false;
 
     for (const char *at = readable; *at;) {
@@ -86,14 +86,14 @@ const char *plain_name(const char *readable)
         if (length) {
             end = mempcpy(end, at, length);
             at += length + (at[length] == ' ');
-        } else if (starts_with(at, anonymous)) {
+        } else if (text_starts(at, anonymous)) {
             at += strlen(anonymous);
-        } else if (starts_with(at, "$_")) { /* clang's name for a lambda */
+        } else if (text_starts(at, "$_")) { /* clang's name for a lambda */
             end = stpcpy(end, "{}");
             at += 2 + strspn(at + 2, "0123456789");
         } else if (strchr("<([{", *at)) {
             end = stpcpy(end, *at == '{' ? "{}" : ""); /* a lambda, whose number moves with the code */
-            past_parameters |= *at == '(' && end > name && !starts_with(name, "decltype");
+            past_parameters |= *at == '(' && end > name && !text_starts(name, "decltype");
             at = skip_brackets(at);
         } else if (*at == ' ') {
             /* What came before was a return type, or what follows is a qualifier. */
@@ -110,8 +110,8 @@ const char *plain_name(const char *readable)
 
 const char *module_stem(const char *path)
 {
-    const char *name = base_name(path);
-    char *stem = copy_text(name, *name ? 1 + strcspn(name + 1, ".") : 0), *dash = strrchr(stem, '-');
+    const char *name = path_base(path);
+    char *stem = text_copy(name, *name ? 1 + strcspn(name + 1, ".") : 0), *dash = strrchr(stem, '-');
 
     if (dash && dash > stem && dash[1] && !dash[1 + strspn(dash + 1, "0123456789abcdef")] &&
         (isdigit((unsigned char)dash[1]) || strlen(dash + 1) == 8))

@@ -2,18 +2,18 @@
 
 #include "interpose/format/known.h"
 
-bool is_system_path(const char *path)
+bool path_is_system(const char *path)
 {
     return lt_known(LT_BY_PATH, path, LT_IS_SYSTEM);
 }
 
-bool is_fabric_library(const struct dump *dump, const struct lt_module_record *module)
+bool module_is_fabric(const struct dump *dump, const struct lt_module_record *module)
 {
     return module->flags & LT_MODULE_HOOKED ||
            lt_known(LT_BY_FILE_NAME, dump_string(dump, module->path), LT_IS_FABRIC);
 }
 
-enum origin module_origin(const struct dump *dump, const struct lt_module_record *module)
+enum origin origin_of_module(const struct dump *dump, const struct lt_module_record *module)
 {
     const char *path = dump_string(dump, module->path);
 
@@ -23,10 +23,10 @@ enum origin module_origin(const struct dump *dump, const struct lt_module_record
         return RUNTIME;
     if (lt_known(LT_BY_FILE_NAME, path, LT_IS_RUNNER))
         return RUNNER;
-    return is_system_path(path) || lt_known(LT_BY_FILE_NAME, path, LT_IS_SYSTEM) ? SYSTEM : PROJECT;
+    return path_is_system(path) || lt_known(LT_BY_FILE_NAME, path, LT_IS_SYSTEM) ? SYSTEM : PROJECT;
 }
 
-enum origin native_origin(enum origin of_module, const struct frame *frame)
+enum origin origin_of_native(enum origin of_module, const struct frame *frame)
 {
     if (lt_known(LT_BY_FUNCTION, frame->name, LT_IS_RUNNER))
         return RUNNER;
@@ -36,14 +36,14 @@ enum origin native_origin(enum origin of_module, const struct frame *frame)
     return of_module == PROJECT && lt_known(LT_BY_SOURCE, frame->file, LT_IS_SYSTEM) ? SYSTEM : of_module;
 }
 
-enum origin go_origin(enum origin of_module, const struct frame *frame)
+enum origin origin_of_go(enum origin of_module, const struct frame *frame)
 {
     if (lt_known(LT_BY_GO_FUNCTION, frame->name, LT_IS_RUNNER))
         return RUNNER;
     return lt_known(LT_BY_GO_FUNCTION, frame->name, LT_IS_RUNTIME) ? RUNTIME : of_module;
 }
 
-enum origin python_origin(const char *file)
+enum origin origin_of_python(const char *file)
 {
     bool in_package = lt_known(LT_BY_PATH, file, LT_IS_PYTHON_PACKAGE);
 
@@ -51,13 +51,13 @@ enum origin python_origin(const char *file)
         return RUNNER;
     if (!in_package && lt_known(LT_BY_PYTHON_FILE, file, LT_IS_PYTHON_TEST))
         return PROJECT;
-    if (is_system_path(file) || lt_known(LT_BY_PYTHON_FILE, file, LT_IS_SYSTEM) ||
+    if (path_is_system(file) || lt_known(LT_BY_PYTHON_FILE, file, LT_IS_SYSTEM) ||
         (!in_package && lt_known(LT_BY_PYTHON_FILE, file, LT_IS_PYTHON_LIBRARY)))
         return SYSTEM;
     return PROJECT;
 }
 
-bool starts_tests(const struct frame *frame)
+bool frame_starts_tests(const struct frame *frame)
 {
     enum lt_known_trait trait = frame->origin == RUNNER ? LT_IS_TEST_STARTER : LT_IS_THREAD_STARTER;
 

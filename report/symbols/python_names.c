@@ -78,7 +78,7 @@ static bool take_word(const char **text, const char *word)
 {
     size_t length = strlen(word);
 
-    if (!starts_with(*text, word) || !isblank((unsigned char)(*text)[length]))
+    if (!text_starts(*text, word) || !isblank((unsigned char)(*text)[length]))
         return false;
     *text += length + strspn(*text + length, " \t");
     return true;
@@ -94,7 +94,7 @@ static struct definition *definition_at(const char *text, const struct definitio
         return NULL;
     definition = NEW(struct definition);
     definition->outer = outer;
-    definition->name = copy_text(text, strcspn(text, " \t\r\n\\(:"));
+    definition->name = text_copy(text, strcspn(text, " \t\r\n\\(:"));
     definition->prefix =
         format("%s%s%s", outer ? outer->prefix : "", definition->name, is_class ? "." : ".<locals>.");
     return definition;
@@ -143,10 +143,10 @@ static const char *read_source(const char *path)
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
         status.st_size > (off_t)MAX_TEXT_FILE_MB << 20 || !(file = fopen(path, "re")))
         return "";
-    text = allocate((size_t)status.st_size + 1);
+    text = memory_allocate((size_t)status.st_size + 1);
     text[fread(text, 1, (size_t)status.st_size, file)] = '\0';
     fclose(file);
-    return starts_with(text, "\xef\xbb\xbf") ? text + 3 : text;
+    return text_starts(text, "\xef\xbb\xbf") ? text + 3 : text;
 }
 
 static const struct list *definitions_in(const char *path)
@@ -165,10 +165,9 @@ static const struct list *definitions_in(const char *path)
 /* A lambda or a comprehension has no line of its own. Among a definition's parameters it is outside that. */
 static const char *prefix_at(const struct list *definitions, unsigned line)
 {
-    const struct definition *definition;
     const char *prefix = "";
 
-    FOR_EACH(definition, *definitions)
+    FOR_EACH(const struct definition *, definition, *definitions)
         if (line >= definition->body + definition->has_block && line <= definition->last)
             prefix = definition->prefix;
     return prefix;
@@ -178,7 +177,6 @@ const char *python_name(const struct dump *dump, const struct lt_python_frame_re
                         struct list *warnings)
 {
     const char *name = intern(dump_string(dump, frame->function)), *path = dump_string(dump, frame->file);
-    const struct definition *definition;
     const struct list *definitions;
 
     if (!frame->first_line || *path == '<' || strcmp(name, "<module>") == 0)
@@ -186,15 +184,15 @@ const char *python_name(const struct dump *dump, const struct lt_python_frame_re
     definitions = definitions_in(path);
     if (*name == '<')
         return intern(format("%s%s", prefix_at(definitions, frame->first_line), name));
-    FOR_EACH(definition, *definitions) {
+    FOR_EACH(const struct definition *, definition, *definitions) {
         if (definition->first < frame->first_line)
             continue;
         if (intern(definition->name) == name)
             return intern(format("%s%s", definition->outer ? definition->outer->prefix : "", name));
         break;
     }
-    if (python_origin(path) == PROJECT)
-        add_remark_once(
+    if (origin_of_python(path) == PROJECT)
+        remark_add_once(
             warnings,
             intern(format("methods in %s are named without their classes: the file is missing or has "
                           "changed, and Python 3.10 keeps only their own names",

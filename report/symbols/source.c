@@ -22,7 +22,7 @@ static bool forbidden;
 
 static const char *with_slash(const char *directory)
 {
-    return format("%s%s", directory, ends_with(directory, "/") ? "" : "/");
+    return format("%s%s", directory, text_ends(directory, "/") ? "" : "/");
 }
 
 const char *source_root(void)
@@ -40,7 +40,7 @@ const char *source_root(void)
     return root;
 }
 
-const char *set_source_root(const char *directory)
+const char *source_set_root(const char *directory)
 {
     char path[PATH_MAX];
 
@@ -50,7 +50,7 @@ const char *set_source_root(const char *directory)
     return NULL;
 }
 
-void forbid_quoting(void)
+void source_forbid_quoting(void)
 {
     forbidden = true;
 }
@@ -60,7 +60,7 @@ static bool has_source_suffix(const char *path)
     static const char *const suffixes[] = {
         "c",   "h",  "cc",  "cpp", "cxx", "c++", "hh",  "hpp", "hxx", "h++", "inl", "ipp", "tcc", "cu", "cuh",
         "hip", "py", "pyx", "pxi", "rs",  "go",  "zig", "f",   "f77", "f90", "f95", "f03", "f08", "s"};
-    const char *dot = strrchr(base_name(path), '.');
+    const char *dot = strrchr(path_base(path), '.');
 
     for (size_t i = 0; dot && i < COUNT(suffixes); i++)
         if (strcasecmp(dot + 1, suffixes[i]) == 0)
@@ -72,7 +72,7 @@ static bool is_python_script(int fd)
 {
     char start[128] = "";
 
-    return pread(fd, start, sizeof start - 1, 0) > 0 && starts_with(start, "#!") &&
+    return pread(fd, start, sizeof start - 1, 0) > 0 && text_starts(start, "#!") &&
            memmem(start, strcspn(start, "\n"), "python", strlen("python"));
 }
 
@@ -81,7 +81,7 @@ static bool is_in_project(const char *path)
 {
     const char *top = source_root();
 
-    return top[1] && starts_with(path, top) && !strstr(path + strlen(top) - 1, "/.");
+    return top[1] && text_starts(path, top) && !strstr(path + strlen(top) - 1, "/.");
 }
 
 /* The whole file, or NULL. A relative name comes from -ffile-prefix-map, or from Python. */
@@ -104,7 +104,7 @@ static char *read_source(const char *file)
         return NULL;
     if (has_source_suffix(path) || is_python_script(fd)) {
         total += size;
-        text = allocate(size + 1);
+        text = memory_allocate(size + 1);
         if (read(fd, text, size) != (ssize_t)size || memchr(text, 0, size))
             text = NULL;
     }
@@ -115,7 +115,7 @@ static char *read_source(const char *file)
 static const char *next_line(const char *line)
 {
     line += strcspn(line, "\r\n");
-    return *line ? line + (starts_with(line, "\r\n") ? 2 : 1) : NULL;
+    return *line ? line + (text_starts(line, "\r\n") ? 2 : 1) : NULL;
 }
 
 /* Where the first line starts, and every so many after it. */

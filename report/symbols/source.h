@@ -11,8 +11,8 @@
  * the current one. It is absolute, free of links, and ends in a slash. */
 const char *source_root(void);
 /* Returns NULL, or what is wrong with the directory. */
-const char *set_source_root(const char *directory);
-void forbid_quoting(void);
+const char *source_set_root(const char *directory);
+void source_forbid_quoting(void);
 
 /* The line as the file has it now: interned, without the space around it, and cut if it is long. It may hold
  * control characters. NULL if it is blank or missing, or may not be quoted. */

@@ -25,11 +25,11 @@ static const struct module *open_module(const struct dump *dump, const struct lt
 
     if (binary)
         return module;
-    module->origin = module_origin(dump, record);
+    module->origin = origin_of_module(dump, record);
     /* Every stack has frames in libc, and unpacking its DWARF would take longer than the rest of a report. */
     binary = module->binary = binary_open(dump_string(dump, record->path), record, module->origin != RUNTIME);
     if (binary->error && !binary->warned && strchr(binary->path, '/'))
-        add_remark(warnings, format("frames in %s have no names: %s", binary->path, binary->error),
+        remark_add(warnings, format("frames in %s have no names: %s", binary->path, binary->error),
                    "Judge the dumps before the binaries are rebuilt or removed, or record the run again.");
     binary->warned = true;
     return module;
@@ -42,28 +42,26 @@ static const struct list *frames_at(const struct module *module, uint64_t addres
     const char *symbol, *exported;
     struct go_place place;
     bool in_go;
-    struct frame *frame;
 
     if (frames->count)
         return frames;
     if (binary->debug)
         debug_frames_at(binary->debug, address, frames);
     in_go = go_place_at(binary->go, address, &place);
-    if (!frames->count) {
-        list_add(frames, frame = NEW(struct frame));
-        if (in_go)
-            *frame = (struct frame){intern(place.function), intern(place.file), .line = (unsigned)place.line};
-    }
+    if (!frames->count)
+        list_add(frames, in_go ? COPY((struct frame){intern(place.function), intern(place.file),
+                                                     .line = (unsigned)place.line})
+                               : NEW(struct frame));
     symbol = ranges_find(&binary->symbols, address);
     exported = ranges_find(&binary->exported, address);
-    FOR_EACH(frame, *frames) {
+    FOR_EACH(struct frame *, frame, *frames) {
         if (!frame->function && symbol)
-            frame->function = readable_name(symbol);
-        frame->name = frame->function && !in_go ? plain_name(frame->function) : frame->function;
-        frame->exported = exported ? plain_name(readable_name(exported)) : NULL;
+            frame->function = name_readable(symbol);
+        frame->name = frame->function && !in_go ? name_plain(frame->function) : frame->function;
+        frame->exported = exported ? name_plain(name_readable(exported)) : NULL;
         frame->module = binary->path;
         frame->offset = address;
-        frame->origin = in_go ? go_origin(module->origin, frame) : native_origin(module->origin, frame);
+        frame->origin = in_go ? origin_of_go(module->origin, frame) : origin_of_native(module->origin, frame);
         /* Among a project's frames that have lines, those without are libc.a's. */
         if (binary->has_libc && !frame->file)
             frame->origin = RUNTIME;
@@ -85,7 +83,7 @@ static struct frame *python_frame(const struct dump *dump, uint64_t raw, struct 
     frame->function = (dot = strrchr(frame->name, '.')) ? intern(dot + 1) : frame->name;
     frame->file = intern(dump_string(dump, record->file));
     frame->line = record->line;
-    frame->origin = python_origin(frame->file);
+    frame->origin = origin_of_python(frame->file);
     return frame;
 }
 
@@ -102,7 +100,7 @@ static void add_native(struct list *stack, const struct module *module, uint64_t
         callee = (struct callee){inner->offset, inner->name};
     else if (inner)
         callee.name = inner->exported;
-    calls = find_tail_calls(module->binary, return_address, callee);
+    calls = tail_calls_find(module->binary, return_address, callee);
     for (size_t i = calls.count; i-- > 0;)
         list_add_all(stack, frames_at(module, calls.jumps[i]));
     list_add_all(stack, frames_at(module, return_address - 1));
@@ -153,7 +151,7 @@ static void give_callers_to_runner(struct list *stack)
     }
 }
 
-const struct list *symbolize(const struct dump *dump, lt_ref stack, struct list *warnings)
+const struct list *stack_symbolize(const struct dump *dump, lt_ref stack, struct list *warnings)
 {
     static struct map stacks;
     static size_t named;
@@ -166,7 +164,7 @@ const struct list *symbolize(const struct dump *dump, lt_ref stack, struct list 
     if (packed)
         return packed;
     if (count)
-        show_progress("naming stacks", named++, 0);
+        progress_show("naming stacks", named++, 0);
     for (size_t i = 0; i < count; i++) {
         const struct lt_module_record *module = dump_module(dump, raw[i]);
 

@@ -4,4 +4,4 @@
 
 /* The frames of a moment's stack, innermost first, with inlined and tail calls put back and without our own.
  * A binary that cannot be used adds a warning, once. */
-const struct list *symbolize(const struct dump *dump, lt_ref stack, struct list *warnings);
+const struct list *stack_symbolize(const struct dump *dump, lt_ref stack, struct list *warnings);

@@ -90,18 +90,17 @@ static bool reaches_callee(const struct search *search, const struct call_site *
     if (!site->target || !callee.address != !site->target_address)
         return false;
     if (!callee.address)
-        return callee.name && strstr(plain_name(readable_name(site->target)), callee.name);
+        return callee.name && strstr(name_plain(name_readable(site->target)), callee.name);
     return debug_function_at(search->binary->debug, site->target_address) ==
                debug_function_at(search->binary->debug, callee.address) ||
-           plain_name(readable_name(site->target)) == callee.name;
+           name_plain(name_readable(site->target)) == callee.name;
 }
 
 static void follow(struct search *search, const struct call_site *from, size_t length)
 {
     struct list sites = call_sites(search->binary, from->target_address);
-    const struct call_site *site;
 
-    FOR_EACH(site, sites) {
+    FOR_EACH(const struct call_site *, site, sites) {
         if (!site->is_jump || search->visits++ > MAX_VISITS)
             continue;
         search->path.jumps[length] = site->address;
@@ -132,14 +131,13 @@ static bool is_unoptimised(Dwarf_Die *function, const struct list *sites)
     return !sites->count && level == '0';
 }
 
-struct tail_calls find_tail_calls(struct binary *binary, uint64_t return_address, struct callee callee)
+struct tail_calls tail_calls_find(struct binary *binary, uint64_t return_address, struct callee callee)
 {
     Dwarf_Die *caller = binary->debug ? debug_function_at(binary->debug, return_address - 1) : NULL;
     struct list sites = caller ? call_sites(binary, return_address - 1) : (struct list){0};
     struct search search = {.binary = binary, .callee = callee};
-    const struct call_site *site;
 
-    FOR_EACH(site, sites) {
+    FOR_EACH(const struct call_site *, site, sites) {
         if (site->address != return_address - 1 || site->is_jump)
             continue;
         if (reaches_callee(&search, site))

@@ -20,4 +20,4 @@ struct tail_calls {
 };
 
 /* Finds the jumps that led to the callee from the call that returns to `return_address`. */
-struct tail_calls find_tail_calls(struct binary *binary, uint64_t return_address, struct callee callee);
+struct tail_calls tail_calls_find(struct binary *binary, uint64_t return_address, struct callee callee);

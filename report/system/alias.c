@@ -15,12 +15,12 @@ static const char *link_in(const char *cache, const char *directory)
     const char *name = format("%s/leaktrail/prefix-%08lx", cache,
                               crc32(0, (const Bytef *)directory, (uInt)strlen(directory)));
 
-    if (*cache != '/' || strpbrk(cache, SPECIAL) || make_directories(directory_of(name)))
+    if (*cache != '/' || strpbrk(cache, SPECIAL) || directory_make(path_directory(name)))
         return NULL;
-    return symlink(directory, name) == 0 || same_file(directory, name) ? name : NULL;
+    return symlink(directory, name) == 0 || file_is_same(directory, name) ? name : NULL;
 }
 
-const char *loadable_name(const char *directory)
+const char *alias_for_loader(const char *directory)
 {
     const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
 

@@ -3,4 +3,4 @@
 
 /* A name for the directory that has none of them: its own, or a link in the user's cache. NULL if there is
  * none. The link stays, since a descendant may outlive the run. */
-const char *loadable_name(const char *directory);
+const char *alias_for_loader(const char *directory);

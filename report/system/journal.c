@@ -30,7 +30,7 @@ static const char *find_program(const char *name)
     return name;
 }
 
-void begin_journal(struct journal *journal, const char *name, const struct lt_job *job)
+void journal_begin(struct journal *journal, const char *name, const struct lt_job *job)
 {
     struct lt_header *header = &journal->header;
     const char *program = find_program(name);
@@ -72,7 +72,7 @@ void begin_journal(struct journal *journal, const char *name, const struct lt_jo
                                               .program = offsetof(struct journal, program) / 8};
 }
 
-bool is_from_elsewhere(const struct journal *journal, const char *path)
+bool journal_is_foreign(const struct journal *journal, const char *path)
 {
     struct {
         struct lt_header header;
@@ -91,7 +91,7 @@ bool is_from_elsewhere(const struct journal *journal, const char *path)
 }
 
 /* Past the file size limit, a write would kill us with SIGXFSZ. */
-bool write_at(int fd, const void *bytes, size_t size, uint64_t offset)
+bool file_write_at(int fd, const void *bytes, size_t size, uint64_t offset)
 {
     struct rlimit limit;
 
@@ -100,19 +100,18 @@ bool write_at(int fd, const void *bytes, size_t size, uint64_t offset)
            pwrite(fd, bytes, size, (off_t)offset) == (ssize_t)size;
 }
 
-bool write_journal(int fd, struct journal *journal)
+bool journal_write(int fd, struct journal *journal)
 {
     size_t size = offsetof(struct journal, program) + journal->program.size, written = 0;
     struct lt_header *header = &journal->header, old;
-    const struct lt_record *record;
     uint64_t sum;
 
     /* A process that could not create its own ledger has said so in ours. */
     if (pread(fd, &old, sizeof old, 0) == sizeof old && old.trouble == LT_TROUBLE_NO_DUMP)
-        note_trouble(header, old.trouble, old.trouble_errno, "");
+        trouble_note(header, old.trouble, old.trouble_errno, "");
     header->used = size;
-    FOR_EACH(record, journal->threads) {
-        if (!write_at(fd, record, record->size, header->used))
+    FOR_EACH(const struct lt_record *, record, journal->threads) {
+        if (!file_write_at(fd, record, record->size, header->used))
             break;
         header->used += record->size;
         written++;
@@ -122,5 +121,5 @@ bool write_journal(int fd, struct journal *journal)
     for (size_t i = 0; i < written; i++)
         sum = lt_checksum_record(sum, journal->threads.items[i]);
     header->checksum = sum | 1;
-    return write_at(fd, journal, size, 0);
+    return file_write_at(fd, journal, size, 0);
 }

@@ -16,10 +16,10 @@ struct journal {
 };
 
 /* `name` is the command's first word. */
-void begin_journal(struct journal *journal, const char *name, const struct lt_job *job);
+void journal_begin(struct journal *journal, const char *name, const struct lt_job *job);
 
 /* Whether the dump is from another host or pid namespace, so that its pid means nothing here. */
-bool is_from_elsewhere(const struct journal *journal, const char *path);
+bool journal_is_foreign(const struct journal *journal, const char *path);
 /* Each returns false, with errno set. */
-bool write_at(int fd, const void *bytes, size_t size, uint64_t offset);
-bool write_journal(int fd, struct journal *journal);
+bool file_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
+bool journal_write(int fd, struct journal *journal);

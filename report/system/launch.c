@@ -21,7 +21,7 @@
 #include "kernel/watch.h"
 #include "system/alias.h"
 #include "system/journal.h"
-#include "system/tasks.h"
+#include "system/proc.h"
 
 enum {
     CANNOT_EXECUTE = 126,
@@ -42,14 +42,14 @@ struct lt_job job_from_environment(void)
     return lt_job_read(variable_named);
 }
 
-bool is_one_of_several(const struct lt_job *job)
+bool job_has_other_ranks(const struct lt_job *job)
 {
     return job->rank != LT_NO_RANK && job->size != 1;
 }
 
 static bool refuse(struct result *result, const char *cause, const char *remedy)
 {
-    add_remark(&result->obstacles, cause, remedy);
+    remark_add(&result->unjudged, cause, remedy);
     return false;
 }
 
@@ -72,7 +72,7 @@ static bool set_preload(struct result *result)
     if (access(library, R_OK) != 0)
         return refuse(result, format("cannot read %s: %s", library, strerror(errno)),
                       "Keep bin/, lib/ and share/ together, as `make` and `make install` lay them out.");
-    if (!(loadable = loadable_name(prefix)))
+    if (!(loadable = alias_for_loader(prefix)))
         return refuse(
             result, format("the loader cannot preload %s", library),
             "Install leaktrail under a path without ':', ';' or '$', or set XDG_CACHE_HOME to such a "
@@ -81,7 +81,7 @@ static bool set_preload(struct result *result)
     /* LD_PRELOAD splits at spaces, and LD_LIBRARY_PATH does not. */
     if (strchr(library, ' ')) {
         prepend("LD_LIBRARY_PATH", format("%s/lib", loadable));
-        library = base_name(library);
+        library = path_base(library);
     }
     prepend("LD_PRELOAD", library);
     return true;
@@ -91,10 +91,10 @@ static bool prepare_directory(struct launch *run, struct result *result)
 {
     const char *error;
     char *path =
-        run->directory ? format("%s", run->directory) : format("%s/leaktrail-XXXXXX", temporary_directory());
+        run->directory ? format("%s", run->directory) : format("%s/leaktrail-XXXXXX", directory_temporary());
     char absolute[PATH_MAX];
 
-    error = run->directory ? make_directories(path) : mkdtemp(path) ? NULL : strerror(errno);
+    error = run->directory ? directory_make(path) : mkdtemp(path) ? NULL : strerror(errno);
     if (error || !realpath(path, absolute))
         return refuse(result,
                       format("cannot make the dump directory %s: %s", path, error ? error : strerror(errno)),
@@ -169,7 +169,7 @@ static struct list dumps_of(const struct launch *run)
     struct list names = {0};
 
     while (directory && (entry = readdir(directory)))
-        if (starts_with(entry->d_name, run->file_prefix))
+        if (text_starts(entry->d_name, run->file_prefix))
             list_add(&names, format("%s", entry->d_name));
     if (directory)
         closedir(directory);
@@ -179,14 +179,13 @@ static struct list dumps_of(const struct launch *run)
 /* A child that has only just been forked has no dump yet. */
 static struct list pids_of(const struct launch *run, const struct journal *journal)
 {
-    struct list dumps = dumps_of(run), pids = group_members_with(format("LEAKTRAIL_RUN=%s", journal->id));
-    const char *name;
+    struct list dumps = dumps_of(run), pids = proc_group_members(format("LEAKTRAIL_RUN=%s", journal->id));
 
-    FOR_EACH(name, dumps) {
+    FOR_EACH(const char *, name, dumps) {
         pid_t pid = (pid_t)strtol(name + strlen(run->file_prefix), NULL, 10);
 
         if (pid > 0 && getpgid(pid) >= 0 &&
-            !is_from_elsewhere(journal, format("%s/%s", run->directory, name)))
+            !journal_is_foreign(journal, format("%s/%s", run->directory, name)))
             list_add(&pids, AS_ITEM(pid));
     }
     return pids;
@@ -212,14 +211,13 @@ static void wait_for_stragglers(const struct launch *run, const struct journal *
 {
     uint64_t deadline = nanoseconds(CLOCK_MONOTONIC) / 1000000 + STRAGGLER_MS;
     struct map seen = {0};
-    const void *pid;
 
     /* One that we wait for may start another. */
     for (bool waited = run->file_prefix; waited;) {
         struct list pids = pids_of(run, journal);
 
         waited = false;
-        FOR_EACH(pid, pids) {
+        FOR_EACH(const void *, pid, pids) {
             int pidfd = MAP_ADD(&seen, pid) ? (int)syscall(SYS_pidfd_open, AS_NUMBER(pid), 0) : -1;
             uint64_t now = nanoseconds(CLOCK_MONOTONIC) / 1000000;
 
@@ -227,7 +225,7 @@ static void wait_for_stragglers(const struct launch *run, const struct journal *
                 continue;
             waited |= now < deadline;
             if (!ends_before(pidfd, deadline, watch))
-                add_remark(&result->unwatched,
+                remark_add(&result->unwatched,
                            format("process %d was still running a second after the command", AS_NUMBER(pid)),
                            "Have the command wait for it, or judge the dumps again once it has ended.");
             close(pidfd);
@@ -267,24 +265,23 @@ static bool wait_for(pid_t pid, const struct signals *signals, double timeout, s
  * the kernel is left behind. */
 static void end_hang(const struct list *others, struct journal *journal)
 {
-    struct list pids = descendants(others), watched = {0};
-    const void *pid;
+    struct list pids = proc_descendants(others), watched = {0};
     const char *path;
 
-    FOR_EACH(pid, pids) {
+    FOR_EACH(const void *, pid, pids) {
         struct list threads =
-            find_ledger(AS_NUMBER(pid), &path) ? (struct list){0} : describe_threads(AS_NUMBER(pid));
+            proc_find_ledger(AS_NUMBER(pid), &path) ? (struct list){0} : proc_threads(AS_NUMBER(pid));
 
         list_add_all(&watched, &threads);
     }
     journal->header.flags |= LT_TIMED_OUT;
     journal->threads = watched;
-    ask_for_stacks(&watched);
-    for (int round = 0; round < KILL_ROUNDS && (pids = descendants(others)).count; round++) {
+    proc_ask_for_stacks(&watched);
+    for (int round = 0; round < KILL_ROUNDS && (pids = proc_descendants(others)).count; round++) {
         /* Otherwise a parent might notice its child's death, and carry on. */
-        FOR_EACH(pid, pids)
+        FOR_EACH(const void *, pid, pids)
             kill(AS_NUMBER(pid), SIGSTOP);
-        FOR_EACH(pid, pids)
+        FOR_EACH(const void *, pid, pids)
             kill(AS_NUMBER(pid), SIGKILL);
         usleep(KILL_ROUND_MICROSECONDS);
     }
@@ -292,10 +289,10 @@ static void end_hang(const struct list *others, struct journal *journal)
         continue;
 }
 
-static bool run_command(struct launch *run, int fd, struct journal *journal, struct result *result)
+static bool supervise(struct launch *run, int fd, struct journal *journal, struct result *result)
 {
     /* Children that we had before our exec are not the command's. */
-    struct list others = run->timeout ? descendants(&(struct list){0}) : (struct list){0};
+    struct list others = run->timeout ? proc_descendants(&(struct list){0}) : (struct list){0};
     const struct watched_run watched = {&journal->header, &journal->place, journal->id, run->directory};
     struct watch *watch = run->bpf && run->file_prefix ? watch_begin(&watched) : NULL;
     siginfo_t received = {0};
@@ -310,7 +307,7 @@ static bool run_command(struct launch *run, int fd, struct journal *journal, str
         return refuse(result, format("cannot run %s: %s", run->command[0], strerror(errno)),
                       "Check the command after --. It is looked up in PATH, and not run by a shell.");
     }
-    write_journal(fd, journal);
+    journal_write(fd, journal);
     if (wait_for(journal->spawn.pid, &signals, run->timeout, watch, &status, &received)) {
         run->status = WIFSIGNALED(status) ? SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
         run->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
@@ -326,7 +323,7 @@ static bool run_command(struct launch *run, int fd, struct journal *journal, str
                        WTERMSIG(status) == SIGINT;
     wait_for_stragglers(run, journal, watch, result);
     watch_end(watch, &watched);
-    write_journal(fd, journal);
+    journal_write(fd, journal);
     /* A signal that came meanwhile was meant for the command. */
     while (sigtimedwait(&signals.awaited, NULL, &(struct timespec){0}) > 0)
         continue;
@@ -344,7 +341,7 @@ static int create_journal(struct launch *run, struct journal *journal, const cha
         return -1;
     *path = format("%s/%srun" LT_SUFFIX, run->directory, prefix);
     fd = open(*path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd >= 0 && write_journal(fd, journal)) {
+    if (fd >= 0 && journal_write(fd, journal)) {
         run->file_prefix = prefix;
         return fd;
     }
@@ -357,33 +354,32 @@ static int create_journal(struct launch *run, struct journal *journal, const cha
     return -1;
 }
 
-bool launch(struct launch *run, struct result *result)
+bool launch_run(struct launch *run, struct result *result)
 {
     struct journal *journal = NEW(struct journal);
     const char *path = NULL;
     bool ran;
     int fd;
 
-    begin_journal(journal, run->command[0], &run->job);
+    journal_begin(journal, run->command[0], &run->job);
     /* The tests' own results still count, so without a place for dumps they run unwatched. */
     if ((fd = create_journal(run, journal, &path, result)) < 0) {
-        run_command(run, fd, journal, result);
+        supervise(run, fd, journal, result);
         return false;
     }
     set_variables(run, journal->id);
-    ran = set_preload(result) && run_command(run, fd, journal, result);
+    ran = set_preload(result) && supervise(run, fd, journal, result);
     close(fd);
     if (!ran)
         unlink(path);
     return ran;
 }
 
-void remove_dumps(const struct launch *run)
+void launch_remove_dumps(const struct launch *run)
 {
     struct list dumps = dumps_of(run);
-    const char *name;
 
-    FOR_EACH(name, dumps)
+    FOR_EACH(const char *, name, dumps)
         unlink(format("%s/%s", run->directory, name));
     if (run->file_prefix)
         rmdir(run->directory);

@@ -21,10 +21,10 @@ struct launch {
 };
 
 struct lt_job job_from_environment(void);
-bool is_one_of_several(const struct lt_job *job);
+bool job_has_other_ranks(const struct lt_job *job);
 
-/* Returns false, with an obstacle in the result, if the command was not run. */
-bool launch(struct launch *run, struct result *result);
+/* Returns false, with the cause in the result's `unjudged`, if the command was not run. */
+bool launch_run(struct launch *run, struct result *result);
 
 /* Removes the temporary directory and this run's dumps in it. */
-void remove_dumps(const struct launch *run);
+void launch_remove_dumps(const struct launch *run);

@@ -34,29 +34,29 @@ static bool is_locked(int fd, enum stage stage)
     return fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
-struct peers join_peers(const struct lt_job *job, const char *directory)
+struct peers peers_join(const struct lt_job *job, const char *directory)
 {
     struct peers peers = {.fd = -1, .expected = !directory && job->local_size ? job->local_size : job->size};
     struct stat status;
     int fd;
 
-    if (!job->id || (directory && make_directories(directory)))
+    if (!job->id || (directory && directory_make(directory)))
         return peers;
     peers.path =
-        format("%s/.leaktrail-ranks-%016" PRIx64, directory ? directory : temporary_directory(), job->id);
+        format("%s/.leaktrail-ranks-%016" PRIx64, directory ? directory : directory_temporary(), job->id);
     if ((fd = open(peers.path, O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600)) < 0)
         return peers;
     /* In /tmp, someone else may have put it there. */
     if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink == 1 &&
         status.st_uid == geteuid() && set_lock(fd, IN_COMMAND, F_RDLCK) &&
-        write_at(fd, "+", 1, (uint64_t)job->rank))
+        file_write_at(fd, "+", 1, (uint64_t)job->rank))
         peers.fd = fd;
     else
         close(fd);
     return peers;
 }
 
-void tell_peers_command_ended(const struct peers *peers)
+void peers_command_ended(const struct peers *peers)
 {
     if (peers->fd >= 0 && set_lock(peers->fd, JUDGING, F_RDLCK))
         set_lock(peers->fd, IN_COMMAND, F_UNLCK);
@@ -74,7 +74,7 @@ static bool all_have_come(const struct peers *peers)
     return count >= peers->expected;
 }
 
-bool leave_peers(const struct peers *peers, double seconds, bool command_failed)
+bool peers_leave(const struct peers *peers, double seconds, bool command_failed)
 {
     uint64_t began = nanoseconds(CLOCK_MONOTONIC);
     bool all_came, running, judging;

@@ -12,8 +12,8 @@ struct peers {
 };
 
 /* `directory` is that of the dumps, or NULL if it is a temporary one. */
-struct peers join_peers(const struct lt_job *job, const char *directory);
-void tell_peers_command_ended(const struct peers *peers);
+struct peers peers_join(const struct lt_job *job, const char *directory);
+void peers_command_ended(const struct peers *peers);
 /* Call once the report is out. Waits up to `seconds`, and returns false if some rank is still at work. After
  * a command that failed, the others may be waiting for it in vain, so their commands get only a moment. */
-bool leave_peers(const struct peers *peers, double seconds, bool command_failed);
+bool peers_leave(const struct peers *peers, double seconds, bool command_failed);

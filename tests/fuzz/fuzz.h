@@ -29,7 +29,7 @@ static inline const char *file_with(const void *data, size_t size)
 
 static inline struct list dumps_at(const char *path, struct result *result)
 {
-    return load_dumps(&LIST_OF(path), NULL, result);
+    return dumps_load(&LIST_OF(path), NULL, result);
 }
 
 /* The findings that baselines and suppressions are tried on. */
@@ -61,9 +61,9 @@ static inline void render_all(const struct result *result)
 
 static inline void judge_file(const void *data, size_t size)
 {
-    struct result result = {.has_autopsies = true};
+    struct result result = {.has_postmortems = true};
     struct list dumps = dumps_at(file_with(data, size), &result);
 
-    judge(&dumps, &(struct policy){.failing = problem_defaults(), .autopsies = true}, &result);
+    judge(&dumps, &(struct policy){.failing = problem_defaults(), .postmortems = true}, &result);
     render_all(&result);
 }

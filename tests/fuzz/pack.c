@@ -18,7 +18,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     memcpy(&header, data, sizeof header);
     memcpy(header.magic, PACK_MAGIC, sizeof header.magic);
     header.size = size - sizeof header;
-    file = memcpy(allocate(sizeof header + packed_size), &header, sizeof header);
+    file = memcpy(memory_allocate(sizeof header + packed_size), &header, sizeof header);
     if (compress2((Bytef *)file + sizeof header, &packed_size, data + sizeof header, header.size,
                   Z_NO_COMPRESSION) != Z_OK)
         abort();

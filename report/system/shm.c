@@ -1,4 +1,4 @@
-#include "system/leftovers.h"
+#include "system/shm.h"
 
 #include <unistd.h>
 
@@ -14,9 +14,7 @@ enum {
 
 static struct dump *own_journal(const struct list *dumps)
 {
-    struct dump *dump;
-
-    FOR_EACH(dump, *dumps)
+    FOR_EACH(struct dump *, dump, *dumps)
         if (dump->header->flags & LT_LAUNCHER && dump->header->pid == getpid())
             return dump;
     return NULL;
@@ -25,12 +23,10 @@ static struct dump *own_journal(const struct list *dumps)
 /* Watched descendants have been waited for. One that left no dump has not, and nor has another rank. */
 static bool others_may_be_at_work(const struct list *dumps, const struct dump *journal)
 {
-    const struct lt_spawn_record *spawn;
-    const struct dump *dump;
     size_t starts = 0;
 
-    FOR_EACH(dump, *dumps)
-        FOR_EACH(spawn, dump->records[LT_SPAWN])
+    FOR_EACH(const struct dump *, dump, *dumps)
+        FOR_EACH(const struct lt_spawn_record *, spawn, dump->records[LT_SPAWN])
             starts += spawn->type != LT_SPAWN_NONE;
     return starts >= dumps->count || dump_place(journal)->rank != LT_NO_RANK;
 }
@@ -38,11 +34,10 @@ static bool others_may_be_at_work(const struct list *dumps, const struct dump *j
 /* Adds a removal for each that has gone, and returns the rest. */
 static struct list still_there(const struct list *objects, struct list *removals)
 {
-    const struct lt_ipc_record *object;
     struct list rest = {0};
     uint64_t bytes;
 
-    FOR_EACH(object, *objects) {
+    FOR_EACH(const struct lt_ipc_record *, object, *objects) {
         struct lt_removal_record *removal;
 
         if (!lt_ipc_is_gone(syscall, &object->name, &bytes)) {
@@ -62,34 +57,31 @@ static void append(const struct dump *journal, const struct list *removals)
 {
     struct lt_header header = *journal->header;
     int fd = open(journal->path, O_WRONLY | O_CLOEXEC);
-    const struct lt_record *record;
     bool written = fd >= 0;
     uint64_t sum;
 
-    FOR_EACH(record, *removals) {
-        written = written && write_at(fd, record, record->size, header.used);
+    FOR_EACH(const struct lt_record *, record, *removals) {
+        written = written && file_write_at(fd, record, record->size, header.used);
         header.used += record->size;
     }
     sum = dump_sum_records(lt_checksum_header(&header), journal->header);
-    FOR_EACH(record, *removals)
+    FOR_EACH(const struct lt_record *, record, *removals)
         sum = lt_checksum_record(sum, record);
     header.checksum = sum | 1;
     if (written)
-        write_at(fd, &header, sizeof header, 0);
+        file_write_at(fd, &header, sizeof header, 0);
     if (fd >= 0)
         close(fd);
 }
 
-void look_for_leftovers(const struct list *dumps)
+void shm_note_removed(const struct list *dumps)
 {
     struct dump *journal = own_journal(dumps);
     struct list objects = {0}, removals = {0};
-    const struct lt_ipc_record *object;
-    const struct dump *dump;
     int rounds;
 
-    FOR_EACH(dump, *dumps)
-        FOR_EACH(object, dump->records[LT_IPC])
+    FOR_EACH(const struct dump *, dump, *dumps)
+        FOR_EACH(const struct lt_ipc_record *, object, dump->records[LT_IPC])
             if (journal && object->serial && strcmp(dump->header->host, journal->header->host) == 0)
                 list_add(&objects, object);
     if (!objects.count)

@@ -6,4 +6,4 @@
 
 /* `dumps` are those of the run that this process has just launched. The records go into its file, and into
  * the copy among them. */
-void look_for_leftovers(const struct list *dumps);
+void shm_note_removed(const struct list *dumps);

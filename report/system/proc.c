@@ -1,4 +1,4 @@
-#include "system/tasks.h"
+#include "system/proc.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -54,13 +54,12 @@ static uint64_t status_field(const char *status, const char *label, int base)
     return at ? strtoull(at + strlen(label), NULL, base) : 0;
 }
 
-struct list descendants(const struct list *spared)
+struct list proc_descendants(const struct list *spared)
 {
     struct list all = numbers_in("/proc"), found = {0}, parents = {0};
     struct map children = {0};
-    const void *pid;
 
-    FOR_EACH(pid, all) {
+    FOR_EACH(const void *, pid, all) {
         const char *status = read_small(format("/proc/%d/status", AS_NUMBER(pid)));
         const void *parent = AS_ITEM(status_field(status, "\nPPid:", 10));
 
@@ -70,7 +69,7 @@ struct list descendants(const struct list *spared)
             list_add(MAP_OBJECT(&children, parent, struct list), pid);
     }
     list_add(&parents, AS_ITEM(getpid()));
-    FOR_EACH(pid, parents) {
+    FOR_EACH(const void *, pid, parents) {
         const struct list *own = MAP_OBJECT(&children, pid, struct list);
 
         list_add_all(&found, own);
@@ -94,12 +93,11 @@ static bool started_with(int pid, const char *variable)
     return found;
 }
 
-struct list group_members_with(const char *variable)
+struct list proc_group_members(const char *variable)
 {
     struct list all = numbers_in("/proc"), found = {0};
-    const void *pid;
 
-    FOR_EACH(pid, all)
+    FOR_EACH(const void *, pid, all)
         if (AS_NUMBER(pid) != getpid() && getpgid(AS_NUMBER(pid)) == getpgrp() &&
             started_with(AS_NUMBER(pid), variable))
             list_add(&found, pid);
@@ -174,17 +172,16 @@ static const char *describe_thread(int pid, int thread)
     /* Reading this takes the right to trace the process. */
     text = read_small(format("/proc/%d/task/%d/syscall", pid, thread));
     number = strtol(text, &rest, 10);
-    if (starts_with(text, "running"))
+    if (text_starts(text, "running"))
         return "running";
     return rest == text || number < 0 ? "asleep" : describe_call(pid, number, (int)strtoul(rest, NULL, 16));
 }
 
-struct list describe_threads(int pid)
+struct list proc_threads(int pid)
 {
     struct list ids = numbers_in(format("/proc/%d/task", pid)), threads = {0};
-    const void *id;
 
-    FOR_EACH(id, ids) {
+    FOR_EACH(const void *, id, ids) {
         struct lt_waiting_record *record = NEW(struct lt_waiting_record);
 
         *record = (struct lt_waiting_record){{LT_WAITING, sizeof *record}, pid, .thread = AS_NUMBER(id)};
@@ -205,10 +202,9 @@ static bool may_yet_answer(const struct lt_waiting_record *thread)
            !strstr(status, "\nState:\tT") && !strstr(status, "\nState:\tZ");
 }
 
-void ask_for_stacks(const struct list *threads)
+void proc_ask_for_stacks(const struct list *threads)
 {
     siginfo_t request = {.si_signo = LT_STACK_REQUEST, .si_code = SI_QUEUE};
-    const struct lt_waiting_record *thread;
     bool asked = true;
 
     request.si_pid = getpid();
@@ -217,7 +213,7 @@ void ask_for_stacks(const struct list *threads)
     /* A thread that is changing the ledger does not answer, and is asked again. */
     for (int round = 0; asked && round < ANSWER_ROUNDS; round++) {
         asked = false;
-        FOR_EACH(thread, *threads)
+        FOR_EACH(const struct lt_waiting_record *, thread, *threads)
             if (may_yet_answer(thread))
                 asked |= syscall(SYS_rt_tgsigqueueinfo, thread->pid, thread->thread, LT_STACK_REQUEST,
                                  &request) == 0;
@@ -226,7 +222,7 @@ void ask_for_stacks(const struct list *threads)
 }
 
 /* The first thread may have ended, and then shows nothing. */
-const char *find_ledger(int pid, const char **path)
+const char *proc_find_ledger(int pid, const char **path)
 {
     struct list threads = numbers_in(format("/proc/%d/task", pid));
     bool is_zombie = strstr(read_small(format("/proc/%d/status", pid)), "\nState:\tZ");
@@ -238,7 +234,7 @@ const char *find_ledger(int pid, const char **path)
     if (!maps)
         return errno == ENOENT ? "there is no such process" : strerror(errno);
     while (!*path && fgets(line, sizeof line, maps))
-        if (ends_with(line, LT_SUFFIX "\n") && strchr(line, '/'))
+        if (text_ends(line, LT_SUFFIX "\n") && strchr(line, '/'))
             *path =
                 format("/proc/%d/root%.*s", thread, (int)strlen(strchr(line, '/')) - 1, strchr(line, '/'));
     fclose(maps);
