@@ -194,6 +194,7 @@ lint: export PROBE_FLAGS := $(PROBE_FLAGS)
 lint:
 	tools/lint
 	$(MAKE) -j2 CC=clang CFLAGS=-O0 WERROR=1 BUILD=$(BUILD)/clang
+	tools/check-layers . $(BUILD)/clang
 
 clean:
 	rm -rf $(BUILD)

@@ -63,6 +63,8 @@ enum lt_known_trait {
     LT_KNOWN_TRAITS
 };
 
+#define LT_PATTERN_SIZE 119
+
 _Static_assert(LT_KNOWN_TRAITS <= 64, "a row has one bit for each trait");
 
 #define LT_NAME(constant, text, reason) static const char lt_##constant[] __attribute__((unused)) = text;
@@ -125,7 +127,7 @@ static inline bool lt_known(enum lt_known_subject subject, const char *text, enu
     static const struct {
         uint64_t traits;
         uint8_t subject;
-        char pattern[119];
+        char pattern[LT_PATTERN_SIZE];
     } rows[] = {
 #define IS(trait) (UINT64_C(1) << LT_IS_##trait)
 #define LT_KNOWN(subject, pattern, traits, reason) {traits, LT_BY_##subject, pattern},

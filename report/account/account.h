@@ -1,5 +1,5 @@
-/* An account is all that is known about one process, indexed for the rules. docs/concepts/judging.md has
- * those. */
+/* An account is all that is known about one process, indexed for the rules. docs/concepts/judging.md has the
+ * rules in words. */
 #pragma once
 
 #include "account/collect.h"
