@@ -113,6 +113,17 @@ static lt_ref scope_at_fault(const struct dump *dump, const struct lt_misuse_rec
     return (scope && scope->type == LT_TEST) || !offender ? misuse->acquired.scope : offender;
 }
 
+/* An inner descriptor has only its owner's stack. The owner's kind is known while the ledger has a record
+ * from that stack, which it may have reused by the end of a long run. */
+static const char *owner_clause(const struct account *account, const struct lt_misuse_record *misuse)
+{
+    FOR_EACH(const struct history *, history, account->histories)
+        if (history->record->acquired.stack == misuse->owner &&
+            lt_kind_has(history->record->kind, LT_LIBRARY_OBJECTS))
+            return format(", as part of the %s", lt_kind_name(history->record->kind));
+    return "";
+}
+
 static void charge(const struct account *account, const struct map *sweeps,
                    const struct lt_misuse_record *misuse)
 {
@@ -133,7 +144,7 @@ static void charge(const struct account *account, const struct map *sweeps,
         if (inner_by_stack(account->dump, misuse->owner, misuse->acquired.stack) && misuse->earlier.call &&
             !inner_by_stack(account->dump, misuse->owner, misuse->earlier.stack)) {
             finding.problem = CLOSED_UNDER_OWNER;
-            remarks = format("; a fabric library owned it%s", remarks);
+            remarks = format("; a fabric library owned it%s%s", owner_clause(account, misuse), remarks);
         } else if (inner_by_stack(account->dump, misuse->owner, misuse->acquired.stack)) {
             finding.excuse = "inside a library, with a descriptor of its own";
         }

@@ -83,7 +83,7 @@ def test_old_symbol_versions(version):
 def test_closing_a_queues_descriptor_is_closed_under_owner():
     (finding,) = record(built(MISUSE, "-lfabric"), "close_a_queues_descriptor").failing
     assert (finding["problem"], finding["test"]) == ("closed-under-owner", "t")
-    assert "library owned it" in finding["detail"]
+    assert "a fabric library owned it, as part of the fid_cq" in finding["detail"]
 
 
 @pytest.mark.parametrize("kind", ["fi_info", "fid_mr"])
