@@ -1,5 +1,5 @@
 /* Hooks on libraries other than libc are rows in a table, one table for each library.
- * docs/internals/adding-a-kind.md says how to add one. */
+ * docs/internals/extending.md says how to add one. */
 #pragma once
 
 #include "kinds/object/release.h"
