@@ -114,12 +114,9 @@ static void add_calls(const struct account *account, struct roster *roster,
 
     for (uint32_t i = 0; i < record->depth; i++)
         list_add(&thread->calls, describe_call(account, &record->calls[i]));
-    if (record->heap_call) {
-        struct pending_call *call = NEW(struct pending_call);
-
-        *call = (struct pending_call){intern(lt_heap_call_name(record->heap_call)), .stack = &no_stack};
-        list_add(&thread->calls, call);
-    }
+    if (record->heap_call)
+        list_add(&thread->calls, COPY((struct pending_call){intern(lt_heap_call_name(record->heap_call)),
+                                                            .stack = &no_stack}));
 }
 
 static int rank(const struct thread *thread)

@@ -1,5 +1,6 @@
 #include "base/files.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <iconv.h>
 #include <limits.h>
@@ -32,6 +33,20 @@ static const char *read_all(FILE *file, struct content *content)
             return ferror(file) ? strerror(errno) : NULL;
     }
     return format("it is larger than the limit of %d MB", MAX_TEXT_FILE_MB);
+}
+
+const char *file_read(const char *path, char **bytes, size_t *size)
+{
+    struct content content = {"", 0};
+    FILE *file = fopen(path, "re");
+    const char *error = file ? read_all(file, &content) : strerror(errno);
+
+    if (file)
+        fclose(file);
+    *bytes = error ? "" : content.bytes;
+    if (size)
+        *size = error ? 0 : content.size;
+    return error;
 }
 
 /* Windows PowerShell saves redirected output as UTF-16. */
@@ -86,18 +101,14 @@ static bool is_conflict_marker(const char *text)
 
 const char *file_read_lines(const char *path, struct list *lines)
 {
-    struct content content = {"", 0};
-    FILE *file = fopen(path, "re");
-    const char *error = file ? read_all(file, &content) : strerror(errno);
+    struct content content;
+    const char *error = file_read(path, &content.bytes, &content.size);
     size_t number = 1;
 
-    if (file)
-        fclose(file);
     if (error || (error = decode(&content)))
         return format("%s: %s", path, error);
     for (char *text = content.bytes, *next; *text; text = next, number++) {
         size_t length = strcspn(text, "\r\n");
-        struct line *line;
 
         next = text + length + (text_starts(text + length, "\r\n") ? 2 : text[length] != '\0');
         text[length] = '\0';
@@ -107,9 +118,7 @@ const char *file_read_lines(const char *path, struct list *lines)
             continue;
         if (is_conflict_marker(text))
             return format("%s:%zu: this is a merge conflict marker", path, number);
-        line = NEW(struct line);
-        *line = (struct line){text, number};
-        list_add(lines, line);
+        list_add(lines, COPY((struct line){text, number}));
     }
     return NULL;
 }
@@ -169,6 +178,20 @@ bool path_is_same(const char *a, const char *b)
     return strcmp(a, b) == 0 || file_is_same(a, b) ||
            (strcmp(path_base(a), path_base(b)) == 0 &&
             file_is_same(format("%s.", path_directory(a)), format("%s.", path_directory(b))));
+}
+
+bool directory_list(const char *path, const char *prefix, struct list *names)
+{
+    DIR *directory = opendir(path);
+
+    if (!directory)
+        return false;
+    for (const struct dirent *entry; (entry = readdir(directory));)
+        if (entry->d_name[0] != '.' && text_starts(entry->d_name, prefix))
+            list_add(names, format("%s", entry->d_name));
+    closedir(directory);
+    texts_sort(names);
+    return true;
 }
 
 const char *directory_make(const char *path)

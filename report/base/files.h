@@ -13,6 +13,8 @@ struct line {
     size_t number;
 };
 
+/* All of a file, with a zero after it. `size` may be NULL. */
+const char *file_read(const char *path, char **bytes, size_t *size);
 /* Gives the lines that are not blank, whatever ends them, from UTF-8 or UTF-16. An error starts with the
  * path, and the line if there is one. */
 const char *file_read_lines(const char *path, struct list *lines);
@@ -24,5 +26,7 @@ bool file_is_same(const char *a, const char *b);
 /* The same, for files that may not exist yet. */
 bool path_is_same(const char *a, const char *b);
 
+/* The names in it, sorted, that begin with `prefix` and are not hidden. Returns false, with errno set. */
+bool directory_list(const char *path, const char *prefix, struct list *names);
 const char *directory_make(const char *path);
 const char *directory_temporary(void);

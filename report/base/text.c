@@ -116,7 +116,7 @@ const char *intern(const char *text)
 
 const char *text_printable(const char *text)
 {
-    return escape(text, true);
+    return text ? escape(text, true) : NULL;
 }
 
 const char *text_for_shell(const char *text)

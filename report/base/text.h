@@ -11,7 +11,7 @@ char *text_join(const struct list *texts, const char *separator);
 /* The one copy of a text, as valid UTF-8 with other bytes written \xNN. Such copies compare by pointer.
  * NULL stays NULL. */
 const char *intern(const char *text);
-/* Safe to print on a terminal: control characters are written \xNN too. */
+/* Safe to print on a terminal: control characters are written \xNN too. NULL stays NULL. */
 const char *text_printable(const char *text);
 /* NULL stays NULL. */
 const char *text_lower(const char *text);

@@ -82,13 +82,9 @@ const struct code *code_open(const char *path)
 
 const struct loaded *loaded_add(const struct loaded *earlier, const struct code *code, uint64_t bias)
 {
-    struct loaded *loaded;
-
     if (!code || (earlier && earlier->code == code && earlier->bias == bias))
         return earlier;
-    loaded = NEW(struct loaded);
-    *loaded = (struct loaded){earlier, code, bias};
-    return loaded;
+    return COPY((struct loaded){earlier, code, bias});
 }
 
 const struct loaded *loaded_add_mapping(const struct loaded *earlier, const char *path, uint64_t address,

@@ -1,11 +1,11 @@
 #include "load/load.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "load/pack.h"
@@ -122,23 +122,15 @@ static void cannot_open(struct loader *loader, const char *path)
 /* Subdirectories are read too: CI systems unpack each job's artifact into one. */
 static void load_directory(struct loader *loader, const char *path, int depth)
 {
-    DIR *directory = opendir(path);
     struct list names = {0};
-    const struct dirent *entry;
 
-    if (!directory) {
+    if (!directory_list(path, loader->prefix, &names))
         cannot_open(loader, path);
-        return;
-    }
-    while ((entry = readdir(directory)))
-        if (entry->d_name[0] != '.' && text_starts(entry->d_name, loader->prefix))
-            list_add(&names, format("%s%s%s", path, text_ends(path, "/") ? "" : "/", entry->d_name));
-    closedir(directory);
-    texts_sort(&names);
-    FOR_EACH(const char *, name, names) {
+    FOR_EACH(const char *, entry, names) {
+        const char *name = format("%s%s%s", path, text_ends(path, "/") ? "" : "/", entry);
         struct stat status;
 
-        progress_show("reading files", name_at, names.count);
+        progress_show("reading files", entry_at, names.count);
         if (!text_ends(name, LT_SUFFIX) && !text_ends(name, PACK_SUFFIX)) {
             if (depth < MAX_DEPTH && lstat(name, &status) == 0 && S_ISDIR(status.st_mode))
                 load_directory(loader, name, depth + 1);

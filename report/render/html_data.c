@@ -21,11 +21,6 @@ static size_t *number_of(struct tables *tables, const void *thing)
     return MAP_OBJECT(&tables->numbers, thing, size_t);
 }
 
-static const char *shown(const char *text)
-{
-    return text ? text_printable(text) : NULL;
-}
-
 static json_t *array_of(struct tables *tables, const struct list *items, converter *convert)
 {
     json_t *array = json_array();
@@ -37,7 +32,7 @@ static json_t *array_of(struct tables *tables, const struct list *items, convert
 
 static json_t *text_json(const void *text)
 {
-    return json_string(shown(text));
+    return json_string(text_printable(text));
 }
 
 static json_t *texts_if_any(const struct list *texts)
@@ -53,10 +48,11 @@ static json_t *frame_number(struct tables *tables, const void *item)
     if (!*number) {
         json_array_append_new(
             tables->frames,
-            json_pack("{s:s, s:s, s:b, s:b, s:s*}", "name", frame->name ? shown(frame->name) : "??", "at",
-                      shown(frame_position(&tables->checkout, frame)), "own", frame->origin == PROJECT, "api",
+            json_pack("{s:s, s:s, s:b, s:b, s:s*}", "name", frame->name ? text_printable(frame->name) : "??",
+                      "at", text_printable(frame_position(&tables->checkout, frame)), "own",
+                      frame->origin == PROJECT, "api",
                       frame->origin != INTERPRETER && frame->name && *frame->name != '_', "source",
-                      shown(source_line(checkout_frame(&tables->checkout, frame)))));
+                      text_printable(source_line(checkout_frame(&tables->checkout, frame)))));
         *number = json_array_size(tables->frames);
     }
     return json_integer((json_int_t)*number - 1);
@@ -73,7 +69,7 @@ static json_t *stack_number(struct tables *tables, const struct list *stack)
     return json_integer((json_int_t)*number - 1);
 }
 
-static json_t *telling_number(struct tables *tables, const struct list *stack)
+static json_t *best_frame_number(struct tables *tables, const struct list *stack)
 {
     const struct frame *frame = checkout_best_frame(&tables->checkout, stack);
 
@@ -85,8 +81,9 @@ static json_t *related_json(struct tables *tables, const struct finding *finding
     json_t *array = list->count ? json_array() : NULL;
 
     FOR_EACH(const struct related *, related, *list)
-        json_array_append_new(array, json_pack("{s:s, s:o}", "text", shown(related_text(finding, related)),
-                                               "stack", stack_number(tables, related->stack)));
+        json_array_append_new(array,
+                              json_pack("{s:s, s:o}", "text", text_printable(related_text(finding, related)),
+                                        "stack", stack_number(tables, related->stack)));
     return array;
 }
 
@@ -97,10 +94,10 @@ static json_t *holding_json(struct tables *tables, const void *item)
     size_t under = finding->under ? *number_of(tables, finding->under) : 0;
 
     return json_pack("{s:s, s:s?, s:I, s:s, s:s?, s:o, s:o*, s:o*, s:o*, s:o*}", "kind",
-                     lt_kind_name(finding->kind), "test", shown(finding->test), "count",
+                     lt_kind_name(finding->kind), "test", text_printable(finding->test), "count",
                      (json_int_t)finding->count, "quantity", finding_quantity(finding), "detail",
-                     shown(finding->detail), "stack", stack_number(tables, finding->stack), "frame",
-                     telling_number(tables, finding->stack), "others", texts_if_any(&finding->others),
+                     text_printable(finding->detail), "stack", stack_number(tables, finding->stack), "frame",
+                     best_frame_number(tables, finding->stack), "others", texts_if_any(&finding->others),
                      "owners", texts_if_any(&finding->owners), "under",
                      under ? json_integer((json_int_t)under - 1) : NULL);
 }
@@ -114,16 +111,16 @@ static json_t *finding_json(struct tables *tables, const void *item)
     if (finding->fails && !problem_is(finding->problem, IS_FATAL))
         json_object_set_new(object, "rule", text_json(identity_rule(finding)));
     json_object_update_new(
-        object,
-        json_pack("{s:s, s:b, s:s*, s:I, s:b, s:s, s:s, s:o*, s:I, s:o*, s:s*}", "problem",
-                  problems[finding->problem].name, "fails", finding->fails, "status",
-                  status_name(finding->status), "accepted", (json_int_t)finding->accepted, "minor",
-                  finding_is_minor(finding), "role", finding_stack_role(finding), "site",
-                  shown(finding->site->text), "qualifiers", texts_if_any(&qualifiers), "ranks",
-                  (json_int_t)finding->ranks.count, "related",
-                  related_json(tables, finding, &finding->related), "process",
-                  finding->program ? shown(format("%s (pid %d)", path_base(finding->program), finding->pid))
-                                   : NULL));
+        object, json_pack("{s:s, s:b, s:s*, s:I, s:b, s:s, s:s, s:o*, s:I, s:o*, s:s*}", "problem",
+                          problems[finding->problem].name, "fails", finding->fails, "status",
+                          status_name(finding->status), "accepted", (json_int_t)finding->accepted, "minor",
+                          finding_is_minor(finding), "role", finding_stack_role(finding), "site",
+                          text_printable(finding->site->text), "qualifiers", texts_if_any(&qualifiers),
+                          "ranks", (json_int_t)finding->ranks.count, "related",
+                          related_json(tables, finding, &finding->related), "process",
+                          finding->program ? text_printable(format("%s (pid %d)", path_base(finding->program),
+                                                                   finding->pid))
+                                           : NULL));
     return object;
 }
 
@@ -144,23 +141,24 @@ static json_t *test_json(const void *item)
 {
     const struct test *test = item;
 
-    return json_pack("{s:s?, s:b, s:o, s:I, s:I}", "name", shown(test->name), "fixture", test->is_fixture,
-                     "live", counts_json(test->live), "heap", (json_int_t)test->live_bytes, "resident",
-                     (json_int_t)test->usage.resident);
+    return json_pack("{s:s?, s:b, s:o, s:I, s:I}", "name", text_printable(test->name), "fixture",
+                     test->is_fixture, "live", counts_json(test->live), "heap", (json_int_t)test->live_bytes,
+                     "resident", (json_int_t)test->usage.resident);
 }
 
 static json_t *remark_json(const void *item)
 {
     const struct remark *remark = item;
 
-    return json_pack("[s, s]", shown(remark->cause), shown(remark->remedy));
+    return json_pack("[s, s]", text_printable(remark->cause), text_printable(remark->remedy));
 }
 
 static json_t *hidden_json(const void *item)
 {
     const struct hidden *hidden = item;
 
-    return json_pack("[s, s]", shown(format("%llu by %s", (unsigned long long)hidden->count, hidden->rule)),
+    return json_pack("[s, s]",
+                     text_printable(format("%llu by %s", (unsigned long long)hidden->count, hidden->rule)),
                      hidden->reason ? format("Built in: %s", hidden->reason) : "");
 }
 
@@ -171,11 +169,11 @@ static json_t *call_json(struct tables *tables, const void *item)
 
     return json_pack(
         "{s:s, s:o, s:o*}", "text",
-        shown(format("in %s%s%s%s", call->name,
-                     subject ? format(", on the %s: %s", subject->kind, subject->detail) : "",
-                     call->waits_for ? format("; waiting for %s", call->waits_for) : "",
-                     call->children > call->related.count ? format("; %zu children in all", call->children)
-                                                          : "")),
+        text_printable(format(
+            "in %s%s%s%s", call->name,
+            subject ? format(", on the %s: %s", subject->kind, subject->detail) : "",
+            call->waits_for ? format("; waiting for %s", call->waits_for) : "",
+            call->children > call->related.count ? format("; %zu children in all", call->children) : "")),
         "stack", stack_number(tables, call->stack), "related",
         related_json(tables, &(struct finding){0}, &call->related));
 }
@@ -184,36 +182,31 @@ static json_t *thread_json(struct tables *tables, const void *item)
 {
     const struct thread *thread = item;
 
-    return json_pack("{s:s, s:o, s:o}", "text",
-                     shown(format("Thread %d%s%s%s", thread->id, thread->crashed ? " crashed" : "",
-                                  thread->state ? ": " : "", thread->state ? thread->state : "")),
-                     "stack", stack_number(tables, thread->stack), "calls",
+    return json_pack("{s:s, s:o, s:o}", "text", text_printable(thread_heading(thread)), "stack",
+                     stack_number(tables, thread->stack), "calls",
                      array_of(tables, &thread->calls, call_json));
 }
 
 static json_t *step_json(struct tables *tables, const void *item)
 {
     const struct step *step = item;
-    const struct related *what = &step->what;
 
-    return json_pack(
-        "{s:f, s:i, s:s, s:o*}", "seconds", step->seconds, "thread", step->thread, "text",
-        shown(format("%s %s%s%s", what->role, what->kind, *what->detail ? format(" (%s)", what->detail) : "",
-                     what->call ? format(" by %s", what->call) : "")),
-        "frame", telling_number(tables, what->stack));
+    return json_pack("{s:f, s:i, s:s, s:o*}", "seconds", step->seconds, "thread", step->thread, "text",
+                     text_printable(step_text(step)), "frame", best_frame_number(tables, step->what.stack));
 }
 
 static json_t *postmortem_json(struct tables *tables, const void *item)
 {
     const struct postmortem *postmortem = item;
 
-    return json_pack("{s:s, s:s?, s:s*, s:b, s:b, s:o, s:o, s:o}", "text",
-                     shown(format("%s (pid %d) %s", postmortem->program, postmortem->pid, postmortem->end)),
-                     "test", shown(postmortem->test), "incomplete", shown(postmortem->incomplete), "cutShort",
-                     postmortem->cut_short, "runsTests", postmortem->runs_tests, "threads",
-                     array_of(tables, &postmortem->threads, thread_json), "timeline",
-                     array_of(tables, &postmortem->timeline, step_json), "held",
-                     forest_json(tables, &postmortem->held, holding_json));
+    return json_pack(
+        "{s:s, s:s?, s:s*, s:b, s:b, s:o, s:o, s:o}", "text",
+        text_printable(format("%s (pid %d) %s", postmortem->program, postmortem->pid, postmortem->end)),
+        "test", text_printable(postmortem->test), "incomplete", text_printable(postmortem->incomplete),
+        "cutShort", postmortem->cut_short, "runsTests", postmortem->runs_tests, "threads",
+        array_of(tables, &postmortem->threads, thread_json), "timeline",
+        array_of(tables, &postmortem->timeline, step_json), "held",
+        forest_json(tables, &postmortem->held, holding_json));
 }
 
 json_t *html_data(const struct result *result)

@@ -191,14 +191,10 @@ static void print_case(struct suite *suite, const struct test_case *item)
 
 static struct test_case *case_named(struct map *by_name, struct list *cases, const char *name)
 {
-    void **place = MAP_PLACE(by_name, name);
-    struct test_case *item = *place;
+    struct test_case *item = MAP_GET(by_name, name);
 
-    if (!item) {
-        item = *place = NEW(struct test_case);
-        item->name = name;
-        list_add(cases, item);
-    }
+    if (!item)
+        list_add(cases, item = *MAP_PLACE(by_name, name) = COPY((struct test_case){.name = name}));
     return item;
 }
 

@@ -48,8 +48,7 @@ static void print_threads(struct page *page, const struct postmortem *postmortem
     FOR_EACH(const struct thread *, thread, postmortem->threads) {
         if (!within(page, thread_at, BRIEF_THREADS))
             break;
-        page_line(page, "  Thread %d%s%s%s", thread->id, thread->crashed ? " crashed" : "",
-                  thread->state ? ": " : "", thread->state ? thread->state : "");
+        page_line(page, "  %s", thread_heading(thread));
         page_last_stack(page, thread->stack);
         FOR_EACH(const struct pending_call *, call, thread->calls)
             print_call(page, call, postmortem->test);
@@ -63,15 +62,11 @@ static void print_timeline(struct page *page, const struct list *steps)
 {
     if (steps->count)
         page_line(page, "  Last acquisitions and releases, in seconds from its start:");
-    FOR_EACH(const struct step *, step, *steps) {
-        const struct related *what = &step->what;
-
+    FOR_EACH(const struct step *, step, *steps)
         if (within(page, steps->count - 1 - step_at, BRIEF_STEPS))
-            page_line(page, "    %.6f %s %s%s%s%s%s", step->seconds, what->role, what->kind,
-                      *what->detail ? format(" (%s)", what->detail) : "",
-                      what->call ? format(" by %s", what->call) : "", page_place(page, what->stack),
+            page_line(page, "    %.6f %s%s%s", step->seconds, step_text(step),
+                      page_place(page, step->what.stack),
                       page->view->all ? format(", on thread %d", step->thread) : "");
-    }
 }
 
 static void print_misuse(struct page *page, const struct list *findings)

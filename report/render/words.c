@@ -81,6 +81,20 @@ const char *finding_stack_role(const struct finding *finding)
     return problems[finding->problem].stack;
 }
 
+const char *thread_heading(const struct thread *thread)
+{
+    return format("Thread %d%s%s%s", thread->id, thread->crashed ? " crashed" : "", thread->state ? ": " : "",
+                  thread->state ? thread->state : "");
+}
+
+const char *step_text(const struct step *step)
+{
+    const struct related *what = &step->what;
+
+    return format("%s %s%s%s", what->role, what->kind, *what->detail ? format(" (%s)", what->detail) : "",
+                  what->call ? format(" by %s", what->call) : "");
+}
+
 bool finding_is_minor(const struct finding *finding)
 {
     return finding_is_note(finding) && !finding->always_shown;

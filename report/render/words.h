@@ -4,6 +4,7 @@
 #include <jansson.h>
 
 #include "model/finding.h"
+#include "model/postmortem.h"
 #include "model/result.h"
 
 /* "2 fd", and the same with its size: "1 heap block, 24 bytes" */
@@ -15,6 +16,10 @@ struct list finding_qualifiers(const struct finding *finding);
 const char *related_text(const struct finding *finding, const struct related *related);
 /* What the finding's own stack is, such as "acquired at". */
 const char *finding_stack_role(const struct finding *finding);
+/* "Thread 12 crashed", and "released fd (/tmp/x) by close" */
+const char *thread_heading(const struct thread *thread);
+const char *step_text(const struct step *step);
+
 /* Whether it is a note of the sort that only --all lists. */
 bool finding_is_minor(const struct finding *finding);
 /* The tests with an urgent problem come first, so that plain leaks do not push those off the screen. */

@@ -24,9 +24,9 @@ static void warn_of_unseen_kinds(const struct process *process, struct result *r
     if (process_is_test(process) || !path_is_system(process->program))
         remark_add_once(
             &result->warnings,
-            intern(format("%s was watched from the kernel alone: its heap, its private anonymous mappings "
-                          "and every kind but fd and mapping were not judged",
-                          process->program)),
+            format("%s was watched from the kernel alone: its heap, its private anonymous mappings "
+                   "and every kind but fd and mapping were not judged",
+                   process->program),
             "Those need the preload, which follows dynamically linked programs that are not in Go.");
 }
 
@@ -41,9 +41,8 @@ static void check_process(const struct process *process, struct result *result)
     if (header->flags & LT_UNMARKED_TESTS && header->end == LT_END_EXIT)
         remark_add_once(
             &result->warnings,
-            intern(
-                format("%s was not judged test by test: GoogleTest did not print every test's start and end",
-                       process->program)),
+            format("%s was not judged test by test: GoogleTest did not print every test's start and end",
+                   process->program),
             "Run it without --gtest_brief, and keep the default printer or call leaktrail.h from a "
             "listener.");
     if (header->trouble) {

@@ -199,12 +199,9 @@ void debug_frames_at(struct debug_info *info, uint64_t address, struct list *fra
     find_inlined(function, address, &chain, 0);
     for (size_t i = chain.count; i-- > 0;) {
         Dwarf_Die *die = chain.items[i];
-        struct frame *frame = NEW(struct frame);
 
-        frame->function = function_name(info, *die);
-        frame->file = source_path(&unit->die, file);
-        frame->line = (unsigned)line;
-        list_add(frames, frame);
+        list_add(frames, COPY((struct frame){function_name(info, *die), source_path(&unit->die, file),
+                                             .line = (unsigned)line}));
         file = files ? dwarf_filesrc(files, number_of(die, DW_AT_call_file), NULL, NULL) : NULL;
         line = (int)number_of(die, DW_AT_call_line);
     }

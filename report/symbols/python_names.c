@@ -137,15 +137,10 @@ static struct list find_definitions(const char *text)
 static const char *read_source(const char *path)
 {
     struct stat status;
-    FILE *file;
-    char *text;
+    char *text = "";
 
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
-        status.st_size > (off_t)MAX_TEXT_FILE_MB << 20 || !(file = fopen(path, "re")))
-        return "";
-    text = memory_allocate((size_t)status.st_size + 1);
-    text[fread(text, 1, (size_t)status.st_size, file)] = '\0';
-    fclose(file);
+    if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
+        file_read(path, &text, NULL);
     return text_starts(text, "\xef\xbb\xbf") ? text + 3 : text;
 }
 
@@ -192,11 +187,10 @@ const char *python_name(const struct dump *dump, const struct lt_python_frame_re
         break;
     }
     if (origin_of_python(path) == PROJECT)
-        remark_add_once(
-            warnings,
-            intern(format("methods in %s are named without their classes: the file is missing or has "
-                          "changed, and Python 3.10 keeps only their own names",
-                          path)),
-            "Judge or pack the dumps before the sources change.");
+        remark_add_once(warnings,
+                        format("methods in %s are named without their classes: the file is missing or has "
+                               "changed, and Python 3.10 keeps only their own names",
+                               path),
+                        "Judge or pack the dumps before the sources change.");
     return name;
 }

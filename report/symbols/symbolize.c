@@ -177,11 +177,7 @@ const struct list *stack_symbolize(const struct dump *dump, lt_ref stack, struct
             if (!lt_known(LT_BY_PYTHON_FILE, frame->file, LT_IS_ADAPTER))
                 list_add(frames, frame);
         } else if (LT_FRAME_TAG(raw[i]) != LT_FRAME_HOOK) {
-            struct frame *generated = NEW(struct frame);
-
-            generated->offset = raw[i];
-            generated->origin = RUNTIME;
-            list_add(frames, generated);
+            list_add(frames, COPY((struct frame){.offset = raw[i], .origin = RUNTIME}));
         }
     }
     if (count)

@@ -1,6 +1,5 @@
 #include "system/launch.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -164,15 +163,10 @@ static pid_t start(char **command, const struct signals *signals)
 
 static struct list dumps_of(const struct launch *run)
 {
-    DIR *directory = run->file_prefix ? opendir(run->directory) : NULL;
-    const struct dirent *entry;
     struct list names = {0};
 
-    while (directory && (entry = readdir(directory)))
-        if (text_starts(entry->d_name, run->file_prefix))
-            list_add(&names, format("%s", entry->d_name));
-    if (directory)
-        closedir(directory);
+    if (run->file_prefix)
+        directory_list(run->directory, run->file_prefix, &names);
     return names;
 }
 

@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "interpose/format/format.h"
@@ -80,17 +81,14 @@ struct list proc_descendants(const struct list *spared)
 
 static bool started_with(int pid, const char *variable)
 {
-    FILE *file = fopen(format("/proc/%d/environ", pid), "re");
-    char *entry = NULL;
-    size_t capacity = 0;
-    bool found = false;
+    char *environment;
+    size_t size;
 
-    while (file && !found && getdelim(&entry, &capacity, '\0', file) > 0)
-        found = strcmp(entry, variable) == 0;
-    free(entry);
-    if (file)
-        fclose(file);
-    return found;
+    file_read(format("/proc/%d/environ", pid), &environment, &size);
+    for (const char *entry = environment; entry < environment + size; entry += strlen(entry) + 1)
+        if (strcmp(entry, variable) == 0)
+            return true;
+    return false;
 }
 
 struct list proc_group_members(const char *variable)

@@ -38,16 +38,12 @@ static struct list still_there(const struct list *objects, struct list *removals
     uint64_t bytes;
 
     FOR_EACH(const struct lt_ipc_record *, object, *objects) {
-        struct lt_removal_record *removal;
-
-        if (!lt_ipc_is_gone(syscall, &object->name, &bytes)) {
+        if (lt_ipc_is_gone(syscall, &object->name, &bytes))
+            list_add(removals, COPY((struct lt_removal_record){{LT_REMOVAL, sizeof(struct lt_removal_record)},
+                                                               lt_ipc_key(&object->name),
+                                                               {.time = nanoseconds(CLOCK_MONOTONIC)}}));
+        else
             list_add(&rest, object);
-            continue;
-        }
-        removal = NEW(struct lt_removal_record);
-        *removal = (struct lt_removal_record){
-            {LT_REMOVAL, sizeof *removal}, lt_ipc_key(&object->name), {.time = nanoseconds(CLOCK_MONOTONIC)}};
-        list_add(removals, removal);
     }
     return rest;
 }
