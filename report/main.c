@@ -52,10 +52,8 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-    int status;
-
     setvbuf(stderr, NULL, _IOLBF, 0);
-    status = dispatch(argc, argv);
+    int status = dispatch(argc, argv);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return status;
     fprintf(stderr, "leaktrail: cannot write the output: %s\n", strerror(errno));

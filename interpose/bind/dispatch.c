@@ -109,10 +109,9 @@ bool lt_call_consumes(struct lt_call *call, enum lt_kind kind, const void *addre
 {
     struct lt_release release = {kind, .by_library = lt_is_library_code(call->caller),
                                  .call = call->hook->name};
-    bool live;
 
     lt_release_begin(&release, (uintptr_t)address);
-    live = release.alias != NULL;
+    bool live = release.alias != NULL;
     call->release.misused |= release.misused;
     lt_release_end(&release, 0);
     return live;
@@ -167,7 +166,6 @@ static void create(struct lt_call *call)
     int32_t pid = lt_ledger->pid;
     struct lt_owner outer;
     uintptr_t address;
-    lt_ref owner;
 
     call->nested = is_nested(call);
     if (!call->nested || !hook->outermost_only)
@@ -178,7 +176,7 @@ static void create(struct lt_call *call)
         lt_fds_reconcile();
     run(hook->before, call);
     call->snapshot = lt_objects_snapshot();
-    owner = call->nested ? lt_owner() : 0;
+    lt_ref owner = call->nested ? lt_owner() : 0;
     lt_owner_push(&outer, 0, owner ? owner : call->origin.stack);
     call_real(call, call->origin.stack, 0);
     if (!enter_again(pid))
@@ -198,11 +196,9 @@ static void destroy(struct lt_call *call)
     struct lt_release *release = &call->release;
     int32_t pid = lt_ledger->pid;
     struct lt_owner outer;
-    uintptr_t address;
-    lt_ref owner;
 
     call->nested = is_nested(call);
-    address = object_of(call);
+    uintptr_t address = object_of(call);
     call->object = (void *)address;
     call->snapshot = lt_objects_snapshot();
     *release =
@@ -212,7 +208,7 @@ static void destroy(struct lt_call *call)
         lt_release_begin(release, address);
     call->tracked = release->alias ? release->alias->object : NULL;
     run(hook->before, call);
-    owner = call->tracked ? call->tracked->handle.record->acquired.stack : lt_owner();
+    lt_ref owner = call->tracked ? call->tracked->handle.record->acquired.stack : lt_owner();
     lt_unlock();
     lt_owner_push(&outer, 0, owner ? owner : call->nested ? 0 : lt_stack_merged());
     lt_self.owner.misused |= release->misused;

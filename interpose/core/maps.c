@@ -16,7 +16,6 @@ static const char *next_field(const char *at)
 static bool add_line(struct lt_maps *maps, const char *at)
 {
     struct lt_area *areas = lt_grow(maps->areas, &maps->capacity, maps->count + 1, sizeof *areas), area;
-    const char *path;
 
     if (!areas)
         return false;
@@ -28,7 +27,7 @@ static bool add_line(struct lt_maps *maps, const char *at)
     area.readable = at[0] == 'r';
     area.writable = at[1] == 'w';
     area.shared = at[3] == 's';
-    path = next_field(next_field(next_field(next_field(at))));
+    const char *path = next_field(next_field(next_field(next_field(at))));
     area.anonymous = !*path || (*path == '[' && path[1] != 'v') || strncmp(path, "/dev/zero", 9) == 0 ||
                      strncmp(path, "/anon_hugepage", 14) == 0;
     areas[maps->count++] = area;

@@ -51,12 +51,11 @@ static void add_number(struct lt_text *text, uint64_t number, unsigned base, int
 void lt_text_vprintf(struct lt_text *text, const char *format, va_list values)
 {
     for (const char *percent; (percent = strchr(format, '%')); format++) {
-        int width;
         bool is_long;
 
         add(text, format, (size_t)(percent - format));
         format = percent + 1;
-        width = (int)lt_parse_number(&format, 10);
+        int width = (int)lt_parse_number(&format, 10);
         format += is_long = *format == 'l';
         if (*format == 's')
             lt_text_add(text, va_arg(values, const char *));

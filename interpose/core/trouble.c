@@ -7,11 +7,9 @@ struct lt_header *lt_ledger = &lt_unmapped_header;
 
 void lt_ledger_trouble(enum lt_trouble trouble, int error, const char *text)
 {
-    struct lt_text message;
-
     if (lt_ledger->trouble || lt_ledger->checksum)
         return;
-    message = lt_text_in(lt_ledger->trouble_text, sizeof lt_ledger->trouble_text);
+    struct lt_text message = lt_text_in(lt_ledger->trouble_text, sizeof lt_ledger->trouble_text);
     lt_text_path(&message, text ? text : "");
     lt_ledger->trouble_errno = error;
     __atomic_store_n(&lt_ledger->trouble, trouble, __ATOMIC_RELEASE);

@@ -172,12 +172,11 @@ static void look_up(struct lt_call *call)
     const char *name = lt_argument(call, 0);
     void **answer = lt_argument(call, 1);
     int version = (int)call->arguments[2];
-    const struct lt_hook *row;
 
     lt_dispatch(call);
     if (!name || !lt_cuda_stored(call, 1) || !lt_enter())
         return;
-    row = row_for(name, version, call->arguments[3] & PER_THREAD_STREAM);
+    const struct lt_hook *row = row_for(name, version, call->arguments[3] & PER_THREAD_STREAM);
     if (row && version > KNOWN_VERSION && is_superseded(call, row, name))
         row = row->action == LT_WORKS_FOR && !row->around ? NULL : &unknown;
     if (row)

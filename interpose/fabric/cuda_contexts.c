@@ -42,12 +42,9 @@ static bool is_from_runtime(const struct lt_call *call)
 
 static bool is_live(uintptr_t address, enum lt_kind kind)
 {
-    const struct lt_object *object;
-    bool live;
-
     lt_lock();
-    object = lt_object_find((const void *)address);
-    live = object && object->handle.record->kind == kind;
+    const struct lt_object *object = lt_object_find((const void *)address);
+    bool live = object && object->handle.record->kind == kind;
     lt_unlock();
     return live;
 }

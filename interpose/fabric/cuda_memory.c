@@ -81,11 +81,10 @@ void lt_cuda_unmapped(struct lt_call *call)
                             call->arguments[0] + call->arguments[1]};
     const struct lt_link *link, *next;
     struct lt_object *mapping;
-    struct lt_moment moment;
 
     if (!call->object || call->hook->refusal(call) || rest.start >= rest.end)
         return;
-    moment = lt_moment_now(call->hook->name);
+    struct lt_moment moment = lt_moment_now(call->hook->name);
     while (rest.start < rest.end &&
            (mapping = lt_object_find((const void *)lt_cuda_key(LT_CU_MAPPING, rest.start))) &&
            mapping->handle.record->bytes) {

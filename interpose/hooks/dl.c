@@ -119,7 +119,6 @@ LT_FRAMELESS_HOOK(dlsym, lt_before_dlsym);
 LT_EXPORT int dlclose(void *handle)
 {
     const struct link_map *map = handle; /* in glibc, a handle is the object's link map */
-    int result;
 
     /* This is the last chance to notice that it was never hooked. */
     if (lt_enter()) {
@@ -127,7 +126,7 @@ LT_EXPORT int dlclose(void *handle)
             lt_loader_check(map);
         lt_leave();
     }
-    result = REAL(dlclose)(handle);
+    int result = REAL(dlclose)(handle);
     if (lt_enter()) {
         lt_loader_unloaded();
         lt_leave();

@@ -58,12 +58,11 @@ static int execute_list(__typeof__(execve) *real, const char *program, const cha
 {
     size_t count = count_arguments(first, rest);
     char *arguments[count + 1];
-    struct attempt attempt;
 
     arguments[0] = (char *)first;
     for (size_t i = 1; i <= count; i++)
         arguments[i] = va_arg(rest, char *);
-    attempt = begin(program);
+    struct attempt attempt = begin(program);
     return returned(attempt, real(program, arguments, environment_follows ? va_arg(rest, char **) : environ));
 }
 

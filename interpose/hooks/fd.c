@@ -97,10 +97,9 @@ static int control(__typeof__(fcntl) *real, int fd, int command, va_list rest)
 LT_EXPORT int fcntl(int fd, int command, ...)
 {
     va_list rest;
-    int result;
 
     va_start(rest, command);
-    result = control(REAL(fcntl), fd, command, rest);
+    int result = control(REAL(fcntl), fd, command, rest);
     va_end(rest);
     return result;
 }
@@ -108,10 +107,9 @@ LT_EXPORT int fcntl(int fd, int command, ...)
 LT_EXPORT int fcntl64(int fd, int command, ...)
 {
     va_list rest;
-    int result;
 
     va_start(rest, command);
-    result = control(REAL(fcntl64), fd, command, rest);
+    int result = control(REAL(fcntl64), fd, command, rest);
     va_end(rest);
     return result;
 }
@@ -119,12 +117,11 @@ LT_EXPORT int fcntl64(int fd, int command, ...)
 /* Python clears FD_CLOEXEC in this way. */
 LT_EXPORT int ioctl(int fd, unsigned long request, ...)
 {
-    void *argument;
     va_list rest;
     int result;
 
     va_start(rest, request);
-    argument = va_arg(rest, void *);
+    void *argument = va_arg(rest, void *);
     va_end(rest);
     if (request != FIONCLEX)
         return REAL(ioctl)(fd, request, argument);

@@ -141,18 +141,16 @@ __attribute__((noinline)) static void *release_unknown(void *old, size_t size, b
 LT_EXPORT void *realloc(void *old, size_t size)
 {
     struct lt_block record = {0};
-    struct lt_stack *stack;
-    void *block;
 
     if (!enter(LT_REALLOC)) {
         note_missed_free(old);
         return allocated(false, REAL(realloc)(old, size), size, LT_REALLOC, 0);
     }
-    stack = lt_stack_of_block(size);
+    struct lt_stack *stack = lt_stack_of_block(size);
     if (old && !lt_heap_freeing(old, &record, stack, true))
         return release_unknown(old, size, true);
     errno = lt_self.saved_errno;
-    block = REAL(realloc)(old, size);
+    void *block = REAL(realloc)(old, size);
     lt_keep_errno();
     if (block)
         lt_heap_allocated(block, size, "realloc", stack);
@@ -171,21 +169,19 @@ LT_EXPORT int setenv(const char *name, const char *value, int replace)
 {
     const struct lt_stack *stack = NULL;
     struct lt_owner outer;
-    int result;
 
     if (enter(LT_NO_HEAP_CALL)) {
         stack = lt_stack_native();
         lt_leave();
     }
     lt_owner_push(&outer, 0, stack ? stack->ref : 0);
-    result = REAL(setenv)(name, value, replace);
+    int result = REAL(setenv)(name, value, replace);
     lt_owner_pop(&outer);
     return result;
 }
 
 LT_EXPORT void free(void *block)
 {
-    const struct lt_stack *stack;
     struct lt_block record = {0};
 
     if (!block || !enter(LT_FREE)) {
@@ -198,7 +194,7 @@ LT_EXPORT void free(void *block)
         return;
     }
     lt_direct_prefetch(block);
-    stack = lt_stack_native();
+    const struct lt_stack *stack = lt_stack_native();
     if (lt_heap_freeing_small(block, stack) || lt_heap_freeing(block, &record, stack, false)) {
         errno = lt_self.saved_errno;
         REAL(free)(block);

@@ -95,15 +95,13 @@ static sem_t *create_semaphore(const char *name, int flags, mode_t mode, unsigne
 LT_EXPORT sem_t *sem_open(const char *name, int flags, ...)
 {
     LT_PENDING_CALL("sem_open");
-    unsigned value;
     va_list rest;
-    mode_t mode;
 
     if (!(flags & O_CREAT))
         return REAL(sem_open)(name, flags);
     va_start(rest, flags);
-    mode = va_arg(rest, mode_t);
-    value = va_arg(rest, unsigned);
+    mode_t mode = va_arg(rest, mode_t);
+    unsigned value = va_arg(rest, unsigned);
     va_end(rest);
     return create_semaphore(name, flags, mode, value);
 }
@@ -117,16 +115,13 @@ LT_EXPORT mqd_t mq_open(const char *name, int flags, ...)
 {
     LT_PENDING_CALL("mq_open");
     struct creation creation = begin();
-    struct mq_attr *attributes;
     va_list rest;
-    mode_t mode;
-    mqd_t queue;
 
     va_start(rest, flags);
-    mode = flags & O_CREAT ? va_arg(rest, mode_t) : 0;
-    attributes = flags & O_CREAT ? va_arg(rest, struct mq_attr *) : NULL;
+    mode_t mode = flags & O_CREAT ? va_arg(rest, mode_t) : 0;
+    struct mq_attr *attributes = flags & O_CREAT ? va_arg(rest, struct mq_attr *) : NULL;
     va_end(rest);
-    queue = flags & O_CREAT ? REAL(mq_open)(name, flags | O_EXCL, mode, attributes) : -1;
+    mqd_t queue = flags & O_CREAT ? REAL(mq_open)(name, flags | O_EXCL, mode, attributes) : -1;
     if (must_repeat(&creation, queue >= 0, flags & O_CREAT && flags & O_EXCL))
         queue = REAL(mq_open)(name, flags, mode, attributes);
     if (creation.created)
@@ -191,10 +186,9 @@ LT_EXPORT int shmctl(int number, int command, struct shmid_ds *status)
 LT_EXPORT int semctl(int number, int member, int command, ...)
 {
     va_list rest;
-    int result;
 
     va_start(rest, command);
-    result = REAL(semctl)(number, member, command, va_arg(rest, void *));
+    int result = REAL(semctl)(number, member, command, va_arg(rest, void *));
     va_end(rest);
     return command == IPC_RMID ? removed(result, numbered(LT_SYSV_SEMAPHORES, number), "semctl") : result;
 }

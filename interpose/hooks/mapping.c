@@ -38,11 +38,10 @@ LT_EXPORT void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
 {
     LT_PENDING_CALL("mremap");
     uint64_t epoch = lt_mapping_epoch();
-    void *address;
     va_list rest;
 
     va_start(rest, flags);
-    address = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(rest, void *) : NULL;
+    void *address = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(rest, void *) : NULL;
     va_end(rest);
     address = REAL(mremap)(old, old_size, size, flags, address);
     lt_remapped(old, flags & MREMAP_DONTUNMAP ? 0 : old_size, address, size, epoch);

@@ -63,14 +63,13 @@ LT_FRAMELESS_HOOK(vfork, lt_before_vfork);
 LT_EXPORT int clone(int (*function)(void *), void *stack, int flags, void *argument, ...)
 {
     struct lt_spawn_record spawn = {0};
-    void *parent_tid, *tls, *child_tid;
     va_list rest;
     int pid;
 
     va_start(rest, argument);
-    parent_tid = va_arg(rest, void *);
-    tls = va_arg(rest, void *);
-    child_tid = va_arg(rest, void *);
+    void *parent_tid = va_arg(rest, void *);
+    void *tls = va_arg(rest, void *);
+    void *child_tid = va_arg(rest, void *);
     va_end(rest);
     if (flags & CLONE_VM)
         lt_self.vfork_state = LT_CLONED_VM;
@@ -135,10 +134,10 @@ LT_EXPORT int system(const char *command)
     LT_PENDING_CALL("system");
     struct lt_spawn_record *spawn = lt_spawn_done(lt_spawn_begin(LT_SPAWN_SHELL, lt_glibc_shell), 0);
     uint64_t cloexec_check = lt_cloexec_check("system", lt_glibc_shell, NULL);
-    int saved_errno = errno, status;
+    int saved_errno = errno;
 
     errno = 0;
-    status = REAL(system)(command);
+    int status = REAL(system)(command);
     if (errno && errno != EINTR && (status == -1 || status == W_EXITCODE(127, 0))) {
         lt_acquire_failed(LT_PROCESS, "system", errno, 0);
         if (errno != ECHILD) {

@@ -16,14 +16,13 @@ static void notice(sighandler_t handler)
 
 LT_EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
-    struct sigaction program_action;
     int result;
 
     if (action)
         notice(action->sa_handler);
     if (!lt_crash_watches(number))
         return REAL(sigaction)(number, action, old);
-    program_action = lt_crash_program_action(number);
+    struct sigaction program_action = lt_crash_program_action(number);
     if ((result = REAL(sigaction)(number, action, old)) == 0 && old)
         lt_crash_hide_handler(old, &program_action);
     if (action)
@@ -33,12 +32,12 @@ LT_EXPORT int sigaction(int number, const struct sigaction *action, struct sigac
 
 static sighandler_t set_handler(sighandler_t (*real)(int, sighandler_t), int number, sighandler_t handler)
 {
-    struct sigaction program_action, old;
+    struct sigaction old;
 
     notice(handler);
     if (!lt_crash_watches(number))
         return real(number, handler);
-    program_action = lt_crash_program_action(number);
+    struct sigaction program_action = lt_crash_program_action(number);
     old.sa_handler = real(number, handler);
     lt_crash_hide_handler(&old, &program_action);
     lt_crash_wrap_action(number);

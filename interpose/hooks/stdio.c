@@ -155,10 +155,9 @@ LT_EXPORT FILE *tmpfile64(void)
 LT_EXPORT FILE *fdopen(int fd, const char *mode)
 {
     struct opening opening;
-    FILE *stream;
 
     begin(&opening, "fdopen", fd);
-    stream = REAL(fdopen)(fd, mode);
+    FILE *stream = REAL(fdopen)(fd, mode);
     end(&opening, stream);
     give(descriptor_of(stream), "a FILE", 0);
     return stream;
@@ -192,10 +191,9 @@ LT_EXPORT int endmntent(FILE *stream)
 LT_EXPORT DIR *opendir(const char *path)
 {
     struct opening opening;
-    DIR *directory;
 
     begin(&opening, "opendir", -1);
-    directory = REAL(opendir)(path);
+    DIR *directory = REAL(opendir)(path);
     end(&opening, directory);
     if (directory)
         give(lt_fd_opened_at(dirfd(directory), opening.origin, path, false), "a DIR", 0);
@@ -205,10 +203,9 @@ LT_EXPORT DIR *opendir(const char *path)
 LT_EXPORT DIR *fdopendir(int fd)
 {
     struct opening opening;
-    DIR *directory;
 
     begin(&opening, "fdopendir", fd);
-    directory = REAL(fdopendir)(fd);
+    DIR *directory = REAL(fdopendir)(fd);
     end(&opening, directory);
     if (directory)
         give(fd, "a DIR", 0);

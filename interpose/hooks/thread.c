@@ -12,11 +12,10 @@ LT_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes
 {
     LT_PENDING_CALL("pthread_create");
     struct lt_thread_start *start = lt_thread_prepare("pthread_create", function, argument, attributes);
-    int error;
 
     if (!start)
         return REAL(pthread_create)(thread, attributes, function, argument);
-    error = REAL(pthread_create)(thread, attributes, lt_thread_main, start);
+    int error = REAL(pthread_create)(thread, attributes, lt_thread_main, start);
     lt_thread_created(start, error ? NULL : thread);
     lt_acquire_failed(LT_THREAD_KIND, "pthread_create", error, 0);
     return error;
@@ -26,11 +25,10 @@ LT_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes
 LT_EXPORT int thrd_create(thrd_t *thread, thrd_start_t function, void *argument)
 {
     struct lt_thread_start *start = lt_thread_prepare("thrd_create", (void *)function, argument, NULL);
-    int result;
 
     if (!start)
         return REAL(thrd_create)(thread, function, argument);
-    result = REAL(thrd_create)(thread, (void *)lt_thread_main, start);
+    int result = REAL(thrd_create)(thread, (void *)lt_thread_main, start);
     lt_thread_created(start, result == thrd_success ? thread : NULL);
     return result;
 }

@@ -33,11 +33,10 @@ WAITS(wait4, (pid_t pid, int *status, int options, struct rusage *usage), pid, p
 LT_EXPORT int waitid(idtype_t type, id_t id, siginfo_t *info, int options)
 {
     int result = REAL(waitid)(type, id, info, options);
-    bool killed;
 
     if (result != 0 || !info || info->si_pid <= 0)
         return result;
-    killed = info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED;
+    bool killed = info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED;
     if (killed)
         lt_child_killed(info->si_pid, info->si_status);
     if ((killed || info->si_code == CLD_EXITED) && !(options & WNOWAIT))

@@ -74,13 +74,12 @@ void lt_boundary_end_innermost_test(void)
 uint64_t lt_boundary_begin(const char *name, bool is_fixture)
 {
     struct lt_usage usage = {0};
-    struct lt_scope *scope;
-    uint64_t id;
 
     if (!enter(is_fixture ? NULL : &usage))
         return 0;
-    scope = lt_scope_begin(name && *name ? name : "(unnamed)", is_fixture ? LT_FIXTURE : LT_TEST);
-    id = scope ? scope->id : 0;
+    struct lt_scope *scope =
+        lt_scope_begin(name && *name ? name : "(unnamed)", is_fixture ? LT_FIXTURE : LT_TEST);
+    uint64_t id = scope ? scope->id : 0;
     if (scope)
         scope->usage = usage;
     lt_leave_locked();

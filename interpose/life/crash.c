@@ -53,8 +53,6 @@ static struct lt_crash_record describe(const siginfo_t *info, const ucontext_t *
  * Python's frames may fault again. */
 static void record_stack(struct lt_crash_record *draft, const ucontext_t *context)
 {
-    const struct lt_stack *stack;
-    struct lt_crash_record *record;
     bool interrupted_us = lt_self.lock_depth;
 
     lt_self.busy = true;
@@ -64,9 +62,9 @@ static void record_stack(struct lt_crash_record *draft, const ucontext_t *contex
     lt_thread_records_reclaim(false);
     if (!interrupted_us)
         lt_tasks_reconcile();
-    stack = lt_stack_interrupted(context, false);
+    const struct lt_stack *stack = lt_stack_interrupted(context, false);
     draft->moment = (struct lt_moment){lt_now(), stack ? stack->ref : 0, lt_scope_ref(), lt_self_id(), 0};
-    record = lt_ledger_append(LT_CRASH, draft, sizeof *draft, NULL);
+    struct lt_crash_record *record = lt_ledger_append(LT_CRASH, draft, sizeof *draft, NULL);
     if ((stack = lt_stack_interrupted(context, true)))
         record->moment.stack = stack->ref;
     lt_unlock();

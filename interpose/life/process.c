@@ -141,8 +141,6 @@ static void end_unsettled(enum lt_end end, int status)
 /* Registered before any other library's, so it runs after their destructors. */
 static void at_exit(int status, void *unused)
 {
-    bool stopped;
-
     (void)unused;
     LT_EACH_TRACKER(wait, true, 0);
     if (!lt_enter()) {
@@ -152,7 +150,7 @@ static void at_exit(int status, void *unused)
     lt_crash_check_exit(status);
     lt_trackers_finish_and_lock();
     lt_unlock();
-    stopped = judges_memory() ? lt_stop_others() : !lt_other_threads();
+    bool stopped = judges_memory() ? lt_stop_others() : !lt_other_threads();
     lt_lock();
     for (const struct link_map *map = stopped ? lt_first_dso() : NULL; map; map = map->l_next)
         lt_loader_check(map);

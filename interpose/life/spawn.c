@@ -25,13 +25,11 @@ struct lt_spawn_record lt_spawn_begin(enum lt_spawn_type type, const char *progr
 
 struct lt_spawn_record *lt_spawn_done(struct lt_spawn_record spawn, int pid)
 {
-    struct lt_spawn_record *record;
-
     if (spawn.type == LT_SPAWN_NONE || !lt_enter())
         return NULL;
     spawn.pid = pid;
     lt_lock();
-    record = lt_ledger_append(LT_SPAWN, &spawn, sizeof spawn, NULL);
+    struct lt_spawn_record *record = lt_ledger_append(LT_SPAWN, &spawn, sizeof spawn, NULL);
     lt_leave_locked();
     return record;
 }

@@ -64,12 +64,11 @@ static void do_job_in_helper(struct file_job *job)
 {
     char *stack = lt_map(HELPER_STACK, -1, 0);
     uint64_t mask;
-    int pid;
 
     if (!stack)
         return;
     lt_signal_mask(SIG_SETMASK, UINT64_MAX, &mask);
-    pid = LT_LIBC(clone)(helper_main, stack + HELPER_STACK, CLONE_VM | CLONE_VFORK | CLONE_UNTRACED, job);
+    int pid = LT_LIBC(clone)(helper_main, stack + HELPER_STACK, CLONE_VM | CLONE_VFORK | CLONE_UNTRACED, job);
     if (pid > 0)
         syscall(SYS_wait4, pid, NULL, __WALL, NULL);
     lt_signal_mask(SIG_SETMASK, mask, NULL);

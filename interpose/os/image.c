@@ -29,11 +29,10 @@ const struct link_map *lt_own_dso(void)
 static bool find_in_loader(uintptr_t address, struct dl_find_object *found)
 {
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)_r_debug.r_ldbase;
-    const Elf64_Phdr *segments;
 
     if (!header || _dl_find_object((void *)_r_debug.r_brk, found) != 0)
         return false;
-    segments = (const Elf64_Phdr *)((const char *)header + header->e_phoff);
+    const Elf64_Phdr *segments = (const Elf64_Phdr *)((const char *)header + header->e_phoff);
     for (size_t i = 0; i < header->e_phnum; i++)
         if (segments[i].p_type == PT_LOAD &&
             address - _r_debug.r_ldbase - segments[i].p_vaddr < segments[i].p_memsz)

@@ -43,10 +43,9 @@ bool lt_remember_original(const Elf64_Sym *symbol, void *address)
 static void *definition_in(const struct link_map *map, const char *name)
 {
     void *address = lt_symbol_in(map, name);
-    const Elf64_Sym *symbol;
 
     atomic_thread_fence(memory_order_acquire); /* a symbol is changed after its original is listed */
-    symbol = address && original_count ? lt_find_symbol(map, name) : NULL;
+    const Elf64_Sym *symbol = address && original_count ? lt_find_symbol(map, name) : NULL;
     for (size_t i = 0; symbol && i < original_count; i++)
         if (originals[i].symbol == symbol)
             return originals[i].address;

@@ -60,12 +60,10 @@ struct lt_misuse_record *lt_misuse_confirm(const struct lt_misuse_record *draft)
 
 struct lt_misuse_record *lt_misuse_suspect(const struct lt_misuse_record *draft)
 {
-    struct lt_misuse_record *record;
-
     if (lt_self.owner.misused)
         return NULL;
     lt_lock();
-    record = write_down(draft, LT_SUSPECTED);
+    struct lt_misuse_record *record = write_down(draft, LT_SUSPECTED);
     lt_unlock();
     return record;
 }

@@ -32,11 +32,10 @@ static uint64_t weight(const struct lt_holder *holder)
 static void add(const struct query *query, struct lt_holder holder)
 {
     struct lt_holder *smallest = NULL;
-    size_t home;
 
     if (query->by_scope)
         holder = (struct lt_holder){holder.count, holder.bytes, .scope = holder.scope, .kind = query->wanted};
-    home = lt_mix(lt_mix(holder.kind, holder.stack), holder.scope);
+    size_t home = lt_mix(lt_mix(holder.kind, holder.stack), holder.scope);
     for (size_t i = 0; i < NEIGHBOURS; i++) {
         struct lt_holder *sum = &sums[(home + i) % SUMS];
 
@@ -139,15 +138,13 @@ void lt_shortage(enum lt_kind kind, const char *call, int error, uint64_t bytes)
 {
     static struct lt_shortage_record draft; /* under the lock; too large for a small stack */
     struct lt_shortage_record *earlier;
-    struct lt_moment moment;
     struct lt_usage usage;
-    uint64_t key;
 
     if (!is_shortage(error))
         return;
-    moment = (struct lt_moment){lt_now(), stack_for(kind, bytes), lt_scope_ref(), lt_self_id(),
-                                lt_ledger_constant(call)};
-    key = lt_mix(lt_mix(lt_mix(0, moment.stack), moment.scope), (uint64_t)error) | 1;
+    struct lt_moment moment = (struct lt_moment){lt_now(), stack_for(kind, bytes), lt_scope_ref(),
+                                                 lt_self_id(), lt_ledger_constant(call)};
+    uint64_t key = lt_mix(lt_mix(lt_mix(0, moment.stack), moment.scope), (uint64_t)error) | 1;
     if (!lt_index_get(&recorded, key))
         usage = lt_usage_now(true);
     else

@@ -84,10 +84,9 @@ void lt_pending_drop_below(uintptr_t sp)
 void lt_pending_note(struct lt_pending *pending, const char *call, lt_ref stack, uint64_t subject)
 {
     struct lt_thread_record *record = lt_thread_record();
-    uint32_t depth;
 
     lt_pending_drop_below((uintptr_t)pending);
-    depth = record ? record->depth : LT_MAX_CALLS;
+    uint32_t depth = record ? record->depth : LT_MAX_CALLS;
     *pending = (struct lt_pending){depth < LT_MAX_CALLS ? record : NULL, depth};
     if (!record || !pending->record)
         return;

@@ -16,11 +16,10 @@ bool lt_usage_may_ask_allocator;
 uint64_t lt_number_in(const char *path, const char *label)
 {
     static char text[4096]; /* under the lock */
-    uint64_t number;
 
     lt_lock();
     lt_read_file(path, text, sizeof text);
-    number = lt_number_after(text, label, 10);
+    uint64_t number = lt_number_after(text, label, 10);
     lt_unlock();
     return number;
 }

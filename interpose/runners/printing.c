@@ -21,12 +21,11 @@ static void notice(const char *format, va_list arguments);
 static int printf_hook(const char *format, ...)
 {
     va_list arguments;
-    int result;
 
     va_start(arguments, format);
     if (lt_runs_gtest)
         notice(format, arguments);
-    result = REAL(vprintf)(format, arguments);
+    int result = REAL(vprintf)(format, arguments);
     va_end(arguments);
     return result;
 }
@@ -34,12 +33,11 @@ static int printf_hook(const char *format, ...)
 static int checked_printf_hook(int flag, const char *format, ...)
 {
     va_list arguments;
-    int result;
 
     va_start(arguments, format);
     if (lt_runs_gtest)
         notice(format, arguments);
-    result = REAL(__vprintf_chk)(flag, format, arguments);
+    int result = REAL(__vprintf_chk)(flag, format, arguments);
     va_end(arguments);
     return result;
 }

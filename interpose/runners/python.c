@@ -44,15 +44,14 @@ static int load_adapter(void *argument)
     void *(*get_item)(void *, const char *) = lt_python_symbol("PyDict_GetItemString");
     const char *(*bytes_of)(void *) = lt_python_symbol("PyBytes_AsString");
     void (*release)(void *) = lt_python_symbol("Py_DecRef");
-    void *globals, *result;
 
     if (!decode || !build || !builtins || !run || !get_item || !bytes_of || !release) {
         lt_adapter_failed("the interpreter lacks part of the C API");
         return 0;
     }
-    globals = build("{sOsssN}", "__builtins__", builtins(), "runner", runner->name, "library",
-                    decode(lt_own_dso()->l_name));
-    result = globals ? run(loader, PY_FILE_INPUT, globals, globals, NULL) : NULL;
+    void *globals = build("{sOsssN}", "__builtins__", builtins(), "runner", runner->name, "library",
+                          decode(lt_own_dso()->l_name));
+    void *result = globals ? run(loader, PY_FILE_INPUT, globals, globals, NULL) : NULL;
     if (!result)
         lt_adapter_failed("loading it was interrupted");
     else if (*bytes_of(get_item(globals, "error")))
@@ -76,11 +75,10 @@ static bool load_now(struct runner *runner)
     int (*take_gil)(void) = lt_python_symbol("PyGILState_Ensure");
     void (*give_back)(int) = lt_python_symbol("PyGILState_Release");
     void (*clear_error)(void) = lt_python_symbol("PyErr_Clear");
-    int state;
 
     if (!take_gil || !give_back || !clear_error)
         return false;
-    state = take_gil();
+    int state = take_gil();
     if (load_adapter(runner) != 0)
         clear_error();
     give_back(state);

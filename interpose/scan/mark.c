@@ -45,14 +45,13 @@ static size_t node_at(uintptr_t address)
     static uint32_t answers[1024];
     uint32_t *answer = &answers[address / 4096 % LT_COUNT(answers)];
     size_t after = *answer;
-    uint64_t offset;
 
     if (!lt_within(bounds, address))
         return nodes.count;
     if (!after || nodes.items[after - 1].address > address ||
         (after < nodes.count && nodes.items[after].address <= address))
         after = *answer = (uint32_t)lt_nodes_after(&nodes, address);
-    offset = address - nodes.items[after - 1].address;
+    uint64_t offset = address - nodes.items[after - 1].address;
     return offset == 0 || offset < nodes.items[after - 1].size ? after - 1 : nodes.count;
 }
 
@@ -314,8 +313,6 @@ static void write_result(size_t node)
 
 static bool mark_all(lt_root_marker *mark_roots)
 {
-    bool done;
-
     pagemap = lt_open("/proc/thread-self/pagemap", O_RDONLY); /* without it, every page is read */
     colour = REACHABLE;
     for (size_t node = 0; node < nodes.count; node++)
@@ -323,7 +320,7 @@ static bool mark_all(lt_root_marker *mark_roots)
             visit(node);
     mark_roots(&maps);
     follow_pending();
-    done = find_leaders();
+    bool done = find_leaders();
     if (pagemap >= 0)
         lt_close(pagemap);
     return done;
@@ -331,13 +328,11 @@ static bool mark_all(lt_root_marker *mark_roots)
 
 static bool scan(lt_root_marker *mark_roots)
 {
-    const struct lt_block *last;
-
     if (!lt_nodes_collect(&nodes))
         return false;
     if (!nodes.count)
         return true;
-    last = &nodes.items[nodes.count - 1];
+    const struct lt_block *last = &nodes.items[nodes.count - 1];
     bounds = (struct lt_range){nodes.items[0].address, last->address + (uint64_t)last->size + 1};
     marks = lt_alloc(nodes.count * sizeof *marks);
     pending = lt_alloc(nodes.count * sizeof *pending);
@@ -351,11 +346,9 @@ static bool scan(lt_root_marker *mark_roots)
 
 bool lt_scan(lt_root_marker *mark_roots)
 {
-    bool done;
-
     lt_python_arenas_bind();
     lt_blocks_lock();
-    done = scan(mark_roots);
+    bool done = scan(mark_roots);
     lt_blocks_unlock();
     return done;
 }

@@ -102,11 +102,9 @@ static void on_signal(int number, siginfo_t *info, void *context)
 /* Fails if glibc has started no thread, so that any there are come from raw system calls. */
 static bool take_signal(void)
 {
-    struct lt_kernel_action action;
-
     if (!lt_signal_action(LT_STOP_SIGNAL, NULL, &glibc_action) || !(glibc_action.flags & SA_SIGINFO))
         return false;
-    action = glibc_action;
+    struct lt_kernel_action action = glibc_action;
     action.handler = on_signal;
     action.mask = UINT64_MAX;
     return lt_signal_action(LT_STOP_SIGNAL, &action, NULL);
@@ -231,12 +229,11 @@ bool lt_stop_others(void)
 {
     uint64_t patience = FIRST_PATIENCE_MS;
     const struct lt_stopped *stopped = NULL;
-    bool signalling;
 
     if (!lt_other_threads())
         return true;
     process_id = lt_pid();
-    signalling = take_signal();
+    bool signalling = take_signal();
     /* A thread may start another before it stops. */
     while (patience < LAST_PATIENCE_MS && list_threads()) {
         if (threads == stopped)

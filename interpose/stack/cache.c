@@ -36,10 +36,9 @@ static struct entry *learn(const struct lt_stack *stack, const struct lt_stack_l
                            unsigned generation)
 {
     size_t size = lt_stack_layout_size(layout);
-    struct entry *entry;
 
     lt_lock();
-    entry = (struct entry *)lt_index_get(&entries, hash);
+    struct entry *entry = (struct entry *)lt_index_get(&entries, hash);
     if (entry && entry->stack.ref == stack->ref && entry->stack.caller == stack->caller) {
         entry->generation = generation;
     } else if ((entry = lt_alloc(LAYOUT_AT + size))) {
@@ -58,12 +57,11 @@ __attribute__((noinline)) static struct lt_stack *search(const uintptr_t *frame,
     unsigned generation = lt_quick_hash_generation;
     union lt_stack_layout_buffer found;
     struct lt_stack *stack;
-    struct entry *entry;
     uint64_t hash;
 
     if (!lt_stack_layout_find(frame, &found.layout) || !(hash = lt_quick_hash(frame, &found.layout)))
         return walk();
-    entry = (struct entry *)lt_index_get(&entries, hash);
+    struct entry *entry = (struct entry *)lt_index_get(&entries, hash);
     if (!(entry && is_current(entry)) &&
         !((stack = walk()) && (entry = learn(stack, &found.layout, hash, generation))))
         return stack;
@@ -73,13 +71,13 @@ __attribute__((noinline)) static struct lt_stack *search(const uintptr_t *frame,
 
 struct lt_stack *lt_stack_cached(const uintptr_t *frame, struct lt_stack *(*walk)(void))
 {
-    struct entry *_Atomic *guess, *entry, *other;
+    struct entry *_Atomic *guess, *other;
     uint64_t hash;
 
     if (!lt_within(lt_self.stack, (uintptr_t)(frame + 2)))
         return walk();
     guess = &guesses[lt_self.lane][lt_quick_hash_top(frame) >> (64 - GUESS_BITS)];
-    entry = atomic_load_explicit(guess, memory_order_acquire);
+    struct entry *entry = atomic_load_explicit(guess, memory_order_acquire);
     if (entry && is_current(entry) && (hash = lt_quick_hash(frame, layout_of(entry)))) {
         if (hash == entry->hash)
             return &entry->stack;

@@ -126,14 +126,13 @@ static uintptr_t encoded(const uint8_t **at, unsigned encoding)
 static const uint8_t *nearest_entry(const uint8_t *header, uintptr_t address)
 {
     const uint8_t *at = header + 4;
-    const int32_t *table;
-    size_t low = 0, high;
+    size_t low = 0;
 
     if (header[0] != 1 || header[3] != (PE_DATA_RELATIVE | PE_S4))
         return NULL;
     encoded(&at, header[1]);
-    high = encoded(&at, header[2]);
-    table = (const void *)at;
+    size_t high = encoded(&at, header[2]);
+    const int32_t *table = (const void *)at;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
 
@@ -290,7 +289,7 @@ static bool run(struct machine *m, const uint8_t *from, const uint8_t *end)
 static bool read_common_entry(struct machine *m, const uint8_t *at)
 {
     uint64_t length = fixed(&at, 4);
-    const uint8_t *end = at + length, *instructions;
+    const uint8_t *end = at + length;
     unsigned version = at[4];
     const char *augmentation = (const char *)at + 5;
 
@@ -303,7 +302,7 @@ static bool read_common_entry(struct machine *m, const uint8_t *at)
     if (!m->augmented)
         return !*augmentation && run(m, at, end);
     length = uleb(&at);
-    instructions = at + length;
+    const uint8_t *instructions = at + length;
     while (*++augmentation) {
         if (*augmentation == 'S') {
             m->row.signal_frame = true;
@@ -325,7 +324,7 @@ bool lt_cfi_find(uintptr_t address, struct lt_cfi_row *row)
 {
     struct machine m = {.target = address};
     struct dl_find_object object;
-    const uint8_t *at, *end, *common;
+    const uint8_t *at;
     uint64_t length;
 
     if (_dl_find_object((void *)address, &object) != 0 || !object.dlfo_eh_frame ||
@@ -333,8 +332,8 @@ bool lt_cfi_find(uintptr_t address, struct lt_cfi_row *row)
         return false;
     if ((length = fixed(&at, 4)) == UINT32_MAX)
         return false;
-    end = at + length;
-    common = at;
+    const uint8_t *end = at + length;
+    const uint8_t *common = at;
     common -= fixed(&at, 4);
     if (!read_common_entry(&m, common))
         return false;

@@ -82,12 +82,11 @@ static const char *find_path(const struct link_map *map)
 static struct module *find_or_add(const struct lt_image *image, uint64_t identity)
 {
     struct module *module;
-    const char *path;
 
     LL_SEARCH_SCALAR(loaded_modules, module, map, image->map);
     if (module)
         return module;
-    path = find_path(image->map);
+    const char *path = find_path(image->map);
     if (!(module = lt_alloc(sizeof *module + strlen(path) + 1)))
         return NULL;
     *module =
@@ -101,11 +100,10 @@ static unsigned enter_in_ledger(const struct link_map *map)
     struct lt_module_record record;
     struct lt_image image;
     struct module *module;
-    unsigned number;
 
     if (!lt_image_of(map, &image) || !(module = find_or_add(&image, describe(&image, &record))))
         return 0;
-    number = (unsigned)lt_index_get(&number_by_identity, module->identity);
+    unsigned number = (unsigned)lt_index_get(&number_by_identity, module->identity);
     if (!number && last_number + 1 < LT_FRAME_HOOK) {
         number = record.number = (uint16_t)++last_number;
         record.path = lt_ledger_string(module->path);

@@ -145,11 +145,10 @@ struct lt_stack *lt_stack_with_python(void)
 struct lt_stack *lt_stack_of_large_block(void)
 {
     struct lt_stack *stack = lt_stack_with_python();
-    const struct lt_stack *native;
 
     if (!stack || stack->has_native)
         return stack;
-    native = walk_in_full();
+    const struct lt_stack *native = walk_in_full();
     lt_lock();
     if (native && native->ref != stack->ref && !stack->has_native)
         lt_ledger_append(LT_NATIVE_STACK,

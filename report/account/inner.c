@@ -106,11 +106,9 @@ struct map folded_sum(const struct dump *dump, const struct list *handles)
     struct map folded = {0};
 
     FOR_EACH(const struct lt_handle_record *, handle, *handles) {
-        struct folded *sum;
-
         if (handle->state != LT_LIVE || !handle->owner || !inner_handle(dump, handle))
             continue;
-        sum = folded_under(&folded, handle->owner, handle->acquired.scope);
+        struct folded *sum = folded_under(&folded, handle->owner, handle->acquired.scope);
         sum->descriptors += handle->kind == LT_FD;
         sum->objects += lt_kind_has(handle->kind, LT_LIBRARY_OBJECTS);
         sum->bytes += handle->flags & LT_COUNTED ? 0 : handle->bytes;

@@ -52,7 +52,6 @@ void levels_measure(const struct account *account)
     const struct process *process = account->process;
     uint64_t live[LT_KIND_COUNT] = {0}, bytes = 0;
     struct list changes = {0};
-    struct test *test;
 
     if (!process_is_test(process) || account->is_system_or_launcher)
         return;
@@ -70,7 +69,7 @@ void levels_measure(const struct account *account)
         bytes += change->bytes;
         if (!change->test)
             continue;
-        test = MAP_GET(&account->collector->result->tests_by_name, change->test->name);
+        struct test *test = MAP_GET(&account->collector->result->tests_by_name, change->test->name);
         for (unsigned kind = 0; kind < LT_KIND_COUNT; kind++)
             test->live[kind] = MAX(test->live[kind], live[kind]);
         test->live_bytes = MAX(test->live_bytes, bytes);

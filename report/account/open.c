@@ -91,11 +91,10 @@ static void find_excuse(struct account *account)
 {
     const struct process *process = account->process;
     const struct lt_header *header = account->dump->header;
-    bool of_system;
 
     if (process->has_scopes)
         return;
-    of_system = path_is_system(process->program) && !runs_project_code(account->dump);
+    bool of_system = path_is_system(process->program) && !runs_project_code(account->dump);
     if (lt_known(LT_BY_FILE_NAME, process->program, LT_IS_RANK_LAUNCHER) ||
         (process->is_whole_test &&
          (process->has_tests_below || (of_system && account->dump->records[LT_SPAWN].count))))

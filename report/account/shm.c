@@ -32,11 +32,10 @@ static void settle(struct map *fates, const struct step *creation, const struct 
     const struct lt_scope_record *scope = dump_record(creation->dump, handle->acquired.scope);
     bool was_seen = !next->created && !(next->dump->header->flags & LT_LAUNCHER);
     uint64_t time = next->moment->time;
-    struct shm_fate *fate;
 
     if (handle->state != LT_LIVE && (handle->released.call || handle->released.time < time))
         return;
-    fate = MAP_OBJECT(fates, handle, struct shm_fate);
+    struct shm_fate *fate = MAP_OBJECT(fates, handle, struct shm_fate);
     *fate = (struct shm_fate){*handle, was_seen ? next->dump : NULL, was_seen ? next->moment : NULL};
     fate->handle.state = LT_RELEASED;
     fate->handle.released = (struct lt_moment){.time = time};

@@ -34,15 +34,14 @@ static const char *parse_exact_rule(const char *text, struct rule *rule)
 {
     json_error_t json_error;
     json_t *object = json_loads(text, JSON_REJECT_DUPLICATES, &json_error);
-    const char *error;
 
     if (!object)
         return format("this is not valid JSON: %s", json_error.text);
     if ((rule->any_test = !json_object_get(object, "test")))
         json_object_set_new(object, "test", json_null());
-    error = json_object_get(object, "count")
-                ? "a rule hides any count; give a baseline with --baseline, or remove \"count\""
-                : identity_parse(object, &rule->exact);
+    const char *error = json_object_get(object, "count")
+                            ? "a rule hides any count; give a baseline with --baseline, or remove \"count\""
+                            : identity_parse(object, &rule->exact);
     json_decref(object);
     return error;
 }
@@ -50,7 +49,6 @@ static const char *parse_exact_rule(const char *text, struct rule *rule)
 static const char *parse_rule(char *text, struct rule *rule)
 {
     size_t colon = strcspn(text, ":"), length = colon;
-    const char *kind;
 
     rule->line = intern(text);
     if (*text == '{')
@@ -59,7 +57,7 @@ static const char *parse_rule(char *text, struct rule *rule)
         return "expected KIND:PATTERN, as in leak:parse_* or fd:open_log";
     while (length && isblank((unsigned char)text[length - 1]))
         length--;
-    kind = text_lower(text_copy(text, length));
+    const char *kind = text_lower(text_copy(text, length));
     if (strcmp(kind, "leak") == 0)
         lt_kinds_change(&rule->kinds, "heap", strlen("heap"), true);
     else if (!lt_kinds_change(&rule->kinds, kind, length, true))

@@ -143,11 +143,9 @@ struct list threads_of(const struct account *account)
         if (record->id && (record->depth || record->heap_call))
             add_calls(account, &roster, record);
     FOR_EACH(const struct lt_crash_record *, crash, account->dump->records[LT_CRASH]) {
-        struct thread *thread;
-
         if (crash != process->ending.crash && !(crash->flags & LT_REQUESTED))
             continue;
-        thread = thread_with(&roster, crash->moment.thread);
+        struct thread *thread = thread_with(&roster, crash->moment.thread);
         thread->stack = account_stack(account, crash->moment.stack);
         thread->crashed = crash == process->ending.crash;
     }

@@ -70,17 +70,13 @@ static struct blocks *blocks_of(struct unfreed *unfreed, const struct account *a
 static void add_blocks(struct unfreed *unfreed, const struct account *account)
 {
     FOR_EACH(const struct lt_heap_total_record *, total, account->dump->records[LT_HEAP_TOTAL]) {
-        const struct call *losing;
-        struct blocks *blocks;
-        struct call call;
-
         if (!total->live.count || total->live.count > INT64_MAX)
             continue;
-        call = call_of(account->dump, total);
-        losing = MAP_GET(&unfreed->losing_calls, call);
+        struct call call = call_of(account->dump, total);
+        const struct call *losing = MAP_GET(&unfreed->losing_calls, call);
         if (!losing || inner_by_stack(account->dump, total->owner, total->stack))
             continue;
-        blocks = blocks_of(unfreed, account, total, losing);
+        struct blocks *blocks = blocks_of(unfreed, account, total, losing);
         blocks->has_lost |= total->lost.count > 0;
         blocks->has_kept |= total->reachable.count > 0;
         list_add(&blocks->shares,

@@ -78,11 +78,9 @@ static size_t blank_at(const char *text)
 
 static char *trim(char *text)
 {
-    char *end;
-
     while (blank_at(text))
         text += blank_at(text);
-    end = text;
+    char *end = text;
     for (char *at = text; *at;) {
         if (blank_at(at))
             at += blank_at(at);
@@ -137,7 +135,7 @@ static const char *write_and_close(FILE *file, const char *bytes, size_t size, b
 
 const char *file_replace(const char *path, const char *bytes, size_t size, unsigned mode)
 {
-    char resolved[PATH_MAX], *draft;
+    char resolved[PATH_MAX];
     struct stat status;
     bool exists = stat(path, &status) == 0;
     mode_t mask = umask(0);
@@ -149,7 +147,7 @@ const char *file_replace(const char *path, const char *bytes, size_t size, unsig
         return write_and_close(fopen(path, "we"), bytes, size, false);
     if (exists && realpath(path, resolved))
         path = resolved;
-    draft = format("%s.XXXXXX", path);
+    char *draft = format("%s.XXXXXX", path);
     if ((fd = mkstemp(draft)) < 0)
         return strerror(errno);
     fchmod(fd, exists ? status.st_mode & 0777 : mode & ~mask);

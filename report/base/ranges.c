@@ -29,13 +29,10 @@ static uint64_t start_of(const void *span)
 
 void *ranges_find(struct ranges *ranges, uint64_t address)
 {
-    const struct span *span;
-    size_t before;
-
     if (!ranges->sorted)
         list_sort(&ranges->spans, by_start);
     ranges->sorted = true;
-    before = list_count_below(&ranges->spans, start_of, address + 1);
-    span = before ? ranges->spans.items[before - 1] : NULL;
+    size_t before = list_count_below(&ranges->spans, start_of, address + 1);
+    const struct span *span = before ? ranges->spans.items[before - 1] : NULL;
     return span && address < span->end ? (void *)span->value : NULL;
 }

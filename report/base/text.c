@@ -12,13 +12,11 @@
 char *format(const char *pattern, ...)
 {
     va_list arguments;
-    size_t size;
-    char *text;
 
     va_start(arguments, pattern);
-    size = (size_t)vsnprintf(NULL, 0, pattern, arguments) + 1;
+    size_t size = (size_t)vsnprintf(NULL, 0, pattern, arguments) + 1;
     va_end(arguments);
-    text = memory_allocate(size);
+    char *text = memory_allocate(size);
     va_start(arguments, pattern);
     vsnprintf(text, size, pattern, arguments);
     va_end(arguments);
@@ -33,11 +31,11 @@ char *text_copy(const char *text, size_t length)
 char *text_join(const struct list *texts, const char *separator)
 {
     size_t size = 1;
-    char *joined, *end;
+    char *end;
 
     FOR_EACH(const char *, text, *texts)
         size += strlen(text) + strlen(separator);
-    joined = end = memory_allocate(size);
+    char *joined = end = memory_allocate(size);
     FOR_EACH(const char *, text, *texts)
         end = stpcpy(stpcpy(end, text_at ? separator : ""), text);
     return joined;
@@ -84,11 +82,11 @@ static size_t plain_length(const char *text, bool controls_too)
 
 static const char *escape(const char *text, bool controls_too)
 {
-    char *escaped, *end;
+    char *end;
 
     if (!text[plain_length(text, controls_too)])
         return text;
-    escaped = end = memory_allocate(strlen(text) * 4 + 1);
+    char *escaped = end = memory_allocate(strlen(text) * 4 + 1);
     while (*text) {
         size_t length = plain_length(text, controls_too);
 
@@ -103,12 +101,11 @@ static const char *escape(const char *text, bool controls_too)
 const char *intern(const char *text)
 {
     static struct map texts;
-    void **place;
 
     if (!text)
         return NULL;
     text = escape(text, false);
-    place = map_place(&texts, text, strlen(text));
+    void **place = map_place(&texts, text, strlen(text));
     if (!*place)
         *place = text_copy(text, strlen(text));
     return *place;
@@ -122,11 +119,11 @@ const char *text_printable(const char *text)
 const char *text_for_shell(const char *text)
 {
     static const char safe[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%";
-    char *word, *end;
+    char *end;
 
     if (*text && !text[strspn(text, safe)])
         return text;
-    word = end = memory_allocate(strlen(text) * 4 + 3);
+    char *word = end = memory_allocate(strlen(text) * 4 + 3);
     *end++ = '\'';
     for (; *text; text++)
         end = *text == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, text, 1);

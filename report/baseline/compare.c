@@ -263,10 +263,9 @@ static void add_fixed(struct result *result, const struct list *slots)
 struct result baseline_compare(const struct result *result, const struct list *entries)
 {
     struct result compared = *result;
-    struct list slots;
 
     compared.findings = findings_copy(&result->findings);
-    slots = match_in_place(&compared.findings, entries);
+    struct list slots = match_in_place(&compared.findings, entries);
     match_moved(&compared, &slots);
     FOR_EACH(struct finding *, finding, compared.findings) {
         if (finding->status != MOVED)

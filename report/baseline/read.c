@@ -78,11 +78,10 @@ const char *baseline_read(const char *path, struct list *entries)
     FOR_EACH(const struct line *, line, lines) {
         struct entry entry = {.line = line->text};
         json_error_t json_error;
-        json_t *object;
 
         if (*line->text == '#' || text_starts(line->text, "//"))
             continue;
-        object = json_loads(line->text, JSON_REJECT_DUPLICATES, &json_error);
+        json_t *object = json_loads(line->text, JSON_REJECT_DUPLICATES, &json_error);
         error = object ? parse_entry(object, &entry) : format("this is not valid JSON: %s", json_error.text);
         json_decref(object);
         if (error)

@@ -53,7 +53,6 @@ const char *baseline_write(const char *path, const struct result *result, const 
     struct list kept = update ? untested(old, result) : (struct list){0}, unbounded = {0}, entries = {0},
                 lines = {0}, findings;
     struct map known = {0};
-    const char *text;
 
     FOR_EACH(const struct entry *, entry, *old)
         if (entry->count == ANY_COUNT)
@@ -76,6 +75,6 @@ const char *baseline_write(const char *path, const struct result *result, const 
     written->findings = lines.count - written->unfreed;
     texts_sort(&lines);
     list_add(&lines, "");
-    text = text_join(&lines, "\n");
+    const char *text = text_join(&lines, "\n");
     return file_replace(path, text, strlen(text), 0666);
 }

@@ -97,14 +97,13 @@ struct outlook *outlook_of(struct map *outlooks, const char *test)
 
 struct map outlooks_judge(const struct list *dumps, const struct policy *policy, const struct list *entries)
 {
-    struct list never, released, torn_down, present;
     struct map late, late_or_never, by_fixture, by_fixture_or_never, outlooks = {0};
 
     /* Each future is written over the one before. */
-    never = findings_in(NEVER_RELEASED, dumps, policy);
-    released = findings_in(RELEASED_LATE, dumps, policy);
-    torn_down = findings_in(RELEASED_BY_FIXTURE, dumps, policy);
-    present = compared(&never, entries, false);
+    struct list never = findings_in(NEVER_RELEASED, dumps, policy);
+    struct list released = findings_in(RELEASED_LATE, dumps, policy);
+    struct list torn_down = findings_in(RELEASED_BY_FIXTURE, dumps, policy);
+    struct list present = compared(&never, entries, false);
     late = failures_among(compared(&released, entries, false));
     late_or_never = failures_among(compared(&released, entries, true));
     by_fixture = failures_among(compared(&torn_down, entries, false));

@@ -59,13 +59,12 @@ struct result result_narrow(const struct result *whole, const struct narrowing *
 {
     const struct list *patterns = &narrowing->patterns;
     struct result part = *whole;
-    struct list findings;
     struct map with_findings = {0};
     struct lt_kind_set kinds;
 
     if (!patterns->count && !narrowing->kinds)
         return part;
-    findings = findings_copy(&whole->findings);
+    struct list findings = findings_copy(&whole->findings);
     part.unjudged = list_copy(&whole->unjudged);
     part.findings = part.tests = (struct list){0};
     narrow_kinds(&part, narrowing->kinds, &kinds);

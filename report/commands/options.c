@@ -119,10 +119,9 @@ static const char *take_problems(const char *value, void *all)
 {
     unsigned added = 0, dropped = 0, defaults = problem_defaults();
     struct arguments *arguments = all;
-    char *words;
 
     list_add(&arguments->problem_lists, value);
-    words = text_join(&arguments->problem_lists, ",");
+    char *words = text_join(&arguments->problem_lists, ",");
     for (const char *word; (word = strsep(&words, ", "));) {
         enum problem problem = problem_named(word + (*word == '-'));
 

@@ -94,10 +94,9 @@ const char *report_files_check(struct arguments *arguments)
 static char *rendered(renderer *render, const struct result *result, const struct view *view, size_t *size)
 {
     struct capture capture;
-    char *text;
 
     render(capture_begin(&capture), result, view);
-    text = capture_end(&capture);
+    char *text = capture_end(&capture);
     *size = capture.size;
     return text;
 }
@@ -127,13 +126,12 @@ static const char *write_report(const struct report_file *file, const struct res
 {
     static const struct sigaction ignore = {.sa_handler = SIG_IGN};
     struct sigaction on_limit, on_pipe;
-    const char *error;
     size_t size;
     char *text = rendered(file->render, result, &view, &size);
 
     sigaction(SIGXFSZ, &ignore, &on_limit);
     sigaction(SIGPIPE, &ignore, &on_pipe);
-    error = store(file->path, text, size);
+    const char *error = store(file->path, text, size);
     sigaction(SIGXFSZ, &on_limit, NULL);
     sigaction(SIGPIPE, &on_pipe, NULL);
     free(text);
@@ -224,13 +222,12 @@ void result_print(FILE *out, const struct arguments *arguments, const struct res
 {
     struct view view = view_for(arguments, arguments->render, isatty(fileno(out)));
     size_t size;
-    char *text;
 
     if (out != stderr) {
         arguments->render(out, result, &view);
         return;
     }
-    text = rendered(arguments->render, result, &view, &size);
+    char *text = rendered(arguments->render, result, &view, &size);
     fwrite(text, 1, size, out);
     fflush(out);
     free(text);

@@ -27,10 +27,9 @@ static struct list load_live(struct arguments *arguments, struct result *result)
 static int postmortem(struct arguments *arguments)
 {
     struct result result = {0};
-    struct list dumps;
 
     arguments_read_files(arguments, NULL, &result);
-    dumps =
+    struct list dumps =
         arguments->pid ? load_live(arguments, &result) : dumps_load(&arguments->view.paths, NULL, &result);
     result.unreadable = result.unjudged.count;
     result.has_postmortems = arguments->policy.postmortems = true;

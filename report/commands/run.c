@@ -37,18 +37,16 @@ static int run(struct arguments *arguments)
     struct launch *command = &arguments->launch;
     struct result result = {0};
     struct list entries = {0}, paths;
-    struct peers peers;
-    bool launched;
 
     command->directory = directory = directory && *directory ? directory : NULL;
     command->bpf |= bpf && *bpf && strcmp(bpf, "0") != 0;
     if (arguments->is_wrapper && !command->test)
         command->test = wrapper_test_name(command->command);
-    peers = peers_join(&command->job, directory);
+    struct peers peers = peers_join(&command->job, directory);
     report_files_begin(arguments);
     /* A bad baseline does not stop the tests: their own results still count, and their dumps can make one. */
     arguments_read_files(arguments, &entries, &result);
-    launched = launch_run(command, &result);
+    bool launched = launch_run(command, &result);
     peers_command_ended(&peers);
     if (launched) {
         list_add(&arguments->view.paths, directory ? directory : command->directory);

@@ -57,8 +57,6 @@ static int so_far(struct arguments *arguments)
     char **operands = arguments->launch.command;
     struct list entries = {0}, dumps;
     struct result inputs = {0}, loading = {0};
-    struct map outlooks;
-    json_t *answers;
 
     if (!directory || !run)
         return give_up("LEAKTRAIL_DIR and LEAKTRAIL_RUN are not set; call this from under `leaktrail run`");
@@ -70,9 +68,10 @@ static int so_far(struct arguments *arguments)
     /* A dump that cannot be read now, as when it is being created, is reported at the end of the run.
      */
     dumps = dumps_load(&LIST_OF(directory), format("%s-", run), &loading);
-    outlooks = outlooks_judge(&dumps, &arguments->policy, arguments->view.baseline ? &entries : NULL);
+    struct map outlooks =
+        outlooks_judge(&dumps, &arguments->policy, arguments->view.baseline ? &entries : NULL);
     arguments->view.quotes = true;
-    answers = json_array();
+    json_t *answers = json_array();
     while (*++operands) {
         const char *test = intern(text_copy(*operands, strnlen(*operands, LT_MAX_STRING)));
 

@@ -33,7 +33,6 @@ static struct code *read_code(const char *path, int fd)
 {
     static struct list files; /* the rules point into them until the command ends */
     Elf *elf = elf_version(EV_CURRENT) == EV_NONE ? NULL : elf_begin(fd, ELF_C_READ, NULL);
-    struct code *code;
     const void *build_id;
     GElf_Ehdr header;
     ssize_t size;
@@ -42,7 +41,7 @@ static struct code *read_code(const char *path, int fd)
         elf_end(elf);
         return NULL;
     }
-    code = NEW(struct code);
+    struct code *code = NEW(struct code);
     code->path = format("%s", path);
     code->entry = header.e_entry;
     read_segments(code, elf);
@@ -63,7 +62,6 @@ const struct code *code_open(const char *path)
     static struct map known;
     struct stat status;
     uint64_t key[4];
-    void **place;
     int fd;
 
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
@@ -72,7 +70,7 @@ const struct code *code_open(const char *path)
     key[1] = status.st_ino;
     key[2] = (uint64_t)status.st_size;
     key[3] = (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
-    place = MAP_PLACE(&known, key);
+    void **place = MAP_PLACE(&known, key);
     if (!*place && (fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) >= 0) {
         *place = read_code(path, fd);
         close(fd);

@@ -95,10 +95,9 @@ static uint16_t add_module(struct draft *draft, const struct image *image, const
         .flags = code == image->program ? LT_MODULE_PROGRAM : 0,
         .build_id_size = code->build_id_size,
     };
-    uint16_t *number;
 
     memcpy(module.build_id, code->build_id, sizeof module.build_id);
-    number = number_of(draft, &module, code->path);
+    uint16_t *number = number_of(draft, &module, code->path);
     if (!*number && draft->modules + 1 < LT_FRAME_HOOK) {
         module.number = *number = (uint16_t)++draft->modules;
         module.path = draft_string(draft, code->path);

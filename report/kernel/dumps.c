@@ -78,12 +78,11 @@ static const char *write_whole(const struct image *image, const struct watched_r
                                               {.count = image->mapped, .kind = LT_MAPPING}};
     struct lt_location_record place = *run->place;
     struct draft draft = draft_from(&header);
-    lt_ref program, test;
 
     place.pid_namespace = image->pid_namespace;
     draft_add(&draft, LT_LOCATION, &place, sizeof place);
-    program = draft_string(&draft, image->path);
-    test = draft_string(&draft, image->test);
+    lt_ref program = draft_string(&draft, image->path);
+    lt_ref test = draft_string(&draft, image->test);
     ((struct lt_header *)draft.bytes)->program = program;
     ((struct lt_header *)draft.bytes)->test = test;
     for (size_t i = 0; i < COUNT(tallies); i++)
@@ -206,11 +205,10 @@ static const char *complete(const struct image *image, const char *path)
 {
     struct list dumps = dumps_load(&LIST_OF(path), NULL, &(struct result){0});
     const struct dump *dump;
-    struct draft draft;
 
     if (!dumps.count || !lacks_something(image, dump = dumps.items[0]))
         return NULL;
-    draft = draft_from(dump->header);
+    struct draft draft = draft_from(dump->header);
     give_stacks(&draft, image, dump);
     add_mappings(&draft, image, dump);
     return draft_save(&draft, path);

@@ -92,13 +92,12 @@ static void close_numbers(struct image *image, uint64_t first, uint64_t last, ui
 static void open_number(struct image *image, const struct event *event)
 {
     uint64_t fd = event->head.values[0];
-    struct resource *resource;
 
     /* Redirecting a number does not take it from whoever handed it down. */
     if (*slot(image, fd) == &inherited && syscall_replaces_fd(event->head.call))
         return;
     close_numbers(image, fd, fd, event->head.time);
-    resource = acquire(image, LT_FD, event);
+    struct resource *resource = acquire(image, LT_FD, event);
     resource_describe_fd(resource, event);
     image->comparisons += text_starts(event_path(event), "/proc/") && text_ends(event_path(event), "/fd");
     resource->comparisons = image->comparisons;
@@ -145,7 +144,7 @@ static uint64_t whole_pages(uint64_t size)
 static void unmap(struct image *image, uint64_t start, uint64_t size, uint64_t serial)
 {
     uint64_t end = start + whole_pages(size);
-    struct resource *mapping, *next, *rest;
+    struct resource *mapping, *next;
 
     DL_FOREACH_SAFE(image->mappings, mapping, next) {
         uint64_t its_end = mapping->id + mapping->bytes;
@@ -153,7 +152,7 @@ static void unmap(struct image *image, uint64_t start, uint64_t size, uint64_t s
         if (end <= start || its_end <= start || mapping->id >= end || mapping->serial > serial)
             continue;
         if (its_end > end) {
-            rest = copy_of(mapping);
+            struct resource *rest = copy_of(mapping);
             rest->id = end;
             rest->bytes = its_end - end;
             DL_PREPEND(image->mappings, rest);
@@ -172,7 +171,6 @@ static void map(struct image *image, const struct event *event)
     const __u64 address = event->head.values[0], size = event->head.values[1], flags = event->head.values[2],
                 protection = event->head.values[3], offset = event->head.values[4];
     const char *path = event_path(event), *name = path_base(path);
-    struct resource *mapping;
 
     unmap(image, address, size, image->serial);
     if (protection & PROT_EXEC && event->path_size)
@@ -184,7 +182,7 @@ static void map(struct image *image, const struct event *event)
     if (flags & MAP_DENYWRITE || lt_known(LT_BY_PATH, path, LT_IS_PART_OF_DESCRIPTOR) ||
         (image->ledger && text_starts(name, image->ledger)))
         return;
-    mapping = acquire(image, LT_MAPPING, event);
+    struct resource *mapping = acquire(image, LT_MAPPING, event);
     mapping->bytes = whole_pages(size);
     resource_set_detail(mapping, flags & MAP_ANONYMOUS ? "shared anonymous memory" : path);
     mapping->path_hash = lt_hash(0, path, strlen(path));

@@ -86,12 +86,11 @@ static bool step_out(struct walk *walk, const struct loaded *in)
     uint64_t address = walk->registers[REGISTER_PC] - 1 - in->bias;
     Dwarf_Frame *rules = NULL;
     struct go_place place;
-    bool stepped;
 
     if (go_place_at(in->code->go, address, &place))
         return leave_go_function(walk, &place);
-    stepped = in->code->rules && dwarf_cfi_addrframe(in->code->rules, address, &rules) == 0 &&
-              apply_rules(walk, rules);
+    bool stepped = in->code->rules && dwarf_cfi_addrframe(in->code->rules, address, &rules) == 0 &&
+                   apply_rules(walk, rules);
     free(rules);
     return stepped;
 }

@@ -40,14 +40,13 @@ static const char *read_dump(int fd, struct dump *dump, bool *too_new)
     struct lt_header header = {0};
     struct stat status;
     const char *error;
-    char *bytes;
 
     /* The size is taken second, since a live ledger grows before its header says so. */
     if (pread(fd, &header, sizeof header, 0) < 0 || fstat(fd, &status) != 0)
         return strerror(errno);
     if ((error = dump_check_header(&header, (uint64_t)status.st_size, too_new)))
         return error;
-    bytes = memcpy(memory_allocate(header.used), &header, sizeof header);
+    char *bytes = memcpy(memory_allocate(header.used), &header, sizeof header);
     error = read_exactly(fd, bytes, header.used, sizeof header);
     return error ? error : dump_parse(dump, bytes);
 }
@@ -71,13 +70,10 @@ static bool is_pack(int fd)
 static const char *read_pack(struct loader *loader, int fd, const char *path, size_t size, struct list *dumps,
                              bool *too_new)
 {
-    const char *error;
-    char *bytes;
-
     if (size > MAX_PACK)
         return "it is larger than the limit of 2 GB";
-    bytes = memory_allocate(size);
-    error = read_exactly(fd, bytes, size, 0);
+    char *bytes = memory_allocate(size);
+    const char *error = read_exactly(fd, bytes, size, 0);
     return error ? error : pack_parse(path, bytes, size, dumps, loader->result, too_new);
 }
 

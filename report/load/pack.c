@@ -18,8 +18,6 @@ enum {
 static const char *unpack(const char *bytes, size_t size, struct pack_header *header, char **data,
                           bool *too_new)
 {
-    uLongf got, used;
-
     if (size < sizeof *header)
         return "it is truncated inside its header";
     memcpy(header, bytes, sizeof *header);
@@ -30,8 +28,8 @@ static const char *unpack(const char *bytes, size_t size, struct pack_header *he
         return "it unpacks to more than the limit of 2 GB";
     if (!header->version || header->index_size > header->size || header->index_size % 8)
         return "its header is damaged";
-    got = header->size;
-    used = size - sizeof *header;
+    uLongf got = header->size;
+    uLongf used = size - sizeof *header;
     if (header->size / BEST_COMPRESSION > size ||
         uncompress2((Bytef *)(*data = memory_allocate(got + 1)), &got, (const Bytef *)bytes + sizeof *header,
                     &used) != Z_OK ||
@@ -155,11 +153,10 @@ const char *pack_parse(const char *path, const char *bytes, size_t size, struct 
     struct pack_header header;
     const char *error;
     char *data = NULL;
-    json_t *index;
 
     if ((error = unpack(bytes, size, &header, &data, too_new)))
         return error;
-    index = json_loadb(data, header.index_size, 0, NULL);
+    json_t *index = json_loadb(data, header.index_size, 0, NULL);
     error = read_index(
         &(struct reader){path, data + header.index_size, header.size - header.index_size, too_new, {0}},
         index, dumps, result);

@@ -47,13 +47,12 @@ static void name_stack(void *context, lt_ref stack, lt_ref call)
     struct writer *writer = context;
 
     const struct list *frames;
-    json_t *numbers;
 
     (void)call;
     if (!stack || !MAP_ADD(&writer->named, stack))
         return;
     frames = stack_symbolize(writer->dump, stack, &writer->result->warnings);
-    numbers = json_pack("[I]", (json_int_t)stack);
+    json_t *numbers = json_pack("[I]", (json_int_t)stack);
     FOR_EACH(const struct frame *, frame, *frames)
         json_array_append_new(numbers, frame_number(writer, frame));
     json_array_append_new(writer->stacks, numbers);
@@ -106,8 +105,6 @@ static char *blank_copy(const struct writer *writer)
 static const char *compress_and_write(const char *path, const char *index, const struct list *copies)
 {
     struct pack_header header = {.version = PACK_VERSION, .index_size = (strlen(index) + 7) & ~(size_t)7};
-    char *data, *end, *file;
-    uLongf size;
 
     memcpy(header.magic, PACK_MAGIC, sizeof header.magic);
     header.size = header.index_size;
@@ -115,13 +112,13 @@ static const char *compress_and_write(const char *path, const char *index, const
         header.size += copy->used;
     if (header.size > MAX_PACK)
         return "it would unpack to more than the limit of 2 GB; pack fewer dumps at once";
-    data = memset(memory_allocate(header.size), ' ', header.index_size);
+    char *data = memset(memory_allocate(header.size), ' ', header.index_size);
     mempcpy(data, index, strlen(index));
-    end = data + header.index_size;
+    char *end = data + header.index_size;
     FOR_EACH(const struct lt_header *, copy, *copies)
         end = mempcpy(end, copy, copy->used);
-    size = compressBound(header.size);
-    file = memcpy(memory_allocate(sizeof header + size), &header, sizeof header);
+    uLongf size = compressBound(header.size);
+    char *file = memcpy(memory_allocate(sizeof header + size), &header, sizeof header);
     if (compress((Bytef *)file + sizeof header, &size, (const Bytef *)data, header.size) != Z_OK)
         return "there is not enough memory to compress it";
     return file_replace(path, file, sizeof header + size, 0600);
@@ -132,8 +129,6 @@ const char *pack_write(const char *path, const struct list *dumps, struct result
     struct writer writer = {result, .frames = json_array()};
     json_t *items = json_array(), *index;
     struct list copies = {0};
-    const char *error;
-    char *text;
 
     FOR_EACH(const struct dump *, dump, *dumps) {
         struct list linked_in = linked_in_find(dump);
@@ -152,8 +147,8 @@ const char *pack_write(const char *path, const struct list *dumps, struct result
     index = json_pack("{s:o, s:o, s:o, s:o}", "frames", writer.frames, "dumps", items, "unjudged",
                       list_to_json(&result->unjudged, remark_json), "warnings",
                       list_to_json(&result->warnings, remark_json));
-    text = json_dumps(index, JSON_COMPACT);
-    error = text ? compress_and_write(path, text, &copies) : "there is not enough memory";
+    char *text = json_dumps(index, JSON_COMPACT);
+    const char *error = text ? compress_and_write(path, text, &copies) : "there is not enough memory";
     free(text);
     json_decref(index);
     return error;

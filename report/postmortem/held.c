@@ -52,14 +52,14 @@ static void hold_handle(struct holdings *holdings, const struct history *history
     const struct history *parent = account_parent(account, history);
     bool inner = inner_handle(account->dump, handle);
     struct finding own = candidate_for(account, history), *finding, *above;
-    const char *detail;
 
     if (handle->state != LT_LIVE || !lt_kind_in(&account->dump->header->kinds, handle->kind) ||
         (inner && !lt_kind_has(handle->kind, LT_LIBRARY_OBJECTS)))
         return;
     finding = hold(holdings, handle->kind, &handle->acquired, history->target.type);
-    detail = intern(format("%s%s%s", handle_text(account, handle), inner ? ", by a library for itself" : "",
-                           handle->flags & (LT_RELEASING | LT_CLOSING) ? "; its release had begun" : ""));
+    const char *detail =
+        intern(format("%s%s%s", handle_text(account, handle), inner ? ", by a library for itself" : "",
+                      handle->flags & (LT_RELEASING | LT_CLOSING) ? "; its release had begun" : ""));
     finding_add_detail(finding, detail);
     finding->owners = own.owners;
     finding->count += own.count;
@@ -73,12 +73,11 @@ static void hold_handle(struct holdings *holdings, const struct history *history
 static void hold_blocks(struct holdings *holdings, const struct lt_heap_total_record *total)
 {
     const struct dump *dump = holdings->account->dump;
-    struct finding *finding;
 
     if (!total->live.count || total->live.count > INT64_MAX ||
         (total->owner && inner_by_stack(dump, total->owner, total->stack)))
         return;
-    finding =
+    struct finding *finding =
         hold(holdings, LT_HEAP,
              &(struct lt_moment){.stack = total->stack, .scope = total->scope, .call = total->call}, NULL);
     finding_add_detail(finding, intern(allocation_text(dump, total)));

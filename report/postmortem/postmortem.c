@@ -8,12 +8,11 @@
 void postmortem_examine(const struct account *account)
 {
     const struct process *process = account->process;
-    struct postmortem *postmortem;
     struct map seen = {0};
 
     if (!account->collector->policy->postmortems)
         return;
-    postmortem = COPY((struct postmortem){
+    struct postmortem *postmortem = COPY((struct postmortem){
         .program = process->program,
         .pid = account->dump->header->pid,
         .rank = dump_place(account->dump)->rank,

@@ -151,12 +151,10 @@ static const char *locate(const struct checkout *checkout, const char *file)
 
 const char *checkout_path(struct checkout *checkout, const struct frame *frame)
 {
-    const char **known;
-
     /* The system's debug files have relative names too, and a container's checkout may have been at /. */
     if (!frame->file || (frame->origin != PROJECT && !below_root(frame->file)))
         return NULL;
-    known = (const char **)map_place(&checkout->paths, frame->file, strlen(frame->file));
+    const char **known = (const char **)map_place(&checkout->paths, frame->file, strlen(frame->file));
     if (!*known && !(*known = locate(checkout, frame->file)))
         *known = "";
     return **known ? *known : NULL;
@@ -165,11 +163,10 @@ const char *checkout_path(struct checkout *checkout, const struct frame *frame)
 const struct frame *checkout_frame(struct checkout *checkout, const struct frame *frame)
 {
     const char *path = checkout_path(checkout, frame);
-    struct frame *copy;
 
     if (!path)
         return frame;
-    copy = MAP_OBJECT(&checkout->frames, frame, struct frame);
+    struct frame *copy = MAP_OBJECT(&checkout->frames, frame, struct frame);
     if (!copy->file) {
         *copy = *frame;
         copy->file = format("%s%s", source_root(), path);

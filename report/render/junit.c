@@ -242,14 +242,13 @@ void render_junit(FILE *out, const struct result *result, const struct view *vie
     struct suite suite = {out, result, view, .checkout = checkout_find(result)};
     struct list cases = gather_cases(result);
     size_t failures = 0, skipped = 0;
-    const char *totals;
 
     FOR_EACH(const struct test_case *, item, cases) {
         failures += item->failing.count > 0;
         skipped += why_skipped(result, item) != NULL;
     }
-    totals = format("name=\"leaktrail\" tests=\"%zu\" failures=\"%zu\" errors=\"%zu\" time=\"0\"",
-                    cases.count + result->unjudged.count, failures, result->unjudged.count);
+    const char *totals = format("name=\"leaktrail\" tests=\"%zu\" failures=\"%zu\" errors=\"%zu\" time=\"0\"",
+                                cases.count + result->unjudged.count, failures, result->unjudged.count);
     fprintf(out,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites %s>\n  <testsuite %s skipped=\"%zu\">\n",
             totals, totals, skipped);

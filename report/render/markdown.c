@@ -178,14 +178,13 @@ static void print_details(struct document *document, const struct list *findings
 static void print_findings(struct document *document, const struct result *result)
 {
     struct list sorted = findings_urgent_first(&result->findings), listed = {0}, detailed = {0};
-    size_t rows;
 
     FOR_EACH(const struct finding *, finding, sorted)
         if (document->view->all || (finding->status != KNOWN && !finding_is_minor(finding)))
             list_add(&listed, finding);
     if (!listed.count)
         return;
-    rows = print_table(document, &listed);
+    size_t rows = print_table(document, &listed);
     FOR_EACH(const struct finding *, finding, listed)
         if (finding_at < rows && finding->status != FIXED)
             list_add(&detailed, finding);

@@ -39,7 +39,6 @@ const char *finding_text(struct checkout *checkout, const struct view *view, con
     struct view plain = plain_view(view);
     struct finding here = *finding;
     struct capture capture;
-    struct page page;
 
     here.stack = checkout_stack(checkout, finding->stack);
     here.related = (struct list){0};
@@ -49,7 +48,7 @@ const char *finding_text(struct checkout *checkout, const struct view *view, con
         copy->stack = checkout_stack(checkout, related->stack);
         list_add(&here.related, copy);
     }
-    page = page_for(capture_begin(&capture), &plain);
+    struct page page = page_for(capture_begin(&capture), &plain);
     page.directory = source_root();
     page_finding(&page, &here, 0);
     return capture_text(&capture);
@@ -76,7 +75,7 @@ void markup_print(FILE *out, const char *text)
                                              {"[[ATTACHMENT", "[\\x5bATTACHMENT"}};
 
     while (*text) {
-        size_t i = 0, plain;
+        size_t i = 0;
 
         while (i < COUNT(escapes) && !text_starts(text, escapes[i][0]))
             i++;
@@ -84,7 +83,7 @@ void markup_print(FILE *out, const char *text)
             fputs(escapes[i][1], out);
             text += strlen(escapes[i][0]);
         } else {
-            plain = 1 + strcspn(text + 1, "&<>\"\xef[");
+            size_t plain = 1 + strcspn(text + 1, "&<>\"\xef[");
             fwrite(text, 1, plain, out);
             text += plain;
         }

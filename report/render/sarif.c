@@ -121,19 +121,18 @@ static json_t *frame_json(struct log *log, const struct frame *frame)
 /* The schema allows no two alike. */
 static void add_stack(struct log *log, json_t *stacks, const char *role, const struct list *stack)
 {
-    json_t *frames, *object, *other;
-    bool is_brief;
+    json_t *other;
     size_t index;
 
     if (!stack->count)
         return;
-    frames = json_array();
+    json_t *frames = json_array();
     /* Around the project's code, the interpreter's and the runner's frames are most of a log's size. */
-    is_brief = !log->view->all && checkout_best_frame(&log->checkout, stack)->origin == PROJECT;
+    bool is_brief = !log->view->all && checkout_best_frame(&log->checkout, stack)->origin == PROJECT;
     FOR_EACH(const struct frame *, frame, *stack)
         if (!is_brief || !frame_at || (frame->origin != INTERPRETER && frame->origin != RUNNER))
             json_array_append(frames, frame_json(log, frame));
-    object = json_pack("{s:o, s:o}", "message", message_json(role), "frames", frames);
+    json_t *object = json_pack("{s:o, s:o}", "message", message_json(role), "frames", frames);
     json_array_foreach(stacks, index, other) {
         if (json_equal(other, object)) {
             json_decref(object);
@@ -146,11 +145,9 @@ static void add_stack(struct log *log, json_t *stacks, const char *role, const s
 /* GitHub ignores stacks, but shows this: the repository's frames, from the test inwards. */
 static json_t *flows_json(struct log *log, const struct list *stack)
 {
-    json_t *steps;
-
     if (!checkout_own_frame(&log->checkout, stack))
         return NULL;
-    steps = json_array();
+    json_t *steps = json_array();
     for (size_t i = stack->count; i-- > 0;) {
         const struct frame *frame = stack->items[i];
 

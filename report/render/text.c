@@ -46,12 +46,11 @@ static size_t print_findings(struct page *page, const struct result *result)
     const struct finding *previous = NULL;
     struct map trees = {0};
     size_t left_out = 0;
-    struct list roots;
 
     FOR_EACH(const struct finding *, finding, result->findings)
         if (is_listed(page, finding))
             list_add(finding_branches(&trees, listed_under(page, finding)), finding);
-    roots = findings_urgent_first(finding_branches(&trees, NULL));
+    struct list roots = findings_urgent_first(finding_branches(&trees, NULL));
     FOR_EACH(const struct finding *, finding, roots) {
         bool has_room = page->view->all || !previous || page->lines < SCREEN_LINES;
 
@@ -122,7 +121,6 @@ void render_text(FILE *out, const struct result *result, const struct view *view
 {
     struct page page = page_for(out, view);
     struct tally tally = tally_of(result);
-    size_t left_out;
 
     page.style = verdict_of(result) == CLEAN ? GOOD : BAD;
     page_line(&page, "leaktrail: %s%s", verdict_text(result),
@@ -130,7 +128,7 @@ void render_text(FILE *out, const struct result *result, const struct view *view
               : result->ranks.count   ? format(" (%s)", ranks_text(&result->ranks))
                                       : "");
     page_remarks(&page, "Cause", &result->unjudged);
-    left_out = print_findings(&page, result);
+    size_t left_out = print_findings(&page, result);
     page_remarks(&page, "Unwatched", &result->unwatched);
     page_remarks(&page, "Warning", &result->warnings);
     print_summary(&page, result, &tally, left_out);

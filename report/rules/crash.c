@@ -55,16 +55,15 @@ void rule_crash(const struct account *account)
     struct finding finding = {hung ? HANG : CRASH,         LT_PROCESS,
                               attempt->test->name,         .count = 1,
                               .program = process->program, .pid = account->dump->header->pid};
-    const struct thread *culprit;
-    struct list threads;
 
     account->collector->result->cut_short |= process_cut_short(process) && (process_is_test(process) || hung);
     if ((!hung && process->ending.type != CRASHED) ||
         (hung && process->has_hung_child && account->is_system_or_launcher))
         return;
-    threads = threads_of(account);
-    culprit = threads.count && (hung || ((const struct thread *)threads.items[0])->crashed) ? threads.items[0]
-                                                                                            : NULL;
+    struct list threads = threads_of(account);
+    const struct thread *culprit =
+        threads.count && (hung || ((const struct thread *)threads.items[0])->crashed) ? threads.items[0]
+                                                                                      : NULL;
     finding.stack = culprit ? stack_of(culprit) : &no_stack;
     finding.site = site_of(finding.stack, hung ? "timeout"
                                                : format("SIG%s", sigabbrev_np(process->ending.signal)

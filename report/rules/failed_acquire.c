@@ -118,11 +118,9 @@ static void add_holders(const struct account *account, const struct lt_shortage_
     }
     list_sort(&sums, by_amount);
     FOR_EACH(struct lt_holder *, sum, sums) {
-        struct related *related;
-
         if (sum_at == MAX_SITES)
             break;
-        related = candidate_relate(
+        struct related *related = candidate_relate(
             account, finding, "held",
             &(struct lt_moment){.stack = sum->stack, .scope = sum->scope, .call = sum->call});
         related->kind = lt_kind_name(sum->kind);

@@ -26,11 +26,10 @@ void rule_heap(const struct account *account)
     FOR_EACH(const struct lt_heap_total_record *, total, account->dump->records[LT_HEAP_TOTAL]) {
         const struct lt_moment acquired = {.stack = total->stack, .scope = total->scope, .call = total->call};
         bool retained = total->reachable.count && account_notes_retained(account, total->scope);
-        struct target target;
 
         if ((!total->lost.count && !retained) || inner_by_stack(account->dump, total->owner, total->stack))
             continue;
-        target = target_named(allocation_text(account->dump, total));
+        struct target target = target_named(allocation_text(account->dump, total));
         if (total->lost.count)
             charge_lost(account, total, &acquired, target);
         if (retained) {

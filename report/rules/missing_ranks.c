@@ -33,12 +33,11 @@ void rule_missing_ranks(const struct lineage *lineage, const struct policy *poli
     FOR_EACH(const struct process *, process, lineage->processes) {
         const struct lt_location_record *place = dump_place(process->dump);
         const uint64_t key[] = {place->job ? place->job : process->dump->header->run, (uint64_t)place->size};
-        struct job *job;
 
         /* Ranks that have neither a job's id nor a launcher in common cannot be told to belong together. */
         if (!process_begins_rank(process) || (!place->job && !process->parent))
             continue;
-        job = MAP_OBJECT(&by_id, key, struct job);
+        struct job *job = MAP_OBJECT(&by_id, key, struct job);
         if (!job->first) {
             job->first = process;
             list_add(&jobs, job);

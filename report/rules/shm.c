@@ -43,11 +43,10 @@ void rule_shm(const struct account *account)
     FOR_EACH(const struct history *, history, account->histories) {
         const struct lt_handle_record *handle = history->record;
         const struct lt_scope_record *scope;
-        struct finding finding;
 
         if (handle->kind != LT_SHM || !account_charges(account, handle))
             continue;
-        finding = candidate_for(account, history);
+        struct finding finding = candidate_for(account, history);
         finding.problem = LEAK;
         /* Only a removal that a hook saw has a known time. */
         if (history->release != &handle->released && (scope = outlived_scope(account->process, handle))) {

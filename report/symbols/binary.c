@@ -64,12 +64,10 @@ static const char *load(struct binary *binary, const char *path, const struct lt
     static struct list sessions; /* names point into them until the command ends */
     const unsigned char *build_id = NULL;
     struct stat status;
-    Dwfl_Module *module;
     GElf_Addr unused;
     Dwfl *session;
     Dwarf *dwarf;
     Elf *elf;
-    int size;
 
     if (stat(path, &status) != 0)
         return strerror(errno);
@@ -80,10 +78,10 @@ static const char *load(struct binary *binary, const char *path, const struct lt
     if (!(session = dwfl_begin(&callbacks)))
         return dwfl_errmsg(-1);
     list_add(&sessions, session);
-    module = dwfl_report_elf(session, path, path, -1, 0, true);
+    Dwfl_Module *module = dwfl_report_elf(session, path, path, -1, 0, true);
     if (!module || dwfl_report_end(session, NULL, NULL) != 0 || !(elf = dwfl_module_getelf(module, &unused)))
         return dwfl_errmsg(-1);
-    size = dwfl_module_build_id(module, &build_id, &unused);
+    int size = dwfl_module_build_id(module, &build_id, &unused);
     size = size < 0 ? 0 : size < (int)sizeof record->build_id ? size : (int)sizeof record->build_id;
     if (size != record->build_id_size || (size && memcmp(build_id, record->build_id, (size_t)size) != 0))
         return "it has been rebuilt since the run, and its build id differs";
@@ -103,10 +101,9 @@ struct binary *binary_open(const char *path, const struct lt_module_record *modu
         const char *path;
         uint8_t build_id[sizeof module->build_id];
     } key = {.path = intern(path)};
-    struct binary *binary;
 
     memcpy(key.build_id, module->build_id, module->build_id_size);
-    binary = MAP_OBJECT(&binaries, key, struct binary);
+    struct binary *binary = MAP_OBJECT(&binaries, key, struct binary);
     if (!binary->path) {
         binary->path = key.path;
         binary->error = intern(load(binary, path, module, with_debug_info));

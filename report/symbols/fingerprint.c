@@ -97,13 +97,12 @@ const struct site *site_of(const struct list *stack, const char *type)
 {
     static struct map known;
     struct list names = {0};
-    void **place;
 
     if (!stack->count) {
         list_add(&names, intern(format("[%s]", type ? type : "unknown")));
         return site_from_names(names, 1, false);
     }
-    place = MAP_PLACE(&known, stack);
+    void **place = MAP_PLACE(&known, stack);
     if (!*place)
         *place = (void *)site_of_stack(stack);
     return *place;

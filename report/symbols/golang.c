@@ -143,16 +143,15 @@ static uint64_t outside_inlined_code(const struct go_table *table, uint32_t list
 bool go_place_at(const struct go_table *table, uint64_t address, struct go_place *place)
 {
     const struct go_header *header = table ? &table->header : NULL;
-    uint64_t low = 0, high, offset, own, at;
+    uint64_t low = 0;
     struct go_function function;
     uint8_t id_and_flags[4];
-    int32_t file;
 
     if (!header)
         return false;
     /* The index has the entry and the record's offset for each function, and then the end of the last. */
-    high = header->function_count;
-    offset = address - header->text;
+    uint64_t high = header->function_count;
+    uint64_t offset = address - header->text;
     if (offset < word_at(table, header->functions) || offset >= word_at(table, header->functions + high * 8))
         return false;
     while (high - low > 1) {
@@ -160,16 +159,16 @@ bool go_place_at(const struct go_table *table, uint64_t address, struct go_place
 
         *(word_at(table, header->functions + middle * 8) <= offset ? &low : &high) = middle;
     }
-    at = header->functions + word_at(table, header->functions + low * 8 + 4);
+    uint64_t at = header->functions + word_at(table, header->functions + low * 8 + 4);
     copy_out(table, at, &function, sizeof function);
     /* Go 1.20 put the function's first line before these. */
     at += sizeof function + (header->magic == GO_1_20 ? 4 : 0);
     copy_out(table, at, id_and_flags, sizeof id_and_flags);
-    own = offset -= function.entry;
+    uint64_t own = offset -= function.entry;
     if (function.value_count > INLINING_LIST)
         own =
             outside_inlined_code(table, word_at(table, at + sizeof id_and_flags + 4 * INLINING_LIST), offset);
-    file = value_at(table, function.files, own);
+    int32_t file = value_at(table, function.files, own);
     *place = (struct go_place){
         .function = text_at(table, header->names + function.name),
         .file = file < 0 ? ""

@@ -40,14 +40,13 @@ static const struct entries *entries_in(const char *path)
     static struct map known;
     void **place = map_place(&known, path, strlen(path));
     int fd;
-    Elf *elf;
 
     if (*place)
         return *place;
     *place = NEW(struct entries);
     if (elf_version(EV_CURRENT) == EV_NONE || (fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) < 0)
         return *place;
-    elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
     for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
 

@@ -24,12 +24,11 @@ static void cut_clone_suffix(char *symbol)
 const char *name_readable(const char *symbol)
 {
     char *bare = text_copy(symbol, strcspn(symbol, "@")), *demangled;
-    const char *name;
     int status;
 
     cut_clone_suffix(bare);
     demangled = text_starts(bare, "_Z") ? __cxa_demangle(bare, NULL, NULL, &status) : NULL;
-    name = intern(demangled ? demangled : bare);
+    const char *name = intern(demangled ? demangled : bare);
     free(demangled);
     return name;
 }

@@ -87,12 +87,11 @@ static bool take_word(const char **text, const char *word)
 static struct definition *definition_at(const char *text, const struct definition *outer)
 {
     bool is_class = take_word(&text, "class");
-    struct definition *definition;
 
     take_word(&text, "async");
     if (!is_class && !take_word(&text, "def"))
         return NULL;
-    definition = NEW(struct definition);
+    struct definition *definition = NEW(struct definition);
     definition->outer = outer;
     definition->name = text_copy(text, strcspn(text, " \t\r\n\\(:"));
     definition->prefix =
@@ -172,11 +171,10 @@ const char *python_name(const struct dump *dump, const struct lt_python_frame_re
                         struct list *warnings)
 {
     const char *name = intern(dump_string(dump, frame->function)), *path = dump_string(dump, frame->file);
-    const struct list *definitions;
 
     if (!frame->first_line || *path == '<' || strcmp(name, "<module>") == 0)
         return name;
-    definitions = definitions_in(path);
+    const struct list *definitions = definitions_in(path);
     if (*name == '<')
         return intern(format("%s%s", prefix_at(definitions, frame->first_line), name));
     FOR_EACH(const struct definition *, definition, *definitions) {

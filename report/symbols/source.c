@@ -90,7 +90,6 @@ static char *read_source(const char *file)
     static size_t total;
     char path[PATH_MAX], *text = NULL;
     struct stat status;
-    size_t size;
     int fd;
 
     if (!realpath(file, path) && (*file == '/' || !realpath(format("%s%s", source_root(), file), path)))
@@ -98,7 +97,7 @@ static char *read_source(const char *file)
     /* Merely opening a device can have effects. */
     if (!is_in_project(path) || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return NULL;
-    size = (size_t)status.st_size;
+    size_t size = (size_t)status.st_size;
     if (size > MAX_FILE || total + size > MAX_TOTAL ||
         (fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW)) < 0)
         return NULL;
@@ -137,7 +136,6 @@ static const struct list *marks_of(const char *file)
 static const char *tidy(const char *line)
 {
     size_t length;
-    char *text;
     bool cut;
 
     line += strspn(line, " \t\f");
@@ -148,7 +146,7 @@ static const char *tidy(const char *line)
             length--;
     while (length && strchr(" \t\f", line[length - 1]))
         length--;
-    text = format("%.*s%s", (int)length, line, cut ? "..." : "");
+    char *text = format("%.*s%s", (int)length, line, cut ? "..." : "");
     for (char *tab = text; (tab = strchr(tab, '\t'));)
         *tab = ' ';
     return length ? intern(text) : NULL;
@@ -156,15 +154,12 @@ static const char *tidy(const char *line)
 
 const char *source_line(const struct frame *frame)
 {
-    const struct list *marks;
-    const char *line;
-
     if (forbidden || !frame->file || !frame->line)
         return NULL;
-    marks = marks_of(frame->file);
+    const struct list *marks = marks_of(frame->file);
     if ((frame->line - 1) / LINES_PER_MARK >= marks->count)
         return NULL;
-    line = marks->items[(frame->line - 1) / LINES_PER_MARK];
+    const char *line = marks->items[(frame->line - 1) / LINES_PER_MARK];
     for (unsigned left = (frame->line - 1) % LINES_PER_MARK; line && left > 0; left--)
         line = next_line(line);
     return line ? tidy(line) : NULL;

@@ -39,21 +39,19 @@ static const struct list *frames_at(const struct module *module, uint64_t addres
 {
     struct binary *binary = module->binary;
     struct list *frames = MAP_OBJECT(&binary->frames, address, struct list);
-    const char *symbol, *exported;
     struct go_place place;
-    bool in_go;
 
     if (frames->count)
         return frames;
     if (binary->debug)
         debug_frames_at(binary->debug, address, frames);
-    in_go = go_place_at(binary->go, address, &place);
+    bool in_go = go_place_at(binary->go, address, &place);
     if (!frames->count)
         list_add(frames, in_go ? COPY((struct frame){intern(place.function), intern(place.file),
                                                      .line = (unsigned)place.line})
                                : NEW(struct frame));
-    symbol = ranges_find(&binary->symbols, address);
-    exported = ranges_find(&binary->exported, address);
+    const char *symbol = ranges_find(&binary->symbols, address);
+    const char *exported = ranges_find(&binary->exported, address);
     FOR_EACH(struct frame *, frame, *frames) {
         if (!frame->function && symbol)
             frame->function = name_readable(symbol);
@@ -94,13 +92,12 @@ static void add_native(struct list *stack, const struct module *module, uint64_t
     const struct frame *inner = stack->count ? stack->items[stack->count - 1] : NULL;
     struct callee callee = {0, call};
     size_t first = stack->count;
-    struct tail_calls calls;
 
     if (inner && inner->module == module->binary->path)
         callee = (struct callee){inner->offset, inner->name};
     else if (inner)
         callee.name = inner->exported;
-    calls = tail_calls_find(module->binary, return_address, callee);
+    struct tail_calls calls = tail_calls_find(module->binary, return_address, callee);
     for (size_t i = calls.count; i-- > 0;)
         list_add_all(stack, frames_at(module, calls.jumps[i]));
     list_add_all(stack, frames_at(module, return_address - 1));
@@ -124,13 +121,12 @@ static const char *call_from(const struct dump *dump, lt_ref stack)
 {
     static struct map dumps;
     struct map **calls = (struct map **)MAP_PLACE(&dumps, dump);
-    const lt_ref *call;
 
     if (!*calls) {
         *calls = NEW(struct map);
         dump_visit_stacks(dump, note_call, *calls);
     }
-    call = MAP_GET(*calls, stack);
+    const lt_ref *call = MAP_GET(*calls, stack);
     return dump_string(dump, call ? *call : 0);
 }
 

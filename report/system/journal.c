@@ -104,7 +104,6 @@ bool journal_write(int fd, struct journal *journal)
 {
     size_t size = offsetof(struct journal, program) + journal->program.size, written = 0;
     struct lt_header *header = &journal->header, old;
-    uint64_t sum;
 
     /* A process that could not create its own ledger has said so in ours. */
     if (pread(fd, &old, sizeof old, 0) == sizeof old && old.trouble == LT_TROUBLE_NO_DUMP)
@@ -116,7 +115,7 @@ bool journal_write(int fd, struct journal *journal)
         header->used += record->size;
         written++;
     }
-    sum = lt_checksum_record(lt_checksum_header(header), &journal->spawn.head);
+    uint64_t sum = lt_checksum_record(lt_checksum_header(header), &journal->spawn.head);
     sum = lt_checksum_record(lt_checksum_record(sum, &journal->place.head), &journal->program);
     for (size_t i = 0; i < written; i++)
         sum = lt_checksum_record(sum, journal->threads.items[i]);

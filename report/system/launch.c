@@ -88,12 +88,11 @@ static bool set_preload(struct result *result)
 
 static bool prepare_directory(struct launch *run, struct result *result)
 {
-    const char *error;
     char *path =
         run->directory ? format("%s", run->directory) : format("%s/leaktrail-XXXXXX", directory_temporary());
     char absolute[PATH_MAX];
 
-    error = run->directory ? directory_make(path) : mkdtemp(path) ? NULL : strerror(errno);
+    const char *error = run->directory ? directory_make(path) : mkdtemp(path) ? NULL : strerror(errno);
     if (error || !realpath(path, absolute))
         return refuse(result,
                       format("cannot make the dump directory %s: %s", path, error ? error : strerror(errno)),
@@ -239,12 +238,11 @@ static bool wait_for(pid_t pid, const struct signals *signals, double timeout, s
     /* With a timeout, orphans become our children too. */
     while ((ended = waitpid(timeout ? -1 : pid, status, WNOHANG)) != pid && ended >= 0) {
         uint64_t period = watch_collect(watch) ? 0 : WATCH_PERIOD_MS * 1000000, pause;
-        struct timespec left;
 
         if ((now = nanoseconds(CLOCK_MONOTONIC)) >= deadline && timeout)
             return false;
         pause = watch ? period : deadline - now;
-        left = (struct timespec){(time_t)(pause / 1000000000), (long)(pause % 1000000000)};
+        struct timespec left = (struct timespec){(time_t)(pause / 1000000000), (long)(pause % 1000000000)};
         if (ended || sigtimedwait(&signals->awaited, &info, timeout || watch ? &left : NULL) <= 0 ||
             info.si_signo == SIGCHLD)
             continue;
@@ -329,12 +327,11 @@ static int create_journal(struct launch *run, struct journal *journal, const cha
                           struct result *result)
 {
     const char *prefix = format("%s-", journal->id);
-    int fd;
 
     if (!prepare_directory(run, result))
         return -1;
     *path = format("%s/%srun" LT_SUFFIX, run->directory, prefix);
-    fd = open(*path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    int fd = open(*path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd >= 0 && journal_write(fd, journal)) {
         run->file_prefix = prefix;
         return fd;
@@ -352,7 +349,6 @@ bool launch_run(struct launch *run, struct result *result)
 {
     struct journal *journal = NEW(struct journal);
     const char *path = NULL;
-    bool ran;
     int fd;
 
     journal_begin(journal, run->command[0], &run->job);
@@ -362,7 +358,7 @@ bool launch_run(struct launch *run, struct result *result)
         return false;
     }
     set_variables(run, journal->id);
-    ran = set_preload(result) && supervise(run, fd, journal, result);
+    bool ran = set_preload(result) && supervise(run, fd, journal, result);
     close(fd);
     if (!ran)
         unlink(path);

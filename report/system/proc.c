@@ -161,7 +161,6 @@ static const char *describe_thread(int pid, int thread)
 {
     const char *text = read_small(format("/proc/%d/task/%d/status", pid, thread));
     char *rest;
-    long number;
 
     if (strstr(text, "\nState:\tR"))
         return "running";
@@ -169,7 +168,7 @@ static const char *describe_thread(int pid, int thread)
         return "stopped by a signal or a debugger";
     /* Reading this takes the right to trace the process. */
     text = read_small(format("/proc/%d/task/%d/syscall", pid, thread));
-    number = strtol(text, &rest, 10);
+    long number = strtol(text, &rest, 10);
     if (text_starts(text, "running"))
         return "running";
     return rest == text || number < 0 ? "asleep" : describe_call(pid, number, (int)strtoul(rest, NULL, 16));

@@ -54,13 +54,12 @@ static void append(const struct dump *journal, const struct list *removals)
     struct lt_header header = *journal->header;
     int fd = open(journal->path, O_WRONLY | O_CLOEXEC);
     bool written = fd >= 0;
-    uint64_t sum;
 
     FOR_EACH(const struct lt_record *, record, *removals) {
         written = written && file_write_at(fd, record, record->size, header.used);
         header.used += record->size;
     }
-    sum = dump_sum_records(lt_checksum_header(&header), journal->header);
+    uint64_t sum = dump_sum_records(lt_checksum_header(&header), journal->header);
     FOR_EACH(const struct lt_record *, record, *removals)
         sum = lt_checksum_record(sum, record);
     header.checksum = sum | 1;
@@ -74,7 +73,6 @@ void shm_note_removed(const struct list *dumps)
 {
     struct dump *journal = own_journal(dumps);
     struct list objects = {0}, removals = {0};
-    int rounds;
 
     FOR_EACH(const struct dump *, dump, *dumps)
         FOR_EACH(const struct lt_ipc_record *, object, dump->records[LT_IPC])
@@ -82,7 +80,7 @@ void shm_note_removed(const struct list *dumps)
                 list_add(&objects, object);
     if (!objects.count)
         return;
-    rounds = others_may_be_at_work(dumps, journal) ? ROUNDS : 0;
+    int rounds = others_may_be_at_work(dumps, journal) ? ROUNDS : 0;
     while ((objects = still_there(&objects, &removals)).count && rounds-- > 0)
         usleep(ROUND_MICROSECONDS);
     if (removals.count)

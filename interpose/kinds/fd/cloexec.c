@@ -37,11 +37,10 @@ static int32_t vfork_child(void)
 void lt_cloexec_intended(unsigned first, unsigned last)
 {
     struct lt_descriptor *descriptor;
-    int32_t pid;
 
     if (last <= STDERR_FILENO || !lt_enter_memory())
         return;
-    pid = vfork_child();
+    int32_t pid = vfork_child();
     lt_lock();
     /* One that no hook saw opened is not in the table yet. */
     if (first == last && !pid && (descriptor = lt_fd_entry(first)) && descriptor->state == LT_FD_CLOSED)
@@ -55,13 +54,10 @@ void lt_cloexec_intended(unsigned first, unsigned last)
 
 void lt_cloexec_queried(int fd)
 {
-    const struct lt_descriptor *descriptor;
-    bool of_parent;
-
     if (fd <= STDERR_FILENO || !(lt_self.vfork_state || lt_fds.older) || !lt_enter_memory_locked())
         return;
-    descriptor = lt_fd_in(&lt_fds, (size_t)fd);
-    of_parent = vfork_child() || (descriptor && descriptor->state == LT_FD_INHERITED);
+    const struct lt_descriptor *descriptor = lt_fd_in(&lt_fds, (size_t)fd);
+    bool of_parent = vfork_child() || (descriptor && descriptor->state == LT_FD_INHERITED);
     lt_leave_locked();
     if (of_parent)
         lt_cloexec_intended((unsigned)fd, (unsigned)fd);

@@ -33,7 +33,6 @@ void lt_fd_describe(struct lt_handle_record *record)
 {
     static char target[PATH_MAX]; /* under the lock */
     char link[48];
-    struct lt_text text;
     int fd = (int)record->id;
 
     lt_format(link, sizeof link, "/proc/thread-self/fd/%lu", record->id);
@@ -44,7 +43,7 @@ void lt_fd_describe(struct lt_handle_record *record)
         lt_handle_describe_path(record, target);
         return;
     }
-    text = LT_DESCRIBE(record, "%ssocket", protocol_name(fd));
+    struct lt_text text = LT_DESCRIBE(record, "%ssocket", protocol_name(fd));
     add_address(&text, lt_socket_option(fd, SO_ACCEPTCONN) ? " listening on " : " at ", fd, false);
     add_address(&text, " connected to ", fd, true);
 }

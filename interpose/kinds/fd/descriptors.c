@@ -115,7 +115,6 @@ int lt_fd_pair_opened(int status, const int fds[2], const char *call, const char
 
 int lt_fd_duplicated(int fd, const char *call, int original, bool replaces)
 {
-    const struct lt_descriptor *model;
     struct lt_origin origin = {call, 0};
 
     if (fd < 0)
@@ -124,7 +123,7 @@ int lt_fd_duplicated(int fd, const char *call, int original, bool replaces)
         return fd;
     origin.stack = lt_stack_merged();
     lt_lock();
-    model = lt_fd_in(&lt_fds, (size_t)original);
+    const struct lt_descriptor *model = lt_fd_in(&lt_fds, (size_t)original);
     hold(fd, origin, model && model->state == LT_FD_TRACKED ? model->handle.record->detail : NULL, replaces);
     lt_leave_locked();
     return fd;
@@ -139,13 +138,10 @@ static struct lt_handle_record *record_of(int fd)
 
 bool lt_fd_closing(int fd, const char *call, enum lt_closer closer)
 {
-    struct lt_descriptor *descriptor;
-    bool absent;
-
     if (fd < 0 || !lt_enter_locked())
         return false;
-    descriptor = lt_fd_in(&lt_fds, (size_t)fd);
-    absent = !descriptor || descriptor->state == LT_FD_CLOSED;
+    struct lt_descriptor *descriptor = lt_fd_in(&lt_fds, (size_t)fd);
+    bool absent = !descriptor || descriptor->state == LT_FD_CLOSED;
     lt_bad_close_check_holder(fd, record_of(fd), call, closer);
     if (descriptor)
         forget(descriptor, call);
@@ -209,12 +205,9 @@ void lt_fd_range_closed(unsigned first, unsigned last, uint64_t epoch, const cha
 
 lt_ref lt_fd_stack(int fd)
 {
-    const struct lt_handle_record *record;
-    lt_ref stack;
-
     lt_lock();
-    record = record_of(fd);
-    stack = record ? record->acquired.stack : 0;
+    const struct lt_handle_record *record = record_of(fd);
+    lt_ref stack = record ? record->acquired.stack : 0;
     lt_unlock();
     return stack;
 }
@@ -227,11 +220,9 @@ static bool verify(bool unconfirmed_only)
     bool unconfirmed = false;
 
     for (size_t fd = 0; (descriptor = lt_fd_next(&fd)); fd++) {
-        uint64_t identity;
-
         if (unconfirmed_only && descriptor->state != LT_FD_UNCONFIRMED)
             continue;
-        identity = lt_fd_identify((int)fd);
+        uint64_t identity = lt_fd_identify((int)fd);
         if (!identity || (descriptor->identity && descriptor->identity != identity))
             forget(descriptor, NULL);
         else
@@ -254,13 +245,12 @@ static void inherit(void)
 void lt_fds_reconcile(void)
 {
     struct lt_descriptor *descriptor;
-    bool unconfirmed, others_run;
 
     lt_lock();
     verify(false);
     lt_fds_add_open(LT_FD_UNCONFIRMED);
-    unconfirmed = verify(true);
-    others_run = unconfirmed && lt_other_threads();
+    bool unconfirmed = verify(true);
+    bool others_run = unconfirmed && lt_other_threads();
     for (int seen = 1; unconfirmed && others_run && seen < CONFIRMATIONS; seen++) {
         lt_unlock();
         lt_sleep(CONFIRMATION_PAUSE_NS);

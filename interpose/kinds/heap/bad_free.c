@@ -51,13 +51,12 @@ struct lt_misuse_record *lt_bad_free_check(const void *pointer, const char *call
 {
     uintptr_t address = (uintptr_t)pointer;
     bool searching = fruitless_searches < MAX_FRUITLESS_SEARCHES || address % sizeof(void *), certain = false;
-    struct lt_misuse_record draft;
     struct lt_freeing freeing;
     struct lt_block block;
 
     if (is_excused(address))
         return NULL;
-    draft = lt_misuse_draft(LT_RELEASED_UNKNOWN, LT_HEAP, address, NULL, call);
+    struct lt_misuse_record draft = lt_misuse_draft(LT_RELEASED_UNKNOWN, LT_HEAP, address, NULL, call);
     if ((searching || sees_every_block()) && lt_block_find_freed(address, &block, &freeing)) {
         describe(&draft, block);
         draft.type = LT_RELEASED_TWICE;

@@ -55,11 +55,11 @@ struct lt_block lt_block_insert(struct lt_block block)
     /* A first write to a page costs one fault, where a read and then a write cost two. */
     for (union lt_entry old = {0};; old = lt_entry_in(slot)) {
         struct lt_block other = live_block(old, slot);
-        bool evicts = old.live && other.address != block.address, done;
+        bool evicts = old.live && other.address != block.address;
 
         if (evicts)
             lt_shard_lock(other.address);
-        done = atomic_compare_exchange_strong(&lt_direct.slots[slot].entry, &old.word, new.word);
+        bool done = atomic_compare_exchange_strong(&lt_direct.slots[slot].entry, &old.word, new.word);
         if (evicts && done)
             lt_shard_insert(other, &displaced);
         if (evicts)

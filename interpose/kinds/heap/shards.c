@@ -82,11 +82,10 @@ void lt_shard_unlock(uintptr_t address)
 void lt_shard_insert(struct lt_block block, struct lt_block *displaced)
 {
     struct shard *shard = shard_of(block.address);
-    struct lt_block *slot;
 
     if (shard->count * 5 >= shard->capacity * 4 && !grow(shard))
         return;
-    slot = &shard->slots[probe(shard, block.address)];
+    struct lt_block *slot = &shard->slots[probe(shard, block.address)];
     *displaced = *slot;
     *slot = block;
     shard->count += !displaced->address;

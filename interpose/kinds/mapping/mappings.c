@@ -124,7 +124,6 @@ static struct lt_mapping *add_new(struct lt_range range, int flags, int fd, stru
 {
     const struct lt_mapping *under = flags & MAP_FIXED ? lt_mapping_from(range.start) : NULL;
     struct lt_mapping *mapping = lt_alloc(sizeof *mapping);
-    struct lt_handle_record *record;
 
     if (!mapping)
         return NULL;
@@ -135,7 +134,7 @@ static struct lt_mapping *add_new(struct lt_range range, int flags, int fd, stru
         lt_registered_unmapped(range, last_epoch, origin.call);
     remove_range(range, last_epoch, flags & MAP_FIXED ? origin.call : NULL, RELEASING);
 
-    record = lt_handle_begin(&mapping->handle, LT_MAPPING, (uint64_t)fd, origin);
+    struct lt_handle_record *record = lt_handle_begin(&mapping->handle, LT_MAPPING, (uint64_t)fd, origin);
     if (!mapping->anonymous) {
         lt_fd_describe(record);
         if (strcmp(record->detail, "anon_inode:[io_uring]") == 0)
@@ -185,14 +184,13 @@ void lt_remapped(void *old_address, size_t old_size, void *address, size_t size,
 {
     /* If its record is gone or never was, it is still kept as memory that the scan may have to read. */
     struct lt_mapping model = {.reservation = (uintptr_t)address, .anonymous = true};
-    const struct lt_mapping *old;
     struct lt_handle_record record;
 
     if (address == MAP_FAILED)
         lt_acquire_failed(LT_MAPPING, "mremap", errno, size);
     if (address == MAP_FAILED || !lt_enter_memory_locked())
         return;
-    old = lt_mapping_from((uintptr_t)old_address);
+    const struct lt_mapping *old = lt_mapping_from((uintptr_t)old_address);
     if (old && lt_within(old->range, (uintptr_t)old_address) && old->epoch <= epoch) {
         model = *old;
         if (old->handle.record) {

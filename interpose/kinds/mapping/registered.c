@@ -48,12 +48,11 @@ void lt_registered_add(struct lt_range range, const struct lt_handle_record *rec
 {
     struct size_class *class = class_of(range);
     struct registration *items = lt_grow(class->items, &class->capacity, class->count + 1, sizeof *items);
-    size_t at;
 
     if (!items)
         return;
     class->items = items;
-    at = position(class, range.start, record);
+    size_t at = position(class, range.start, record);
     memmove(items + at + 1, items + at, (class->count++ - at) * sizeof *items);
     items[at] = (struct registration){range, record, epoch};
     total++;
@@ -78,15 +77,14 @@ static void report_overlapping(struct lt_range gone, uint64_t epoch, const char 
 
         while (at < class->count && class->items[at].range.start < gone.end) {
             const struct registration *item = &class->items[at];
-            struct lt_misuse_record draft;
 
             if (item->range.end <= gone.start || item->epoch > epoch || item->record->flags & LT_RELEASING ||
                 (ask_kernel && !lt_has_hole(item->range))) {
                 at++;
                 continue;
             }
-            draft = lt_misuse_draft(LT_UNMAPPED_REGISTERED, item->record->kind, item->record->id,
-                                    item->record, call);
+            struct lt_misuse_record draft = lt_misuse_draft(LT_UNMAPPED_REGISTERED, item->record->kind,
+                                                            item->record->id, item->record, call);
             lt_misuse_confirm(&draft);
             remove_at(class, at);
         }

@@ -32,12 +32,9 @@ struct lt_object *lt_object_find(const void *address)
 
 lt_ref lt_object_stack(uintptr_t address)
 {
-    const struct lt_object *object;
-    lt_ref stack;
-
     lt_lock();
-    object = lt_object_find((const void *)address);
-    stack = object ? object->handle.record->acquired.stack : 0;
+    const struct lt_object *object = lt_object_find((const void *)address);
+    lt_ref stack = object ? object->handle.record->acquired.stack : 0;
     lt_unlock();
     return stack;
 }

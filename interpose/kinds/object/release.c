@@ -28,10 +28,9 @@ static void suspect(struct lt_release *release, uintptr_t address, struct lt_add
                                            : entry ? entry->past
                                                    : NULL;
     bool twice = known && (busy || !other) && is_wanted(release, known);
-    struct lt_misuse_record draft;
     struct lt_block block;
 
-    draft =
+    struct lt_misuse_record draft =
         lt_misuse_draft(twice ? LT_RELEASED_TWICE : LT_RELEASED_UNKNOWN, twice ? known->kind : release->kind,
                         address, twice || other ? known : NULL, release->call);
     /* A block that begins there now may be a new object, from a creator that we do not know. So may any of

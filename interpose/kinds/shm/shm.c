@@ -92,7 +92,6 @@ static void describe(struct lt_handle_record *record, struct lt_ipc_target targe
 void lt_ipc_created(struct lt_ipc_target target, const char *noun, const char *call, lt_ref stack,
                     uint64_t began, uint64_t bytes)
 {
-    struct lt_handle_record *record;
     struct object *object, *earlier;
 
     if (!enter())
@@ -108,7 +107,8 @@ void lt_ipc_created(struct lt_ipc_target target, const char *noun, const char *c
         object->key = lt_ipc_key(&object->record->name);
         if ((earlier = find(object->key)))
             release(earlier, NULL);
-        record = lt_handle_begin(&object->handle, LT_SHM, object->key, (struct lt_origin){call, stack});
+        struct lt_handle_record *record =
+            lt_handle_begin(&object->handle, LT_SHM, object->key, (struct lt_origin){call, stack});
         record->acquired.time = began;
         record->bytes = bytes;
         describe(record, target, noun);
@@ -136,17 +136,15 @@ static void record_removal(uint64_t key, struct lt_moment moment, bool own)
 void lt_ipc_removed(struct lt_ipc_target target, const char *call)
 {
     static struct lt_ipc_name name; /* under the lock */
-    struct lt_moment moment;
-    struct object *object;
-    uint64_t key, bytes;
+    uint64_t bytes;
 
     if (!enter())
         return;
-    moment = lt_moment_now(call);
+    struct lt_moment moment = lt_moment_now(call);
     lt_lock();
     fill_name(&name, target);
-    key = lt_ipc_key(&name);
-    object = find(key);
+    uint64_t key = lt_ipc_key(&name);
+    struct object *object = find(key);
     /* Another thread may already have created and recorded a new object with this name. That one stays. */
     if (!object || lt_ipc_is_gone(lt_ipc_kernel, &name, &bytes) ||
         object->handle.record->acquired.thread == lt_self_id()) {

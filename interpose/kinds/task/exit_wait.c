@@ -82,12 +82,12 @@ enum look {
 static struct survey look_at_tasks(struct occasion *occasion, enum look look)
 {
     struct survey survey = {NOT_AWAITED, false};
-    const struct lt_scope *scope;
     struct lt_task *task;
 
     if (!lt_enter_locked())
         return survey;
-    scope = occasion->scope_id ? lt_scope_by_id(occasion->scope_id) : lt_scope_innermost_test();
+    const struct lt_scope *scope =
+        occasion->scope_id ? lt_scope_by_id(occasion->scope_id) : lt_scope_innermost_test();
     occasion->reaps_unasked = reaps_unasked();
     lt_tasks_reconcile();
     for (task = scope || occasion->is_exit ? lt_tasks : NULL; task; task = task->next) {
@@ -110,14 +110,13 @@ void lt_tasks_wait(bool at_exit, uint64_t scope_id)
     struct occasion occasion = {.is_exit = at_exit, .scope_id = scope_id};
     int saved_errno = errno, quiet = 0;
     uint64_t began = lt_now();
-    struct survey survey;
 
     if (!__atomic_load_n(&lt_tasks, __ATOMIC_RELAXED))
         return;
     while (look_at_tasks(&occasion, GLANCE).best == AWAITED && lt_now() - began < GRACE)
         lt_sleep(POLL);
     for (enum look look = FIRST_LOOK; lt_now() - began < LONGEST; look = LATER_LOOK) {
-        survey = look_at_tasks(&occasion, look);
+        struct survey survey = look_at_tasks(&occasion, look);
         quiet = survey.ending ? 0 : quiet + 1;
         if (!survey.best || quiet > QUIET_POLLS)
             break;

@@ -167,11 +167,10 @@ void lt_task_name_thread(struct lt_task *task, pthread_t thread, uint32_t number
 uint64_t lt_thread_serial(pthread_t thread)
 {
     const struct lt_task *task;
-    uint64_t serial;
 
     if (!lt_enter_locked())
         return 0;
-    serial = (task = find(thread)) ? task->handle.record->serial : 0;
+    uint64_t serial = (task = find(thread)) ? task->handle.record->serial : 0;
     lt_leave_locked();
     return serial;
 }
@@ -203,12 +202,11 @@ void lt_thread_detaching(pthread_t thread, const char *call)
 static bool add_child(uintptr_t key, uint64_t id, struct lt_origin origin, const char *program)
 {
     struct lt_task *task = begin(LT_PROCESS, id, origin);
-    struct lt_text detail;
 
     if (!task)
         return false;
-    detail = LT_DESCRIBE(task->handle.record, lt_task_number(task) ? "child %u" : "child",
-                         (unsigned)lt_task_number(task));
+    struct lt_text detail = LT_DESCRIBE(task->handle.record, lt_task_number(task) ? "child %u" : "child",
+                                        (unsigned)lt_task_number(task));
     if (program && lt_readable((uintptr_t)program)) {
         lt_text_add(&detail, " for ");
         lt_text_path(&detail, program);
@@ -267,13 +265,10 @@ void lt_child_before_vfork(void)
 /* execvp() tries each directory of PATH, and so comes here many times. The first gives the name. */
 void lt_child_after_vfork(const char *program)
 {
-    const char *slash;
-    pid_t pid;
-
     if (!vfork_stack || !lt_is_other_process() || !lt_enter_memory())
         return;
-    pid = lt_pid();
-    slash = program && lt_readable((uintptr_t)program) ? strrchr(program, '/') : NULL;
+    pid_t pid = lt_pid();
+    const char *slash = program && lt_readable((uintptr_t)program) ? strrchr(program, '/') : NULL;
     lt_lock();
     add_child(key_of_pid(pid), (uint64_t)pid, (struct lt_origin){"vfork", vfork_stack},
               slash ? slash + 1 : program);

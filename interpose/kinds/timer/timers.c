@@ -84,11 +84,11 @@ static struct lt_misuse_record *suspect(uintptr_t id)
 {
     for (size_t age = 1; age <= REMEMBERED && age <= deleted_count; age++) {
         const struct lt_handle_record *earlier = &deleted[(deleted_count - age) % REMEMBERED];
-        struct lt_misuse_record draft;
 
         if (earlier->id != id)
             continue;
-        draft = lt_misuse_draft(LT_RELEASED_TWICE, LT_TIMER, id, earlier, "timer_delete");
+        struct lt_misuse_record draft =
+            lt_misuse_draft(LT_RELEASED_TWICE, LT_TIMER, id, earlier, "timer_delete");
         return lt_misuse_suspect(&draft);
     }
     return NULL;
@@ -96,11 +96,10 @@ static struct lt_misuse_record *suspect(uintptr_t id)
 
 struct lt_misuse_record *lt_timer_deleting(timer_t id)
 {
-    struct lt_misuse_record *suspicion;
-
     if (!lt_enter_locked())
         return NULL;
-    suspicion = forget((uintptr_t)id, "timer_delete") ? NULL : suspect((uintptr_t)id);
+    struct lt_misuse_record *suspicion =
+        forget((uintptr_t)id, "timer_delete") ? NULL : suspect((uintptr_t)id);
     lt_leave_locked();
     return suspicion;
 }
