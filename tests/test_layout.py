@@ -10,8 +10,9 @@ from support.harness import TESTS
 PYTHON_FILES = sorted(TESTS.rglob("*.py"))
 
 C_SOURCE = re.compile(r"#\s*include\b|^\s*#define \w+ [^(]|\b(void|int|long|size_t)[ *]+\w+\([^)]*\)\s*[{;]")
-# headers.py writes an include line for each header that it is asked about, and this file has examples.
-MAY_HAVE_C = [TESTS / "support/headers.py", TESTS / "test_layout.py"]
+# headers.py writes an include line for each header that it is asked about, and so does test_check_layers.py for each
+# wrong one. This file has examples.
+MAY_HAVE_C = [TESTS / "support/headers.py", TESTS / "tools/test_check_layers.py", TESTS / "test_layout.py"]
 
 
 def imported_tests(text):

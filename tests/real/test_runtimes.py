@@ -12,6 +12,7 @@ from support.baselines import BASELINE
 from support.harness import execute, judge, leaktrail, need_program, record
 
 HERE = pathlib.Path(__file__).parent
+EVENT_LOOP = {"anon_inode", "pipe", "null"}  # libuv keeps /dev/null open, to have a number to spare at EMFILE
 pytestmark = pytest.mark.slow
 
 
@@ -77,12 +78,12 @@ def test_node(node):
     report = run_unchanged([*node, "child", "leak"], "RangeError\nchild\n0\n")
     report.assert_clean(notes=["leak"])  # a system program that starts another counts as a launcher
     leaks = [finding for finding in report.findings if finding["problem"] == "leak"]
-    assert leaks == of_kind("fd", leaks) and targets(leaks) == {"anon_inode", "pipe", "zero"}
+    assert leaks == of_kind("fd", leaks) and targets(leaks) == EVENT_LOOP | {"zero"}
 
 
 def test_a_node_programs_leak_is_the_one_finding_beyond_its_event_loop(node):
     tidy = run_unchanged(node, "RangeError\n0\n")
-    assert tidy.failing == of_kind("fd", tidy.failing) and targets(tidy.failing) == {"anon_inode", "pipe"}
+    assert tidy.failing == of_kind("fd", tidy.failing) and targets(tidy.failing) == EVENT_LOOP
     assert leaktrail("baseline", "dumps", "-o", BASELINE).returncode == 0
     leaky = run_unchanged([*node, "leak"], "RangeError\n0\n")
     assert sum(f["count"] for f in leaky.failing) == sum(f["count"] for f in tidy.failing) + 1

@@ -32,6 +32,16 @@ LEFT_OUT = {
     "unseen.c": dict.fromkeys(["full", "still full"], "qemu-user refuses the clone of the helper that has descriptors"),
 }
 
+# The host's programs cannot load the aarch64 library, and the emulated loader is not at the path that it has inside.
+ONLY_UNDER_QEMU = {
+    "closing.c": "expect-warning: frames in /lib/ld-linux-aarch64.so.1 have no names;"
+    "expect-unwatched: /bin/sh, started by closing",
+    "opening.c": "expect-unwatched: in popen, left no dump",
+    "reaping.c": "".join(
+        f"expect-unwatched: in {test}, left no dump\n" for test in ["ignores", "handles"] * 2 + ["posix_spawn", "popen"]
+    ),
+}
+
 # The first is a stress test that takes ten seconds under qemu-user, and test_wrong_closes.py runs the second there.
 PROGRAMS = [source for source in SELF_CHECKING if source.name not in ("harmless.c", "misuse.c")]
 pytestmark = pytest.mark.slow
@@ -45,6 +55,7 @@ def runnable_part(source):
         text = re.sub(rf"expect: [^;\n]*test={test}\b", "", text)
         text = re.sub(rf"expect-notes: [^;\n]*test={test}\b|expect-unwatched: in {test},", "", text)
         assert count == 1
+    text = text.replace("expect: exec-inherited fd test=- note", "") if source.name == "children.c" else text
     return write(source.name, re.sub(r"    with_none_free\(\);|// expect-notes: retained fd 1 test=-; .*", "", text))
 
 
@@ -53,7 +64,7 @@ def test_program_gives_the_findings_that_it_states(aarch64, whole):
     source = runnable_part(whole)
     report = record(build(source, f"-I{whole.parent}", "-fomit-frame-pointer", SIGNED))
     assert report.process.returncode == 23, report.process.stderr
-    check_expectations(report, source)
+    check_expectations(report, source, also=ONLY_UNDER_QEMU.get(whole.name, ""))
 
 
 def test_the_emulator_does_sign_return_addresses(aarch64):

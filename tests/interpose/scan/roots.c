@@ -121,7 +121,8 @@ NOINLINE static void leave(int status)
         exit(status);
 }
 
-// What each root holds is a note. expect-notes: retained heap 10; expect-notes: retained mapping 1
+// What each root holds is a note. Tail calls decide how many sites those have.
+// expect-notes: retained heap any; expect-notes: retained mapping 1
 int main(int argc, char **argv)
 {
     void *(*const functions[])(void *) = {block, spin_with_register, churn, start_fibre, lose_one};

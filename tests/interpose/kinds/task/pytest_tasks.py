@@ -31,7 +31,8 @@ def test_right_processes(method):
 # A manager exits while its threads may still hold their connections.
 # expect-notes: leak fd any test=test_right_manager[fork]
 # expect-notes: leak fd any test=test_right_manager[spawn]
-# expect-notes: leak fd any test=test_right_manager[forkserver]
+# The fork server's children are charged to the test that started the server.
+# expect-notes: leak fd any test=test_right_processes[forkserver]
 @pytest.mark.parametrize("method", METHODS)
 def test_right_manager(method):
     with multiprocessing.get_context(method).Manager() as manager:

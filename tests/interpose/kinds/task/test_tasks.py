@@ -86,7 +86,8 @@ def test_a_thread_that_lacks_only_a_processor_is_waited_for():
 
 @pytest.mark.parametrize("name", ["reaped_after_exec", "detached", "a_shells_job", "a_child_makes_a_daemon"])
 def test_correct_programs_pass(name):
-    record(*case(CASES, name)).assert_clean(notes=["leak"] * (name == "a_child_makes_a_daemon"))
+    """The shell never reaps its job. That is a note if the job has finished by the time that the shell exits."""
+    record(*case(CASES, name)).assert_clean(notes=["leak"] * (name in ("a_shells_job", "a_child_makes_a_daemon")))
 
 
 def test_an_openmp_pool_is_a_note():
