@@ -7,6 +7,7 @@ import pytest
 
 from support.harness import PYTHON, execute, judge, leaktrail, need, record
 
+pytestmark = pytest.mark.slow
 CPYTHON = ["test.test_os", "test.test_mmap", "test.test_tempfile"]
 SHUFFLED = """
 import random, sys, unittest

@@ -6,6 +6,7 @@ import pytest
 
 from support.harness import PYTHON, SHARED, build, execute, need, need_program, record
 
+pytestmark = pytest.mark.slow
 SAMPLES = pathlib.Path("/usr/src/googletest/googletest/samples")
 CHECKED = {"LEAKTRAIL_UNWIND": "check"}
 

@@ -1,8 +1,11 @@
 """The benchmark keeps working. Nothing here is timed."""
 
+import pytest
+
 from support.harness import BUILD, PYTHON, ROOT, execute
 
 
+@pytest.mark.slow
 def test_the_benchmark_runs():
     for only, row in ("spawn.sh", "| spawn.sh | "), ("descriptors", "| descriptors | 10,000 | "):
         arguments = ["--part=speed", "--part=growth", f"--only={only}", "--rounds=1", "--peer-rounds=0"]

@@ -11,6 +11,7 @@ import pytest
 from support.harness import BUILD, SHARED, built, copy, execute, judge, need_program, record, write
 from support.manual import example
 
+pytestmark = pytest.mark.slow
 HERE = pathlib.Path(__file__).parent
 BASELINE = "leaktrail-baseline.jsonl"
 PROGRAM = SHARED / "unmarked_test.c"

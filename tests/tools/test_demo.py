@@ -1,8 +1,11 @@
 """tools/demo."""
 
+import pytest
+
 from support.harness import ROOT, execute
 
 
+@pytest.mark.slow
 def test_the_demo_ends_with_the_new_leak_and_its_line():
     done = execute(ROOT / "tools/demo")
     assert done.returncode == 0, done.stdout + done.stderr

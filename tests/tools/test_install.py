@@ -8,6 +8,7 @@ import pytest
 
 from support.harness import BUILD, PYTEST, ROOT, execute, leaktrail, need_program
 
+pytestmark = pytest.mark.slow
 OLD = "import os\ndef test_old(): os.dup(0)\ndef test_clean(): os.close(os.dup(0))\n"
 NEW = "def test_new(): os.dup(1)\n"
 PROMISED = [

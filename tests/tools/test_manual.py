@@ -39,6 +39,7 @@ def without_places(text):
     return re.sub(r"/\S*/test_rotates0/\S+|/usr/lib/\S+", "PATH", text)
 
 
+@pytest.mark.slow
 def test_the_readmes_commands(shell):
     demo, test, first, baseline, gate, timed, postmortem, pack, html = commands_in(README)
     assert test in (ROOT / ".ci/run").read_text()
@@ -71,6 +72,7 @@ def gitlab_job(job):
 
 
 @pytest.mark.parametrize("number, read", enumerate([github_job, gitlab_job]))
+@pytest.mark.slow
 def test_a_ci_job_fails_on_a_new_leak_until_it_is_accepted_from_the_pack(shell, number, read):
     try:
         import yaml

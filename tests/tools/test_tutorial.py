@@ -3,6 +3,8 @@
 import os
 import re
 
+import pytest
+
 from support.harness import BUILD, ROOT, execute, need, need_program
 
 PAGE = (ROOT / "docs/start/tutorial.md").read_text()
@@ -37,6 +39,7 @@ def follow(text, directory):
     return statuses
 
 
+@pytest.mark.slow
 def test_the_example_fails_for_its_leaks_and_passes_once_they_are_fixed(tmp_path):
     need_program("g++")
     need_program("patch")

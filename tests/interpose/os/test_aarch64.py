@@ -35,7 +35,7 @@ LEFT_OUT = {
 # The host's programs cannot load the aarch64 library, and the emulated loader is not at the path that it has inside.
 ONLY_UNDER_QEMU = {
     "closing.c": "expect-warning: frames in /lib/ld-linux-aarch64.so.1 have no names;"
-    "expect-unwatched: /bin/sh, started by closing",
+    "expect-unwatched: in in time, left no dump; expect-unwatched: in c, left no dump",
     "opening.c": "expect-unwatched: in popen, left no dump",
     "reaping.c": "".join(
         f"expect-unwatched: in {test}, left no dump\n" for test in ["ignores", "handles"] * 2 + ["posix_spawn", "popen"]

@@ -37,6 +37,7 @@ def test_random_calls_with_threads_forks_and_signals_agree_with_a_model_and_with
         )
 
 
+@pytest.mark.slow
 def test_after_sigkill_a_dump_differs_from_the_programs_log_only_by_the_calls_in_flight(tmp_path):
     """LEAKTRAIL_TEST_KILLS says how many moments are tried."""
     program, moments, slots, in_flight = build(HERE / "kill_me.c"), random.Random(4), 24, set()

@@ -43,6 +43,7 @@ def test_catch2():
     assert_renumbering_is_harmless()
 
 
+@pytest.mark.slow
 def test_doctest():
     assert_test_by_test(program("doctest", "doctest/doctest.h", "test_cases.cc"), "--reporters=leaktrail")
     assert_renumbering_is_harmless()

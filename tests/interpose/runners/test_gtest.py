@@ -137,6 +137,7 @@ def test_a_listener_may_call_the_header(rules, printer):
     assert [report.tests[name]["runs"] for name in names(report)] == [1, 1, 1]
 
 
+@pytest.mark.slow
 def test_stripped(optimised, expected):
     assert execute("strip", optimised, "-o", "stripped").returncode == 0
     assert_followed(record("./stripped"), expected)

@@ -16,6 +16,7 @@ def test_program_gives_the_findings_that_it_states(name, variant):
     check_program(HERE / name, variant)
 
 
+@pytest.mark.slow
 def test_one_lost_block_of_every_size_is_found():
     program = build(HERE / "one_block.c", "-O0")
     for size in range(129):
@@ -24,6 +25,7 @@ def test_one_lost_block_of_every_size_is_found():
     assert found == {str(size): (1, size) for size in range(129)}
 
 
+@pytest.mark.slow
 def test_scan_with_running_threads_gives_the_same_answer_every_time():
     program = build(HERE / "roots.c")
     for _ in range(30):

@@ -150,6 +150,7 @@ def mixed():
     return write("test_漢字.py", MIXED)
 
 
+@pytest.mark.slow
 def test_python_frames_are_merged_with_native_ones(mixed):
     report = record(*PYTEST, mixed.name, env={"LEAKTRAIL_UNWIND": "check"})
     assert report.data["unjudged"] == []

@@ -9,6 +9,7 @@ from support.baselines import BASELINE, accept, statuses_of_a_run
 from support.harness import PYTHON, built_library, copy, judge, leaktrail, record
 from support.suites import python_include
 
+pytestmark = pytest.mark.slow
 HERE = pathlib.Path(__file__).parent
 SMALL, LARGE = 1000, 2 << 20
 TEST = "__main__.T.test_a"

@@ -49,6 +49,7 @@ def test_status(scripted, accepted, now, expected):
     assert all(f["fails"] == (f["status"] in ("new", "grown")) for f in report.findings if f["problem"] == "leak")
 
 
+@pytest.mark.slow
 def test_random_suites_agree_with_a_model(scripted):
     """Two accepted tests use every site, so nothing can move."""
     generator = random.Random(7)

@@ -44,6 +44,7 @@ def test_leaktrail_around_mpirun(mpi_job):
     assert {process.get("rank") for process in judge("postmortem", "dumps").data["processes"]} == {None, 0, 1, 2, 3}
 
 
+@pytest.mark.slow
 def test_leaktrail_on_each_rank(mpi_job):
     for stale in "r.json", "r.rank4.json":
         pathlib.Path(stale).write_text("{}")
@@ -67,6 +68,7 @@ def test_the_bare_preload_makes_one_run_of_each_job(job):
     assert by_test(judge("report", "dumps")) == {"all": (3, "0-2", 1, 2)}
 
 
+@pytest.mark.slow
 def test_a_rank_that_dies_ends_the_job_and_is_no_pass(mpi_job):
     # The other rank waits in MPI_Barrier, so this would time out if the dead one's leaktrail waited for it.
     done = launch(*mpirun(2), LEAKTRAIL, "run", FD, "--rank-wait=1000", "--write=json:r.json", mpi_job, "crash=1")

@@ -47,6 +47,7 @@ def test_a_damaged_dump_is_named_and_the_others_are_still_reported(cause):
     assert damaged.name in report.data["unjudged"][0]["cause"] and len(report.failing) == 1
 
 
+@pytest.mark.slow
 def test_random_damage_never_crashes_the_command_or_hides_a_leak():
     preloaded(*steps("test=t", "leak", "lose"))
     path, generator = the_dump(), random.Random(1)

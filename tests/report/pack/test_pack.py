@@ -51,6 +51,7 @@ def test_every_command_gives_the_same_answer_without_the_binaries(source, argume
     assert before[1]["findings"] and every_answer("run.ltpack") == before
 
 
+@pytest.mark.slow
 def test_a_python_suites_pack_is_small():
     record(*PYTEST, copy(PYTEST_RULES).name)
     size = pack("dumps").stat().st_size

@@ -254,6 +254,7 @@ def test_markdown_lists_what_changed():
     assert "at open_log (src/program.c:" in page.find("details").text_content()
 
 
+@pytest.mark.slow
 def test_many_findings_stay_within_githubs_limits():
     dumps = record_many(12600, "-s")
     page = markdown("report", dumps)

@@ -103,6 +103,7 @@ def test_a_line_far_into_a_file_with_a_relative_name():
     assert quotes() == ["return dup(0) < 0; /* the leak */"]
 
 
+@pytest.mark.slow
 def test_progress_shows_only_on_a_terminal_and_only_when_slow():
     record(*steps())
     slowly = {"LD_PRELOAD": str(built_library(HERE / "slow_stat.c"))}
@@ -110,8 +111,12 @@ def test_progress_shows_only_on_a_terminal_and_only_when_slow():
     def on_a_terminal(variables):
         reader, writer = pty.openpty()
         subprocess.run([LEAKTRAIL, "report", "dumps"], stdout=writer, stderr=writer, env=variables, check=True)
-        text = os.read(reader, 9999)
-        os.close(reader), os.close(writer)
+        os.close(writer)
+        text = b""
+        with contextlib.suppress(OSError):  # a terminal gives its output in pieces, and then EIO
+            while True:
+                text += os.read(reader, 9999)
+        os.close(reader)
         return text
 
     assert on_a_terminal({"NO_COLOR": "1"}).startswith(b"leaktrail: clean")

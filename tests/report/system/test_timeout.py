@@ -16,6 +16,7 @@ LINGERING = HERE / "lingering.c"
 
 
 class TestTimeout:
+    @pytest.mark.slow
     def test_a_hang_has_the_stuck_call_and_what_it_waits_for(self, deaths):
         report = record("sh", "-c", f"{deaths} hang; true", run_options=["--timeout", "1.5"])
         (hang,) = report.failing
@@ -34,6 +35,7 @@ class TestTimeout:
     @pytest.mark.parametrize(
         "body, state", [("while True: pass", "running"), ("lock.acquire(); lock.acquire()", "waiting for a lock")]
     )
+    @pytest.mark.slow
     def test_python_gives_its_line(self, body, state):
         source = pathlib.Path("stuck.py")
         source.write_text(

@@ -104,6 +104,7 @@ def test_a_crash_says_whether_leaktrail_started_the_collection(when, blamed):
     assert ("leaktrail started" in crash["detail"]) == blamed
 
 
+@pytest.mark.slow
 def test_a_correct_suite_is_clean():
     source = copy(HERE / "pytest_correct.py")
     report = record(*PYTEST, source.name)
@@ -151,6 +152,7 @@ class TestCountingBlamesTheWrongTest:
         assert "memfd:gpu-export" in found["test_leak_hidden_by_a_close"]["detail"]
         assert line_in(found["test_child_gets_a_buffer"]["stack"], source) == line_of(source, "recv_fds")
 
+    @pytest.mark.slow
     def test_first_use_passes_a_baseline_in_any_order(self, source):
         tests = [f"{source.name}::test_{name}" for name in ("first_use", "leaves_garbage", "at_the_limit")]
         record(*PYTEST, *tests)

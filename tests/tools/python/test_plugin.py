@@ -13,6 +13,7 @@ import pytest
 
 from support.harness import BUILD, LEAKTRAIL, PYTEST, PYTHON, copy, execute, judge, leaktrail, need, record, write
 
+pytestmark = pytest.mark.slow
 HERE = pathlib.Path(__file__).parent
 XDIST = ["-n", "2"]
 LEAK_THEN_CLEAN = "import os\ndef test_leak():\n    os.dup(0)\ndef test_clean(): pass\n"

@@ -217,6 +217,7 @@ def test_python(driver):
     ]
 
 
+@pytest.mark.slow
 def test_the_plugin_waits_for_the_end_with_what_a_context_may_free(stand_in):
     shutil.copy(HERE / "bindings_suite.py", "test_gpu.py")
     variables = {"PYTHONPATH": BUILD / "share/leaktrail/python", "LEAKTRAIL_COMMAND": BUILD / "bin/leaktrail"}

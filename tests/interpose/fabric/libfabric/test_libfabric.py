@@ -43,6 +43,7 @@ def test_open_regions_are_named_by_the_close_that_they_block(objects):
     assert "blocked by 2 fid_mr" in finding["detail"] and "fid_fabric failed with EBUSY" in roles(finding)[-1]
 
 
+@pytest.mark.slow
 def test_a_known_refusal_does_not_hide_a_new_blocker():
     program = built(MISUSE, "-lfabric")
     assert record(program, "blockers", "none").brief() == [("failed-release", "fid_domain", "a", 1)]
@@ -96,6 +97,7 @@ def test_a_double_release_is_one_finding_whatever_follows(kind):
 
 
 @pytest.mark.parametrize("endpoint", ["msg", "rdm"])
+@pytest.mark.slow
 def test_fi_pingpong_behaves_as_without_leaktrail(endpoint):
     need_program("fi_pingpong")
     command = ["fi_pingpong", "-p", "tcp", "-e", endpoint, "-I", "20", "-S", "64"]

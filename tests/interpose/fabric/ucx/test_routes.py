@@ -55,6 +55,7 @@ def test_another_namespace_is_listed_as_unwatched():
     assert judge("report", "dumps", "--fail-on", "unwatched").verdict == "unjudged"
 
 
+@pytest.mark.slow
 def test_a_build_without_the_family_says_so(tmp_path):
     assert execute("make", "-j2", "-C", ROOT, f"BUILD={tmp_path}/bare", "FAMILIES=verbs", "CFLAGS=-O0").returncode == 0
     done = execute(tmp_path / "bare/bin/leaktrail", "run", "--", build(ENDPOINTS, "-lucp"), "nothing")

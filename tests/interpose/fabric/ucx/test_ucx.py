@@ -79,6 +79,7 @@ def test_requests_that_other_threads_free_in_callbacks():
     record(build(HERE / "ucx_threads.c", "-lucp")).assert_clean()
 
 
+@pytest.mark.slow
 def test_endpoints_at_teardown_are_explained_by_the_one_run_that_fails():
     source = pathlib.Path(shutil.copy(ROOT / "tools/examples/endpoints_at_teardown.py", "."))
     runs = [
@@ -115,6 +116,7 @@ def test_ucx_perftest_behaves_as_without_leaktrail(benchmark):
         assert watched.tests[None]["acquired"]["ucp_ep"] == 1
 
 
+@pytest.mark.slow
 def test_open_mpi_over_ucx_behaves_as_without_leaktrail():
     need_program("mpirun")
     program = build(SHARED / "ranks.c", compiler="mpicc")

@@ -29,6 +29,7 @@ def test_each_closing_hook_gives_the_line_of_the_release():
         assert (release["role"], line_in(release["stack"], source)) == ("released by", line_of(source, text))
 
 
+@pytest.mark.slow
 def test_details_name_the_target_and_the_call(tmp_path):
     details = {}
     for name in "opening.c", "sockets.c", "unseen.c":

@@ -40,6 +40,7 @@ def shm(report):
     return report.brief([finding for finding in report.findings if finding["kind"] == "shm"])
 
 
+@pytest.mark.slow
 def test_what_the_run_created_and_left_behind_is_a_leak(name):
     (SHM / f"{name}-from-before").touch()
     report = record(build(SOURCE, "-O0"), name)
@@ -131,6 +132,7 @@ def test_left_to_the_tracker():
 """
 
 
+@pytest.mark.slow
 def test_multiprocessing_under_the_pytest_plugin(name):
     write("test_it.py", SUITE)
     env = {"NAME": name, "PYTHONPATH": LEAKTRAIL.parents[1] / "share/leaktrail/python", "LEAKTRAIL_COMMAND": LEAKTRAIL}

@@ -104,6 +104,7 @@ def test_an_installed_library_may_keep_a_thread_but_not_forget_a_finished_one(pl
     assert notes(report) == [("retained", "thread", "keeps", 1)] * (not fails)
 
 
+@pytest.mark.slow
 def test_python_threads_and_children():
     source = pathlib.Path(shutil.copy(SUITE, ".")).resolve()
     report = record(*PYTEST, source.name)
