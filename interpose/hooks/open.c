@@ -29,6 +29,7 @@ int __mq_open_2(const char *name, int flags);
 
 /* A row gives the function, the name in reports, the path or noun that describes the descriptor, and the
  * parameters and arguments. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `arguments` brings its own */
 #define OPENS(function, call, target, parameters, arguments)                                                 \
     LT_EXPORT int function parameters                                                                        \
     {                                                                                                        \
@@ -49,6 +50,7 @@ int __mq_open_2(const char *name, int flags);
         va_end(rest);                                                                                        \
         return lt_fd_opened(REAL(function) arguments, call, path);                                           \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 OPENS_WITH_MODE(open, "open", (const char *path, int flags, ...), (path, flags, mode))
 OPENS_WITH_MODE(open64, "open", (const char *path, int flags, ...), (path, flags, mode))

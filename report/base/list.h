@@ -17,7 +17,7 @@ struct list {
 /* Declares `item`, and its index as `item`_at. Items may be added during the loop. The outer loop runs once.
  */
 #define FOR_EACH(type, item, list)                                                                           \
-    for (__typeof__(type) item = NULL, item##_once = (void *)1; item##_once; item##_once = NULL)             \
+    for (__typeof__(type)(item) = NULL, item##_once = (void *)1; item##_once; item##_once = NULL)            \
         for (size_t item##_at = 0; item##_at < (list).count && ((item) = (list).items[item##_at], true);     \
              item##_at++)
 

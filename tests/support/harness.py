@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 
 import pytest
 
@@ -41,6 +42,9 @@ class Target:
 TARGET = Target()
 PROGRAM_DIRECTORY = None  # conftest.py sets it
 _built = {}
+_starting = threading.Lock()
+
+resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
 
 
 def need(available, reason):
@@ -63,24 +67,35 @@ def assert_no_broken_invariant(output):
     assert BROKEN_INVARIANT not in output, output
 
 
-def execute(*command, env=None, input="", timeout=120, memory_cap=MEMORY_CAP, limits=(), **options):
-    """A sanitizer's shadow memory counts against the cap, so its programs must do without one."""
-    limits = [*limits, (resource.RLIMIT_CORE, 0)] + [(resource.RLIMIT_DATA, memory_cap)] * bool(memory_cap)
+def start(command, memory_cap, limits, **options):
+    """The child inherits the cap. Setting it in the child would take a fork of this large process, which is slow."""
 
     def set_limits():
         for which, value in limits:
             resource.setrlimit(which, (value, value))
 
+    with _starting:
+        before = resource.getrlimit(resource.RLIMIT_DATA)
+        resource.setrlimit(resource.RLIMIT_DATA, (memory_cap or before[0], before[1]))
+        try:
+            return subprocess.Popen(command, preexec_fn=set_limits if limits else None, **options)
+        finally:
+            resource.setrlimit(resource.RLIMIT_DATA, before)
+
+
+def execute(*command, env=None, input="", timeout=120, memory_cap=MEMORY_CAP, limits=(), **options):
+    """A sanitizer's shadow memory counts against the cap, so its programs must do without one."""
     command, env = TARGET.launch(command, env or {})
-    with subprocess.Popen(
+    with start(
         [os.fspath(word) for word in command],
+        memory_cap,
+        limits,
         env={**os.environ, **{name: os.fspath(value) for name, value in env.items()}},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         encoding="utf-8",
         errors="surrogateescape",
-        preexec_fn=set_limits,
         start_new_session=True,
         **options,
     ) as process:

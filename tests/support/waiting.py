@@ -1,5 +1,6 @@
 """Waits for what has no call of its own to wait with. c/waiting.h does the same for programs."""
 
+import contextlib
 import pathlib
 import time
 
@@ -9,6 +10,15 @@ def until(condition, seconds=60):
     while not condition():
         assert time.monotonic() < deadline, f"it did not happen in {seconds} s"
         time.sleep(0.005)
+
+
+def read_to_end(terminal):
+    """A terminal gives its output in pieces, and then EIO once its other side is closed. This closes it."""
+    output = b""
+    with open(terminal, "rb", buffering=0) as file, contextlib.suppress(OSError):
+        while chunk := file.read(65536):
+            output += chunk
+    return output
 
 
 def state_of(pid):

@@ -7,6 +7,7 @@
 #include "kinds/mapping/tree.h"
 
 enum {
+    PAGES = 500,
     KEYS = 20000,
     STEPS = 200000,
     PAGE = 4096,
@@ -15,7 +16,7 @@ enum {
 static void index_keeps_the_last_value_as_it_grows(void)
 {
     static uint64_t model[KEYS];
-    struct lt_index index = {0};
+    static struct lt_index index;
 
     for (uint64_t step = 1; step <= STEPS; step++) {
         uint64_t key = 1 + next_random() % (KEYS - 1);
@@ -109,15 +110,14 @@ static void a_freed_block_says_who_freed_it(size_t size)
 
 static void mappings_are_found_by_address(void)
 {
-    static struct lt_mapping *model[500];
+    static struct lt_mapping *model[PAGES];
 
     for (int step = 0; step < STEPS; step++) {
-        size_t page = next_random() % LT_COUNT(model), next = page;
+        size_t page = next_random() % PAGES, next = page;
 
-        while (next < LT_COUNT(model) && !model[next])
+        while (next < PAGES && !model[next])
             next++;
-        CHECK(lt_mapping_from(page * PAGE + next_random() % PAGE) ==
-              (next < LT_COUNT(model) ? model[next] : NULL));
+        CHECK(lt_mapping_from(page * PAGE + next_random() % PAGE) == (next < PAGES ? model[next] : NULL));
         if (model[page]) {
             lt_mapping_erase(model[page]);
             model[page] = NULL;

@@ -11,6 +11,7 @@ import pytest
 
 from support.harness import LEAKTRAIL, PYTHON, build_copy, built_library, execute, leaktrail, line_of, record
 from support.programs import ONE_LEAK_IN_C, steps
+from support.waiting import read_to_end
 
 HERE = pathlib.Path(__file__).parent
 COLOR = re.compile(r"\x1b\[\d+m")
@@ -20,17 +21,11 @@ def on_terminal(*arguments, env=None, stream="stdout", **options):
     ours, theirs = pty.openpty()
     variables = {name: value for name, value in os.environ.items() if name != "NO_COLOR"}
     streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, stream: theirs}
-    output = b""
     with subprocess.Popen(
         [LEAKTRAIL, *arguments], env={**variables, "TERM": "xterm", **(env or {})}, **streams, **options
     ):
         os.close(theirs)
-        try:
-            while chunk := os.read(ours, 65536):
-                output += chunk
-        except OSError:  # EIO, once the other side is closed
-            pass
-    os.close(ours)
+        output = read_to_end(ours)
     return output.decode().replace("\r\n", "\n")
 
 
@@ -112,12 +107,7 @@ def test_progress_shows_only_on_a_terminal_and_only_when_slow():
         reader, writer = pty.openpty()
         subprocess.run([LEAKTRAIL, "report", "dumps"], stdout=writer, stderr=writer, env=variables, check=True)
         os.close(writer)
-        text = b""
-        with contextlib.suppress(OSError):  # a terminal gives its output in pieces, and then EIO
-            while True:
-                text += os.read(reader, 9999)
-        os.close(reader)
-        return text
+        return read_to_end(reader)
 
     assert on_a_terminal({"NO_COLOR": "1"}).startswith(b"leaktrail: clean")
     shown, blanked, report = on_a_terminal({"NO_COLOR": "1", **slowly}).split(b"\r")[:3]

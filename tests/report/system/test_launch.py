@@ -11,7 +11,7 @@ import pytest
 from support.harness import LEAKTRAIL, PYTEST, PYTHON, case, leaktrail, record
 from support.postmortems import assert_state_before_the_end, postmortem
 from support.programs import steps
-from support.waiting import state_of, until
+from support.waiting import read_to_end, state_of, until
 
 HERE = pathlib.Path(__file__).parent
 LINGERING = HERE / "lingering.c"
@@ -93,8 +93,7 @@ def test_ctrl_c_stops_the_script_around_the_run(deaths):
     assert b"ready" in os.read(terminal, 99)
     os.write(terminal, b"\x03")
     assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == -signal.SIGINT
-    assert b"The run was cancelled" in os.read(terminal, 9999)
-    os.close(terminal)
+    assert b"The run was cancelled" in read_to_end(terminal)
 
 
 def test_a_background_child_that_has_no_dump_yet_is_waited_for():
