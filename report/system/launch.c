@@ -172,7 +172,7 @@ static struct list dumps_of(const struct launch *run)
 /* A child that has only just been forked has no dump yet. */
 static struct list pids_of(const struct launch *run, const struct journal *journal)
 {
-    struct list dumps = dumps_of(run), pids = proc_group_members(format("LEAKTRAIL_RUN=%s", journal->id));
+    struct list pids = proc_group_members(format("LEAKTRAIL_RUN=%s", journal->id)), dumps = dumps_of(run);
 
     FOR_EACH(const char *, name, dumps) {
         pid_t pid = (pid_t)strtol(name + strlen(run->file_prefix), NULL, 10);

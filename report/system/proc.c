@@ -18,6 +18,7 @@
 enum {
     MAX_THREADS = 4096,
     ANSWER_ROUNDS = 100,
+    EXEC_ROUNDS = 50,
     ROUND_MICROSECONDS = 10000,
 };
 
@@ -84,7 +85,13 @@ static bool started_with(int pid, const char *variable)
     char *environment;
     size_t size;
 
-    file_read(format("/proc/%d/environ", pid), &environment, &size);
+    /* In the middle of an exec the environment is empty. */
+    for (int round = 0; round < EXEC_ROUNDS; round++) {
+        if (file_read(format("/proc/%d/environ", pid), &environment, &size) || size ||
+            strstr(read_small(format("/proc/%d/status", pid)), "\nState:\tZ"))
+            break;
+        usleep(ROUND_MICROSECONDS / 10);
+    }
     for (const char *entry = environment; entry < environment + size; entry += strlen(entry) + 1)
         if (strcmp(entry, variable) == 0)
             return true;
