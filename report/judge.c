@@ -16,8 +16,8 @@ static run_rule *const run_rules[] = {rule_blind_spots, rule_missing_ranks, rule
 
 /* The postmortem is last, since it lists what the rules have found. */
 static process_rule *const process_stages[] = {
-    rule_handles, rule_shm,   rule_exec_inherited, rule_misuse,       rule_failed_acquire,
-    rule_heap,    rule_crash, levels_measure,      postmortem_examine};
+    rule_handles,        rule_inside, rule_shm,   rule_exec_inherited, rule_misuse,
+    rule_failed_acquire, rule_heap,   rule_crash, levels_measure,      postmortem_examine};
 
 void judge(const struct list *dumps, const struct policy *policy, struct result *result)
 {

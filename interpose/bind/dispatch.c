@@ -12,7 +12,7 @@
 
 static uintptr_t value_at(const struct lt_call *call, unsigned place)
 {
-    uintptr_t argument = call->arguments[place & 0xff];
+    uintptr_t argument = (uintptr_t)lt_argument(call, place & 0xff);
     bool failed =
         (place & LT_INT_OUT(0)) == LT_INT_OUT(0) ? (int)call->result != 0 : (int8_t)call->result != 0;
 
@@ -147,7 +147,7 @@ static int error_of(const struct lt_call *call)
     };
     enum lt_error_style style = lt_family_info(lt_kind_family(call->hook->kind))->errors;
 
-    if (call->nested)
+    if (call->nested || style == LT_RETURNS_MPI_CODE)
         return 0;
     if (style == LT_RETURNS_UCS_STATUS)
         return (int8_t)call->result == UCS_ERR_NO_MEMORY ? ENOMEM : 0;

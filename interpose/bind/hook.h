@@ -75,7 +75,7 @@ struct lt_hook { /* NOLINT(clang-analyzer-optin.performance.Padding): tables rel
     bool gets_raw_descriptors; /* the kernel may hand it descriptors that no hook sees */
     bool outermost_only;       /* what a nested call makes is not recorded, nor are its tables hooked */
     bool any_kind;             /* it destroys every kind of its family */
-    bool wide;                 /* it takes a structure by value */
+    bool wide;                 /* it takes a structure by value, or more than LT_ARGUMENTS */
     bool looked_up;            /* the row is for an address from cuGetProcAddress */
     uint16_t size;             /* where the call has the object's size in bytes */
     uint16_t since;            /* the first version of CUDA in which a look-up by name gives this function */
@@ -84,7 +84,8 @@ struct lt_hook { /* NOLINT(clang-analyzer-optin.performance.Padding): tables rel
 struct lt_hook_table {
     const struct lt_hook *hooks;
     size_t count;
-    void (*fill)(void); /* for a table that is empty until its library loads; needs lt_lock() */
+    void (*fill)(void);           /* for a table that is empty until its library loads; needs lt_lock() */
+    const char *const *spellings; /* formats that give each row's further names, ended by NULL */
 };
 
 /* Describes the call's object, as LT_DESCRIBE() does. */
@@ -92,7 +93,7 @@ struct lt_hook_table {
 
 static inline void *lt_argument(const struct lt_call *call, unsigned index)
 {
-    return (void *)call->arguments[index];
+    return (void *)(index < LT_ARGUMENTS ? call->arguments[index] : call->more[index - LT_ARGUMENTS]);
 }
 
 /* Stands for the address of an object that has none. */

@@ -63,6 +63,13 @@ static void bind_library(const struct link_map *library, const struct lt_hook_ta
             bind_symbol(&image, symbol, hook, &list);
         for (unsigned old = 1; hook->versions && (symbol = lt_find_version(library, hook->name, old)); old++)
             bind_symbol(&image, symbol, hook, &list);
+        for (const char *const *spelling = table->spellings; spelling && *spelling; spelling++) {
+            char name[64];
+
+            lt_format(name, sizeof name, *spelling, hook->name);
+            if ((symbol = lt_find_symbol(library, name)))
+                bind_symbol(&image, symbol, hook, &list);
+        }
     }
     redirect_everywhere(list.items, list.count);
     lt_free(list.items, list.capacity * sizeof *list.items);
@@ -102,7 +109,7 @@ static bool awaits_binding(const struct link_map *map, const struct lt_library *
 
 void lt_loader_loaded(const struct link_map *map)
 {
-    bool hooked = false;
+    unsigned flags = 0;
 
     lt_lock();
     if (lt_python_update(map))
@@ -111,14 +118,17 @@ void lt_loader_loaded(const struct link_map *map)
     for (const struct lt_library *library = libraries; library->marker; library++) {
         if (!lt_find_symbol(map, library->marker))
             continue;
-        hooked = map != lt_first_dso();
-        lt_family_loaded[library->family] |= hooked;
+        if (map != lt_first_dso())
+            flags = LT_MODULE_HOOKED | (library->is_plugin ? LT_MODULE_PLUGIN : 0);
+        if (library->is_plugin)
+            continue;
+        lt_family_loaded[library->family] |= flags;
         if (!library->table)
             lt_blind_spot(LT_NOT_BUILT, library->family, map->l_name);
         else if (awaits_binding(map, library))
             bind_library(map, library->table);
     }
-    lt_library_set_hooked(map, hooked);
+    lt_library_set_flags(map, flags);
     lt_unlock();
 }
 

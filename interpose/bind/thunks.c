@@ -6,7 +6,7 @@
 
 enum {
     PLAIN = 02000,
-    WIDE = 0100,
+    WIDE = 0200,
 };
 
 static struct binding {
@@ -66,6 +66,7 @@ __attribute__((noinline)) static uintptr_t enter_wide(PARAMETERS, MORE_PARAMETER
 
 EACH_OCTAL(DEFINE)
 SIXTY_FOUR(DEFINE_WIDE, 020)
+SIXTY_FOUR(DEFINE_WIDE, 021)
 
 /* An array of their addresses would have to be relocated in every process. */
 static void *thunk(size_t number)
@@ -73,6 +74,7 @@ static void *thunk(size_t number)
     switch (number) {
     EACH_OCTAL(CASE)
     SIXTY_FOUR(CASE, 020)
+    SIXTY_FOUR(CASE, 021)
     default: return NULL;
     }
 }

@@ -6,12 +6,18 @@ static struct lt_index has_hooks; /* by link map */
 static const struct link_map *interpreter;
 static uintptr_t interpreter_address;
 
-bool lt_family_loaded[LT_FAMILY_COUNT];
+bool lt_family_loaded[LT_FAMILY_COUNT], lt_any_library_loaded;
 
-void lt_library_set_hooked(const struct link_map *map, bool hooked)
+void lt_library_set_flags(const struct link_map *map, unsigned flags)
 {
-    if (hooked || lt_index_get(&has_hooks, (uintptr_t)map))
-        lt_index_put(&has_hooks, (uintptr_t)map, hooked);
+    lt_any_library_loaded |= flags;
+    if (flags || lt_library_flags(map))
+        lt_index_put(&has_hooks, (uintptr_t)map, flags);
+}
+
+unsigned lt_library_flags(const struct link_map *map)
+{
+    return (unsigned)lt_index_get(&has_hooks, (uintptr_t)map);
 }
 
 bool lt_is_library_code(uintptr_t address)

@@ -5,9 +5,11 @@
 #include "os/image.h"
 
 /* Whether a library of the family has ever been loaded. */
-extern bool lt_family_loaded[LT_FAMILY_COUNT];
+extern bool lt_family_loaded[LT_FAMILY_COUNT], lt_any_library_loaded;
 
-void lt_library_set_hooked(const struct link_map *map, bool hooked);
+void lt_library_set_flags(const struct link_map *map, unsigned flags);
+/* LT_MODULE_HOOKED and LT_MODULE_PLUGIN. */
+unsigned lt_library_flags(const struct link_map *map);
 /* Whether the address lies in our own code, or in a library that we have hooked. */
 bool lt_is_library_code(uintptr_t address);
 

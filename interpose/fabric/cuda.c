@@ -200,4 +200,4 @@ static void fill(void)
     }
 }
 
-const struct lt_hook_table lt_cuda_hooks = {exported, ROWS, fill};
+const struct lt_hook_table lt_cuda_hooks = {exported, ROWS, .fill = fill};

@@ -43,6 +43,7 @@ enum lt_error_style {
     LT_RETURNS_NEGATIVE_ERRNO,
     LT_RETURNS_UCS_STATUS,
     LT_RETURNS_CU_RESULT,
+    LT_RETURNS_MPI_CODE,
 };
 
 struct lt_family_info {

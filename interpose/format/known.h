@@ -10,6 +10,8 @@
 enum lt_known_subject {
     LT_BY_PATH,      /* the whole path of any file */
     LT_BY_FILE_NAME, /* the last part of a program's or library's path */
+    LT_BY_LIBRARY,   /* a library's whole name, less its version and a wheel's hash: libfabric */
+    LT_BY_DIRECTORY, /* the whole path of a directory around a file, with its slash */
     LT_BY_SOURCE,    /* the path of a native source file */
     LT_BY_FUNCTION,  /* a native function's qualified name */
     LT_BY_GO_FUNCTION,
@@ -30,18 +32,25 @@ enum lt_known_trait {
     LT_IS_PYTHON_LIBRARY, /* in the standard library's directory, and its own unless it is in a package */
     LT_IS_PYTHON_TEST,    /* likewise, for CPython's tests */
     LT_IS_PYTHON_PACKAGE,
-    LT_IS_INSTALLED,        /* by a package manager */
-    LT_IS_OUTSIDE_CHECKOUT, /* even if it lies under the source root */
+    LT_IS_INSTALLED, /* by a package manager */
+
     /* What a library acquires for itself. */
-    LT_IS_FABRIC,
+    LT_IS_WATCHED,           /* a part of a family's implementation */
     LT_IS_UNHOOKED_ACQUIRER, /* all that it acquires is its own, even outside every hooked call */
     LT_IS_CUDA_RUNTIME,
     LT_IS_CUDA_CALL,
-    LT_IS_REGISTRATION_CACHE, /* matched in lower case */
+    LT_IS_MPI_BINDING,
+    LT_IS_MPI_CALL,
+    LT_IS_ALLOCATOR,
+    LT_IS_UNRECORDED_MAKER,
+    LT_IS_ONCE,             /* what it calls is one-time set-up */
+    LT_IS_INTERPRETERS_OWN, /* and not a script's */
+    LT_IS_REGISTRATION_CACHE,
     LT_IS_BRIEFLY_OPENED,
     LT_IS_FD_LISTING,
     /* Threads and processes. */
     LT_IS_TASK_POOL, /* its threads and children are meant to last */
+    LT_IS_TASK_POOL_ENTRY,
     LT_IS_THREAD_WRAPPER,
     LT_IS_CHILD_PIPE_OWNER,
     LT_IS_MANAGER, /* both a frame's file and its function must match */

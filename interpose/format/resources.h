@@ -15,7 +15,7 @@ enum lt_handle_state {
 enum lt_handle_flag {
     LT_OUTLIVED = 1,  /* was live when its scope ended; `detail` is from that moment */
     LT_MEMORY = 2,    /* a private anonymous mapping */
-    LT_REACHABLE = 4, /* memory that the scan reached */
+    LT_REACHABLE = 4, /* memory or an object that the scan reached; for other kinds see record/globals.h */
     LT_INDIRECT = 8,  /* memory that only leaked memory points to */
     LT_IN_EVENT = 16,
     LT_MAYBE_TRANSIENT = 32, /* no hook saw it opened, and another thread may have had it open only briefly */

@@ -4,11 +4,14 @@
 #include "header.h"
 
 #define LT_MAX_FRAMES 32
+#define LT_MAX_DEEP_FRAMES 128 /* for a stack that begins deep inside a watched library */
 
 enum lt_module_flag {
     LT_MODULE_PROGRAM = 1,
     LT_MODULE_INTERPRETER = 2,
-    LT_MODULE_HOOKED = 4, /* a fabric library, whatever its name */
+    LT_MODULE_HOOKED = 4,        /* a watched library, whatever its name */
+    LT_MODULE_PLUGIN = 8,        /* one that only such a library calls, as a provider of libfabric's */
+    LT_MODULE_RUNS_SCRIPTS = 16, /* an interpreter other than Python */
 };
 
 struct lt_module_record {
@@ -42,6 +45,11 @@ struct lt_stack_record {
     struct lt_record head;
     uint64_t frames[]; /* innermost first */
 };
+
+static inline size_t lt_frame_count(const struct lt_stack_record *stack)
+{
+    return stack ? (stack->head.size - sizeof *stack) / sizeof *stack->frames : 0;
+}
 
 /* A large heap block's stack has Python frames. This gives the one that a small block would have had. */
 struct lt_native_stack_record {

@@ -161,6 +161,8 @@ static void at_exit(int status, void *unused)
     else if (judges_memory())
         lt_ledger->scan =
             lt_heap_tracked || !lt_kind_in(&lt_options.kinds, LT_HEAP) ? LT_SCAN_DONE : LT_SCAN_NO_HEAP;
+    if (lt_ledger->scan == LT_SCAN_DONE)
+        LT_EACH_TRACKER(after_scan, &lt_reached);
     lt_ledger_seal(LT_END_EXIT, status, stopped);
     lt_unlock();
     lt_resume_others();

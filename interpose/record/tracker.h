@@ -6,6 +6,14 @@
 
 typedef void lt_root_visitor(const void *start, size_t size);
 
+/* What the scan found. */
+struct lt_reached {
+    bool (*address)(uintptr_t address);
+    /* Whether a reachable block that was allocated together with the handle has a word of `size` bytes with
+     * the value. */
+    bool (*number)(const struct lt_handle_record *record, uint64_t value, size_t size);
+};
+
 /* The steps run inside the guard and with lt_lock(), unless they say otherwise. */
 struct lt_tracker {
     void (*start)(void);
@@ -25,4 +33,5 @@ struct lt_tracker {
     void (*at_scope_end)(const struct lt_scope *scope), (*at_process_end)(void);
     /* Gives the scan the program's pointers that are only in the tracker's memory. */
     void (*scan_roots)(lt_root_visitor *visit);
+    void (*after_scan)(const struct lt_reached *reached);
 };

@@ -3,6 +3,7 @@
 #include "core/ledger.h"
 #include "core/pool.h"
 #include "kinds/heap/heap.h"
+#include "record/globals.h"
 #include "scan/nodes.h"
 #include "scan/python_arenas.h"
 #include "scan/scan.h"
@@ -59,6 +60,29 @@ bool lt_is_scanned_memory(uintptr_t address)
 {
     return node_at(address) < nodes.count;
 }
+
+static bool was_reached(uintptr_t address)
+{
+    size_t node = marks ? node_at(address) : nodes.count;
+
+    return node < nodes.count && marks[node] == REACHABLE;
+}
+
+static bool is_in_reached_block(const struct lt_handle_record *record, uint64_t value, size_t size)
+{
+    for (size_t node = 0; marks && node < nodes.count; node++) {
+        const struct lt_heap_total_record *total =
+            marks[node] != REACHABLE || mapping_of(node) ? NULL : lt_heap_total(nodes.items[node].site);
+
+        if (total && total->owner == record->owner &&
+            lt_stacks_are_near(total->stack, record->acquired.stack) &&
+            lt_count_words(nodes.items[node].address, nodes.items[node].size, value, size))
+            return true;
+    }
+    return false;
+}
+
+const struct lt_reached lt_reached = {was_reached, is_in_reached_block};
 
 static void visit(size_t node)
 {
@@ -315,10 +339,16 @@ static bool mark_all(lt_root_marker *mark_roots)
 {
     pagemap = lt_open("/proc/thread-self/pagemap", O_RDONLY); /* without it, every page is read */
     colour = REACHABLE;
+    mark_roots(&maps);
+    follow_pending();
+    /* What is not judged here counts as a root. A library's own file or shared mapping is a leak unless this
+     * reached it. */
+    for (size_t node = 0; node < nodes.count; node++)
+        if (marks[node] == REACHABLE && mapping_of(node) && mapping_of(node)->handle.record)
+            mapping_of(node)->handle.record->flags |= LT_REACHABLE;
     for (size_t node = 0; node < nodes.count; node++)
         if (!is_judged(node) || is_python_frame_stack(node))
             visit(node);
-    mark_roots(&maps);
     follow_pending();
     bool done = find_leaders();
     if (pagemap >= 0)

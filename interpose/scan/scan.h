@@ -2,11 +2,15 @@
 #pragma once
 
 #include "core/maps.h"
+#include "record/tracker.h"
 
 typedef void lt_root_marker(const struct lt_maps *maps);
 
 /* Call with the other threads stopped and lt_lock() held. Writes its results into the ledger's records. */
 bool lt_scan(lt_root_marker *mark_roots);
+
+/* For after that. */
+extern const struct lt_reached lt_reached;
 
 /* For `mark_roots`: */
 

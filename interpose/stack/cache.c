@@ -42,8 +42,10 @@ static struct entry *learn(const struct lt_stack *stack, const struct lt_stack_l
     if (entry && entry->stack.ref == stack->ref && entry->stack.caller == stack->caller) {
         entry->generation = generation;
     } else if ((entry = lt_alloc(LAYOUT_AT + size))) {
-        *entry =
-            (struct entry){{stack->ref, .caller = stack->caller}, hash, lt_hash(0, layout, size), generation};
+        *entry = (struct entry){{stack->ref, .cut = stack->cut, .caller = stack->caller},
+                                hash,
+                                lt_hash(0, layout, size),
+                                generation};
         memcpy(layout_of(entry), layout, size);
         lt_index_put(&entries, hash, (uintptr_t)entry);
     }

@@ -95,6 +95,14 @@ static struct module *find_or_add(const struct lt_image *image, uint64_t identit
     return loaded_modules = module;
 }
 
+static bool runs_scripts(const struct link_map *map)
+{
+#define LT_INTERPRETER(symbol, reason) lt_find_symbol(map, symbol) ||
+    return
+#include "format/known.def"
+        false;
+}
+
 static unsigned enter_in_ledger(const struct link_map *map)
 {
     struct lt_module_record record;
@@ -107,7 +115,7 @@ static unsigned enter_in_ledger(const struct link_map *map)
     if (!number && last_number + 1 < LT_FRAME_HOOK) {
         number = record.number = (uint16_t)++last_number;
         record.path = lt_ledger_string(module->path);
-        record.flags |= lt_is_library_code((uintptr_t)map->l_ld) ? LT_MODULE_HOOKED : 0;
+        record.flags |= lt_library_flags(map) | (runs_scripts(map) ? LT_MODULE_RUNS_SCRIPTS : 0);
         lt_ledger_append(LT_MODULE, &record, sizeof record, NULL);
         lt_index_put(&number_by_identity, module->identity, number);
     }

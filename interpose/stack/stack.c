@@ -2,10 +2,12 @@
 
 #include "core/index.h"
 #include "core/ledger.h"
+#include "core/libraries.h"
 #include "core/options.h"
 #include "core/pool.h"
 #include "core/text.h"
 #include "os/arch.h"
+#include "os/image.h"
 #include "stack/cache.h"
 #include "stack/modules.h"
 #include "stack/python/frames.h"
@@ -17,11 +19,12 @@ static struct lt_index stacks;
 /* Where code has no unwind tables both can only guess, so the comparison ends there. */
 __attribute__((noinline)) static void check(const struct lt_trace *trace)
 {
-    struct lt_trace reference = {.hidden_tag = trace->hidden_tag};
+    uint64_t frames[LT_MAX_FRAMES] = {0};
+    struct lt_trace reference = {trace->hidden_tag, .limit = LT_MAX_FRAMES, .frames = frames};
     char message[100];
 
     lt_libunwind_walk(&reference);
-    for (unsigned i = 0; i < trace->count || i < reference.count; i++) {
+    for (unsigned i = 0; i < LT_MAX_FRAMES && (i < trace->count || i < reference.count); i++) {
         uint64_t ours = i < trace->count ? trace->frames[i] : 0, theirs = reference.frames[i];
 
         if (ours != theirs) {
@@ -34,21 +37,42 @@ __attribute__((noinline)) static void check(const struct lt_trace *trace)
     }
 }
 
-static inline void unwind(struct lt_trace *trace, unsigned hidden_tag, uintptr_t *positions,
-                          const ucontext_t *start)
+static inline void unwind(struct lt_trace *trace)
 {
-    trace->start = start;
-    trace->hidden_tag = hidden_tag;
-    trace->count = 0;
-    trace->in_signal_handler = false;
-    trace->positions = positions;
-    if (lt_options.unwinder == LT_UNWIND_LIBUNWIND && !start) {
+    if (lt_options.unwinder == LT_UNWIND_LIBUNWIND && !trace->start) {
         lt_libunwind_walk(trace);
         return;
     }
     lt_walk(trace);
-    if (lt_options.unwinder == LT_UNWIND_CHECK && !start)
+    if (lt_options.unwinder == LT_UNWIND_CHECK && !trace->start)
         check(trace);
+}
+
+/* A stack is long enough if half of it lies beyond the library. One that begins in the program, as in a
+ * callback, is left as it is, so that its site stays the same. */
+static enum lt_cut cut_of(const uint64_t *frames, unsigned count)
+{
+    int last = -1;
+
+    if (count != LT_MAX_FRAMES || !lt_any_library_loaded)
+        return LT_NOT_CUT;
+    for (int i = 0; i < LT_MAX_FRAMES; i++) {
+        const struct link_map *map =
+            LT_FRAME_TAG(frames[i]) < LT_FRAME_HOOK ? lt_dso_at(LT_FRAME_VALUE(frames[i])) : NULL;
+
+        if (LT_FRAME_TAG(frames[i]) == LT_FRAME_HOOK || (map && lt_library_flags(map)))
+            last = i;
+        else if (last < 0 && (LT_FRAME_TAG(frames[i]) == LT_FRAME_PYTHON || map == lt_first_dso() ||
+                              (map && lt_python_is_interpreter(map))))
+            return LT_NOT_CUT;
+    }
+    return last < 0 ? LT_CUT_IF_TRACKED : last >= LT_MAX_FRAMES / 2 ? LT_CUT_IN_LIBRARY : LT_NOT_CUT;
+}
+
+static inline bool needs_more_frames(const struct lt_stack *stack)
+{
+    return stack && __builtin_expect(stack->cut, LT_NOT_CUT) &&
+           (stack->cut == LT_CUT_IN_LIBRARY || lt_self.owner.frame);
 }
 
 /* A stack is known by its 64-bit hash. */
@@ -62,6 +86,7 @@ static struct lt_stack *intern(const uint64_t *frames, unsigned count)
     lt_lock();
     if (!(stack = (struct lt_stack *)lt_index_get(&stacks, key)) && (stack = lt_alloc(sizeof *stack))) {
         stack->ref = lt_ledger_append_array(LT_STACK, frames, count * sizeof *frames);
+        stack->cut = cut_of(frames, count);
         stack->caller = count ? LT_FRAME_VALUE(frames[0]) : 0;
         lt_index_put(&stacks, key, (uintptr_t)stack);
     }
@@ -71,10 +96,20 @@ static struct lt_stack *intern(const uint64_t *frames, unsigned count)
 
 static inline struct lt_stack *native_from(const ucontext_t *start)
 {
-    struct lt_trace trace;
+    uint64_t frames[LT_MAX_FRAMES];
+    struct lt_trace trace = {UINT_MAX, .limit = LT_MAX_FRAMES, .frames = frames, .start = start};
 
-    unwind(&trace, UINT_MAX, NULL, start);
-    return intern(trace.frames, trace.count);
+    unwind(&trace);
+    return intern(frames, trace.count);
+}
+
+__attribute__((noinline)) static struct lt_stack *walk_deep(void)
+{
+    uint64_t frames[LT_MAX_DEEP_FRAMES];
+    struct lt_trace trace = {UINT_MAX, .limit = LT_MAX_DEEP_FRAMES, .frames = frames};
+
+    unwind(&trace);
+    return intern(frames, trace.count);
 }
 
 __attribute__((noinline)) static struct lt_stack *walk_in_full(void)
@@ -91,7 +126,7 @@ __attribute__((noinline)) static struct lt_stack *checked(struct lt_stack *quick
     return quick;
 }
 
-struct lt_stack *lt_stack_from(const uintptr_t *frame)
+static inline struct lt_stack *walk_from(const uintptr_t *frame)
 {
     if (LT_QUICK_WALK && lt_options.unwinder == LT_UNWIND_RULES)
         return lt_stack_cached(frame, walk_in_full);
@@ -100,23 +135,32 @@ struct lt_stack *lt_stack_from(const uintptr_t *frame)
     return walk_in_full();
 }
 
+struct lt_stack *lt_stack_from(const uintptr_t *frame)
+{
+    struct lt_stack *stack = walk_from(frame);
+
+    return needs_more_frames(stack) ? walk_deep() : stack;
+}
+
 /* Each run of Python frames is anchored in the native frame that evaluates it, so both lists are ordered by
  * stack position. */
-static struct lt_stack *with_python_frames(struct lt_python_cursor *python, const ucontext_t *start)
+static struct lt_stack *with_python_frames(struct lt_python_cursor *python, const ucontext_t *start,
+                                           unsigned limit)
 {
-    uintptr_t positions[LT_MAX_FRAMES];
-    uint64_t merged[LT_MAX_FRAMES];
+    uintptr_t positions[limit];
+    uint64_t frames[limit], merged[limit];
     unsigned count = 0, native = 0;
-    struct lt_trace trace;
+    struct lt_trace trace = {lt_module_tag(lt_python_code_address()), .limit = limit, .frames = frames,
+                             .start = start, .positions = positions};
 
-    unwind(&trace, lt_module_tag(lt_python_code_address()), positions, start);
+    unwind(&trace);
     /* A signal may have caught the interpreter between two stores. */
     if (trace.in_signal_handler)
         return native_from(start);
     /* The lock keeps a finalizing interpreter from unmapping the frames, since munmap waits for it. */
     lt_lock();
     lt_python_first_frame(python);
-    while (count < LT_MAX_FRAMES && (python->frame || native < trace.count)) {
+    while (count < limit && (python->frame || native < trace.count)) {
         if (python->frame && (native == trace.count || python->position < positions[native]))
             merged[count++] = LT_FRAME(LT_FRAME_PYTHON, lt_python_take_frame(python));
         else
@@ -132,9 +176,11 @@ struct lt_stack *lt_stack_interrupted(const ucontext_t *context, bool with_pytho
 
     if (with_python)
         lt_python_first_frame(&python);
-    if (python.frame)
-        return with_python_frames(&python, context);
-    return context ? native_from(context) : lt_stack_native();
+    if (!python.frame)
+        return context ? native_from(context) : lt_stack_native();
+    struct lt_stack *stack = with_python_frames(&python, context, LT_MAX_FRAMES);
+    return !context && needs_more_frames(stack) ? with_python_frames(&python, NULL, LT_MAX_DEEP_FRAMES)
+                                                : stack;
 }
 
 struct lt_stack *lt_stack_with_python(void)

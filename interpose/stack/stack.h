@@ -14,9 +14,17 @@ enum {
 struct link_map;
 struct lt_heap_site;
 
+/* Whether a stack of LT_MAX_FRAMES may have ended before it got from a watched library to the test. */
+enum lt_cut {
+    LT_NOT_CUT,
+    LT_CUT_IF_TRACKED, /* it shows no such library, which matters only inside a tracked call */
+    LT_CUT_IN_LIBRARY,
+};
+
 struct lt_stack {
     lt_ref ref;
     atomic_bool has_native;                 /* a record gives its native form */
+    uint8_t cut;                            /* an lt_cut */
     uintptr_t caller;                       /* where the hooked function was called from */
     struct lt_heap_site *_Atomic heap_site; /* the one last used; belongs to kinds/heap/heap.c */
 };

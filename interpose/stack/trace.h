@@ -11,9 +11,9 @@ enum {
 
 struct lt_trace {
     unsigned hidden_tag; /* a module whose frames are left out, or UINT_MAX */
-    unsigned count;
+    unsigned count, limit;
     bool in_signal_handler;
-    uint64_t frames[LT_MAX_FRAMES];
+    uint64_t *frames;
     const ucontext_t *start; /* if not NULL, the walk begins where this signal arrived */
     uintptr_t *positions;    /* if not NULL, gets each frame's stack pointer */
 };
@@ -34,7 +34,7 @@ static inline bool lt_trace_add(struct lt_trace *trace, unsigned tag, uintptr_t 
     if (trace->positions)
         trace->positions[trace->count] = position;
     trace->frames[trace->count++] = frame;
-    return trace->count < LT_MAX_FRAMES;
+    return trace->count < trace->limit;
 }
 
 /* The default: walks with rules that are read once for each return address. */

@@ -49,7 +49,8 @@ bool account_charges(const struct account *account, const struct lt_handle_recor
 
 bool account_notes_retained(const struct account *account, lt_ref scope)
 {
-    return !account->is_system_or_launcher && (scope || !account->process->has_scopes);
+    return !account->is_system_or_launcher && account->excuse != EXCUSE_DEATH_TEST &&
+           (scope || !account->process->has_scopes);
 }
 
 bool account_judges_heap(const struct account *account)

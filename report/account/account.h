@@ -19,12 +19,13 @@ struct history {
 struct account {
     const struct process *process;
     const struct dump *dump;
-    const char *excuse; /* why its findings are only notes, if they are */
+    enum excuse excuse; /* for what its end cleans up */
     bool is_system_or_launcher;
     struct list histories; /* in order of acquisition */
     struct map by_serial, folded;
-    struct list teardowns;       /* the fixtures that began one, by its time */
-    struct collector *collector; /* where findings go; the only thing that a rule changes */
+    struct map live_stacks, live_calls; /* see inside.h */
+    struct list teardowns;              /* the fixtures that began one, by its time */
+    struct collector *collector;        /* where findings go; the only thing that a rule changes */
 };
 
 /* Another process's account. */

@@ -1,5 +1,6 @@
 #include "account/candidate.h"
 
+#include "account/dependency.h"
 #include "account/inner.h"
 #include "account/suppress.h"
 #include "base/text.h"
@@ -28,6 +29,7 @@ struct finding candidate_for(const struct account *account, const struct history
     return (struct finding){.kind = history->record->kind,
                             .count = history_count(history),
                             .bytes = history->record->flags & LT_COUNTED ? 0 : history->bytes,
+                            .is_memory = history->record->flags & LT_MEMORY,
                             .owners = owners_of(account, history)};
 }
 
@@ -35,7 +37,7 @@ void candidate_mark_late(struct finding *finding, const struct lt_scope_record *
 {
     finding->problem = LATE_RELEASE;
     if (scope->outcome == LT_FAILED || scope->outcome == LT_XFAILED)
-        finding->excuse = "after a failed test, whose frames the runner keeps";
+        finding->excuse = EXCUSE_FAILED_TEST;
 }
 
 struct related *related_at(const struct account *account, const char *role, const struct lt_moment *moment)
@@ -109,7 +111,8 @@ struct finding *candidate_submit(const struct account *account, struct finding *
 
     finding->test = attempt->test->name;
     finding->stack = account_stack(account, acquired->stack);
-    finding->site = site_with_blockers(site_of(finding->stack, target.type), &finding->blockers);
+    finding->site = site_with_blockers((finding->inside ? site_inside : site_of)(finding->stack, target.type),
+                                       &finding->blockers);
     if (finding->kind == LT_HEAP && dump_native_stack(account->dump, acquired->stack) != acquired->stack)
         finding->native = account_native_site(account, acquired->stack);
     if (suppressions_hide(account->collector, finding, target.text,
@@ -120,8 +123,12 @@ struct finding *candidate_submit(const struct account *account, struct finding *
     finding->program = account->process->program;
     finding->pid = account->dump->header->pid;
     /* A process is excused only for what its end cleans up. */
-    if (!finding->excuse && !lt_kind_has(finding->kind, LT_LIBRARY_OBJECTS) && finding->kind != LT_SHM)
+    bool is_covered = !lt_kind_has(finding->kind, LT_LIBRARY_OBJECTS) && finding->kind != LT_SHM;
+    if (account->excuse == EXCUSE_DEATH_TEST ||
+        (account->excuse && is_covered && (!finding->excuse || excuses[finding->excuse].effect == RETAINS)))
         finding->excuse = account->excuse;
+    if (!finding->inside)
+        dependency_judge(account, finding, &target);
     return collector_add(account->collector, finding, attempt, dump_place(account->dump)->rank);
 }
 

@@ -46,18 +46,36 @@ static void count_on_rank(struct collector *collector, struct finding *finding, 
     finding->per_rank = MAX(finding->per_rank, *sum);
 }
 
-bool policy_fails(const struct policy *policy, enum problem problem, const char *excuse)
+bool policy_fails(const struct policy *policy, enum problem problem, enum excuse excuse)
 {
-    return policy->strict || (policy->failing & 1U << problem && !excuse);
+    enum excuse_effect effect = excuses[excuse].effect;
+
+    return effect != ALWAYS_PASSES &&
+           (policy->strict || (policy->failing & 1U << problem && effect != PASSES));
+}
+
+static bool is_out_of_sight(const struct sight *sight, const struct finding *finding)
+{
+    return sight->is_limited &&
+           (!lt_kind_in(&sight->kinds, finding->kind) || !(sight->problems & 1U << finding->problem) ||
+            (finding->inside && !sight->inside));
 }
 
 struct finding *collector_add(struct collector *collector, const struct finding *seen,
                               const struct attempt *attempt, int32_t rank)
 {
     const struct policy *policy = collector->policy;
-    bool fails = policy_fails(policy, seen->problem, seen->excuse);
-    const uintptr_t key[] = {seen->problem, seen->kind, (uintptr_t)attempt->test, (uintptr_t)seen->site->text,
-                             fails};
+    enum excuse excuse =
+        policy_fails(policy, seen->problem, seen->excuse) && is_out_of_sight(&policy->sight, seen)
+            ? EXCUSE_NEW_TO_BASELINE
+            : seen->excuse;
+    bool fails = policy_fails(policy, seen->problem, excuse);
+    const uintptr_t key[] = {seen->problem,
+                             seen->kind,
+                             (uintptr_t)attempt->test,
+                             (uintptr_t)seen->site->text,
+                             fails,
+                             excuses[excuse].effect == ALWAYS_PASSES};
     struct finding *finding = MAP_OBJECT(&collector->groups, key, struct finding);
     const void *const pair[] = {finding, attempt};
     struct sum *sum = MAP_OBJECT(&collector->sums, pair, struct sum);
@@ -67,6 +85,10 @@ struct finding *collector_add(struct collector *collector, const struct finding 
         finding->test = attempt->test->name;
         finding->test_runs = attempt->test->runs;
         finding->fails = fails;
+        finding->excuse = excuse;
+        finding->is_excused =
+            !fails && excuse &&
+            (policy_fails(policy, seen->problem, NO_EXCUSE) || excuses[excuse].effect == RETAINS);
         list_add(&collector->result->findings, finding);
     }
     add_other_line(finding, seen);

@@ -16,7 +16,7 @@ struct collector {
     struct list losses; /* see unfreed.h */
 };
 
-bool policy_fails(const struct policy *policy, enum problem problem, const char *excuse);
+bool policy_fails(const struct policy *policy, enum problem problem, enum excuse excuse);
 
 /* `seen` has a problem, kind, site, stack, count and what else is known. It is copied if it is the first.
  * Returns that copy. */

@@ -2,9 +2,10 @@
 
 #include "base/text.h"
 #include "interpose/format/known.h"
+#include "symbols/names.h"
 #include "symbols/origin.h"
 
-/* A library that is installed beside a fabric library, as in a conda environment, is taken to be one of its
+/* A library that lies beside a watched one, as under /opt, is taken to be one of its
  * dependencies, unless the program's side of the call runs through it too. */
 static bool is_dependency(const struct dump *dump, const struct lt_module_record *module,
                           const uint64_t *callers, size_t count)
@@ -17,27 +18,32 @@ static bool is_dependency(const struct dump *dump, const struct lt_module_record
     FOR_EACH(const struct lt_module_record *, other, dump->records[LT_MODULE]) {
         const char *other_path = dump_string(dump, other->path);
 
-        if (module_is_fabric(dump, other) && strcmp(path_directory(other_path), path_directory(path)) == 0)
+        if (module_is_watched(dump, other) && strcmp(path_directory(other_path), path_directory(path)) == 0)
             return true;
     }
     return false;
 }
 
 struct role {
-    bool known, of_program, maybe_of_program, keeps_own, is_cuda_runtime;
+    bool known, of_program, maybe_of_program, keeps_own;
+    enum lt_family passes_on; /* it makes this family's calls for the program, and all others for itself */
 };
 
 static const struct role *role_of(const struct dump *dump, const struct lt_module_record *module)
 {
     static struct map roles;
     struct role *role = MAP_OBJECT(&roles, module, struct role);
-    const char *path = dump_string(dump, module->path);
 
-    if (!role->known)
-        *role = (struct role){true, module->flags & (LT_MODULE_PROGRAM | LT_MODULE_INTERPRETER),
-                              origin_of_module(dump, module) == PROJECT && !module_is_fabric(dump, module),
-                              lt_known(LT_BY_FILE_NAME, path, LT_IS_UNHOOKED_ACQUIRER),
-                              lt_known(LT_BY_FILE_NAME, path, LT_IS_CUDA_RUNTIME)};
+    if (role->known)
+        return role;
+    const char *name = module_stem(dump_string(dump, module->path));
+    *role = (struct role){
+        true, module->flags & (LT_MODULE_PROGRAM | LT_MODULE_INTERPRETER | LT_MODULE_RUNS_SCRIPTS),
+        origin_of_module(dump, module) == PROJECT && !module_is_watched(dump, module),
+        module->flags & LT_MODULE_PLUGIN || lt_known(LT_BY_LIBRARY, name, LT_IS_UNHOOKED_ACQUIRER),
+        lt_known(LT_BY_LIBRARY, name, LT_IS_CUDA_RUNTIME)  ? LT_FAMILY_CUDA
+        : lt_known(LT_BY_LIBRARY, name, LT_IS_MPI_BINDING) ? LT_FAMILY_MPI
+                                                           : LT_FAMILY_LIBC};
     return role;
 }
 
@@ -49,7 +55,7 @@ enum acquirer {
     A_KEEPER, /* a library whose acquisitions are its own even outside a tracked call */
 };
 
-static enum acquirer acquirer_in(const struct dump *dump, lt_ref stack, bool of_cuda)
+static enum acquirer acquirer_in(const struct dump *dump, lt_ref stack, enum lt_family family)
 {
     const uint64_t *frames;
     size_t count = dump_frames(dump, stack, &frames), inside = 0;
@@ -62,7 +68,7 @@ static enum acquirer acquirer_in(const struct dump *dump, lt_ref stack, bool of_
 
         if (LT_FRAME_TAG(frames[i]) == LT_FRAME_PYTHON || (role && role->of_program))
             return THE_PROGRAM;
-        if (role && (role->keeps_own || (role->is_cuda_runtime && !of_cuda)))
+        if (role && (role->keeps_own || (role->passes_on != LT_FAMILY_LIBC && role->passes_on != family)))
             return A_KEEPER;
         if (role && role->maybe_of_program && !is_dependency(dump, module, frames + inside, count - inside))
             return THE_PROGRAM;
@@ -72,13 +78,16 @@ static enum acquirer acquirer_in(const struct dump *dump, lt_ref stack, bool of_
 
 bool inner_by_call(const struct dump *dump, lt_ref owner, lt_ref stack, lt_ref call)
 {
-    static struct map known[2];
-    bool of_cuda = lt_known(LT_BY_FUNCTION, dump_string(dump, call), LT_IS_CUDA_CALL);
+    static struct map known[LT_FAMILY_COUNT];
+    enum lt_family family =
+        lt_known(LT_BY_FUNCTION, dump_string(dump, call), LT_IS_CUDA_CALL)  ? LT_FAMILY_CUDA
+        : lt_known(LT_BY_FUNCTION, dump_string(dump, call), LT_IS_MPI_CALL) ? LT_FAMILY_MPI
+                                                                            : LT_FAMILY_LIBC;
     const void *record = dump_record(dump, stack);
-    enum acquirer *acquirer = MAP_OBJECT(&known[of_cuda], record, enum acquirer);
+    enum acquirer *acquirer = MAP_OBJECT(&known[family], record, enum acquirer);
 
     if (!*acquirer)
-        *acquirer = acquirer_in(dump, stack, of_cuda);
+        *acquirer = acquirer_in(dump, stack, family);
     return *acquirer == A_KEEPER || (owner && *acquirer == A_LIBRARY);
 }
 

@@ -53,7 +53,7 @@ void levels_measure(const struct account *account)
     uint64_t live[LT_KIND_COUNT] = {0}, bytes = 0;
     struct list changes = {0};
 
-    if (!process_is_test(process) || account->is_system_or_launcher)
+    if (!process_is_test(process) || account->is_system_or_launcher || account->excuse == EXCUSE_DEATH_TEST)
         return;
     add_handles(&changes, account);
     add_heap(&changes, process);

@@ -2,8 +2,11 @@
 
 #include "account/account.h"
 #include "account/inner.h"
+#include "account/inside.h"
 #include "account/shm.h"
 #include "interpose/format/known.h"
+#include "lineage/role.h"
+#include "symbols/names.h"
 #include "symbols/origin.h"
 
 /* A mapping that was split is judged by its worst piece: lost, else reachable, else behind other lost memory.
@@ -67,46 +70,53 @@ static void add_teardowns(struct account *account)
     list_sort_by(&account->teardowns, scope_teardown_time);
 }
 
-static bool runs_project_code(const struct dump *dump)
-{
-    FOR_EACH(const struct lt_module_record *, module, dump->records[LT_MODULE])
-        if (origin_of_module(dump, module) == PROJECT)
-            return true;
-    FOR_EACH(const struct lt_python_frame_record *, frame, dump->records[LT_PYTHON_FRAME])
-        if (origin_of_python(dump_string(dump, frame->file)) == PROJECT)
-            return true;
-    return false;
-}
-
 static bool is_manager(const struct dump *dump)
 {
     FOR_EACH(const struct lt_python_frame_record *, frame, dump->records[LT_PYTHON_FRAME])
         if (lt_known(LT_BY_PYTHON_FILE, dump_string(dump, frame->file), LT_IS_MANAGER) &&
+            origin_of_python(dump_string(dump, frame->file)) != PROJECT &&
             lt_known(LT_BY_PYTHON_FUNCTION, dump_string(dump, frame->function), LT_IS_MANAGER))
             return true;
     return false;
 }
 
-static void find_excuse(struct account *account)
+static bool has_rank_below(const struct process *process)
 {
-    const struct process *process = account->process;
-    const struct lt_header *header = account->dump->header;
+    FOR_EACH(const struct process *, child, process->children)
+        if (process_begins_rank(child) || has_rank_below(child))
+            return true;
+    return false;
+}
 
+/* On another host, a launcher's ranks are not its descendants, but it has its own runtime's library. */
+static bool launches_ranks(const struct process *process)
+{
+    if (!lt_known(LT_BY_FILE_NAME, process->program, LT_IS_RANK_LAUNCHER))
+        return false;
+    FOR_EACH(const struct lt_module_record *, module, process->dump->records[LT_MODULE])
+        if (lt_known(LT_BY_LIBRARY, module_stem(dump_string(process->dump, module->path)),
+                     LT_IS_RANK_LAUNCHER))
+            return true;
+    return has_rank_below(process);
+}
+
+static enum excuse excuse_of(const struct process *process)
+{
+    const struct lt_header *header = process->dump->header;
+
+    if (header->flags & LT_DEATH_TEST && process->ending.type != HUNG)
+        return EXCUSE_DEATH_TEST;
     if (process->has_scopes)
-        return;
-    bool of_system = path_is_system(process->program) && !runs_project_code(account->dump);
-    if (lt_known(LT_BY_FILE_NAME, process->program, LT_IS_RANK_LAUNCHER) ||
-        (process->is_whole_test &&
-         (process->has_tests_below || (of_system && account->dump->records[LT_SPAWN].count))))
-        account->excuse = "in a command that only launches the tests";
-    else if (!process->is_whole_test && of_system)
-        account->excuse = "in a system program";
-    account->is_system_or_launcher = account->excuse != NULL;
-    if (!account->excuse && is_manager(account->dump))
-        account->excuse = "in a multiprocessing manager, which exits with its threads at work";
-    if (!account->excuse && header->flags & LT_FORKED && header->end != LT_END_EXIT &&
-        !process_cut_short(process))
-        account->excuse = "in a forked child that ended by _exit or exec";
+        return NO_EXCUSE;
+    if (launches_ranks(process) || (process->has_tests_below && process_only_launches(process->parent)))
+        return EXCUSE_LAUNCHER;
+    if (!process->runs_project)
+        return EXCUSE_SYSTEM_PROGRAM;
+    if (is_manager(process->dump))
+        return EXCUSE_MANAGER;
+    return header->flags & LT_FORKED && header->end != LT_END_EXIT && !process_cut_short(process)
+               ? EXCUSE_FORKED_CHILD
+               : NO_EXCUSE;
 }
 
 struct list accounts_open(const struct lineage *lineage, const struct map *shm_fates,
@@ -117,12 +127,11 @@ struct list accounts_open(const struct lineage *lineage, const struct map *shm_f
     FOR_EACH(const struct process *, process, lineage->processes) {
         struct account *account = MAP_OBJECT(&collector->accounts, process->dump, struct account);
 
-        *account = (struct account){process, process->dump, .collector = collector};
-        /* A death test ends in the middle, on purpose and perhaps by a deliberate mistake. */
-        if (process->dump->header->flags & LT_DEATH_TEST && process->ending.type != HUNG)
-            continue;
-        find_excuse(account);
+        *account = (struct account){process, process->dump, excuse_of(process), .collector = collector};
+        account->is_system_or_launcher =
+            account->excuse == EXCUSE_LAUNCHER || account->excuse == EXCUSE_SYSTEM_PROGRAM;
         add_histories(account, shm_fates);
+        inside_index(account);
         add_teardowns(account);
         list_add(&accounts, account);
     }

@@ -3,6 +3,6 @@
 
 #include "account/collect.h"
 
-/* One for each process, but for those that GoogleTest started to see them die. */
+/* One for each process. */
 struct list accounts_open(const struct lineage *lineage, const struct map *shm_fates,
                           struct collector *collector);

@@ -1,6 +1,7 @@
 #include "account/unfreed.h"
 
 #include "account/inner.h"
+#include "account/inside.h"
 #include "base/text.h"
 
 enum {
@@ -74,7 +75,8 @@ static void add_blocks(struct unfreed *unfreed, const struct account *account)
             continue;
         struct call call = call_of(account->dump, total);
         const struct call *losing = MAP_GET(&unfreed->losing_calls, call);
-        if (!losing || inner_by_stack(account->dump, total->owner, total->stack))
+        if (!losing || (inner_by_stack(account->dump, total->owner, total->stack) &&
+                        inside_is_folded(account, total->owner, total->stack)))
             continue;
         struct blocks *blocks = blocks_of(unfreed, account, total, losing);
         blocks->has_lost |= total->lost.count > 0;

@@ -206,6 +206,20 @@ const char *directory_make(const char *path)
     return stat(prefix, &status) == 0 ? NULL : strerror(errno);
 }
 
+const char *path_of_program(const char *name)
+{
+    for (const char *path = strchr(name, '/') ? NULL : getenv("PATH"); path && *path; path += *path == ':') {
+        size_t length = strcspn(path, ":");
+        const char *candidate = format("%.*s/%s", length ? (int)length : 1, length ? path : ".", name);
+        struct stat status;
+
+        if (access(candidate, X_OK) == 0 && stat(candidate, &status) == 0 && S_ISREG(status.st_mode))
+            return candidate;
+        path += length;
+    }
+    return name;
+}
+
 const char *directory_temporary(void)
 {
     const char *path = getenv("TMPDIR");

@@ -29,4 +29,6 @@ bool path_is_same(const char *a, const char *b);
 /* The names in it, sorted, that begin with `prefix` and are not hidden. Returns false, with errno set. */
 bool directory_list(const char *path, const char *prefix, struct list *names);
 const char *directory_make(const char *path);
+/* The file that execvp() would choose, or else the name. */
+const char *path_of_program(const char *name);
 const char *directory_temporary(void);

@@ -1,10 +1,12 @@
 /* The findings that a project has accepted, as sorted JSON Lines. Errors are returned as text. */
 #pragma once
 
+#include "account/policy.h"
 #include "model/identity.h"
 #include "model/result.h"
 
-#define BASELINE_VERSION 1
+#define BASELINE_VERSION 2
+#define ENTRY_VERSION 1 /* version 2 only adds the first line, so that the others stay as they are */
 #define ANY_COUNT UINT64_MAX
 
 struct entry {
@@ -21,7 +23,11 @@ static inline bool entry_is_unfreed_only(const struct entry *entry)
     return !entry->count && entry->live;
 }
 
-const char *baseline_read(const char *path, struct list *entries);
+struct sight sight_of_version_1(void);
+const char *sight_parse(const json_t *object, struct sight *sight);
+const char *sight_line(const struct sight *sight);
+
+const char *baseline_read(const char *path, struct list *entries, struct sight *sight);
 /* Adds an entry, or raises the figures of the one with its identity. `known` goes with the list. */
 void entries_add(struct list *entries, struct map *known, const struct entry *entry);
 
@@ -37,6 +43,6 @@ struct written {
 };
 
 /* Writes the findings that fail and the result's `unfreed`, and keeps those of the `old` entries whose count
- * is "any". With `update`, it also keeps those that the run did not put to the test. */
-const char *baseline_write(const char *path, const struct result *result, const struct list *old, bool update,
-                           struct written *written);
+ * is "any". With `update`, it also keeps those that the run did not put to the test, and `old_sight`. */
+const char *baseline_write(const char *path, const struct result *result, const struct list *old,
+                           const struct sight *old_sight, bool update, struct written *written);

@@ -26,11 +26,8 @@ static const char *parse_figure(const json_t *object, const char *key, uint64_t 
 /* Other keys are allowed, so that people can leave a note. */
 static const char *parse_entry(json_t *object, struct entry *entry)
 {
-    const json_t *version = json_object_get(object, "version");
     const char *error;
 
-    if (version && (!json_is_integer(version) || json_integer_value(version) != BASELINE_VERSION))
-        return format("this leaktrail reads baselines of version %d only", BASELINE_VERSION);
     if ((error = identity_parse(object, &entry->id)) ||
         (error = parse_figure(object, "live", &entry->live)) ||
         (error = parse_figure(object, "ranks", &entry->ranks)) ||
@@ -67,7 +64,16 @@ void entries_add(struct list *entries, struct map *known, const struct entry *en
     first->per_rank = MAX(first->per_rank, entry->per_rank);
 }
 
-const char *baseline_read(const char *path, struct list *entries)
+static const char *check_version(const json_t *object)
+{
+    const json_t *version = json_object_get(object, "version");
+
+    if (version && (json_integer_value(version) < 1 || json_integer_value(version) > BASELINE_VERSION))
+        return format("this leaktrail reads baselines up to version %d", BASELINE_VERSION);
+    return NULL;
+}
+
+const char *baseline_read(const char *path, struct list *entries, struct sight *sight)
 {
     struct list lines = {0};
     const char *error = file_read_lines(path, &lines);
@@ -82,11 +88,17 @@ const char *baseline_read(const char *path, struct list *entries)
         if (*line->text == '#' || text_starts(line->text, "//"))
             continue;
         json_t *object = json_loads(line->text, JSON_REJECT_DUPLICATES, &json_error);
-        error = object ? parse_entry(object, &entry) : format("this is not valid JSON: %s", json_error.text);
+        bool is_head = json_object_get(object, "kinds") && !json_object_get(object, "frames");
+        error = object ? check_version(object) : format("this is not valid JSON: %s", json_error.text);
+        if (!error)
+            error = is_head ? sight_parse(object, sight) : parse_entry(object, &entry);
         json_decref(object);
         if (error)
             return format("%s:%zu: %s", path, line->number, error);
-        entries_add(entries, &known, &entry);
+        if (!is_head)
+            entries_add(entries, &known, &entry);
     }
+    if (!sight->is_limited)
+        *sight = sight_of_version_1();
     return NULL;
 }

@@ -21,7 +21,7 @@ static const char *line_for(const struct entry *entry)
                           entry->count == ANY_COUNT ? json_string("any") : figure_if(true, entry->count),
                           "live", figure_if(entry->live > entry->count, entry->live), "ranks",
                           figure_if(entry->ranks, entry->ranks), "per_rank",
-                          figure_if(entry->ranks, entry->per_rank), "version", BASELINE_VERSION));
+                          figure_if(entry->ranks, entry->per_rank), "version", ENTRY_VERSION));
     return json_line(object, 0);
 }
 
@@ -47,8 +47,8 @@ static struct list untested(const struct list *entries, const struct result *res
     return list;
 }
 
-const char *baseline_write(const char *path, const struct result *result, const struct list *old, bool update,
-                           struct written *written)
+const char *baseline_write(const char *path, const struct result *result, const struct list *old,
+                           const struct sight *old_sight, bool update, struct written *written)
 {
     struct list kept = update ? untested(old, result) : (struct list){0}, unbounded = {0}, entries = {0},
                 lines = {0}, findings;
@@ -75,6 +75,7 @@ const char *baseline_write(const char *path, const struct result *result, const 
     written->findings = lines.count - written->unfreed;
     texts_sort(&lines);
     list_add(&lines, "");
-    const char *text = text_join(&lines, "\n");
+    const char *text =
+        format("%s\n%s", sight_line(update ? old_sight : &(struct sight){0}), text_join(&lines, "\n"));
     return file_replace(path, text, strlen(text), 0666);
 }

@@ -6,10 +6,11 @@
 #include "baseline/baseline.h"
 #include "commands/output.h"
 
-static void read_old(const char *path, struct list *old, struct result *result)
+static void read_old(const char *path, struct list *old, struct sight *sight, struct result *result)
 {
     struct stat status;
-    const char *error = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? baseline_read(path, old) : NULL;
+    const char *error =
+        stat(path, &status) == 0 && S_ISREG(status.st_mode) ? baseline_read(path, old, sight) : NULL;
 
     if (error)
         remark_add(&result->unjudged, format("the file to replace is no valid baseline: %s", error),
@@ -41,14 +42,16 @@ static int baseline(struct arguments *arguments)
     struct result result = {0};
     struct list old = {0};
     struct written written = {0};
+    struct sight sight = {0};
 
     arguments_read_files(arguments, NULL, &result);
     arguments_judge(arguments, NULL, NULL, &result);
     if (arguments->update)
         take_turn(path);
-    read_old(path, &old, &result);
+    read_old(path, &old, &sight, &result);
     refuse_crashes(&result);
-    if (!result.unjudged.count && (error = baseline_write(path, &result, &old, arguments->update, &written)))
+    if (!result.unjudged.count &&
+        (error = baseline_write(path, &result, &old, &sight, arguments->update, &written)))
         remark_add(&result.unjudged, format("cannot write %s: %s", path, error),
                    "Give -o a file in a directory that exists and that you can write to.");
     if (result.unjudged.count) {

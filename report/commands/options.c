@@ -1,11 +1,13 @@
 /* One table gives each option's parser and its help. */
 #include <getopt.h>
+#include <limits.h>
 #include <stdlib.h>
 
 #include "base/text.h"
 #include "commands/formats.h"
 #include "commands/output.h"
 #include "model/finding.h"
+#include "symbols/owner.h"
 #include "symbols/source.h"
 
 #define JUDGING (RUN | REPORT | BASELINE | DIFF | POSTMORTEM)
@@ -114,6 +116,18 @@ static const char *take_source_root(const char *value, void *arguments)
     return error ? format("cannot use %s as the source root: %s", value, error) : NULL;
 }
 
+static const char *take_project(const char *value, void *arguments)
+{
+    (void)arguments;
+    for (char *rest = format("%s", value), *pattern; (pattern = strsep(&rest, ",:"));) {
+        char real[PATH_MAX];
+
+        project_add_pattern(
+            strchr(pattern, '/') && !strchr("/*", *pattern) && realpath(pattern, real) ? real : pattern);
+    }
+    return NULL;
+}
+
 /* Several lists count as one. */
 static const char *take_problems(const char *value, void *all)
 {
@@ -196,9 +210,14 @@ static const struct option_row {
     {"source", 0, SHOWING, "WHEN", take_when, AT(source),
      "When to quote lines of source: auto, always or never. With auto,\n"
      "text has them only on a terminal. never holds for every format."},
-    {"source-root", 0, SHOWING, "DIR", take_source_root, 0,
-     "The project's top directory; nothing outside it is quoted. By default\n"
-     "the git work tree that you are in, or else the current directory."},
+    {"source-root", 0, JUDGING | PACK, "DIR", take_source_root, 0,
+     "The project's top directory. What was built from it is the project's,\n"
+     "and nothing outside it is quoted. By default the git work tree that\n"
+     "you are in, or else the current directory."},
+    {"project", 0, JUDGING, "PATTERN", take_project, 0,
+     "Count an installed library or package as the project's, so that leaks\n"
+     "inside it fail. Give its soname, path or Python package, with * if need\n"
+     "be (LEAKTRAIL_PROJECT). May be given more than once."},
     {"suppressions", 0, JUDGING, "FILE", take_item, AT(suppression_files),
      "Hide findings that match a line of FILE: leak:PATTERN for the heap,\n"
      "or KIND:PATTERN. A pattern matches part of a function, file or module\n"
@@ -277,7 +296,7 @@ static const char *take_option(const struct option_row *row, int code, const cha
     if (row->value && !*optarg)
         return format("--%s needs a value", row->name);
     /* The commands that a report suggests must judge in the same way. */
-    if (row->commands == JUDGING)
+    if ((row->commands & JUDGING) == JUDGING && row->take)
         list_add(&arguments->view.options,
                  row->value ? format("--%s=%s", row->name, optarg) : format("--%s", row->name));
     return row->take ? row->take(optarg, (char *)arguments + row->field) : NULL;
@@ -309,6 +328,9 @@ void arguments_parse(const struct command *command, int argc, char **argv, struc
         keep_first(&error, take_option(row, code, argv[optind - 1], arguments));
     }
     keep_first(&error, take_operands(command, argv + optind, arguments));
+    if (getenv("LEAKTRAIL_PROJECT"))
+        take_project(getenv("LEAKTRAIL_PROJECT"), arguments);
+    arguments->policy.is_one_test_of_many = arguments->is_wrapper;
     if (command->id == RUN) {
         arguments->launch.job = job_from_environment();
         arguments->policy.one_rank = job_has_other_ranks(&arguments->launch.job);

@@ -15,7 +15,7 @@ bool arguments_read_files(struct arguments *arguments, struct list *entries, str
             remark_add(
                 &result->unjudged, format("cannot use the suppression file %s", error),
                 "Correct the file or its name. Each line is KIND:PATTERN, or a comment that starts with #.");
-    if (baseline && (error = baseline_read(baseline, entries)))
+    if (baseline && (error = baseline_read(baseline, entries, &arguments->policy.sight)))
         remark_add(&result->unjudged, format("cannot use the baseline %s", error),
                    format("Correct the file or its name, or delete it and write a new one with `leaktrail "
                           "baseline DIR -o %s`.",

@@ -157,7 +157,7 @@ static bool is_unhooked_mapping(const struct image *image, const struct resource
     if (step == end || !step->in || trace_step_in_preload(step) ||
         lt_known(LT_BY_FILE_NAME, trace_step_module(step), LT_IS_RAW_MAPPER))
         return false;
-    return step->in->code == image->program || !path_is_system(step->in->code->path);
+    return step->in->code == image->program || !lt_known(LT_BY_PATH, step->in->code->path, LT_IS_SYSTEM);
 }
 
 static lt_ref scope_at(const struct dump *dump, uint64_t time)

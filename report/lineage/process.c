@@ -35,3 +35,10 @@ lt_ref process_last_scope(const struct process *process)
         return process->ending.crash->moment.scope;
     return last ? dump_ref(process->dump, last) : 0;
 }
+
+bool process_is_below_scopes(const struct process *process)
+{
+    while (process && !process->has_scopes)
+        process = process->parent;
+    return process != NULL;
+}

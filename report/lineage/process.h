@@ -34,7 +34,9 @@ struct process {
     const struct lt_header *launcher; /* `leaktrail run`'s record, if this is its command */
     struct attempt *attempt;          /* for what is outside its own scopes */
     struct map attempt_by_scope;
-    bool is_whole_test; /* it is the command, or was given a test name of its own */
+    bool is_whole_test; /* it is the command, perhaps behind launchers, or was given a test name of its own */
+    bool runs_project;  /* some of its code is, or may be, the project's */
+    bool runs_scripts;  /* it is an interpreter other than Python */
     bool has_scopes, has_tests_below;
     struct ending ending;
     bool has_hung_child;
@@ -58,6 +60,7 @@ struct lineage {
 
 /* `scope` may be zero. */
 const struct attempt *process_attempt(const struct process *process, lt_ref scope);
+bool process_is_below_scopes(const struct process *process);
 bool process_is_test(const struct process *process);
 /* Whether the process is the first of its rank. */
 bool process_begins_rank(const struct process *process);

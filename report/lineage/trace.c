@@ -4,8 +4,10 @@
 
 #include "base/text.h"
 #include "lineage/ending.h"
+#include "lineage/role.h"
 #include "lineage/tests.h"
 #include "model/ranks.h"
+#include "symbols/symbolize.h"
 
 /* A spawn record, waiting for the dump of what it started. */
 struct start {
@@ -149,13 +151,6 @@ static bool is_exec(const struct start *start)
            start->record->pid == start->dump->header->pid;
 }
 
-static bool is_below_scopes(const struct process *process)
-{
-    while (process && !process->has_scopes)
-        process = process->parent;
-    return process != NULL;
-}
-
 static void find_parent(struct tracer *tracer, struct process *process)
 {
     const struct dump *dump = process->dump;
@@ -186,7 +181,7 @@ static void find_parent(struct tracer *tracer, struct process *process)
      * began inside the ranks, a process without a known parent is only an orphan. */
     process->is_whole_test |= process_begins_rank(process) &&
                               (process->parent || !run_of(tracer, dump)->began_in_rank) &&
-                              !is_below_scopes(process);
+                              !process_is_below_scopes(process);
 
     if (process->parent && (!name || name == given_name(process->parent))) {
         process->attempt =
@@ -240,6 +235,8 @@ struct lineage lineage_trace(const struct list *dumps, struct result *result)
     struct lineage *lineage = &tracer.lineage;
 
     name_pid_spaces(&tracer, &lineage->dumps);
+    FOR_EACH(const struct dump *, dump, lineage->dumps)
+        stacks_adopt_packed(dump);
     FOR_EACH(const struct dump *, dump, lineage->dumps) {
         struct process *process = dump->header->flags & LT_LAUNCHER ? NULL : NEW(struct process);
         struct run *run = run_of(&tracer, dump);
@@ -255,6 +252,7 @@ struct lineage lineage_trace(const struct list *dumps, struct result *result)
         process->dump = dump;
         process->program =
             intern(dump->header->program ? dump_string(dump, dump->header->program) : "a program");
+        process_find_code(process);
         list_add(&lineage->processes, process);
         for (size_t i = 0; i < COUNT(result->kinds.bits); i++)
             result->kinds.bits[i] |= dump->header->kinds.bits[i];
@@ -272,5 +270,6 @@ struct lineage lineage_trace(const struct list *dumps, struct result *result)
     result->processes = lineage->processes.count;
     lineage->missing = unclaimed(&tracer);
     endings_find(lineage);
+    roles_find_commands(lineage);
     return *lineage;
 }

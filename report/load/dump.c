@@ -36,7 +36,7 @@ size_t dump_frames(const struct dump *dump, lt_ref stack, const uint64_t **frame
     const struct lt_stack_record *record = dump_record(dump, stack);
 
     *frames = record ? record->frames : NULL;
-    return record ? (record->head.size - sizeof *record) / sizeof **frames : 0;
+    return lt_frame_count(record);
 }
 
 lt_ref dump_native_stack(const struct dump *dump, lt_ref stack)

@@ -5,6 +5,12 @@
 #include "base/map.h"
 #include "interpose/format/format.h"
 
+/* What the machine of the run knew about a program, a library or a script. */
+struct file_facts {
+    const char *path, *soname; /* interned; the soname may be NULL */
+    bool is_dependency;
+};
+
 struct dump {
     const char *path;
     const struct lt_header *header;
@@ -14,6 +20,7 @@ struct dump {
     /* From a pack, which needs no binaries: */
     bool packed;
     struct map named_stacks; /* lists of frames, by reference */
+    struct list files;       /* their facts */
     struct list linked_in;   /* remarks */
     /* Read from a running process: */
     bool is_live;

@@ -43,16 +43,26 @@ static bool read_frame(json_t *item, struct frame *frame)
     const char *texts[5];
     json_t *fields[COUNT(texts)];
     json_int_t offset, line, origin;
-    int python, after_gap;
+    int python, after_gap, passes_no_pointer = false;
 
-    if (json_unpack(item, "[oooooIIIbb]", &fields[0], &fields[1], &fields[2], &fields[3], &fields[4], &offset,
-                    &line, &origin, &python, &after_gap) != 0)
+    if (json_unpack(item, json_array_size(item) > 10 ? "[oooooIIIbbb]" : "[oooooIIIbb]", &fields[0],
+                    &fields[1], &fields[2], &fields[3], &fields[4], &offset, &line, &origin, &python,
+                    &after_gap, &passes_no_pointer) != 0)
         return false;
     for (size_t i = 0; i < COUNT(texts); i++)
         texts[i] = intern(json_string_value(fields[i]));
-    *frame = (struct frame){texts[0], texts[1],         texts[2],       texts[3],
-                            texts[4], (uint64_t)offset, (unsigned)line, (enum origin)origin,
-                            python,   after_gap};
+    *frame = (struct frame){texts[0],
+                            texts[1],
+                            texts[2],
+                            texts[3],
+                            texts[4],
+                            (uint64_t)offset,
+                            (unsigned)line,
+                            (enum origin)origin,
+                            (enum origin)origin,
+                            passes_no_pointer,
+                            python,
+                            after_gap};
     return origin >= 0 && origin < ORIGINS && (!python || (frame->name && frame->file));
 }
 
@@ -90,12 +100,29 @@ static bool read_remarks(const json_t *remarks, struct list *list)
     return json_is_array(remarks);
 }
 
+/* Version 1 has none. */
+static bool read_files(const json_t *files, struct list *list)
+{
+    json_t *file, *soname;
+    const char *path;
+    int is_dependency;
+    size_t index;
+
+    json_array_foreach(files, index, file) {
+        if (json_unpack(file, "[sob]", &path, &soname, &is_dependency) != 0)
+            return false;
+        list_add(list,
+                 COPY((struct file_facts){intern(path), intern(json_string_value(soname)), is_dependency}));
+    }
+    return true;
+}
+
 struct reader {
     const char *path;
     char *data;
     uint64_t left;
     bool *too_new;
-    struct list frames;
+    struct list frames, files;
 };
 
 static const char *read_dump(struct reader *reader, json_t *item, struct dump *dump)
@@ -112,6 +139,7 @@ static const char *read_dump(struct reader *reader, json_t *item, struct dump *d
         return DAMAGED;
     dump->path = format("%s in %s", name, reader->path);
     dump->packed = true;
+    dump->files = reader->files;
     if ((error = dump_check_header(header, (uint64_t)size, reader->too_new)) ||
         (error = dump_parse(dump, reader->data)))
         return format("of its dump %s, %s", name, error);
@@ -129,8 +157,8 @@ static const char *read_index(struct reader *reader, json_t *index, struct list 
     if (!index ||
         json_unpack(index, "{s:o, s:o, s:o, s:o}", "frames", &frames, "dumps", &items, "unjudged", &unjudged,
                     "warnings", &warnings) != 0 ||
-        !json_is_array(items) || !read_remarks(unjudged, &result->unjudged) ||
-        !read_remarks(warnings, &result->warnings))
+        !json_is_array(items) || !read_files(json_object_get(index, "files"), &reader->files) ||
+        !read_remarks(unjudged, &result->unjudged) || !read_remarks(warnings, &result->warnings))
         return DAMAGED;
     json_array_foreach(frames, at, item) {
         list_add(&reader->frames, NEW(struct frame));
@@ -158,7 +186,7 @@ const char *pack_parse(const char *path, const char *bytes, size_t size, struct 
         return error;
     json_t *index = json_loadb(data, header.index_size, 0, NULL);
     error = read_index(
-        &(struct reader){path, data + header.index_size, header.size - header.index_size, too_new, {0}},
+        &(struct reader){path, data + header.index_size, header.size - header.index_size, too_new, {0}, {0}},
         index, dumps, result);
     json_decref(index);
     return error;

@@ -9,7 +9,7 @@
 #define MAX_PACK (UINT64_C(2) << 30) /* unpacked */
 
 enum {
-    PACK_VERSION = 1
+    PACK_VERSION = 2
 };
 
 struct pack_header {

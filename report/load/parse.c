@@ -99,7 +99,7 @@ static bool valid_stack(const struct dump *dump, const void *record)
                                    : tag != LT_FRAME_HOOK && tag > dump->records[LT_MODULE].count)
             return false;
     }
-    return count <= LT_MAX_FRAMES;
+    return count <= LT_MAX_DEEP_FRAMES;
 }
 
 static bool valid_handle(const struct dump *dump, struct lt_handle_record *handle)

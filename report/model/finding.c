@@ -16,6 +16,11 @@ static const struct {
                         [MOVED] = {"moved", true},
                         [FIXED] = {"fixed", true}};
 
+const struct excuse_info excuses[EXCUSES] = {
+#define EXCUSE(constant, ...) [EXCUSE_##constant] = {__VA_ARGS__},
+#include "model/excuses.def"
+};
+
 const char *status_name(enum status status)
 {
     return statuses[status].name;

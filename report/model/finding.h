@@ -3,6 +3,8 @@
 #pragma once
 
 #include "interpose/format/format.h"
+#include "model/excuse.h"
+#include "model/frame.h"
 #include "model/problem.h"
 #include "model/site.h"
 
@@ -44,11 +46,16 @@ struct finding {
     struct list blockers;        /* the stacks of the children that blocked its release */
     uint64_t count, bytes;
     const struct site *native; /* for large heap blocks with Python frames: the site of small ones */
-    uint64_t live; /* for lost heap blocks: how many from that place and test were not freed, at any size */
+    uint64_t live;  /* for lost heap blocks: how many from that place and test were not freed, at any size */
+    bool is_memory; /* heap blocks or private anonymous mappings, which the scan judges */
     bool fails;
-    bool shown;         /* by the test runner, as its test's failure */
-    bool always_shown;  /* even if it is only a note */
-    const char *excuse; /* why a problem that usually fails is only a note here */
+    bool shown;        /* by the test runner, as its test's failure */
+    bool always_shown; /* even if it is only a note */
+    enum excuse excuse;
+    bool is_excused;    /* it would fail without that */
+    const char *inside; /* the soname of the library that acquired it for itself, or NULL */
+    const char
+        *handed_by; /* or that of the dependency that acquired it, and may have given it to the project */
     const char *program;
     int pid;
     enum lt_outcome outcome;

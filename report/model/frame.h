@@ -7,7 +7,7 @@
 /* Whose code a frame is. Packs store these numbers. */
 enum origin {
     PROJECT = 0,
-    SYSTEM = 1,      /* an installed library or program, or Python's standard library */
+    DEPENDENCY = 1,  /* an installed library or program, or Python's standard library */
     RUNTIME = 2,     /* the C and C++ runtimes, their headers included */
     INTERPRETER = 3, /* Python's own native code */
     RUNNER = 4,      /* the test framework */
@@ -21,6 +21,10 @@ struct frame {
     uint64_t offset;                      /* in the module */
     unsigned line;
     enum origin origin;
+    /* The same by the file's path alone, which is all that sites go by: they must not depend on where they
+     * are judged. */
+    enum origin site_origin;
+    bool passes_no_pointer; /* its debug information shows that it cannot give its caller one */
     bool python;
     bool after_gap; /* tail calls may have removed frames between the one before and this */
 };

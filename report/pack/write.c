@@ -11,6 +11,7 @@
 #include "load/pack.h"
 #include "model/frame.h"
 #include "symbols/linked_in.h"
+#include "symbols/owner.h"
 #include "symbols/symbolize.h"
 
 struct writer {
@@ -34,9 +35,10 @@ static json_t *frame_number(struct writer *writer, const struct frame *frame)
 
     if (!*number) {
         json_array_append_new(writer->frames,
-                              json_pack("[s?s?s?s?s?IIIbb]", texts[0], texts[1], texts[2], texts[3], texts[4],
-                                        (json_int_t)frame->offset, (json_int_t)frame->line,
-                                        (json_int_t)frame->origin, frame->python, frame->after_gap));
+                              json_pack("[s?s?s?s?s?IIIbbb]", texts[0], texts[1], texts[2], texts[3],
+                                        texts[4], (json_int_t)frame->offset, (json_int_t)frame->line,
+                                        (json_int_t)frame->site_origin, frame->python, frame->after_gap,
+                                        frame->passes_no_pointer));
         *number = json_array_size(writer->frames);
     }
     return json_integer((json_int_t)*number - 1);
@@ -63,6 +65,27 @@ static json_t *remark_json(const void *item)
     const struct remark *remark = item;
 
     return json_pack("[ss]", remark->cause, remark->remedy);
+}
+
+static json_t *facts_json(const void *item)
+{
+    const struct file_facts *facts = item;
+
+    return json_pack("[ss?b]", facts->path, facts->soname, facts->is_dependency);
+}
+
+/* Asks whose each file is that judging will ask about, so that the facts are there to be packed. */
+static void survey_files(const struct dump *dump)
+{
+    stacks_adopt_packed(dump);
+    FOR_EACH(const struct lt_module_record *, module, dump->records[LT_MODULE])
+        module_is_project(dump, module);
+    FOR_EACH(const struct lt_python_frame_record *, frame, dump->records[LT_PYTHON_FRAME])
+        path_is_project(dump_string(dump, frame->file));
+    FOR_EACH(const struct lt_spawn_record *, spawn, dump->records[LT_SPAWN])
+        if (spawn->program)
+            path_is_project(path_of_program(dump_string(dump, spawn->program)));
+    path_is_project(dump_string(dump, dump->header->program));
 }
 
 static bool is_named(const struct writer *writer, lt_ref stack)
@@ -130,6 +153,8 @@ const char *pack_write(const char *path, const struct list *dumps, struct result
     json_t *items = json_array(), *index;
     struct list copies = {0};
 
+    FOR_EACH(const struct dump *, dump, *dumps)
+        survey_files(dump);
     FOR_EACH(const struct dump *, dump, *dumps) {
         struct list linked_in = linked_in_find(dump);
 
@@ -144,7 +169,9 @@ const char *pack_write(const char *path, const struct list *dumps, struct result
                                         list_to_json(&linked_in, remark_json)));
     }
     progress_clear();
-    index = json_pack("{s:o, s:o, s:o, s:o}", "frames", writer.frames, "dumps", items, "unjudged",
+    struct list files = file_facts_so_far();
+    index = json_pack("{s:o, s:o, s:o, s:o, s:o}", "frames", writer.frames, "files",
+                      list_to_json(&files, facts_json), "dumps", items, "unjudged",
                       list_to_json(&result->unjudged, remark_json), "warnings",
                       list_to_json(&result->warnings, remark_json));
     char *text = json_dumps(index, JSON_COMPACT);

@@ -10,7 +10,7 @@ void postmortem_examine(const struct account *account)
     const struct process *process = account->process;
     struct map seen = {0};
 
-    if (!account->collector->policy->postmortems)
+    if (!account->collector->policy->postmortems || account->excuse == EXCUSE_DEATH_TEST)
         return;
     struct postmortem *postmortem = COPY((struct postmortem){
         .program = process->program,
@@ -26,7 +26,8 @@ void postmortem_examine(const struct account *account)
         .held = postmortem_held(account),
     });
     FOR_EACH(const struct finding *, finding, account->collector->latest)
-        if (MAP_ADD(&seen, finding) && !problem_is(finding->problem, IS_HELD | IS_FATAL))
+        if (MAP_ADD(&seen, finding) && excuses[finding->excuse].effect != ALWAYS_PASSES &&
+            !problem_is(finding->problem, IS_HELD | IS_FATAL))
             list_add(&postmortem->misuse, finding);
     list_add(&account->collector->result->postmortems, postmortem);
 }

@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
-#include "interpose/format/known.h"
 #include "model/postmortem.h"
+#include "symbols/installed.h"
 #include "symbols/source.h"
 
 const char *path_normal(const char *path)
@@ -29,9 +29,10 @@ const char *path_normal(const char *path)
     return normal;
 }
 
+/* A virtual environment often lies inside the checkout, and its files are often named like the project's. */
 static bool is_installed(const char *file)
 {
-    return lt_known(LT_BY_PATH, file, LT_IS_OUTSIDE_CHECKOUT);
+    return python_packages_of(file);
 }
 
 static const char *below_root(const char *path)
@@ -197,7 +198,8 @@ const struct frame *checkout_best_frame(struct checkout *checkout, const struct 
     const struct frame *best = checkout_own_frame(checkout, stack);
 
     FOR_EACH(const struct frame *, frame, *stack)
-        if (frame->origin == PROJECT ? !best || best->origin == SYSTEM : frame->origin == SYSTEM && !best)
+        if (frame->origin == PROJECT ? !best || best->origin == DEPENDENCY
+                                     : frame->origin == DEPENDENCY && !best)
             best = frame;
     return best || !stack->count ? best : stack->items[0];
 }

@@ -48,13 +48,20 @@ static json_t *finding_json(const void *item)
         (json_int_t)finding->count, "bytes", (json_int_t)finding->bytes, "fails", finding->fails, "site",
         finding->site->text, "detail", finding->detail, "stack", list_to_json(finding->stack, frame_json),
         "related", list_to_json(&finding->related, related_json), "status", status_name(finding->status),
-        "outcome", outcome_name(finding->outcome), "note", finding->excuse, "program", finding->program);
+        "outcome", outcome_name(finding->outcome), "note", excuses[finding->excuse].reason, "program",
+        finding->program);
 
     if (finding->status != FIXED) {
         json_object_set_new(object, "pid", json_integer(finding->pid));
         json_object_set_new(object, "runs", json_integer((json_int_t)finding->runs));
         json_object_set_new(object, "test_runs", json_integer((json_int_t)finding->test_runs));
     }
+    json_object_update_new(
+        object,
+        json_pack("{s:s*, s:s*, s:o*}", "inside", finding->inside, "handed_by", finding->handed_by, "excused",
+                  finding->is_excused ? json_pack("{s:s, s:s}", "rule", excuses[finding->excuse].rule,
+                                                  "reason", excuses[finding->excuse].reason)
+                                      : NULL));
     if (finding->ranks.count) {
         json_object_set_new(object, "ranks", list_to_json(&finding->ranks, rank_json));
         json_object_set_new(object, "rank_ranges", json_string(ranks_ranges(&finding->ranks)));

@@ -91,7 +91,7 @@ static bool has_origin(const struct list *stack, enum origin origin)
 
 static enum origin best_origin(const struct list *stack)
 {
-    return has_origin(stack, PROJECT) ? PROJECT : has_origin(stack, SYSTEM) ? SYSTEM : RUNNER;
+    return has_origin(stack, PROJECT) ? PROJECT : has_origin(stack, DEPENDENCY) ? DEPENDENCY : RUNNER;
 }
 
 /* The project's own frames come first, then the library function that the first of them called. */

@@ -189,7 +189,7 @@ static json_t *fingerprints_json(struct log *log, const char *key)
 static const char *key_of(const struct finding *finding)
 {
     return format("%s %s %s %zu %s%s", problems[finding->problem].name, lt_kind_name(finding->kind),
-                  finding->excuse && !finding->fails ? "excused" : "-",
+                  excuses[finding->excuse].effect == PASSES && !finding->fails ? "excused" : "-",
                   finding->test ? strlen(finding->test) + 1 : 0, finding->test ? finding->test : "",
                   finding->site->text);
 }

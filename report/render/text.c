@@ -65,6 +65,24 @@ static size_t print_findings(struct page *page, const struct result *result)
     return left_out;
 }
 
+static void print_excused(struct page *page, const struct tally *tally)
+{
+    struct list parts = {0};
+
+    for (enum excuse excuse = 0; excuse < EXCUSES; excuse++)
+        if (tally->by_excuse[excuse])
+            list_add(&parts, format("%zu %s", tally->by_excuse[excuse], excuses[excuse].rule));
+    if (parts.count)
+        page_line(page, "Excused, by rule: %s.", text_join(&parts, ", "));
+    if (tally->by_excuse[EXCUSE_NEW_TO_BASELINE])
+        page_line(page,
+                  "The baseline is from a leaktrail that could not find %s. Write it again, and such "
+                  "findings will fail.",
+                  tally->by_excuse[EXCUSE_NEW_TO_BASELINE] == 1
+                      ? "1 of these"
+                      : format("%zu of these", tally->by_excuse[EXCUSE_NEW_TO_BASELINE]));
+}
+
 static void print_summary(struct page *page, const struct result *result, const struct tally *tally,
                           size_t left_out)
 {
@@ -79,6 +97,7 @@ static void print_summary(struct page *page, const struct result *result, const 
         page_blank(page);
     if (parts.count)
         page_line(page, "%s: %s.", page->view->all ? "Not failing" : "Not shown", text_join(&parts, ", "));
+    print_excused(page, tally);
     if (page->view->all)
         FOR_EACH(const struct hidden *, hidden, result->hidden)
             page_line(page, "  %" PRIu64 " suppressed by %s%s%s", hidden->count, hidden->rule,

@@ -34,6 +34,10 @@ struct list finding_qualifiers(const struct finding *finding)
         list_add(&parts, format("moved from %s", test_text(finding->moved_from)));
     else if (finding->status)
         list_add(&parts, status_name(finding->status));
+    if (finding->inside)
+        list_add(&parts, format("inside %s", finding->inside));
+    if (finding->handed_by)
+        list_add(&parts, format("%s may have handed it over", finding->handed_by));
     if (finding->ranks.count)
         list_add(&parts, ranks_text(&finding->ranks));
     if (finding->test_runs > 1)
@@ -41,7 +45,7 @@ struct list finding_qualifiers(const struct finding *finding)
     if (finding->outcome != LT_OUTCOME_UNKNOWN && finding->outcome != LT_PASSED)
         list_add(&parts, format("test %s", outcome_name(finding->outcome)));
     if (finding_is_note(finding))
-        list_add(&parts, finding->excuse ? format("a note, %s", finding->excuse) : "a note");
+        list_add(&parts, finding->excuse ? format("a note, %s", excuses[finding->excuse].reason) : "a note");
     return parts;
 }
 
@@ -135,6 +139,7 @@ struct tally tally_of(const struct result *result)
         tally.notes += finding_is_note(finding);
         tally.minor += finding_is_minor(finding);
         tally.by_status[finding->status]++;
+        tally.by_excuse[finding->excuse] += finding->is_excused;
     }
     FOR_EACH(const struct hidden *, hidden, result->hidden)
         tally.suppressed += hidden->count;

@@ -26,7 +26,7 @@ bool finding_is_minor(const struct finding *finding);
 struct list findings_urgent_first(const struct list *findings);
 
 struct tally {
-    size_t failing, shown, notes, minor, by_status[STATUSES];
+    size_t failing, shown, notes, minor, by_status[STATUSES], by_excuse[EXCUSES];
     uint64_t suppressed;
 };
 

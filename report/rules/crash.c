@@ -45,6 +45,16 @@ static bool explains_failure(const struct process *process)
     return !process->has_scopes && process->dump->header->status != 0;
 }
 
+/* A child that called exec goes on as a child of its own. */
+static bool child_died_of(const struct process *process, int signal)
+{
+    FOR_EACH(const struct process *, child, process->children)
+        if ((child->ending.type == CRASHED && child->ending.signal == signal) ||
+            (child->dump->header->end == LT_END_EXEC && child_died_of(child, signal)))
+            return true;
+    return false;
+}
+
 void rule_crash(const struct account *account)
 {
     static const struct list no_stack;
@@ -56,6 +66,8 @@ void rule_crash(const struct account *account)
                               attempt->test->name,         .count = 1,
                               .program = process->program, .pid = account->dump->header->pid};
 
+    if (account->excuse == EXCUSE_DEATH_TEST)
+        return;
     account->collector->result->cut_short |= process_cut_short(process) && (process_is_test(process) || hung);
     if ((!hung && process->ending.type != CRASHED) ||
         (hung && process->has_hung_child && account->is_system_or_launcher))
@@ -76,8 +88,11 @@ void rule_crash(const struct account *account)
                       scope && scope->collecting ? ", during a garbage collection that leaktrail started at "
                                                    "the end of the test; --no-gc leaves that out"
                                                  : ""));
-    if (!hung && !process_is_test(process)) {
-        finding.excuse = "in a child, which its test may have meant to die";
+    /* timeout raises its child's signal on itself, so that its own parent sees it. */
+    if (!hung && !process->runs_project && child_died_of(process, process->ending.signal)) {
+        finding.excuse = EXCUSE_PASSED_ON;
+    } else if (!hung && !process_is_test(process)) {
+        finding.excuse = EXCUSE_CHILD_CRASH;
         finding.always_shown = explains_failure(process);
     }
     add_threads(&finding, &threads, culprit != NULL);

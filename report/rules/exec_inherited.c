@@ -41,7 +41,7 @@ void rule_exec_inherited(const struct account *account)
     struct map seen = {0};
 
     /* A shell's redirections and make's job server are meant to pass, and do not show it. */
-    if (account->is_system_or_launcher)
+    if (account->is_system_or_launcher || account->excuse == EXCUSE_DEATH_TEST)
         return;
     FOR_EACH(const struct passed_fd *, passed_fd, account->dump->passed_fds) {
         const struct lt_fd_origin *opening = &passed_fd->record->opening;

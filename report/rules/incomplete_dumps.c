@@ -1,8 +1,10 @@
 /* Dumps that lost records, or whose process did not reach a proper end. */
 #include "base/text.h"
+#include "lineage/ending.h"
+#include "lineage/role.h"
 #include "load/trouble.h"
 #include "rules/rules.h"
-#include "symbols/origin.h"
+#include "symbols/owner.h"
 
 static const char *subject(const struct process *process)
 {
@@ -21,13 +23,47 @@ static const char *running_test(const struct process *process)
 
 static void warn_of_unseen_kinds(const struct process *process, struct result *result)
 {
-    if (process_is_test(process) || !path_is_system(process->program))
+    if (process_is_test(process) || process->runs_project)
         remark_add_once(
             &result->warnings,
             format("%s was watched from the kernel alone: its heap, its private anonymous mappings "
                    "and every kind but fd and mapping were not judged",
                    process->program),
             "Those need the preload, which follows dynamically linked programs that are not in Go.");
+}
+
+/* A fork that ends by _exit is common, and has an excuse of its own. */
+static void warn_of_unjudged_memory(const struct process *process, struct result *result)
+{
+    const struct lt_header *header = process->dump->header;
+
+    if (header->scan == LT_SCAN_NO_HEAP)
+        remark_add(
+            &result->warnings,
+            format("the heap of %s was not watched: it has its own malloc, or another is preloaded first",
+                   subject(process)),
+            "Put libleaktrail.so first in LD_PRELOAD, or build the tests with a shared allocator.");
+    else if (header->end == LT_END_QUICK && lt_kind_in(&header->kinds, LT_HEAP) &&
+             (process->has_scopes || !(header->flags & (LT_FORKED | LT_FROM_KERNEL))))
+        remark_add(&result->warnings,
+                   format("the memory of %s was not scanned: it ended by _exit", subject(process)),
+                   "Return from main or call exit() to have memory judged too.");
+}
+
+/* A test may kill its child. One that nobody was seen to kill has left by a raw system call, or is still
+ * running. */
+static void check_child(const struct process *process, struct result *result)
+{
+    if (!process->runs_project || process->dump->header->flags & LT_DEATH_TEST)
+        return;
+    if (!process_cut_short(process))
+        warn_of_unjudged_memory(process, result);
+    else if (!(process->dump->header->flags & LT_FORKED) &&
+             (process->ending.type == VANISHED ||
+              (process->ending.type == KILLED && process_only_launches(process->parent))))
+        remark_add(&result->warnings,
+                   format("%s was not judged: it %s", subject(process), ending_text(process)),
+                   "Let it return from main or call exit(), and wait for it.");
 }
 
 static void check_process(const struct process *process, struct result *result)
@@ -48,7 +84,9 @@ static void check_process(const struct process *process, struct result *result)
     if (header->trouble) {
         remark_add(&result->unjudged, format("%s %s", subject(process), trouble_text(header)),
                    trouble_remedy(header));
-    } else if (!process_is_test(process) || process->ending.type == CRASHED || process->ending.type == HUNG) {
+    } else if (!process_is_test(process)) {
+        check_child(process, result);
+    } else if (process->ending.type == CRASHED || process->ending.type == HUNG) {
         return;
     } else if (header->end == LT_END_NONE && !signal_number && process->launcher && process->launcher->end) {
         remark_add(
@@ -86,18 +124,8 @@ static void check_process(const struct process *process, struct result *result)
                    format("%s called _exit%s, so no later test ran and its memory was not scanned",
                           subject(process), during),
                    "Let the test return.");
-    } else if (header->scan == LT_SCAN_NO_HEAP) {
-        remark_add(
-            &result->warnings,
-            format("the heap of %s was not watched: it has its own malloc, or another is preloaded first",
-                   subject(process)),
-            "Put libleaktrail.so first in LD_PRELOAD, or build the tests with a shared allocator.");
-    } else if (header->scan == LT_SCAN_NONE && header->end != LT_END_EXEC &&
-               lt_kind_in(&header->kinds, LT_HEAP) &&
-               (process->has_scopes || !process->dump->records[LT_SPAWN].count)) {
-        remark_add(&result->warnings,
-                   format("the memory of %s was not scanned: it ended by _exit", subject(process)),
-                   "Return from main or call exit() to have memory judged too.");
+    } else if (process->runs_project || process->has_scopes) {
+        warn_of_unjudged_memory(process, result);
     }
 }
 
@@ -110,7 +138,12 @@ static const char *troubled_party(const struct lt_header *launcher)
 
 void rule_incomplete_dumps(const struct lineage *lineage, const struct policy *policy, struct result *result)
 {
-    (void)policy;
+    struct list unmatched = policy->is_one_test_of_many ? (struct list){0} : project_unmatched_patterns();
+
+    FOR_EACH(const char *, pattern, unmatched)
+        remark_add(
+            &result->warnings, format("--project '%s' names nothing that acquired a resource", pattern),
+            "Give a library's soname, a path or a Python package, as in libfabric.so.1, /opt/ucx or mypkg.");
     FOR_EACH(const struct dump *, dump, lineage->dumps)
         if (dump->header->flags & LT_LAUNCHER && dump->header->trouble)
             remark_add(&result->unjudged,

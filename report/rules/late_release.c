@@ -25,7 +25,7 @@ static bool was_briefly_open(const struct history *history)
     const char *path = history->target.path;
 
     return history->record->flags & LT_MAYBE_TRANSIENT && !history->record->released.call &&
-           (path_is_system(path) || lt_known(LT_BY_PATH, path, LT_IS_BRIEFLY_OPENED));
+           (lt_known(LT_BY_PATH, path, LT_IS_SYSTEM) || lt_known(LT_BY_PATH, path, LT_IS_BRIEFLY_OPENED));
 }
 
 static bool is_late(const struct account *account, const struct history *history)
@@ -33,15 +33,12 @@ static bool is_late(const struct account *account, const struct history *history
     const struct lt_handle_record *handle = history->record;
     const struct lt_scope_record *scope = dump_record(account->dump, handle->acquired.scope);
 
-    if (!scope || !(handle->flags & LT_OUTLIVED) || was_briefly_open(history))
+    if (!scope || !(handle->flags & LT_OUTLIVED))
         return false;
     /* Completion events are meant to be acknowledged in batches. */
     if (handle->flags & LT_COUNTED)
         return false;
-    /* A thread from before the test, such as a pool's, may be in the middle of its work when the test ends.
-     */
-    if (handle->acquired.thread != scope->thread && handle->thread_started < scope->began)
-        return false;
+
     return !released_by_active_fixture(&account->teardowns, handle);
 }
 
@@ -53,8 +50,14 @@ bool rule_late_release(const struct account *account, const struct history *hist
     if (!is_late(account, history))
         return false;
     candidate_mark_late(finding, scope);
+    if (was_briefly_open(history))
+        finding->excuse = EXCUSE_BRIEFLY_OPEN;
+    /* Such a thread, as a pool's, may be in the middle of its work when the test ends. */
+    else if (handle->acquired.thread != scope->thread && handle->thread_started < scope->began)
+        finding->excuse = EXCUSE_EARLIER_THREAD;
     /* An object that was still open may be why the test failed. */
-    finding->always_shown = scope->outcome == LT_FAILED && lt_kind_has(handle->kind, LT_LIBRARY_OBJECTS);
+    finding->always_shown = finding->excuse == EXCUSE_FAILED_TEST && scope->outcome == LT_FAILED &&
+                            lt_kind_has(handle->kind, LT_LIBRARY_OBJECTS);
     if (history->events[LT_CLOSE_BEGAN] && !handle->released.call)
         candidate_relate(account, finding, "its close finished", &handle->released);
     else

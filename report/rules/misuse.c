@@ -8,6 +8,7 @@
 #include "interpose/format/known.h"
 #include "model/frame.h"
 #include "rules/rules.h"
+#include "symbols/names.h"
 
 static struct map find_sweeps(const struct dump *dump)
 {
@@ -30,8 +31,9 @@ static bool is_in_registration_cache(const struct list *stack)
 {
 
     FOR_EACH(const struct frame *, frame, *stack)
-        if (lt_known(LT_BY_FUNCTION, text_lower(frame->name), LT_IS_REGISTRATION_CACHE) ||
-            lt_known(LT_BY_FILE_NAME, text_lower(frame->module), LT_IS_REGISTRATION_CACHE))
+        if (frame->module && lt_known(LT_BY_LIBRARY, module_stem(frame->module), LT_IS_WATCHED) &&
+            (lt_known(LT_BY_FUNCTION, frame->name, LT_IS_REGISTRATION_CACHE) ||
+             lt_known(LT_BY_FUNCTION, frame->exported, LT_IS_REGISTRATION_CACHE)))
             return true;
     return false;
 }
@@ -74,8 +76,9 @@ static const char *judge_misuse(const struct account *account, const struct map 
                             misuse->earlier.call ? "released" : "first released unseen, as noticed",
                             &misuse->earlier);
         candidate_relate_by(account, finding, "released again", &misuse->moment);
-        return misuse->kind == LT_FD && is_in_sweep(sweeps, target, &misuse->moment) ? NULL
-                                                                                     : outcome_of(misuse);
+        if (misuse->kind == LT_FD && is_in_sweep(sweeps, target, &misuse->moment))
+            finding->excuse = EXCUSE_CLOSE_ALL;
+        return outcome_of(misuse);
     case LT_RELEASED_UNKNOWN:
         finding->problem = INVALID_RELEASE;
         candidate_relate_by(account, finding, "released", &misuse->moment);
@@ -85,17 +88,18 @@ static const char *judge_misuse(const struct account *account, const struct map 
         candidate_relate_by(account, finding, "closed", &misuse->earlier);
         if (misuse->moment.time)
             candidate_relate(account, finding, "its owner closed the number again", &misuse->moment);
-        return is_in_sweep(sweeps, target, &misuse->earlier) ||
-                       inner_by_stack(account->dump, 0, misuse->earlier.stack)
-                   ? NULL
-                   : "";
+        if (is_in_sweep(sweeps, target, &misuse->earlier))
+            finding->excuse = EXCUSE_CLOSE_ALL;
+        else if (inner_by_stack(account->dump, 0, misuse->earlier.stack))
+            finding->excuse = EXCUSE_LIBRARYS_RELEASE;
+        return "";
     case LT_UNMAPPED_REGISTERED:
         finding->problem = UNMAPPED_WHILE_REGISTERED;
-        finding->always_shown = true;
         candidate_relate_by(account, finding, "unmapped", &misuse->moment);
         if (inner_by_stack(account->dump, misuse->owner, misuse->acquired.stack) ||
             is_in_registration_cache(account_stack(account, misuse->acquired.stack)))
-            return NULL;
+            finding->excuse = EXCUSE_REGISTRATION_CACHE;
+        finding->always_shown = !finding->excuse;
         return format("; %s took its memory away", call_of(account, &misuse->moment));
     default:
         return NULL;
@@ -136,17 +140,18 @@ static void charge(const struct account *account, const struct map *sweeps,
         return;
     /* A bad free corrupts the whole process. A library's wrong release of its own handle harms only that
      * library. */
-    if (misuse->kind != LT_HEAP &&
+    if (!finding.excuse && misuse->kind != LT_HEAP &&
         (misuse->type == LT_RELEASED_TWICE || misuse->type == LT_RELEASED_UNKNOWN) &&
         inner_by_call(account->dump, misuse->inside, misuse->moment.stack, misuse->moment.call)) {
-        if (misuse->kind != LT_FD)
-            return;
-        if (inner_by_stack(account->dump, misuse->owner, misuse->acquired.stack) && misuse->earlier.call &&
-            !inner_by_stack(account->dump, misuse->owner, misuse->earlier.stack)) {
+        if (misuse->kind != LT_FD) {
+            finding.excuse = EXCUSE_LIBRARYS_RELEASE;
+        } else if (inner_by_stack(account->dump, misuse->owner, misuse->acquired.stack) &&
+                   misuse->earlier.call &&
+                   !inner_by_stack(account->dump, misuse->owner, misuse->earlier.stack)) {
             finding.problem = CLOSED_UNDER_OWNER;
             remarks = format("; a fabric library owned it%s%s", owner_clause(account, misuse), remarks);
         } else if (inner_by_stack(account->dump, misuse->owner, misuse->acquired.stack)) {
-            finding.excuse = "inside a library, with a descriptor of its own";
+            finding.excuse = EXCUSE_LIBRARYS_DESCRIPTOR;
         }
     }
     if (misuse->kind == LT_HEAP && (misuse->offset || misuse->type == LT_RELEASED_TWICE))

@@ -2,7 +2,8 @@
 #include "base/text.h"
 #include "interpose/format/known.h"
 #include "rules/handles.h"
-#include "symbols/origin.h"
+#include "symbols/names.h"
+#include "symbols/owner.h"
 
 enum starter {
     THE_PROJECT,
@@ -10,18 +11,23 @@ enum starter {
     A_RUNTIME, /* one whose tasks are known to last, and may end on their own when the process does */
 };
 
-static bool is_installed(const char *path)
-{
-    return path_is_system(path) || lt_known(LT_BY_PATH, path, LT_IS_INSTALLED);
-}
-
 /* Python's modules start a child because their caller asked for one, but a thread often for themselves. */
 static bool only_passes_on(const struct frame *frame, enum lt_kind kind)
 {
     if (!frame->python)
         return frame->origin == RUNTIME || frame->origin == INTERPRETER;
-    return frame->origin == SYSTEM &&
+    return frame->site_origin == DEPENDENCY && frame->origin != PROJECT &&
            (kind == LT_PROCESS || lt_known(LT_BY_PYTHON_FILE, frame->file, LT_IS_THREAD_WRAPPER));
+}
+
+/* A runtime that is linked statically is known by its function that starts threads, and another that leads
+ * there. */
+static bool is_linked_in_pool(const struct list *stack, const struct frame *starter)
+{
+    FOR_EACH(const struct frame *, frame, *stack)
+        if (frame->module == starter->module && lt_known(LT_BY_FUNCTION, frame->name, LT_IS_TASK_POOL_ENTRY))
+            return lt_known(LT_BY_FUNCTION, starter->name, LT_IS_TASK_POOL);
+    return false;
 }
 
 static enum starter starter_of(const struct list *stack, enum lt_kind kind)
@@ -32,14 +38,17 @@ static enum starter starter_of(const struct list *stack, enum lt_kind kind)
         in_python |= frame->python || frame->origin == INTERPRETER;
         if (only_passes_on(frame, kind))
             continue;
+        /* A package starts a child because its caller asked for one. */
         if (frame->python)
-            return frame->origin != PROJECT || (kind != LT_PROCESS && is_installed(frame->file))
-                       ? A_LIBRARY
-                       : THE_PROJECT;
-        if (lt_known(LT_BY_FILE_NAME, frame->module, LT_IS_TASK_POOL) ||
-            lt_known(LT_BY_FUNCTION, frame->name, LT_IS_TASK_POOL))
+            return path_is_project(frame->file) || (kind == LT_PROCESS && frame->origin == DEPENDENCY)
+                       ? THE_PROJECT
+                       : A_LIBRARY;
+        if (is_linked_in_pool(stack, frame))
             return A_RUNTIME;
-        return is_installed(frame->module) ? A_LIBRARY : THE_PROJECT;
+        if (frame->module && lt_known(LT_BY_LIBRARY, module_stem(frame->module), LT_IS_TASK_POOL) &&
+            !path_is_named(frame->module))
+            return A_RUNTIME;
+        return path_is_project(frame->module) ? THE_PROJECT : A_LIBRARY;
     }
     /* Without Python's frames, a pool's thread cannot be told from a test's. */
     return in_python ? A_LIBRARY : THE_PROJECT;
@@ -84,7 +93,7 @@ static void judge_child(const struct process *parent, const struct lt_handle_rec
     if (finding->problem == RETAINED)
         finding->problem = LEAK;
     if (!process_is_test(parent) && may_become_daemon(parent, child))
-        finding->excuse = "in a child that may have started a daemon";
+        finding->excuse = EXCUSE_DAEMON;
 }
 
 bool rule_task(const struct account *account, const struct history *history, struct finding *finding)
@@ -102,8 +111,13 @@ bool rule_task(const struct account *account, const struct history *history, str
         judge_child(account->process, task, finding);
     else if (!judge_thread(account, task, finding))
         return false;
-    if (starter == A_RUNTIME || (starter == A_LIBRARY && kept))
+    /* A script starts children through its interpreter. */
+    if (task->kind == LT_PROCESS && account->process->runs_scripts)
+        return true;
+    if ((starter == A_RUNTIME || (starter == A_LIBRARY && kept)) && finding->problem != RETAINED) {
         finding->problem = RETAINED;
+        finding->excuse = finding->excuse ? finding->excuse : EXCUSE_LIBRARYS_TASK;
+    }
     return true;
 }
 

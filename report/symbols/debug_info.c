@@ -179,6 +179,36 @@ static bool find_inlined(Dwarf_Die *parent, uint64_t address, struct list *chain
     return false;
 }
 
+static bool is_small_number(Dwarf_Die *entry)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Die type;
+
+    if (!dwarf_formref_die(dwarf_attr_integrate(entry, DW_AT_type, &attribute), &type) ||
+        dwarf_peel_type(&type, &type) != 0)
+        return false;
+    return (dwarf_tag(&type) == DW_TAG_base_type || dwarf_tag(&type) == DW_TAG_enumeration_type) &&
+           dwarf_bytesize(&type) < (int)sizeof(void *);
+}
+
+/* Whether the function takes and returns only what is too small for a pointer. -g1 describes no types at all,
+ * and then has no prototypes either. */
+static bool passes_no_pointer(Dwarf_Die *function)
+{
+    Dwarf_Attribute link;
+    Dwarf_Die declared = *function, child;
+
+    dwarf_formref_die(dwarf_attr(function, DW_AT_abstract_origin, &link), &declared);
+    if (!dwarf_hasattr_integrate(function, DW_AT_prototyped) ||
+        (dwarf_hasattr_integrate(function, DW_AT_type) && !is_small_number(function)))
+        return false;
+    for (int end = dwarf_child(&declared, &child); !end; end = dwarf_siblingof(&child, &child))
+        if (dwarf_tag(&child) == DW_TAG_unspecified_parameters ||
+            (dwarf_tag(&child) == DW_TAG_formal_parameter && !is_small_number(&child)))
+            return false;
+    return true;
+}
+
 void debug_frames_at(struct debug_info *info, uint64_t address, struct list *frames)
 {
     struct unit *unit = unit_at(info, address);
@@ -201,7 +231,8 @@ void debug_frames_at(struct debug_info *info, uint64_t address, struct list *fra
         Dwarf_Die *die = chain.items[i];
 
         list_add(frames, COPY((struct frame){function_name(info, *die), source_path(&unit->die, file),
-                                             .line = (unsigned)line}));
+                                             .line = (unsigned)line,
+                                             .passes_no_pointer = i == 0 && passes_no_pointer(die)}));
         file = files ? dwarf_filesrc(files, number_of(die, DW_AT_call_file), NULL, NULL) : NULL;
         line = (int)number_of(die, DW_AT_call_line);
     }

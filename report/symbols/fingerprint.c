@@ -15,8 +15,8 @@ static const char *module_or(const char *name, const struct frame *frame)
 /* Whether the frame's caller is in the same installed library, whose inner workings an update may change. */
 static bool is_internal(const struct frame *frame, const struct frame *caller)
 {
-    return frame->origin == SYSTEM && caller && caller->origin == SYSTEM && caller->python == frame->python &&
-           caller->module == frame->module && !frame_starts_tests(caller);
+    return frame->site_origin == DEPENDENCY && caller && caller->site_origin == DEPENDENCY &&
+           caller->python == frame->python && caller->module == frame->module && !frame_starts_tests(caller);
 }
 
 /* Python's calls always leave a frame, and what one runtime function calls in another is not in a site
@@ -26,7 +26,7 @@ static bool may_hide_names(const struct list *stack, size_t index)
     const struct frame *frame = stack->items[index], *callee = index ? stack->items[index - 1] : NULL;
 
     return frame->after_gap &&
-           !(callee && (callee->python || (callee->origin == RUNTIME && frame->origin == RUNTIME)));
+           !(callee && (callee->python || (callee->site_origin == RUNTIME && frame->site_origin == RUNTIME)));
 }
 
 struct builder {
@@ -59,18 +59,18 @@ static void add_frames(struct builder *site, const struct list *stack, bool has_
         site->loose |= may_hide_names(stack, frame_at);
         if (begun && frame_starts_tests(frame))
             return;
-        if (frame->origin == INTERPRETER && !has_python) {
+        if (frame->site_origin == INTERPRETER && !has_python) {
             /* Beyond here lie only the interpreter's frames, which tell nothing about the Python code. */
             if (begun && site->names.items[site->names.count - 1] != python)
                 return;
             add_name(site, python, false);
-        } else if (frame->origin == RUNNER && !begun &&
+        } else if (frame->site_origin == RUNNER && !begun &&
                    (!frame->name || lt_known(LT_BY_FUNCTION, frame->name, LT_IS_TEST_CALLER))) {
             add_name(site, intern(lt_gtest_site), false);
-        } else if (frame->origin == PROJECT || (frame->origin == RUNNER && !begun)) {
-            add_name(site, module_or(frame->name, frame), frame->origin == PROJECT);
-        } else if (frame->origin == SYSTEM && !is_internal(frame, caller)) {
-            bool from_header = frame->module && !path_is_system(frame->module);
+        } else if (frame->site_origin == PROJECT || (frame->site_origin == RUNNER && !begun)) {
+            add_name(site, module_or(frame->name, frame), frame->site_origin == PROJECT);
+        } else if (frame->site_origin == DEPENDENCY && !is_internal(frame, caller)) {
+            bool from_header = frame->module && !lt_known(LT_BY_PATH, frame->module, LT_IS_SYSTEM);
 
             add_name(site, module_or(frame->python || from_header ? frame->name : frame->exported, frame),
                      false);
@@ -106,6 +106,20 @@ const struct site *site_of(const struct list *stack, const char *type)
     if (!*place)
         *place = (void *)site_of_stack(stack);
     return *place;
+}
+
+const struct site *site_inside(const struct list *stack, const char *type)
+{
+    static struct map known;
+    struct list *own = MAP_OBJECT(&known, stack, struct list);
+
+    for (size_t i = own->count; i < stack->count; i++) {
+        struct frame *frame = COPY(*(const struct frame *)stack->items[i]);
+
+        frame->site_origin = frame->origin == PROJECT ? PROJECT : frame->site_origin;
+        list_add(own, frame);
+    }
+    return site_of(own, type);
 }
 
 const struct site *site_with_blockers(const struct site *site, const struct list *stacks)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "interpose/format/known.h"
 #include "model/result.h"
 #include "symbols/origin.h"
 
@@ -96,10 +97,11 @@ struct list linked_in_find(const struct dump *dump)
 
     FOR_EACH(const struct lt_module_record *, module, dump->records[LT_MODULE]) {
         const char *path = dump_string(dump, module->path);
-        const struct entries *entries = origin_of_module(dump, module) == RUNTIME ||
-                                                (path_is_system(path) && module_is_fabric(dump, module))
-                                            ? NULL
-                                            : entries_in(path);
+        const struct entries *entries =
+            origin_of_module(dump, module) == RUNTIME ||
+                    (lt_known(LT_BY_PATH, path, LT_IS_SYSTEM) && module_is_watched(dump, module))
+                ? NULL
+                : entries_in(path);
 
         for (unsigned family = 0; entries && entries->any && family < LT_FAMILY_COUNT; family++) {
             if (entries->of[family].size && lt_family_in(&dump->header->kinds, family) &&

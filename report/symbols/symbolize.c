@@ -8,6 +8,7 @@
 #include "symbols/golang.h"
 #include "symbols/names.h"
 #include "symbols/origin.h"
+#include "symbols/owner.h"
 #include "symbols/python_names.h"
 #include "symbols/tail_calls.h"
 
@@ -25,7 +26,8 @@ static const struct module *open_module(const struct dump *dump, const struct lt
 
     if (binary)
         return module;
-    module->origin = origin_of_module(dump, record);
+    module->origin = site_origin_of_module(dump, record);
+    module_is_project(dump, record); /* frames ask by its path, which does not show an interpreter */
     /* Every stack has frames in libc, and unpacking its DWARF would take longer than the rest of a report. */
     binary = module->binary = binary_open(dump_string(dump, record->path), record, module->origin != RUNTIME);
     if (binary->error && !binary->warned && strchr(binary->path, '/'))
@@ -59,10 +61,12 @@ static const struct list *frames_at(const struct module *module, uint64_t addres
         frame->exported = exported ? name_plain(name_readable(exported)) : NULL;
         frame->module = binary->path;
         frame->offset = address;
-        frame->origin = in_go ? origin_of_go(module->origin, frame) : origin_of_native(module->origin, frame);
+        frame->site_origin =
+            in_go ? site_origin_of_go(module->origin, frame) : site_origin_of_native(module->origin, frame);
         /* Among a project's frames that have lines, those without are libc.a's. */
         if (binary->has_libc && !frame->file)
-            frame->origin = RUNTIME;
+            frame->site_origin = RUNTIME;
+        frame_find_origin(frame);
     }
     return frames;
 }
@@ -81,7 +85,8 @@ static struct frame *python_frame(const struct dump *dump, uint64_t raw, struct 
     frame->function = (dot = strrchr(frame->name, '.')) ? intern(dot + 1) : frame->name;
     frame->file = intern(dump_string(dump, record->file));
     frame->line = record->line;
-    frame->origin = origin_of_python(frame->file);
+    frame->site_origin = site_origin_of_python(frame->file);
+    frame_find_origin(frame);
     return frame;
 }
 
@@ -139,12 +144,31 @@ static void give_callers_to_runner(struct list *stack)
     for (size_t i = 0; i < stack->count; i++) {
         struct frame *frame = stack->items[i];
 
-        if (beyond && frame->origin != RUNTIME) {
+        if (beyond && frame->site_origin != RUNTIME) {
             stack->items[i] = frame = COPY(*frame);
-            frame->origin = RUNNER;
+            frame->origin = frame->site_origin = RUNNER;
         }
         beyond |= frame->name == entry;
     }
+}
+
+void stacks_adopt_packed(const struct dump *dump)
+{
+    static struct map seen;
+
+    FOR_EACH(const struct file_facts *, facts, dump->files)
+        if (MAP_ADD(&seen, facts))
+            file_facts_adopt(facts);
+}
+
+static const struct list *with_origins(const struct list *packed)
+{
+    static struct map seen;
+
+    if (MAP_ADD(&seen, packed))
+        FOR_EACH(struct frame *, frame, *packed)
+            frame_find_origin(frame);
+    return packed;
 }
 
 const struct list *stack_symbolize(const struct dump *dump, lt_ref stack, struct list *warnings)
@@ -158,7 +182,7 @@ const struct list *stack_symbolize(const struct dump *dump, lt_ref stack, struct
     size_t count = frames->count || dump->packed ? 0 : dump_frames(dump, stack, &raw);
 
     if (packed)
-        return packed;
+        return with_origins(packed);
     if (count)
         progress_show("naming stacks", named++, 0);
     for (size_t i = 0; i < count; i++) {
@@ -173,7 +197,8 @@ const struct list *stack_symbolize(const struct dump *dump, lt_ref stack, struct
             if (!lt_known(LT_BY_PYTHON_FILE, frame->file, LT_IS_ADAPTER))
                 list_add(frames, frame);
         } else if (LT_FRAME_TAG(raw[i]) != LT_FRAME_HOOK) {
-            list_add(frames, COPY((struct frame){.offset = raw[i], .origin = RUNTIME}));
+            list_add(frames,
+                     COPY((struct frame){.offset = raw[i], .origin = RUNTIME, .site_origin = RUNTIME}));
         }
     }
     if (count)

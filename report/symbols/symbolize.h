@@ -5,3 +5,5 @@
 /* The frames of a moment's stack, innermost first, with inlined and tail calls put back and without our own.
  * A binary that cannot be used adds a warning, once. */
 const struct list *stack_symbolize(const struct dump *dump, lt_ref stack, struct list *warnings);
+/* Takes over what a pack says about its files. Call it before anything asks whose they are. */
+void stacks_adopt_packed(const struct dump *dump);

@@ -12,28 +12,14 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "load/trouble.h"
-
-/* The file that execvp() will choose, for the message if the preload cannot enter it. */
-static const char *find_program(const char *name)
-{
-    for (const char *path = strchr(name, '/') ? NULL : getenv("PATH"); path && *path; path += *path == ':') {
-        size_t length = strcspn(path, ":");
-        const char *candidate = format("%.*s/%s", length ? (int)length : 1, length ? path : ".", name);
-        struct stat status;
-
-        if (access(candidate, X_OK) == 0 && stat(candidate, &status) == 0 && S_ISREG(status.st_mode))
-            return candidate;
-        path += length;
-    }
-    return name;
-}
 
 void journal_begin(struct journal *journal, const char *name, const struct lt_job *job)
 {
     struct lt_header *header = &journal->header;
-    const char *program = find_program(name);
+    const char *program = path_of_program(name);
     struct stat pid_namespace;
     struct utsname system;
 

@@ -8,8 +8,7 @@ import signal
 
 import pytest
 
-from support.baselines import BASELINE
-from support.harness import execute, judge, leaktrail, need_program, record
+from support.harness import execute, judge, need_program, record
 
 HERE = pathlib.Path(__file__).parent
 EVENT_LOOP = {"anon_inode", "pipe", "null"}  # libuv keeps /dev/null open, to have a number to spare at EMFILE
@@ -41,31 +40,24 @@ def java():
     return ["java", "-Xmx200m", "-cp", ".", "Main"]
 
 
-def assert_only_the_jvms_own_leaks(report, descriptors):
-    leaks = [finding for finding in report.findings if finding["problem"] != "retained"]
-    assert {(f["problem"], f["kind"]) for f in leaks} == {("leak", kind) for kind in ("fd", "mapping", "heap")}
-    assert targets(of_kind("fd", leaks)) == descriptors
-    assert sum(finding["count"] for finding in of_kind("fd", leaks)) == len(descriptors)
-    assert targets(of_kind("mapping", leaks)) - {"private anonymous memory"} == {"modules", "classes.jsa", "PID"}
-    # OpenJDK 17 loses about 220 blocks, of 17 KB in all. Stale pointers and its compiler threads vary that a little.
-    blocks, size = (sum(finding[key] for finding in of_kind("heap", leaks)) for key in ("count", "bytes"))
-    assert blocks < 300 and size < 32 << 10
+def rules_of_the_leaks(report):
+    return {f["excused"]["rule"] for f in report.findings if f["problem"] == "leak" and not f["fails"]}
 
 
 def test_java_handles_its_own_faults_and_reports_its_own_crash(java):
     report = run_unchanged([*java, "child"], "61\n0\n")
-    report.assert_clean(notes=["leak"])  # a system program that starts another counts as a launcher
-    assert_only_the_jvms_own_leaks(report, {"modules"})
+    report.assert_clean(notes=["leak", "exec-inherited"])
+    leaks = [finding for finding in report.findings if finding["problem"] == "leak"]
+    assert rules_of_the_leaks(report) == {"interpreter"} and targets(of_kind("fd", leaks)) == {"modules"}
     native, report = execute(*java, "crash"), record(*java, "crash")
     assert (native.returncode, report.process.returncode) == (-signal.SIGABRT, 134)
     assert "A fatal error has been detected by the Java Runtime Environment" in report.process.stdout
     assert "raised by its handler for SIGSEGV" in judge("postmortem", "dumps").data["processes"][0]["end"]
 
 
-def test_a_java_programs_leak_fails_beside_the_jvms(java):
+def test_a_java_programs_leak_is_the_one_that_fails(java):
     report = run_unchanged([*java, "leak"], "61\n")
-    assert_only_the_jvms_own_leaks(report, {"modules", "zero"})
-    assert report.process.returncode == 23 and "zero" in targets(of_kind("fd", report.failing))
+    assert (report.brief(), targets(report.failing)) == ([("leak", "fd", None, 1)], {"zero"})
 
 
 @pytest.fixture
@@ -74,17 +66,13 @@ def node():
     return ["node", HERE / "script.js"]
 
 
-def test_node(node):
+def test_node_keeps_only_its_event_loop(node):
+    report = run_unchanged([*node, "child"], "RangeError\nchild\n0\n")
+    report.assert_clean(notes=["leak"])
+    assert rules_of_the_leaks(report) == {"interpreter", "forked-child"}
+    assert targets(f for f in of_kind("fd", report.findings) if f.get("excused", {}).get("rule") == "interpreter") == EVENT_LOOP
+
+
+def test_a_node_programs_leak_is_the_one_that_fails(node):
     report = run_unchanged([*node, "child", "leak"], "RangeError\nchild\n0\n")
-    report.assert_clean(notes=["leak"])  # a system program that starts another counts as a launcher
-    leaks = [finding for finding in report.findings if finding["problem"] == "leak"]
-    assert leaks == of_kind("fd", leaks) and targets(leaks) == EVENT_LOOP | {"zero"}
-
-
-def test_a_node_programs_leak_is_the_one_finding_beyond_its_event_loop(node):
-    tidy = run_unchanged(node, "RangeError\n0\n")
-    assert tidy.failing == of_kind("fd", tidy.failing) and targets(tidy.failing) == EVENT_LOOP
-    assert leaktrail("baseline", "dumps", "-o", BASELINE).returncode == 0
-    leaky = run_unchanged([*node, "leak"], "RangeError\n0\n")
-    assert sum(f["count"] for f in leaky.failing) == sum(f["count"] for f in tidy.failing) + 1
-    assert "zero" in targets(judge("diff", "dumps", "--baseline", BASELINE).failing)
+    assert (report.brief(), targets(report.failing)) == ([("leak", "fd", None, 1)], {"zero"})

@@ -8,11 +8,17 @@ from support.harness import judge, leaktrail, record
 BASELINE = pathlib.Path("baseline.jsonl")
 
 
+def entries_in(path):
+    head, *entries = map(json.loads, pathlib.Path(path).read_text().splitlines())
+    assert "kinds" in head
+    return entries
+
+
 def accept(*command, options=()):
     record(*command)
     done = leaktrail("baseline", "dumps", "-o", BASELINE, *options)
     assert done.returncode == 0, done.stderr
-    return [json.loads(line) for line in BASELINE.read_text().splitlines()]
+    return entries_in(BASELINE)
 
 
 def diff(*command, **options):

@@ -10,9 +10,12 @@ that released it. Every finding, note, warning and unwatched process must be sta
     expect-notes: PROBLEM KIND NUMBER [test=END_OF_NAME]
     expect-warning: PART OF ITS CAUSE
     expect-unwatched: PART OF ITS CAUSE
+    expect-excused: RULE NUMBER
+    expect-inside: SONAME
 
 The first stands for that number of further notes, wherever they were acquired. NUMBER is `any` where other people's
-code decides it, as with the memory that Python keeps.
+code decides it, as with the memory that Python keeps. `expect-excused` stands for the notes that one rule excused, and
+`expect-inside` for all notes inside an installed library.
 """
 
 import re
@@ -66,6 +69,12 @@ def check_expectations(report, source, also=""):
     def stated(what):
         return [words.strip() for words in re.findall(rf"expect-{what}: ([^;*\n]+)", source.read_text() + also)]
 
+    for rule, number in map(str.split, stated("excused")):
+        notes = [finding for finding in left if finding.get("excused", {}).get("rule") == rule]
+        if number not in ("any", str(len(notes))):
+            missing.append(f"{rule} {number}, and there are {len(notes)}")
+        left = [finding for finding in left if finding not in notes]
+    left = [f for f in left if f["fails"] or not f.get("inside", "").startswith(tuple(stated("inside")))]
     for words in stated("notes"):
         problem, kind, number, test = re.fullmatch(r"(\S+) (\S+) (\d+|any)(?: test=(.+))?", words).groups()
         notes = [f for f in left if (f["problem"], f["kind"], f["fails"]) == (problem, kind, False)]

@@ -8,6 +8,7 @@ import shutil
 
 import pytest
 
+from support.baselines import entries_in
 from support.harness import BUILD, SHARED, built, copy, execute, judge, need_program, record, write
 from support.manual import example
 
@@ -41,7 +42,7 @@ def check_gate(run_tests, native, leaking, later):
     succeed("leaktrail", "baseline", "build/leaktrail-dumps", "-o", f"source/{BASELINE}")
     assert run_tests() == native
     assert {name for name, result in run_tests(LEAK_LATER="1").items() if result != native[name]} == {later}
-    return {json.loads(line)["test"] for line in pathlib.Path("source", BASELINE).read_text().splitlines()}
+    return {entry["test"] for entry in entries_in(pathlib.Path("source", BASELINE))}
 
 
 @pytest.fixture(autouse=True)

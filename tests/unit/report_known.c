@@ -27,12 +27,13 @@ static void each_alternative_matches_alone(void)
 
 static void a_row_answers_only_for_its_subject_and_traits(void)
 {
-    CHECK(lt_known(LT_BY_FILE_NAME, "/opt/env/lib/libucp.so.0", LT_IS_FABRIC));
-    CHECK(lt_known(LT_BY_FILE_NAME, "libucp-1a2b3c4d.so.0", LT_IS_UNHOOKED_ACQUIRER));
-    CHECK(!lt_known(LT_BY_FILE_NAME, "/libucp.so/libmine.so", LT_IS_FABRIC));
-    CHECK(!lt_known(LT_BY_FILE_NAME, "libucpx.so", LT_IS_FABRIC));
-    CHECK(!lt_known(LT_BY_FILE_NAME, "libucp.so", LT_IS_RUNNER));
-    CHECK(!lt_known(LT_BY_FUNCTION, "libucp.so", LT_IS_FABRIC));
+    CHECK(lt_known(LT_BY_FILE_NAME, "/opt/env/lib/libc.so.6", LT_IS_RUNTIME));
+    CHECK(!lt_known(LT_BY_FILE_NAME, "/libc.so.6/libmine.so", LT_IS_RUNTIME));
+    CHECK(lt_known(LT_BY_LIBRARY, "libucp", LT_IS_WATCHED) &&
+          lt_known(LT_BY_LIBRARY, "libucp", LT_IS_UNHOOKED_ACQUIRER));
+    CHECK(!lt_known(LT_BY_LIBRARY, "libucpx", LT_IS_WATCHED));
+    CHECK(!lt_known(LT_BY_LIBRARY, "libucp", LT_IS_RUNNER));
+    CHECK(!lt_known(LT_BY_FUNCTION, "libucp", LT_IS_WATCHED));
     CHECK(lt_known(LT_BY_PATH, "/usr/lib/libz.so", LT_IS_SYSTEM));
     CHECK(!lt_known(LT_BY_PATH, "/home/me/usr/lib/libz.so", LT_IS_SYSTEM));
     CHECK(!lt_known(LT_BY_PATH, NULL, LT_IS_SYSTEM));
@@ -52,7 +53,7 @@ static void rows_are_whole(void)
 
     for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {
         /* An empty alternative is a slip of the pen. */
-        CHECK(*rows[i].reason && strlen(rows[i].pattern) <= 118 && !lt_glob(rows[i].pattern, ""));
+        CHECK(*rows[i].reason && strlen(rows[i].pattern) < LT_PATTERN_SIZE && !lt_glob(rows[i].pattern, ""));
         used |= rows[i].traits;
     }
     for (unsigned trait = 0; trait < LT_KNOWN_TRAITS; trait++)

@@ -7,11 +7,11 @@
 #include "symbols/names.h"
 
 #define FRAME(whose, path, function, ...)                                                                    \
-    COPY((struct frame){.origin = whose, .module = intern(path), .name = intern(function), __VA_ARGS__})
+    COPY((struct frame){.site_origin = whose, .module = intern(path), .name = intern(function), __VA_ARGS__})
 #define OWN(function) FRAME(PROJECT, "/src/tests", function, .line = __LINE__)
 #define LIBC(function) FRAME(RUNTIME, "/usr/lib/libc.so.6", function, )
 #define SQLITE(function, symbol)                                                                             \
-    FRAME(SYSTEM, "/usr/lib/libsqlite3.so.0", function, .exported = intern(symbol))
+    FRAME(DEPENDENCY, "/usr/lib/libsqlite3.so.0", function, .exported = intern(symbol))
 #define PYTHON(function) FRAME(PROJECT, NULL, function, .python = true, .file = "test_a.py")
 #define EVAL FRAME(INTERPRETER, "/usr/bin/python3", "_PyEval_EvalFrameDefault", )
 #define AFTER_GAP(function) FRAME(PROJECT, "/src/tests", function, .after_gap = true)

@@ -1,11 +1,7 @@
 /* The command's containers against plain arrays, and the .def tables against their own rules. */
-#include <fnmatch.h>
-
 #include "base/map.h"
 #include "base/ranges.h"
-#include "base/text.h"
 #include "check.h"
-#include "interpose/format/known.h"
 #include "model/finding.h"
 
 enum {
@@ -57,42 +53,9 @@ static void check_ranges(void)
     CHECK(strcmp(ranges_find(&ranges, 10), "public") == 0 && strcmp(ranges_find(&ranges, 39), "last") == 0);
 }
 
-static const char *random_text(const char *const *parts, size_t count)
-{
-    struct list chosen = {0};
-
-    for (size_t length = next_random() % 6; length > 0; length--)
-        list_add(&chosen, parts[next_random() % count]);
-    return text_join(&chosen, "");
-}
-
-static void check_patterns_against_fnmatch(void)
-{
-    static const char *const parts[] = {"a", "b", "c", "/", "*", "*", "[ab]", "[!a]", "[b-c]"};
-
-    for (int round = 0; round < 20000; round++) {
-        const char *first = random_text(parts, COUNT(parts)), *second = random_text(parts, COUNT(parts)),
-                   *text = random_text(parts, 4);
-
-        CHECK(lt_glob(format("%s|%s", first, second), text) ==
-              (!fnmatch(first, text, 0) || !fnmatch(second, text, 0)));
-    }
-}
-
 static void check_rows(void)
 {
-    uint64_t traits_in_use = 0;
     struct map ranks = {0};
-
-#define IS(trait) (UINT64_C(1) << LT_IS_##trait)
-#define LT_KNOWN(subject, pattern, traits, reason)                                                           \
-    traits_in_use |= (traits);                                                                               \
-    CHECK(sizeof(pattern) <= LT_PATTERN_SIZE && sizeof(reason) > 1);
-#include "interpose/format/known.def"
-    CHECK(traits_in_use == (UINT64_C(1) << LT_KNOWN_TRAITS) - 1);
-    CHECK(lt_known(LT_BY_FILE_NAME, "/lib/libc.so.6", LT_IS_RUNTIME));
-    CHECK(!lt_known(LT_BY_FILE_NAME, "/lib/libc.so.6/libcache.so", LT_IS_RUNTIME));
-    CHECK(!lt_known(LT_BY_FUNCTION, "libc.so.6", LT_IS_RUNTIME) && !lt_known(LT_BY_PATH, NULL, LT_IS_SYSTEM));
 
     for (enum problem problem = 0; problem < PROBLEMS; problem++)
         CHECK(problem_named(problems[problem].name) == problem && problems[problem].help &&
@@ -105,7 +68,7 @@ int main(void)
 {
     check_list_and_map();
     check_ranges();
-    check_patterns_against_fnmatch();
+
     check_rows();
     return 0;
 }

@@ -5,6 +5,7 @@
 #include "format/known.h"
 #include "kinds/fd/table.h"
 #include "record/blind_spot.h"
+#include "record/globals.h"
 #include "record/owner.h"
 #include "record/shortage.h"
 #include "stack/stack.h"
@@ -35,6 +36,7 @@ static void publish(struct lt_descriptor *descriptor)
 
     descriptor->opening = (struct lt_fd_origin){record->serial, record->acquired.stack,
                                                 record->acquired.scope, record->acquired.call, record->owner};
+    descriptor->in_globals = lt_count_in_globals(record, record->id, sizeof(int));
     lt_handle_publish(&descriptor->handle);
     descriptor->state = LT_FD_TRACKED;
 }
@@ -273,9 +275,29 @@ static void describe_remaining(void)
 {
     struct lt_descriptor *descriptor;
 
-    for (size_t fd = 3; (descriptor = lt_fd_next(&fd)); fd++)
-        if (descriptor->state == LT_FD_TRACKED && !(descriptor->handle.record->flags & LT_OUTLIVED))
-            lt_fd_describe(descriptor->handle.record);
+    for (size_t fd = 3; (descriptor = lt_fd_next(&fd)); fd++) {
+        struct lt_handle_record *record = descriptor->handle.record;
+
+        if (descriptor->state != LT_FD_TRACKED)
+            continue;
+        if (!(record->flags & LT_OUTLIVED))
+            lt_fd_describe(record);
+        if (lt_count_in_globals(record, fd, sizeof(int)) > descriptor->in_globals)
+            record->flags |= LT_REACHABLE;
+    }
+}
+
+static void flag_kept(const struct lt_reached *reached)
+{
+    const struct lt_descriptor *descriptor;
+
+    for (size_t fd = 3; (descriptor = lt_fd_next(&fd)); fd++) {
+        struct lt_handle_record *record = descriptor->handle.record;
+
+        if (descriptor->state == LT_FD_TRACKED && lt_may_be_kept(record) &&
+            reached->number(record, fd, sizeof(int)))
+            record->flags |= LT_REACHABLE;
+    }
 }
 
 static void describe_held(const struct lt_scope *scope)
@@ -299,4 +321,5 @@ const struct lt_tracker lt_fd_tracker = {
     .reconcile_unlocked = lt_fds_reconcile,
     .at_scope_end = describe_held,
     .at_process_end = describe_remaining,
+    .after_scan = flag_kept,
 };

@@ -14,6 +14,7 @@ struct lt_descriptor {
     struct lt_handle handle;
     uint64_t identity; /* a hash of its file's device and inode; zero until lt_fds_reconcile() has seen it */
     enum lt_fd_state state;
+    unsigned in_globals; /* how often its number was among its acquirer's globals before it was opened */
     void (*on_close)(uint64_t serial); /* or NULL */
     /* For kinds/fd/cloexec.c: */
     bool intended;                      /* the program means other programs to inherit it */

@@ -7,7 +7,7 @@
 #include "kinds/mapping/registered.h"
 #include "record/owner.h"
 
-static struct lt_object *watched;
+static struct lt_object *all, *watched;
 static struct lt_index groups; /* to objects that have nothing but children */
 static _Atomic uint64_t unmatched;
 
@@ -155,6 +155,7 @@ void lt_object_end(struct lt_object *object)
     }
     if (object->prev)
         DL_DELETE(watched, object);
+    DL_DELETE2(all, object, earlier, later);
     lt_free(object, sizeof *object);
 }
 
@@ -247,6 +248,7 @@ static struct lt_object *make(enum lt_kind kind, uintptr_t address, struct lt_or
     if (!object || !lt_alias_add(entry, object))
         return NULL;
     object->aliases = 1;
+    DL_APPEND2(all, object, earlier, later);
     lt_handle_begin(&object->handle, kind, address, origin);
     return object;
 }
@@ -282,6 +284,13 @@ struct lt_object *lt_object_begin(enum lt_kind kind, uintptr_t address, struct l
     return object;
 }
 
+static void flag_reached(const struct lt_reached *reached)
+{
+    for (const struct lt_object *object = all; object; object = object->later)
+        if (reached->address(object->handle.record->id))
+            object->handle.record->flags |= LT_REACHABLE;
+}
+
 static void start(void)
 {
     lt_owner_stack_of = lt_object_stack;
@@ -291,7 +300,7 @@ static void after_fork(void)
 {
     lt_addresses_after_fork();
     lt_index_abandon(&groups);
-    watched = NULL;
+    all = watched = NULL;
 }
 
 const struct lt_tracker lt_object_tracker = {
@@ -299,4 +308,5 @@ const struct lt_tracker lt_object_tracker = {
     .after_fork = after_fork,
     .reconcile = end_those_gone,
     .scan_roots = visit_kept_pointers,
+    .after_scan = flag_reached,
 };

@@ -24,6 +24,7 @@ struct lt_object {
     bool (*is_gone)(const struct lt_object *object);
     uintptr_t context;             /* for that function; or a pointer that we keep in the library's place */
     struct lt_object *prev, *next; /* among those that have a context */
+    struct lt_object *earlier, *later; /* among all */
 };
 
 /* The state of the tables before a call that may create something. Needs no lock. */

@@ -58,22 +58,17 @@ static void begin_unmatched(struct lt_release *release, uintptr_t address)
         suspect(release, address, entry);
 }
 
-static size_t frames_in(const struct lt_stack_record *stack)
-{
-    return stack ? (stack->head.size - sizeof *stack) / sizeof *stack->frames : 0;
-}
-
 static unsigned frames_in_common(lt_ref one, lt_ref other)
 {
     const struct lt_stack_record *a = lt_ledger_at(one), *b = lt_ledger_at(other);
     unsigned count = 0;
 
-    for (size_t i = 0; i < frames_in(a); i++) {
+    for (size_t i = 0; i < lt_frame_count(a); i++) {
         size_t at = 0;
 
-        while (at < frames_in(b) && b->frames[at] != a->frames[i])
+        while (at < lt_frame_count(b) && b->frames[at] != a->frames[i])
             at++;
-        count += at < frames_in(b);
+        count += at < lt_frame_count(b);
     }
     return count;
 }

@@ -108,3 +108,5 @@ int main(void)
     NULL_FD(); // expect: leak fd
     return 0;
 }
+
+// expect-excused: earlier-thread 1

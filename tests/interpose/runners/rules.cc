@@ -335,3 +335,5 @@ int main(int argc, char **argv)
     }
     return RUN_ALL_TESTS();
 }
+
+// The style of a death test decides what its child has acquired. expect-excused: death-test any

@@ -1,5 +1,6 @@
 """The baseline as a file that people read, edit and merge."""
 
+import json
 import os
 import pathlib
 
@@ -18,7 +19,7 @@ def scripted():
 
 def test_the_file_is_sorted_readable_and_free_of_paths_and_lines(scripted):
     entries = accept(scripted, "z:a", "b:oo", "m:b")
-    lines = BASELINE.read_text().splitlines()
+    lines = BASELINE.read_text().splitlines()[1:]
     assert lines == sorted(lines)
     assert entries[0] == {
         "test": "b",
@@ -59,7 +60,7 @@ def test_files_as_people_save_them_read_like_clean_ones(scripted, save):
         ('"count": 2', '"native": "other", "count": 2', '"native" must be a list'),
         ('"count": 2', '"cuont": 2', "count"),
         ('"count": 2', '"count": any', "not valid JSON"),
-        ('2, "version": 1', '2, "version": 2', "version 1 only"),
+        ('2, "version": 1', '2, "version": 3', "up to version 2"),
     ],
 )
 def test_a_mistake_gets_its_line_and_the_file_is_kept(scripted, old, new, message):
@@ -67,7 +68,7 @@ def test_a_mistake_gets_its_line_and_the_file_is_kept(scripted, old, new, messag
     BASELINE.write_text(broken := BASELINE.read_text().replace(old, new))
     report = judge("diff", "dumps", "--baseline", BASELINE)
     assert report.status == 2
-    assert f"{BASELINE}:2: " in report.data["unjudged"][0]["cause"] and message in report.data["unjudged"][0]["cause"]
+    assert f"{BASELINE}:3: " in report.data["unjudged"][0]["cause"] and message in report.data["unjudged"][0]["cause"]
     assert leaktrail("baseline", "dumps", "-o", BASELINE).returncode == 2
     assert BASELINE.read_text() == broken
 
@@ -83,3 +84,16 @@ def test_rewriting_keeps_the_mode_and_a_link(scripted):
     BASELINE.symlink_to("real")
     assert len(accept(scripted, "t:a")) == 1
     assert BASELINE.is_symlink() and BASELINE.stat().st_mode & 0o777 == 0o640
+
+
+@pytest.mark.parametrize("key, name", [("kinds", "fd"), ("problems", "leak")])
+def test_what_its_writer_could_not_see_is_a_note(scripted, key, name):
+    accept(scripted, "t:")
+    head = json.loads(BASELINE.read_text())
+    assert diff(scripted, "t:a").status == 1
+    older = {**head, key: [word for word in head[key] if word != name] + ["from the future"]}
+    for lines in [older], [head, older], [older, head]:
+        BASELINE.write_text("".join(json.dumps(line) + "\n" for line in lines))
+        report = judge("diff", "dumps", "--baseline", BASELINE, "--strict")
+        assert [(f["kind"], f["excused"]["rule"]) for f in report.findings] == [("fd", "older-baseline")]
+        assert report.status == 0

@@ -31,7 +31,7 @@ def test_one_process_is_one_test():
 def test_a_launcher_gives_notes_and_what_it_launches_fails(leaky):
     report = record("bash", "-c", f"exec 7</dev/null; {leaky}; {leaky}; true", run_options=["--test", "t"])
     assert report.brief() == [("leak", "fd", "t", 2)]
-    assert any(f["kind"] == "fd" and "only launches" in f.get("note", "") for f in report.findings)
+    assert any(f["kind"] == "fd" and not f["fails"] and f["excused"]["rule"] == "system-program" for f in report.findings)
 
 
 def test_a_launcher_may_name_each_test(leaky):
@@ -44,8 +44,9 @@ def test_the_projects_own_launcher_gives_notes_once_a_descendant_has_tests(mixed
     assert failing_functions(record(*steps("leak", f"system={mixed}"))) == MIXED_FAILING
 
 
-def test_a_system_program_that_is_the_test_is_judged():
-    assert ("leak", "fd", None, 1) in record("bash", "-c", "exec 7</dev/null").brief()
+def test_a_system_program_is_judged_once_it_is_named_as_the_project():
+    record("bash", "-c", "exec 7</dev/null").assert_clean(notes=["leak"])
+    assert ("leak", "fd", None, 1) in judge("report", "dumps", "--project", "bash").brief()
 
 
 def test_a_child_that_drops_the_test_name_does_not_make_its_parent_a_launcher():

@@ -6,7 +6,7 @@ import pathlib
 
 import pytest
 
-from support.baselines import BASELINE
+from support.baselines import BASELINE, entries_in
 from support.harness import judge, leaktrail, record
 from support.mpi import by_test, run_job
 
@@ -42,7 +42,7 @@ def test_updates_by_shards_add_up_to_the_whole_baseline(shards):
 
 def test_an_update_changes_only_what_was_put_to_the_test(job, shards):
     def counts():
-        return {(line["test"], line["kind"]): line["count"] for line in map(json.loads, BASELINE.open())}
+        return {(line["test"], line["kind"]): line["count"] for line in entries_in(BASELINE)}
 
     leaktrail("baseline", "a", "b", "-o", BASELINE)
     others = [

@@ -13,7 +13,8 @@ from support.programs import STEPS
 
 def test_a_crash_that_makes_its_script_fail_is_shown():
     for status, shown in ("$?", True), ("0", False):
-        assert ("died of SIGABRT" in record("sh", "-c", f"{built(STEPS)} abort; exit {status}").process.stderr) == shown
+        report = record("sh", "-c", f"{built(STEPS)}; {built(STEPS)} abort; exit {status}")
+        assert ("died of SIGABRT" in report.process.stderr) == shown
 
 
 @pytest.mark.parametrize(

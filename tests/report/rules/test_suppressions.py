@@ -5,6 +5,7 @@ import pathlib
 
 import pytest
 
+from support.baselines import entries_in
 from support.harness import TESTS, build, judge, leaktrail, record
 from support.programs import MIXED_FAILING, failing_functions
 
@@ -32,7 +33,7 @@ def test_suppressions(mixed, rule, hidden):
     counted = sum(each["count"] for each in report.data["suppressed"] if each["rule"] == rule)
     assert counted >= len(hidden) and bool(counted) == bool(hidden) == ("suppressed" in report.process.stderr)
     leaktrail("baseline", "dumps", "--suppressions", "rules", "-o", "baseline")
-    assert len(pathlib.Path("baseline").read_text().splitlines()) == len(MIXED_FAILING - hidden)
+    assert len(entries_in("baseline")) == len(MIXED_FAILING - hidden)
 
 
 @pytest.mark.parametrize(

@@ -104,10 +104,10 @@ def test_a_missing_library():
 @pytest.mark.parametrize("child, why", [("./program", "is statically linked"), ("env -i /bin/true", "left no dump")])
 def test_unwatched_descendants_are_only_listed_unless_asked(child, why):
     copy(built(STEPS, "-static"), "program")
-    report = record("sh", "-c", f"{child}; true")
+    report = record(*steps(f"system={child}"))
     report.assert_clean(unwatched=[why])
     assert why in report.process.stderr
-    report = record("sh", "-c", f"{child}; true", options=["--fail-on", "unwatched"])
+    report = record(*steps(f"system={child}"), options=["--fail-on", "unwatched"])
     assert (report.process.returncode, report.status) == (125, 2)
 
 

@@ -220,3 +220,6 @@ class TestClass:
 if __name__ == "__main__":
     os.close(at_import)
     os.dup(1)  # expect: leak fd test=test_child_interpreter
+
+
+# expect-excused: earlier-thread any

@@ -15,6 +15,7 @@ from support.harness import BUILD, PYTEST, PYTHON, build, execute, judge, leaktr
 
 HERE = pathlib.Path(__file__).parent
 PER_THREAD = "-DCUDA_API_PER_THREAD_DEFAULT_STREAM"
+DRIVERS_OWN = "expect-inside: libcuda.so\n"
 REAL_DRIVER_KEEPS = "".join(f"expect-notes: retained {kind} any;" for kind in ("heap", "mapping", "fd", "thread"))
 INCIDENT = HERE / "retained_handle.c"
 
@@ -83,7 +84,7 @@ def on_the_stand_in(options):
 def check(executable, source, **options):
     report = run(executable, **options)
     assert report.process.returncode == 23, report.process.stderr
-    check_expectations(report, HERE / source, also=REAL_DRIVER_KEEPS * (not on_the_stand_in(options)))
+    check_expectations(report, HERE / source, also=DRIVERS_OWN + REAL_DRIVER_KEEPS * (not on_the_stand_in(options)))
     return report
 
 
@@ -139,7 +140,7 @@ def test_incident_a_retained_handle_is_released_once_too_few(driver, program):
     assert (finding["problem"], finding["kind"], finding["count"]) == ("leak", "cu_mem_handle", 1)
     assert "raised its count to 2, created by cuMemRetainAllocationHandle" in finding["detail"]
     assert line_in(finding["stack"], INCIDENT) == line_of(INCIDENT, "cuMemRetainAllocationHandle(")
-    run(program(INCIDENT), "fixed").assert_clean()
+    run(program(INCIDENT), "fixed").assert_clean(inside=["libcuda.so"])
 
 
 @pytest.mark.parametrize("linking", ["shared", "static"])
@@ -192,7 +193,7 @@ def test_the_real_driver_chooses_its_functions_as_the_rows_do(real_driver):
         known = [symbol for symbol in known if per_thread or not symbol.endswith("_ptsz")]
         assert max(known, key=lambda symbol: (rows[symbol], len(symbol))) in symbols
     report = run(PYTHON, script, *rows)
-    report.assert_clean()
+    report.assert_clean(inside=["libcuda.so"])
     watched = json.loads(report.process.stdout)
     assert len(watched) == len(plain) > 1000 and {file for *_, file in watched} == {"libleaktrail.so"}
 
@@ -203,7 +204,7 @@ def test_the_real_runtime_starts_the_real_driver_as_it_does_unwatched(real_drive
     linking = [runtime, f"-Wl,-rpath,{runtime.parent}", "-l:libstdc++.so.6"]
     executable = build(HERE / "real_start.c", *linking, *toolkit.FLAGS)
     report = run(executable)
-    report.assert_clean()
+    report.assert_clean(inside=["libcuda.so"])
     assert report.process.stdout == execute(executable, memory_cap=None).stdout
 
 
@@ -252,6 +253,6 @@ def test_a_postmortem_shows_the_call_in_flight_and_what_was_held(stand_in, progr
 
 def test_a_function_that_is_newer_than_the_rows_is_called_and_leaves_the_run_unjudged(stand_in, program):
     command = [program("cuda_cases.c", "-DLOADED"), "newer_function"]
-    run(*command).assert_clean()
+    run(*command).assert_clean(inside=["libcuda.so"])
     report = run(*command, "call it")
     assert report.process.returncode == 125 and "newer than this leaktrail" in report.process.stderr

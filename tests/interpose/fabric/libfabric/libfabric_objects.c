@@ -153,3 +153,5 @@ int main(int argc, char **argv)
     TEST("classes", forget_every_class());
     return 0;
 }
+
+// expect-inside: libfabric

@@ -55,7 +55,7 @@ def test_a_known_refusal_does_not_hide_a_new_blocker():
 
 @pytest.mark.parametrize("provider", ["tcp;ofi_rxm", "shm", "net"])
 def test_transfers_and_completions_run_none_of_our_code(provider):
-    record(built(TRAFFIC, "-lfabric"), provider, "guarded").assert_clean()
+    record(built(TRAFFIC, "-lfabric"), provider, "guarded").assert_clean(inside=["libfabric"])
 
 
 def test_the_guard_against_our_code_works():

@@ -400,3 +400,5 @@ int main(int argc, char **argv)
     ucp_cleanup(context);
     return 0;
 }
+
+// expect-inside: libuc

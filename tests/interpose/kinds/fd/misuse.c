@@ -125,3 +125,5 @@ int main(void)
     TEST("sweeps", sweep(3, 20, 1), sweep(5000, 3, -1), sweep_numbers_that_were_all_open());
     return 0;
 }
+
+// The loops that close every number. expect-excused: close-all 7

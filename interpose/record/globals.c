@@ -1,0 +1,64 @@
+#include "record/globals.h"
+
+#include "core/ledger.h"
+#include "core/libraries.h"
+#include "os/image.h"
+
+enum {
+    MAX_SEARCHED = 1 << 20,
+    NEAR = 4, /* frames */
+};
+
+/* libc's own functions, such as fopen, have an owner too, and are no library's. */
+static const struct link_map *acquirer_of(const struct lt_handle_record *record)
+{
+    const struct lt_stack_record *stack = lt_ledger_at(record->acquired.stack);
+
+    if (!lt_any_library_loaded || !lt_frame_count(stack) || LT_FRAME_TAG(stack->frames[0]) >= LT_FRAME_HOOK)
+        return NULL;
+    const struct link_map *map = lt_dso_at(LT_FRAME_VALUE(stack->frames[0]));
+    return map && (lt_library_flags(map) || (record->owner && record->owner != record->acquired.stack))
+               ? map
+               : NULL;
+}
+
+unsigned lt_count_words(uintptr_t start, size_t length, uint64_t value, size_t size)
+{
+    uintptr_t end = start + (length < MAX_SEARCHED ? length : MAX_SEARCHED);
+    unsigned count = 0;
+
+    for (uintptr_t at = (start + size - 1) & -size; at + size <= end; at += size)
+        count += value == (size == sizeof(uint32_t) ? *(const uint32_t *)at : *(const uint64_t *)at);
+    return count;
+}
+
+unsigned lt_count_in_globals(const struct lt_handle_record *record, uint64_t value, size_t size)
+{
+    const struct link_map *map = acquirer_of(record);
+    struct lt_image image;
+    unsigned count = 0;
+
+    if (!map || !lt_image_of(map, &image))
+        return 0;
+    for (const Elf64_Phdr *segment = image.segments; segment < image.segments + image.segment_count;
+         segment++)
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_W)
+            count += lt_count_words(map->l_addr + segment->p_vaddr, segment->p_memsz, value, size);
+    return count;
+}
+
+bool lt_may_be_kept(const struct lt_handle_record *record)
+{
+    return !(record->flags & LT_REACHABLE) && acquirer_of(record);
+}
+
+bool lt_stacks_are_near(lt_ref one, lt_ref other)
+{
+    const struct lt_stack_record *a = lt_ledger_at(one), *b = lt_ledger_at(other);
+
+    for (size_t i = 1; i < NEAR && i < lt_frame_count(a); i++)
+        for (size_t j = 1; j < NEAR && j < lt_frame_count(b); j++)
+            if (a->frames[i] == b->frames[j])
+                return true;
+    return false;
+}
