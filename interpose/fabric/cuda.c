@@ -90,12 +90,15 @@ static bool is_fatal_error(int error)
     enum {
         TENSOR_MEMORY_LEAK = 721,
         CONTAINED = 226,
+        MPS_CLIENT_TERMINATED = 810,
+        EXTERNAL_DEVICE = 911,
     };
 
     return error == CUDA_ERROR_NOT_INITIALIZED || error == CUDA_ERROR_DEINITIALIZED ||
            error == CUDA_ERROR_ECC_UNCORRECTABLE || error == CONTAINED ||
            error == CUDA_ERROR_ILLEGAL_ADDRESS || error == CUDA_ERROR_LAUNCH_TIMEOUT ||
-           error == CUDA_ERROR_ASSERT || error == TENSOR_MEMORY_LEAK ||
+           error == CUDA_ERROR_ASSERT || error == TENSOR_MEMORY_LEAK || error == MPS_CLIENT_TERMINATED ||
+           error == EXTERNAL_DEVICE ||
            (error >= CUDA_ERROR_HARDWARE_STACK_ERROR && error <= CUDA_ERROR_LAUNCH_FAILED);
 }
 

@@ -189,6 +189,18 @@ void lt_cuda_retain_primary(struct lt_call *call)
     lt_dispatch(call);
 }
 
+/* If this is a package's release at exit, the command counts them as leaks after all. */
+static void note_contents(const struct lt_call *call, uint64_t context)
+{
+    struct lt_moment moment = lt_moment_now(call->hook->name);
+    const struct lt_link *link;
+
+    DL_FOREACH(moment.scope ? NULL : lt_group_members(context), link)
+        if (link->child->handle.record->serial <= call->snapshot.serial &&
+            lt_kind_parent_rule(link->child->handle.record->kind) == LT_FREED_WITH_CONTEXT)
+            lt_handle_event(LT_FREED_WITH_PRIMARY, link->child->handle.record, NULL, moment, 0);
+}
+
 /* Only the driver knows whether that was the last reference. The runtime's own release, at exit, excuses
  * nothing: if it did, no cudaMalloc could ever be a leak. */
 void lt_cuda_release_primary(struct lt_call *call)
@@ -196,6 +208,7 @@ void lt_cuda_release_primary(struct lt_call *call)
     lt_dispatch(call);
     if (call->object && lt_cuda_succeeded(call) && is_inactive(call, call->arguments[0]) &&
         lt_enter_locked()) {
+        note_contents(call, (uintptr_t)call->object);
         free_contents(call, (uintptr_t)call->object);
         lt_leave_locked();
     }

@@ -42,6 +42,8 @@ enum lt_known_trait {
     LT_IS_MPI_BINDING,
     LT_IS_MPI_CALL,
     LT_IS_ALLOCATOR,
+    LT_IS_EXIT,
+    LT_IS_GPU_CACHE, /* both a frame's library and its function must match */
     LT_IS_UNRECORDED_MAKER,
     LT_IS_ONCE,             /* what it calls is one-time set-up */
     LT_IS_INTERPRETERS_OWN, /* and not a script's */

@@ -50,8 +50,9 @@ struct lt_handle_record {
 enum lt_event_type {
     LT_PARENT_RELEASED, /* `other` is the parent */
     LT_RELEASE_FAILED,
-    LT_BLOCKED_BY,  /* `other` is a child that was live at that failure */
-    LT_CLOSE_BEGAN, /* and had not finished when its scope ended */
+    LT_BLOCKED_BY,         /* `other` is a child that was live at that failure */
+    LT_CLOSE_BEGAN,        /* and had not finished when its scope ended */
+    LT_FREED_WITH_PRIMARY, /* by the last release of a CUDA primary context, outside all scopes */
     LT_EVENT_TYPES
 };
 

@@ -21,8 +21,9 @@ static void write_future(const struct dump *dump, enum future future)
 {
     if (future == RELEASED_LATE) {
         FOR_EACH(struct lt_handle_record *, handle, dump->records[LT_HANDLE]) {
-            /* Its context may yet free it, which is not late. */
-            if (handle->state == LT_LIVE && lt_kind_parent_rule(handle->kind) == LT_FREED_WITH_CONTEXT) {
+            /* Its context may yet free it, or a package release it at exit, which is not late. */
+            if (handle->state == LT_LIVE && (lt_kind_parent_rule(handle->kind) == LT_FREED_WITH_CONTEXT ||
+                                             handle->kind == LT_CU_PRIMARY_CONTEXT)) {
                 handle->state = LT_RELEASED;
                 handle->flags &= ~LT_OUTLIVED;
             } else if (handle->state == LT_LIVE && handle->flags & LT_OUTLIVED) {

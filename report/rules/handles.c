@@ -59,9 +59,11 @@ static struct finding *judge_handle(const struct account *account, const struct 
         handle->state == LT_LIVE || history->events[LT_PARENT_RELEASED] ? rule_unreleased : rule_late_release;
     struct finding finding = candidate_for(account, history);
 
-    if (!rule_release_order(account, history, &finding) && !rule(account, history, &finding))
+    if (!rule_release_order(account, history, &finding) && !rule_freed_at_exit(account, history, &finding) &&
+        !rule(account, history, &finding))
         return NULL;
-    if (is_task(handle) && !rule_task(account, history, &finding))
+    if ((is_task(handle) && !rule_task(account, history, &finding)) ||
+        (lt_kind_family(handle->kind) == LT_FAMILY_CUDA && !rule_cuda(account, history, &finding)))
         return NULL;
     return candidate_submit_handle(account, history, &finding, handle->acquired.scope,
                                    state_of_close(history, finding.problem));

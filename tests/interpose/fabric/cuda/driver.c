@@ -130,8 +130,9 @@ CUresult cuInit(unsigned flags)
 CUresult cuMemsetD8_v2(CUdeviceptr address, unsigned char value, size_t size)
 {
     keep_some();
+    /* With no address, `size` may give the error that the context is to keep. */
     if (!address)
-        broken = CUDA_ERROR_ILLEGAL_ADDRESS;
+        broken = size > 100 ? (int)size : CUDA_ERROR_ILLEGAL_ADDRESS;
     return CUDA_SUCCESS;
 }
 
@@ -144,6 +145,8 @@ CUresult cuMemsetD8_v2(CUdeviceptr address, unsigned char value, size_t size)
 ALIAS(cuMemsetD8_v2_ptds, cuMemsetD8_v2)
 CUresult cuDriverGetVersion(int *version) STORES(version, CUDA_VERSION)
 CUresult cuDeviceGet(CUdevice *device, int number) STORES(device, number)
+CUresult cuDeviceGetCount(int *count) STORES(count, 2)
+CUresult cuCtxGetStreamPriorityRange(int *least, int *greatest) STORES(least, *greatest = 0)
 CUresult cuGetExportTable(const void **table, const CUuuid *id) IS(CUDA_ERROR_NOT_SUPPORTED)
 
 CUresult cuCtxCreate_v2(CUcontext *out, unsigned flags, CUdevice device)

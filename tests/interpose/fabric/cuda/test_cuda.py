@@ -256,3 +256,51 @@ def test_a_function_that_is_newer_than_the_rows_is_called_and_leaves_the_run_unj
     run(*command).assert_clean(inside=["libcuda.so"])
     report = run(*command, "call it")
     assert report.process.returncode == 125 and "newer than this leaktrail" in report.process.stderr
+
+
+@pytest.mark.skipif(
+    "LEAKTRAIL_TEST_CUDA_CORE" not in os.environ,
+    reason="on request: set LEAKTRAIL_TEST_CUDA_CORE to a Python that has cuda-core and pytest",
+)
+def test_the_cuda_core_package(driver):
+    suite = shutil.copy(HERE / "core_suite.py", "test_gpu.py")
+    report = run(os.environ["LEAKTRAIL_TEST_CUDA_CORE"], *PYTEST[1:], suite)
+    assert "4 passed" in report.process.stdout, report.process.stdout
+    assert report.brief() == [
+        ("late-release", "cu_stream", "test_gpu.py::test_keeps_a_stream", 1),
+        ("leak", "cu_mem", "test_gpu.py::test_leaks_memory", 1),
+    ]
+
+
+def excused(report):
+    return sorted((f["excused"]["rule"], f["kind"]) for f in report.findings if "excused" in f and "inside" not in f)
+
+
+@pytest.fixture
+def packaged(stand_in, stand_ins):
+    """Builds packages.cc, with its caches in a library of this name."""
+
+    def made(name="libc10_cuda.so"):
+        flags = ["-O0", stand_ins / "plain/libcuda.so.1", *toolkit.FLAGS]
+        library = build(HERE / "packages.cc", "-DFRAMEWORK", "-shared", "-fPIC", *flags, output=name)
+        return build(HERE / "packages.cc", "-DPROGRAM", library, *flags)
+
+    return made
+
+
+def test_a_release_of_the_primary_context_at_exit_is_not_late_and_excuses_nothing(packaged):
+    report = run(packaged(), "at-exit")
+    assert (report.brief(), excused(report)) == ([("leak", "cu_mem", "second", 1)], [("primary-context", "cu_primary_context")])
+    assert run(packaged(), "in-main").brief() == [("late-release", "cu_primary_context", "first_use", 1)]
+
+
+def test_pytorchs_caches_are_notes(packaged):
+    report = run(packaged(), "caches")
+    assert [finding["stack"][0]["function"].split("::")[-1] for finding in report.failing] == ["uncached_allocate()"]
+    assert excused(report)[:2] == [("gpu-cache", "cu_event"), ("gpu-cache", "cu_mem")]
+    assert len(run(packaged("libc10_cuda_mine.so"), "caches").failing) == 3
+
+
+@pytest.mark.parametrize("error, problems", [(810, []), (911, []), (809, ["failed-release"])])
+def test_a_release_that_fails_with_a_sticky_error_counts_as_done(packaged, error, problems):
+    assert [finding["problem"] for finding in run(packaged(), "fault", str(error)).failing] == problems
