@@ -22,7 +22,7 @@ static process_rule *const process_stages[] = {
 void judge(const struct list *dumps, const struct policy *policy, struct result *result)
 {
     struct collector collector = {.policy = policy, .result = result};
-    const struct lineage lineage = lineage_trace(dumps, result);
+    const struct lineage lineage = lineage_trace(dumps, sight_is_of_version_1(&policy->sight), result);
     const struct map shm_fates = shm_match_removals(&lineage.dumps);
     const struct list accounts = accounts_open(&lineage, &shm_fates, &collector);
 

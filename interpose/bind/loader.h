@@ -5,10 +5,10 @@
 #include "os/image.h"
 
 struct lt_library {
-    const char *marker; /* a hooked symbol by which it is known, whatever the file is called */
-    enum lt_family family;
+    const char *marker;                /* a hooked symbol by which it is known, whatever the file is called */
     const struct lt_hook_table *table; /* NULL if the family was left out of the build */
-    bool is_plugin;                    /* only the family's library calls it, so it needs no hooks */
+    enum lt_family family;
+    bool is_plugin; /* only the family's library calls it, so it needs no hooks */
 };
 
 /* A replacement for one of an allocator's operator new and operator delete. */

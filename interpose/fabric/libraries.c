@@ -10,15 +10,15 @@ extern const struct lt_hook_table lt_verbs_hooks WEAK, lt_mlx4_hooks WEAK, lt_ml
     lt_cuda_hooks WEAK;
 
 const struct lt_library lt_fabric_libraries[] = {
-    {"ibv_open_device", LT_FAMILY_VERBS, &lt_verbs_hooks, false},
-    {"mlx4dv_create_qp", LT_FAMILY_VERBS, &lt_mlx4_hooks, false},
-    {"mlx5dv_create_cq", LT_FAMILY_VERBS, &lt_mlx5_hooks, false},
-    {"efadv_create_driver_qp", LT_FAMILY_VERBS, &lt_efa_hooks, false},
-    {"rdma_create_id", LT_FAMILY_RDMACM, &lt_rdmacm_hooks, false},
-    {"ucp_init_version", LT_FAMILY_UCX, &lt_ucx_hooks, false},
-    {"fi_getinfo", LT_FAMILY_LIBFABRIC, &lt_libfabric_hooks, false},
-    {"fi_prov_ini", LT_FAMILY_LIBFABRIC, NULL, true},
-    {"PMPI_Init", LT_FAMILY_MPI, &lt_mpi_hooks, false},
-    {"cuInit", LT_FAMILY_CUDA, &lt_cuda_hooks, false},
+    {"ibv_open_device", &lt_verbs_hooks, LT_FAMILY_VERBS, false},
+    {"mlx4dv_create_qp", &lt_mlx4_hooks, LT_FAMILY_VERBS, false},
+    {"mlx5dv_create_cq", &lt_mlx5_hooks, LT_FAMILY_VERBS, false},
+    {"efadv_create_driver_qp", &lt_efa_hooks, LT_FAMILY_VERBS, false},
+    {"rdma_create_id", &lt_rdmacm_hooks, LT_FAMILY_RDMACM, false},
+    {"ucp_init_version", &lt_ucx_hooks, LT_FAMILY_UCX, false},
+    {"fi_getinfo", &lt_libfabric_hooks, LT_FAMILY_LIBFABRIC, false},
+    {"fi_prov_ini", NULL, LT_FAMILY_LIBFABRIC, true},
+    {"PMPI_Init", &lt_mpi_hooks, LT_FAMILY_MPI, false},
+    {"cuInit", &lt_cuda_hooks, LT_FAMILY_CUDA, false},
     {0},
 };

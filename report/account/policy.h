@@ -13,6 +13,11 @@ struct sight {
     struct lt_kind_set kinds;
 };
 
+static inline bool sight_is_of_version_1(const struct sight *sight)
+{
+    return sight->is_limited && !sight->inside;
+}
+
 struct policy {
     unsigned failing; /* a bit for each problem */
     bool strict;      /* notes fail too */

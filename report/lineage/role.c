@@ -44,7 +44,7 @@ static bool is_launched(const struct process *process)
 /* A script that starts a server and a client may kill the server, and a build may expect one of its tests to
  * crash. So a program that dies is a test process only if it is the one program of the project's that the
  * launchers started. */
-void roles_find_commands(struct lineage *lineage)
+void roles_find_commands(struct lineage *lineage, bool trusts_launchers)
 {
     struct map runs = {0};
 
@@ -55,17 +55,19 @@ void roles_find_commands(struct lineage *lineage)
     }
     FOR_EACH(struct process *, process, lineage->processes) {
         const struct process *parent = process->parent;
+        bool died = process->ending.type == CRASHED || process->ending.type == KILLED;
 
         if (parent && parent->is_whole_test && parent->dump->header->pid == process->dump->header->pid)
             process->is_whole_test = true;
-        else if (is_launched(process))
+        else if (is_launched(process) && !(died && trusts_launchers))
             process->is_whole_test |= !process_cut_short(process) || run_of(&runs, process)->commands == 1;
     }
     /* A system program that left no dump may be a launcher that shed the preload, as sudo does, with all the
      * tests below it. */
     FOR_EACH(struct missing *, missing, lineage->missing)
         if (missing->parent && missing->program)
-            missing->is_whole_test |= process_only_launches(missing->parent) &&
-                                      (path_is_project(path_of_program(missing->program)) ||
-                                       !run_of(&runs, missing->parent)->has_verdict);
+            missing->is_whole_test |=
+                process_only_launches(missing->parent) &&
+                ((path_is_project(path_of_program(missing->program)) && !trusts_launchers) ||
+                 !run_of(&runs, missing->parent)->has_verdict);
 }

@@ -229,7 +229,7 @@ static void name_pid_spaces(struct tracer *tracer, const struct list *dumps)
                    run_of(tracer, dump)->lacks_namespace ? 0 : dump_place(dump)->pid_namespace));
 }
 
-struct lineage lineage_trace(const struct list *dumps, struct result *result)
+struct lineage lineage_trace(const struct list *dumps, bool trusts_launchers, struct result *result)
 {
     struct tracer tracer = {.lineage.dumps = dumps_by_start(dumps), .tests.result = result};
     struct lineage *lineage = &tracer.lineage;
@@ -270,6 +270,6 @@ struct lineage lineage_trace(const struct list *dumps, struct result *result)
     result->processes = lineage->processes.count;
     lineage->missing = unclaimed(&tracer);
     endings_find(lineage);
-    roles_find_commands(lineage);
+    roles_find_commands(lineage, trusts_launchers);
     return *lineage;
 }

@@ -3,5 +3,5 @@
 
 #include "lineage/process.h"
 
-/* Also gives the result its tests, kinds, ranks and counts. */
-struct lineage lineage_trace(const struct list *dumps, struct result *result);
+/* Also gives the result its tests, kinds, ranks and counts. role.h explains `trusts_launchers`. */
+struct lineage lineage_trace(const struct list *dumps, bool trusts_launchers, struct result *result);

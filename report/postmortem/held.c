@@ -85,11 +85,21 @@ static void hold_blocks(struct holdings *holdings, const struct lt_heap_total_re
     finding->bytes += total->live.bytes;
 }
 
+/* The bytes of a finding and of all that are under it, by finding. */
+static struct map tree_bytes;
+
+static void weigh(const struct finding *finding)
+{
+    for (const struct finding *above = finding; above; above = above->under)
+        *MAP_OBJECT(&tree_bytes, above, uint64_t) += finding->bytes;
+}
+
 static int by_size(const void *left, const void *right)
 {
     const struct finding *a = left, *b = right;
+    uint64_t in_a = *MAP_OBJECT(&tree_bytes, a, uint64_t), in_b = *MAP_OBJECT(&tree_bytes, b, uint64_t);
 
-    return a->bytes != b->bytes ? COMPARE(b->bytes, a->bytes) : COMPARE(b->count, a->count);
+    return in_a != in_b ? COMPARE(in_b, in_a) : COMPARE(b->count, a->count);
 }
 
 struct list postmortem_held(const struct account *account)
@@ -100,6 +110,8 @@ struct list postmortem_held(const struct account *account)
         hold_handle(&holdings, history);
     FOR_EACH(const struct lt_heap_total_record *, total, account->dump->records[LT_HEAP_TOTAL])
         hold_blocks(&holdings, total);
+    FOR_EACH(const struct finding *, finding, holdings.held)
+        weigh(finding);
     list_sort(&holdings.held, by_size);
     return holdings.held;
 }

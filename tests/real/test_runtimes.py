@@ -70,7 +70,8 @@ def test_node_keeps_only_its_event_loop(node):
     report = run_unchanged([*node, "child"], "RangeError\nchild\n0\n")
     report.assert_clean(notes=["leak"])
     assert rules_of_the_leaks(report) == {"interpreter", "forked-child"}
-    assert targets(f for f in of_kind("fd", report.findings) if f.get("excused", {}).get("rule") == "interpreter") == EVENT_LOOP
+    own = [f for f in of_kind("fd", report.findings) if f.get("excused", {}).get("rule") == "interpreter"]
+    assert targets(own) == EVENT_LOOP
 
 
 def test_a_node_programs_leak_is_the_one_that_fails(node):

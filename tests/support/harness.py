@@ -187,14 +187,15 @@ class Report:
                 causes.remove(found[0])
             assert causes == [], f"{sort} that were not expected"
 
-    def assert_clean(self, notes=(), warnings=(), unwatched=(), inside=()):
+    def assert_clean(self, notes=(), warnings=(), unwatched=(), inside=(), excused=()):
         """`notes` names the problems that may appear as notes, besides `retained` and what a baseline accepts.
-        `inside` names the installed libraries that may have notes of their own."""
+        `inside` names the installed libraries that may have notes of their own, and `excused` the rules that may."""
         assert (self.failing, self.data["unjudged"]) == ([], [])
         assert (self.status, self.verdict) == (0, "clean")
         assert self.process is None or self.process.returncode == 0, self.process.stdout + self.process.stderr
         unaccepted = [finding for finding in self.findings if finding.get("status") not in ("known", "moved", "fixed")]
         unaccepted = [finding for finding in unaccepted if not finding.get("inside", "").startswith(tuple(inside))]
+        unaccepted = [finding for finding in unaccepted if finding.get("excused", {}).get("rule") not in excused]
         assert [finding for finding in unaccepted if finding["problem"] not in ("retained", *notes)] == []
         self.assert_remarks(warnings, unwatched)
 

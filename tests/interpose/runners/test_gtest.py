@@ -152,7 +152,8 @@ def test_a_baseline_survives_optimisation(rules, optimised):
     for name, other in ("plain", "optimised"), ("optimised", "plain"):
         findings = judge("diff", name, "--baseline", f"{other}.jsonl").findings
         # The leaked descriptors also reach a test's shell. That is a note, and a baseline holds no notes.
-        assert {found["status"] for found in findings if found["problem"] != "exec-inherited" and "excused" not in found} == {"known"}
+        judged = [found for found in findings if found["problem"] != "exec-inherited" and "excused" not in found]
+        assert {found["status"] for found in judged} == {"known"}
 
 
 def test_output_to_a_file(rules, expected):

@@ -5,12 +5,11 @@ import json
 import os
 import pathlib
 import re
-import textwrap
 
 import pytest
 
 from support.baselines import BASELINE
-from support.harness import LEAKTRAIL, LIBRARY, ROOT, built, execute, judge, leaktrail, need_program, preloaded, record
+from support.harness import LEAKTRAIL, LIBRARY, built, execute, judge, leaktrail, need_program, preloaded, record
 from support.mpi import JOB, OPEN_MPI, as_rank, by_test, mpirun, run_job
 from support.programs import steps
 
@@ -77,10 +76,8 @@ def test_a_rank_that_dies_ends_the_job_and_is_no_pass(mpi_job):
     assert any("killed by signal 9" in remark["cause"] for remark in judge("report", "dumps").data["unjudged"])
 
 
-def test_a_correct_job_is_clean_with_the_manuals_suppressions(mpi_job):
-    manual = (ROOT / "docs/guides/clusters.md").read_text()
-    pathlib.Path("rules").write_text(textwrap.dedent(re.search(r"(^    (leak|fd):.*\n)+", manual, re.MULTILINE)[0]))
-    done = launch(*mpirun(2), LEAKTRAIL, "run", "--suppressions", "rules", mpi_job)
+def test_a_correct_job_is_clean_with_a_run_on_each_rank(mpi_job):
+    done = launch(*mpirun(2), LEAKTRAIL, "run", mpi_job)
     assert done.returncode == 0 and done.stderr.count("leaktrail: clean") == 2, done.stderr
     assert not list(pathlib.Path().glob("*leaktrail*"))
 

@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from support.harness import PYTHON, TESTS, built, copy, execute, need_program, record, write
+from support.harness import PYTHON, TESTS, built, copy, execute, leaktrail, need_program, record, write
 from support.programs import MIXED, SELF_CHECKING, STEPS, steps
 
 
@@ -90,7 +90,9 @@ SCRIPTS = {
 }
 
 
-@pytest.mark.parametrize("name", [name if name == "perl" else pytest.param(name, marks=pytest.mark.slow) for name in SCRIPTS])
+@pytest.mark.parametrize(
+    "name", [name if name == "perl" else pytest.param(name, marks=pytest.mark.slow) for name in SCRIPTS]
+)
 def test_a_scripts_leak_fails_and_the_interpreters_own_do_not(name):
     need_program(name)
     options, empty, leak, child = SCRIPTS[name]
@@ -116,3 +118,18 @@ def test_a_script_may_kill_one_of_several_programs_and_is_warned():
 
 def test_a_static_helper_of_a_test_is_only_unwatched():
     record(*steps("test=t", f"system={built(STEPS, '-static')}")).assert_clean(unwatched=["statically linked"])
+
+
+@pytest.mark.parametrize("script, status", [("{program} abort; true", 23), ("{static}; {program} tidy", 125)])
+def test_a_gate_that_passed_with_a_baseline_of_version_1_still_does(script, status):
+    command = ["sh", "-c", script.format(program=built(STEPS), static=built(STEPS, "-static"))]
+    write("old.jsonl", "")
+    record(*steps("tidy"))
+    assert leaktrail("baseline", "dumps", "-o", "new.jsonl").returncode == 0
+    assert leaktrail("run", "--baseline", "old.jsonl", "--", *command).returncode == 0
+    assert leaktrail("run", "--baseline", "new.jsonl", "--", *command).returncode == status
+
+
+def test_but_not_one_that_watched_none_of_the_projects_code():
+    command = ["timeout", "100", built(STEPS, "-static")]
+    assert leaktrail("run", "--baseline", write("old.jsonl", ""), "--", *command).returncode == 125

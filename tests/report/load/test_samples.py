@@ -4,6 +4,8 @@ dumps-1 has two runs: a C program that is no longer there, with a forked child, 
 pack-1.ltpack are of one run of another C program, in which each test has a problem of its own. dumps-3 and
 baseline-1-ranks.jsonl are of two ranks under Open MPI, each with its own `leaktrail run`, and a C program that is no
 longer there. dumps-4 and baseline-1-live.jsonl are of a Python script whose C library is no longer there.
+dumps-5, pack-2.ltpack and baseline-2.jsonl are of two runs: one under MPICH, and one with a provider of libfabric's in
+a conda prefix that is no longer there.
 """
 
 import pathlib
@@ -95,3 +97,26 @@ def test_dumps_of_version_4_and_a_baseline_with_hidden_blocks():
 def test_suppressions_of_version_2():
     report = judge("report", SAMPLES / "dumps-3", "--suppressions", SAMPLES / "suppressions-2.txt")
     assert report.brief() == [("leak", "fd", "all", 2)]
+
+
+def test_dumps_of_version_5():
+    report = judge("report", SAMPLES / "dumps-5")
+    assert report.brief() == [("leak", "fd", "second", 1), ("leak", "mpi_comm", "halo", 1)]
+    assert [finding.get("inside") for finding in report.failing] == [None, "libexample-fi.so"]
+    assert report.data["unjudged"] == []
+
+
+def test_a_pack_of_version_2_knows_what_was_installed():
+    report = judge("report", SAMPLES / "pack-2.ltpack")
+    (note,) = [finding for finding in report.findings if "excused" in finding]
+    assert report.brief() == [("leak", "mpi_comm", "halo", 1)]
+    assert (note["inside"], note["excused"]["rule"]) == ("libexample-fi.so.1", "dependency")
+    assert note["stack"][0]["line"] == 150
+
+
+@pytest.mark.parametrize("name, verdicts", [("baseline-2.jsonl", {"known"}), ("baseline-1.jsonl", {"older-baseline"})])
+def test_a_baseline_of_version_2_has_what_version_1_could_not(name, verdicts):
+    report = judge("diff", SAMPLES / "pack-2.ltpack", "--project", "libexample-fi", "--baseline", SAMPLES / name)
+    leaks = [finding for finding in report.findings if finding["problem"] == "leak"]
+    assert (report.status, len(leaks)) == (0, 2)
+    assert {finding["excused"]["rule"] if "excused" in finding else finding["status"] for finding in leaks} == verdicts

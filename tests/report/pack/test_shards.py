@@ -1,7 +1,6 @@
 """Suites that run in shards, whose packs and baselines merge."""
 
 import concurrent.futures
-import json
 import pathlib
 
 import pytest

@@ -11,7 +11,8 @@ HERE = pathlib.Path(__file__).parent
 
 def test_the_manual_has_each_rule():
     rules = re.findall(r'^EXCUSE\(\w+, "(.*?)"', (ROOT / "report/model/excuses.def").read_text(), re.MULTILINE)
-    assert sorted(re.findall(r"^\| `(.*?)`", (ROOT / "docs/concepts/excuses.md").read_text(), re.MULTILINE)) == sorted(rules)
+    manual = (ROOT / "docs/concepts/excuses.md").read_text()
+    assert sorted(re.findall(r"^\| `(.*?)`", manual, re.MULTILINE)) == sorted(rules)
 
 
 def test_an_excused_finding_is_counted_listed_and_marked():
@@ -31,7 +32,8 @@ def test_a_note_that_would_not_have_failed_is_not_marked():
 def test_functions_with_a_runtimes_names_are_the_projects():
     report = record(built(HERE / "look_alikes.cc", "-O0"))
     assert sorted((f["kind"], f["site"].split()[0]) for f in report.failing) == [
-        ("fd", "uv_loop_init"), ("thread", "blas_thread_init"), ("thread", "node::start"), ("thread", "uv_thread_create"),
+        ("fd", "uv_loop_init"), ("thread", "blas_thread_init"), ("thread", "node::start"),
+        ("thread", "uv_thread_create"),
     ]
 
 

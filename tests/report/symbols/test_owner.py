@@ -102,7 +102,8 @@ def test_a_pack_knows_on_a_machine_without_the_files(installed):
 def test_a_site_is_the_same_whoever_the_library_belongs_to(installed):
     (finding,) = run("returned", installed).failing
     pathlib.Path("env/conda-meta").rename("env/other")
-    assert [f["site"] for f in judge("report", "dumps").failing] == [finding["site"]] == ["dependency_make < returned < main"]
+    assert finding["site"] == "dependency_make < returned < main"
+    assert [f["site"] for f in judge("report", "dumps").failing] == [finding["site"]]
 
 
 def test_a_python_package_is_the_projects_if_named_or_installed_from_the_source_root():

@@ -1,4 +1,4 @@
-"""A suite that uses the cuda-core package. That retains the primary context at its first use, and releases it at exit."""
+"""A suite that uses cuda-core, which retains the primary context at its first use and releases it at exit."""
 
 from cuda.bindings import driver
 from cuda.core import Device

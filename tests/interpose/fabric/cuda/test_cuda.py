@@ -290,7 +290,8 @@ def packaged(stand_in, stand_ins):
 
 def test_a_release_of_the_primary_context_at_exit_is_not_late_and_excuses_nothing(packaged):
     report = run(packaged(), "at-exit")
-    assert (report.brief(), excused(report)) == ([("leak", "cu_mem", "second", 1)], [("primary-context", "cu_primary_context")])
+    assert report.brief() == [("leak", "cu_mem", "second", 1)]
+    assert excused(report) == [("primary-context", "cu_primary_context")]
     assert run(packaged(), "in-main").brief() == [("late-release", "cu_primary_context", "first_use", 1)]
 
 

@@ -21,20 +21,22 @@ static NOINLINE void forget_each(void)
 {
     MPI_Request request;
     MPI_Datatype row;
-    MPI_Group group;
+    MPI_Group self, group;
     MPI_Comm halo;
     MPI_Info info;
     MPI_File file;
     MPI_Op op;
     int mode = MPI_MODE_CREATE | MPI_MODE_RDWR;
 
+    MPI_Comm_group(MPI_COMM_SELF, &self);                   /* which MPICH 5 has predefined */
     MPI_Comm_dup(MPI_COMM_SELF, &halo);                     // expect: leak mpi_comm test=forgets
-    MPI_Comm_group(halo, &group);                           // expect: leak mpi_group test=forgets
+    MPI_Group_incl(self, 1, cells, &group);                 // expect: leak mpi_group test=forgets
     MPI_Type_contiguous(4, MPI_INT, &row);                  // expect: leak mpi_datatype test=forgets
     MPI_Recv_init(cells, 1, MPI_INT, 0, 9, halo, &request); // expect: leak mpi_request test=forgets
     MPI_Op_create(add, 1, &op);                             // expect: leak mpi_op test=forgets
     MPI_Info_create(&info);                                 // expect: leak mpi_info test=forgets
     MPI_File_open(halo, "data", mode, info, &file);         // expect: leak mpi_file test=forgets
+    MPI_Group_free(&self);
     if (!tidy)
         return;
     MPI_File_close(&file), MPI_Info_free(&info), MPI_Op_free(&op), MPI_Request_free(&request);
@@ -121,6 +123,29 @@ static NOINLINE void make_distributed_array(void)
         MPI_Type_free(&a);
 }
 
+/* These calls give a copy of a datatype, or under MPICH the same one with another reference. */
+static NOINLINE void get_datatypes_back(void)
+{
+    MPI_Datatype row, table, part, unit, view;
+    char representation[MPI_MAX_DATAREP_STRING];
+    MPI_Offset offset;
+    MPI_Aint address;
+    MPI_File file;
+    int count;
+
+    for (int round = 0; round < 3; round++) {
+        MPI_Type_contiguous(4, MPI_INT, &row), MPI_Type_contiguous(2, row, &table);
+        MPI_Type_get_contents(table, 1, 0, 1, &count, &address, &part);
+        MPI_Type_free(&part), MPI_Type_free(&row), MPI_Type_commit(&table);
+        MPI_Type_get_contents(table, 1, 0, 1, &count, &address, &part);
+        MPI_Type_free(&part);
+        MPI_File_open(MPI_COMM_SELF, "view", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file);
+        MPI_File_set_view(file, 0, MPI_INT, table, "native", MPI_INFO_NULL);
+        MPI_File_get_view(file, &offset, &unit, &view, representation);
+        MPI_Type_free(&view), MPI_Type_free(&table), MPI_File_close(&file);
+    }
+}
+
 static NOINLINE void make_window(int forgets)
 {
     MPI_Win window;
@@ -141,6 +166,7 @@ int main(int argc, char **argv)
     TEST("requests", leave_requests());
     TEST("predefined", get_predefined());
     TEST("wide", make_distributed_array());
+    TEST("decodes", get_datatypes_back());
     TEST("window", make_window(tidy && strcmp(argv[1], "window") == 0));
     return MPI_Finalize();
 }

@@ -31,7 +31,8 @@ class Mpi:
 @pytest.fixture(params=["openmpi", "mpich", *os.environ.get("LEAKTRAIL_TEST_MPI", "").split()])
 def mpi(request):
     if "/" in (name := request.param):
-        return Mpi([f"-I{name}/include", f"-L{name}/lib", f"-Wl,-rpath,{name}/lib", "-lmpi"], None, f"{name}/bin/python")
+        flags = [f"-I{name}/include", f"-L{name}/lib", f"-Wl,-rpath,{name}/lib", "-lmpi"]
+        return Mpi(flags, None, f"{name}/bin/python")
     need_program(f"mpicc.{name}")
     flags = execute(f"mpicc.{name}", "-show").stdout.split()[1:]
     return Mpi([flag for flag in flags if "lto" not in flag], f"mpif90.{name}", PYTHON if name == "openmpi" else None)
@@ -53,7 +54,9 @@ def test_a_correct_program_is_clean_with_no_suppressions(mpi):
 
 def test_each_handle_that_is_forgotten_is_a_leak(mpi):
     report = run(built(HANDLES, *mpi.compile))
-    report.data["findings"] = [f for f in report.findings if f["fails"] or (f["kind"][:4], f.get("inside")) == ("mpi_", None)]
+    report.data["findings"] = [
+        f for f in report.findings if f["fails"] or (f["kind"].startswith("mpi_") and "inside" not in f)
+    ]
     check_expectations(report, HANDLES)
     assert run(built(HANDLES, *mpi.compile), "window").brief() == [("leak", "mpi_win", "window", 1)]
 

@@ -131,9 +131,10 @@ def test_open_mpi_over_ucx_behaves_as_without_leaktrail():
     )
     assert report.tests[None]["acquired"]["ucp_ep"] >= 2 and report.data["unjudged"] == []
     # Open MPI releases all that it got from UCX. It does lose memory, and its probe for shm_open keeps a descriptor.
-    (descriptor,) = [finding for finding in report.failing if finding["kind"] != "heap"]
-    assert (descriptor["problem"], descriptor["count"]) == ("leak", 2) and "mca_shmem_posix" in descriptor["site"]
-    assert {finding["problem"] for finding in report.failing} == {"leak"}
+    leaks = [finding for finding in report.findings if finding["problem"] == "leak" and "inside" in finding]
+    (descriptor,) = [finding for finding in leaks if finding["kind"] != "heap" and finding["program"] == str(program)]
+    assert descriptor["count"] == 2 and "mca_shmem_posix" in descriptor["site"]
+    assert report.failing == [] and {finding["excused"]["rule"] for finding in leaks} == {"dependency"}
 
 
 def test_dropping_a_kind_does_not_unfold_it():

@@ -174,3 +174,5 @@ int main(void)
     TEST("each", leak_each());
     return 0;
 }
+
+// expect-inside: librdmacm; expect-inside: libibverbs; expect-inside: librxe

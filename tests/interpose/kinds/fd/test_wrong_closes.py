@@ -48,6 +48,6 @@ def test_misuse_takes_part_in_baselines_kinds_and_suppressions(tmp_path):
     record(program, run_options=["--kinds=-fd"]).assert_clean()
     assert roles(record(program).failing[0]) == ["released by", "released again by"]
     assert leaktrail("baseline", "dumps", "-o", "baseline").returncode == 0
-    judge("diff", "dumps", "--baseline", "baseline").assert_clean()
+    judge("diff", "dumps", "--baseline", "baseline").assert_clean(excused=["close-all"])
     (tmp_path / "rules").write_text("fd:main")
     judge("report", "dumps", "--suppressions", "rules").assert_clean()
