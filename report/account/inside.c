@@ -71,6 +71,15 @@ static const struct lt_module_record *answering_module(const struct account *acc
     return found;
 }
 
+const char *inside_project(const struct account *account, lt_ref stack)
+{
+    const struct lt_module_record *module = answering_module(account, stack);
+
+    return module && module_is_project(account->dump, module)
+               ? path_soname(dump_string(account->dump, module->path))
+               : NULL;
+}
+
 bool inside_mark(const struct account *account, struct finding *finding, lt_ref stack)
 {
     const struct lt_module_record *module = answering_module(account, stack);

@@ -4,6 +4,7 @@
 
 #include "account/candidate.h"
 #include "account/inner.h"
+#include "account/inside.h"
 #include "base/text.h"
 #include "interpose/format/known.h"
 #include "model/frame.h"
@@ -29,7 +30,6 @@ static bool is_in_sweep(const struct map *sweeps, struct target target, const st
 
 static bool is_in_registration_cache(const struct list *stack)
 {
-
     FOR_EACH(const struct frame *, frame, *stack)
         if (frame->module && lt_known(LT_BY_LIBRARY, module_stem(frame->module), LT_IS_WATCHED) &&
             (lt_known(LT_BY_FUNCTION, frame->name, LT_IS_REGISTRATION_CACHE) ||
@@ -139,7 +139,7 @@ static void charge(const struct account *account, const struct map *sweeps,
     if (!remarks)
         return;
     /* A bad free corrupts the whole process. A library's wrong release of its own handle harms only that
-     * library. */
+     * library, and so matters only if that is the project. */
     if (!finding.excuse && misuse->kind != LT_HEAP &&
         (misuse->type == LT_RELEASED_TWICE || misuse->type == LT_RELEASED_UNKNOWN) &&
         inner_by_call(account->dump, misuse->inside, misuse->moment.stack, misuse->moment.call)) {
@@ -153,6 +153,10 @@ static void charge(const struct account *account, const struct map *sweeps,
         } else if (inner_by_stack(account->dump, misuse->owner, misuse->acquired.stack)) {
             finding.excuse = EXCUSE_LIBRARYS_DESCRIPTOR;
         }
+        /* One layer may release what the layer above already has, so only a refused call is proof. */
+        if (finding.excuse && misuse->error &&
+            (finding.inside = inside_project(account, misuse->moment.stack)))
+            finding.excuse = NO_EXCUSE;
     }
     if (misuse->kind == LT_HEAP && (misuse->offset || misuse->type == LT_RELEASED_TWICE))
         target = target_named(

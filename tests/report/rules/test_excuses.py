@@ -3,10 +3,13 @@
 import pathlib
 import re
 
-from support.harness import PYTHON, ROOT, built, copy, judge, leaktrail, record, write
+import pytest
+
+from support.harness import PYTHON, ROOT, built, case, copy, judge, leaktrail, record, write
 from support.programs import STEPS, steps
 
 HERE = pathlib.Path(__file__).parent
+CASES = HERE / "excused.c"
 
 
 def test_the_manual_has_each_rule():
@@ -27,6 +30,30 @@ def test_an_excused_finding_is_counted_listed_and_marked():
 
 def test_a_note_that_would_not_have_failed_is_not_marked():
     assert [(f["problem"], "excused" in f) for f in record(*steps("keep")).findings] == [("retained", False)]
+
+
+def rules_of(report):
+    return {finding["excused"]["rule"] for finding in report.findings if "excused" in finding}
+
+
+@pytest.mark.parametrize(
+    "rule, name, excused, look_alike, finding",
+    [
+        ("briefly-open", "opens_unseen", "/etc/passwd", CASES, ("late-release", "fd", "opens", 1)),
+        ("daemon", "leaves_a_grandchild", "running", "finished", ("leak", "process", None, 1)),
+    ],
+)
+def test_a_rule_and_its_look_alike(rule, name, excused, look_alike, finding):
+    report = record(*case(CASES, name, excused))
+    assert (report.brief(), rules_of(report)) == ([], {rule})
+    assert record(*case(CASES, name, look_alike)).brief() == [finding]
+
+
+def test_a_launcher_may_die_of_its_childs_signal_but_not_of_its_own():
+    report = record("sh", "-c", f"{built(STEPS)} abort; kill -ABRT $$")
+    assert [finding["program"] for finding in report.failing] == [str(built(STEPS))] and "passed-on" in rules_of(report)
+    (crash,) = record("sh", "-c", f"{built(STEPS)} tidy; kill -ABRT $$").failing
+    assert (crash["problem"], crash["program"].endswith("sh")) == ("crash", True)
 
 
 def test_functions_with_a_runtimes_names_are_the_projects():

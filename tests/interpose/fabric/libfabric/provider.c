@@ -4,6 +4,7 @@
 #include <rdma/fi_errno.h>
 #include <rdma/providers/fi_prov.h>
 #include <semaphore.h>
+#include <time.h>
 
 #include "support.h"
 
@@ -101,6 +102,15 @@ static int open_cq(struct fid_domain *domain, struct fi_cq_attr *attributes, str
     return 0;
 }
 
+static NOINLINE void delete_a_timer_twice(void)
+{
+    timer_t timer;
+
+    ok(timer_create(CLOCK_MONOTONIC, NULL, &timer));
+    ok(timer_delete(timer));
+    CHECK(timer_delete(timer) != 0);
+}
+
 static int close_domain(struct fid *fid)
 {
     struct domain *domain = (struct domain *)fid;
@@ -117,6 +127,10 @@ static int close_domain(struct fid *fid)
         free(domain->table);
     if (!PLANTED("descriptor"))
         close(domain->fd);
+    if (PLANTED("second close"))
+        close(domain->fd);
+    if (PLANTED("second delete"))
+        delete_a_timer_twice();
     if (!PLANTED("mapping"))
         munmap(domain->ring, PAGE);
     if (!PLANTED("object"))

@@ -64,6 +64,25 @@ def test_in_an_installed_provider_it_is_a_note_unless_that_is_the_project(run):
     assert judge("report", "dumps", "--project", SONAME).brief() == [("leak", "fd", "second", 1)]
 
 
+@pytest.mark.parametrize(
+    "mistake, kind, rule", [("second close", "fd", "library-descriptor"), ("second delete", "timer", "library-release")]
+)
+def test_a_providers_wrong_release_fails_only_if_that_is_the_project(run, mistake, kind, rule):
+    (finding,) = run(mistake).failing
+    assert (finding["problem"], finding["kind"], finding["inside"]) == ("double-release", kind, SONAME)
+    pathlib.Path("prefix/conda-meta").mkdir()
+    report = judge("report", "dumps")
+    assert (report.status, [f["excused"]["rule"] for f in report.findings if "excused" in f]) == (0, [rule])
+
+
+def test_what_an_installed_provider_keeps_is_no_finding_of_the_projects(run):
+    pathlib.Path("prefix/conda-meta").mkdir()
+    report = run("nothing", options=["--fail-on", "retained"])
+    assert {finding["excused"]["rule"] for finding in inside(report, "retained")} == {"dependency-keeps"}
+    report = judge("report", "dumps", "--fail-on", "retained", "--project", SONAME)
+    assert {finding["fails"] for finding in inside(report, "retained")} == {True}
+
+
 def test_an_older_baseline_makes_it_a_note_until_it_is_written_again(run):
     BASELINE.write_text("")
     report = run("memory", run_options=["--baseline", BASELINE])

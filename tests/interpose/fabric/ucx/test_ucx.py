@@ -137,6 +137,13 @@ def test_open_mpi_over_ucx_behaves_as_without_leaktrail():
     assert report.failing == [] and {finding["excused"]["rule"] for finding in leaks} == {"dependency"}
 
 
+def test_ucxs_cache_may_see_its_memory_unmapped_and_one_with_such_a_name_may_not():
+    program = build(HERE / "registration_cache.c", "-lucp", "-lucs")
+    report = record(program, options=["--fail-on", "unmapped-while-registered"])
+    assert report.brief() == [("unmapped-while-registered", "ucp_mem", test, 1) for test in ("BufferCache", "prefix")]
+    assert [f["test"] for f in report.findings if f.get("excused", {}).get("rule") == "registration-cache"] == ["cache"]
+
+
 def test_dropping_a_kind_does_not_unfold_it():
     endpoints("everything", run_options=["--kinds=-ucp_*"]).assert_clean()
 
