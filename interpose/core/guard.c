@@ -32,7 +32,7 @@ bool lt_is_other_process(void)
 {
     if (lt_pid() != own_pid)
         return true;
-    if (lt_self.vfork_state == LT_VFORK_PENDING)
+    if (lt_self.vfork_state != LT_CLONED_VM)
         lt_self.vfork_state = LT_NO_VFORK;
     return false;
 }

@@ -37,6 +37,7 @@ struct lt_owner {
 enum lt_vfork_state {
     LT_NO_VFORK,
     LT_VFORK_PENDING, /* until this thread runs again */
+    LT_VFORK_COPIES,  /* the same under qemu-user, whose vfork() is a fork that shares only the ledger */
     LT_CLONED_VM,     /* for good: clone(CLONE_VM) does not wait for its child */
 };
 
@@ -109,7 +110,7 @@ static inline bool lt_enter_quickly(void)
 /* For what a vfork child shares with its parent: memory. */
 static inline bool lt_enter_memory(void)
 {
-    if (lt_self.busy || !*lt_recording)
+    if (lt_self.busy || !*lt_recording || (lt_self.vfork_state == LT_VFORK_COPIES && lt_is_other_process()))
         return false;
     lt_hold_signals();
     lt_become_busy();

@@ -47,6 +47,18 @@ LT_EXPORT pid_t forkpty(int *master, char *name, const struct termios *modes, co
     return pid;
 }
 
+/* Under qemu-user it is a fork, whose child would write to the ledger without the parent's lock. */
+static bool vfork_shares_memory(void)
+{
+    static atomic_int known;
+
+    if (!known && lt_enter()) {
+        known = lt_emulated() ? -1 : 1;
+        lt_leave();
+    }
+    return known >= 0;
+}
+
 /* The child runs on this thread's memory, and what it closes is not ours. */
 void *lt_before_vfork(void);
 
@@ -54,7 +66,7 @@ __attribute__((used)) void *lt_before_vfork(void)
 {
     lt_child_before_vfork();
     if (!lt_self.vfork_state)
-        lt_self.vfork_state = LT_VFORK_PENDING;
+        lt_self.vfork_state = vfork_shares_memory() ? LT_VFORK_PENDING : LT_VFORK_COPIES;
     return REAL(vfork);
 }
 

@@ -241,21 +241,11 @@ void lt_child_reaped(pid_t pid, const char *call)
     lt_leave_locked();
 }
 
-/* Under qemu-user it is a fork, whose child would write a record that the parent knows nothing of. */
-static bool vfork_shares_memory(void)
-{
-    static atomic_int known;
-
-    if (!known)
-        known = lt_emulated() ? -1 : 1;
-    return known > 0;
-}
-
 void lt_child_before_vfork(void)
 {
     if (!is_watched(LT_PROCESS) || !lt_enter())
         return;
-    vfork_stack = vfork_shares_memory() ? lt_stack_merged() : 0;
+    vfork_stack = lt_stack_merged();
     lt_self_id(); /* or the child would leave its own here */
     lt_lock();
     reconcile_if_many();

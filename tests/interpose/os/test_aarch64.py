@@ -38,7 +38,7 @@ ONLY_UNDER_QEMU = {
     "expect-unwatched: in in time, left no dump; expect-unwatched: in c, left no dump",
     "opening.c": "expect-unwatched: in popen, left no dump",
     "reaping.c": "".join(
-        f"expect-unwatched: in {test}, left no dump\n" for test in ["ignores", "handles"] * 2 + ["posix_spawn", "popen"]
+        f"expect-unwatched: in {test}, left no dump\n" for test in ["ignores", "handles", "posix_spawn", "popen"]
     ),
 }
 

@@ -20,17 +20,15 @@ namespace at::cuda
 CUevent getCurrentCUDABlasHandle();
 }
 
-namespace native = c10::cuda::CUDACachingAllocator::Native;
-
 #ifdef FRAMEWORK
-CUdeviceptr native::DeviceCachingAllocator::alloc_block()
+CUdeviceptr c10::cuda::CUDACachingAllocator::Native::DeviceCachingAllocator::alloc_block()
 {
     CUdeviceptr segment = 0;
     cuMemAlloc(&segment, 2 << 20);
     return segment;
 }
 
-CUdeviceptr native::uncached_allocate()
+CUdeviceptr c10::cuda::CUDACachingAllocator::Native::uncached_allocate()
 {
     CUdeviceptr memory = 0;
     cuMemAlloc(&memory, 512);
@@ -63,9 +61,9 @@ int main(int, char **argv)
     leaktrail_test_end();
     leaktrail_test_begin("second");
     if (strcmp(argv[1], "caches") == 0) {
-        native::DeviceCachingAllocator::alloc_block();
+        c10::cuda::CUDACachingAllocator::Native::DeviceCachingAllocator::alloc_block();
         at::cuda::getCurrentCUDABlasHandle();
-        native::uncached_allocate();
+        c10::cuda::CUDACachingAllocator::Native::uncached_allocate();
     } else {
         cuMemAlloc(&memory, 4096);
     }
