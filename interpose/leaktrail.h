@@ -45,4 +45,20 @@ static inline void leaktrail_test_end(void)
         end();
 }
 
+/* Whether `leaktrail run --repeat` wants the test that has just ended to run once more. Otherwise it is 0.
+ *
+ *     do {
+ *         leaktrail_test_begin(test->name);
+ *         test->run();
+ *         leaktrail_test_end();
+ *     } while (leaktrail_test_again());
+ */
+static inline int leaktrail_test_again(void)
+{
+    int (*again)(void);
+
+    leaktrail_look_up_("leaktrail_test_again", &again);
+    return again ? again() : 0;
+}
+
 #endif

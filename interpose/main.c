@@ -6,14 +6,17 @@
 #include "kinds/heap/heap.h"
 #include "kinds/mapping/mappings.h"
 #include "kinds/object/objects.h"
+#include "kinds/python/handles.h"
 #include "kinds/shm/shm.h"
 #include "kinds/task/tasks.h"
 #include "kinds/timer/timers.h"
 #include "life/process.h"
+#include "runners/gtest_repeat.h"
 #include "runners/python.h"
 
 /* Each step of record/tracker.h goes through the rows in this order. */
 static const struct lt_tracker *const trackers[] = {
+    &lt_python_tracker,  /* Python's objects, tasks and executors */
     &lt_heap_tracker,    /* malloc and its relatives */
     &lt_fd_tracker,      /* descriptors */
     &lt_shm_tracker,     /* shared memory, semaphores and queues */
@@ -33,6 +36,7 @@ __attribute__((constructor)) static void start(void)
         return;
     started = true;
     lt_fd_on_open = lt_python_opened;
+    lt_failure_is_ours = lt_gtest_failed_only_when_repeated;
     lt_become_busy();
     if (lt_process_start(trackers))
         lt_loader_start(lt_fabric_libraries, lt_operators);

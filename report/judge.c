@@ -2,6 +2,7 @@
  * collector that gathers its findings. */
 #include "judge.h"
 
+#include "account/kept.h"
 #include "account/levels.h"
 #include "account/open.h"
 #include "account/shm.h"
@@ -12,12 +13,13 @@
 #include "rules/rules.h"
 
 static run_rule *const run_rules[] = {rule_blind_spots, rule_missing_ranks, rule_incomplete_dumps,
-                                      rule_missing_dumps};
+                                      rule_missing_dumps, rule_nothing_repeated};
 
 /* The postmortem is last, since it lists what the rules have found. */
 static process_rule *const process_stages[] = {
-    rule_handles,        rule_inside, rule_shm,   rule_exec_inherited, rule_misuse,
-    rule_failed_acquire, rule_heap,   rule_crash, levels_measure,      postmortem_examine};
+    rule_handles,        rule_inside,    rule_shm,     rule_exec_inherited, rule_misuse,
+    rule_failed_acquire, rule_heap,      rule_growth,  rule_not_repeatable, rule_over_limit,
+    rule_crash,          levels_measure, kept_measure, postmortem_examine};
 
 void judge(const struct list *dumps, const struct policy *policy, struct result *result)
 {

@@ -5,6 +5,7 @@
 
 #include "bind/hook.h"
 #include "bind/patch.h"
+#include "bind/pymem.h"
 #include "core/ledger.h"
 #include "core/options.h"
 #include "core/pool.h"
@@ -115,6 +116,7 @@ void lt_loader_loaded(const struct link_map *map)
     if (lt_python_update(map))
         lt_python_frames_bind();
     lt_stacks_prune(map);
+    lt_pymem_bind(map);
     for (const struct lt_library *library = libraries; library->marker; library++) {
         if (!lt_find_symbol(map, library->marker))
             continue;

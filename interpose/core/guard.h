@@ -15,7 +15,8 @@
  * * Take locks in this order:
  *     1. glibc's lock on its list of streams, which is taken only around a fork, before the guard.
  *     2. lt_lock(), for every table but the heap's. A thread may take it again.
- *     3. The heap's shards, by rising address. */
+ *     3. The lock on the table of Python's blocks.
+ *     4. The heap's shards, by rising address. */
 #pragma once
 
 #include <errno.h>
@@ -52,6 +53,7 @@ struct lt_thread {
     uint8_t vfork_state;
     uint8_t lock_depth;
     uint8_t lane;
+    uint8_t unjudged; /* if not zero, small blocks are allocated on leaktrail's own behalf */
     volatile uint8_t deferred_count;
     uint8_t shards_held; /* this and `last_shard` are kept only in the debug build */
     int saved_errno;
@@ -65,7 +67,8 @@ struct lt_thread {
     struct lt_thread_record *record; /* NULL until record/thread.c has made it */
     void (*volatile stop)(void);     /* the scan asked this thread to stop while it was busy */
     const void *last_shard;
-    void *deferred[8]; /* blocks freed while busy */
+    const char *allocating_for; /* what the program called, if that goes on to malloc; or NULL */
+    void *deferred[8];          /* blocks freed while busy */
 };
 
 extern _Thread_local struct lt_thread lt_self;

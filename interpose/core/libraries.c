@@ -3,9 +3,9 @@
 #include "core/index.h"
 
 static struct lt_index has_hooks; /* by link map */
-static const struct link_map *interpreter;
 static uintptr_t interpreter_address;
 
+const struct link_map *lt_interpreter;
 bool lt_family_loaded[LT_FAMILY_COUNT], lt_any_library_loaded;
 
 void lt_library_set_flags(const struct link_map *map, unsigned flags)
@@ -29,29 +29,24 @@ bool lt_is_library_code(uintptr_t address)
 
 bool lt_python_update(const struct link_map *loaded)
 {
-    const struct link_map *before = interpreter;
+    const struct link_map *before = lt_interpreter;
 
-    if (!loaded && interpreter && lt_dso_at(interpreter_address) != interpreter)
-        interpreter = NULL;
+    if (!loaded && lt_interpreter && lt_dso_at(interpreter_address) != lt_interpreter)
+        lt_interpreter = NULL;
     /* Python 2 lacks this symbol. */
-    if (loaded && !interpreter && lt_find_symbol(loaded, "PyUnicode_DecodeFSDefault")) {
-        interpreter = loaded;
+    if (loaded && !lt_interpreter && lt_find_symbol(loaded, "PyUnicode_DecodeFSDefault")) {
+        lt_interpreter = loaded;
         interpreter_address = (uintptr_t)loaded->l_ld;
     }
-    return interpreter != before;
-}
-
-bool lt_python_is_loaded(void)
-{
-    return interpreter != NULL;
+    return lt_interpreter != before;
 }
 
 bool lt_python_is_interpreter(const struct link_map *map)
 {
-    return map == interpreter;
+    return map == lt_interpreter;
 }
 
 void *lt_python_symbol(const char *name)
 {
-    return interpreter ? lt_symbol_in(interpreter, name) : NULL;
+    return lt_interpreter ? lt_symbol_in(lt_interpreter, name) : NULL;
 }

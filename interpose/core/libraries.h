@@ -16,7 +16,14 @@ bool lt_is_library_code(uintptr_t address);
 /* Call with each object that is loaded, and with NULL after any is unloaded. Returns true if the interpreter
  * has come or gone. */
 bool lt_python_update(const struct link_map *loaded);
-bool lt_python_is_loaded(void);
+
+extern const struct link_map *lt_interpreter;
+
+static inline bool lt_python_is_loaded(void)
+{
+    return lt_interpreter != NULL;
+}
+
 bool lt_python_is_interpreter(const struct link_map *map);
 /* One of the interpreter's symbols, or NULL. */
 void *lt_python_symbol(const char *name);

@@ -102,6 +102,10 @@ bool lt_options_read(void)
     value = variable("LEAKTRAIL_KINDS");
     if (lt_kinds_parse(&lt_options.kinds, value ? value : "*"))
         lt_options.invalid = *entry_for("LEAKTRAIL_KINDS");
+    if ((value = variable("LEAKTRAIL_REPEAT")) && !(lt_options.repeat = lt_repeat_parse(value)))
+        lt_options.invalid = *entry_for("LEAKTRAIL_REPEAT");
+    if ((value = variable("LEAKTRAIL_LIMIT")) && lt_limits_parse(&lt_options.limits, value))
+        lt_options.invalid = *entry_for("LEAKTRAIL_LIMIT");
     if ((value = variable("LEAKTRAIL_UNWIND"))) {
         if (strcmp(value, "libunwind") == 0)
             lt_options.unwinder = LT_UNWIND_LIBUNWIND;

@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "format/job.h"
+#include "format/limits.h"
 
 enum lt_unwinder {
     LT_UNWIND_RULES,
@@ -15,6 +16,8 @@ struct lt_options {
     char directory[PATH_MAX - 128]; /* absolute */
     char test[LT_MAX_STRING + 1];
     struct lt_kind_set kinds;
+    struct lt_limits limits;
+    unsigned repeat; /* how many rounds count, or zero */
     uint64_t run;
     /* How the run's files begin: its id, and for a rank that `leaktrail run` started, that launch's. */
     char prefix[34];

@@ -22,6 +22,7 @@ enum lt_process_flag {
     LT_FROM_KERNEL = 32, /* written by `run --bpf`, for a program that the preload could not follow */
     LT_UNMARKED_TESTS = 256, /* it ran GoogleTest, which did not print the start and end of every test */
     LT_DEATH_TEST = 512,     /* GoogleTest started it to see it die */
+    LT_REPEATING = 1024,     /* it ran under --repeat */
 };
 
 enum lt_end {
@@ -102,6 +103,12 @@ enum lt_record_type {
     LT_REMOVAL,
     LT_PASSED_FD,
     LT_NATIVE_STACK,
+    LT_SMALL_BLOCK_STACK,
+    LT_ROUND,
+    LT_CHANGE,
+    LT_HOLDING,
+    LT_PEAK,
+    LT_KEPT_MEMORY,
     LT_RECORD_TYPES
 };
 

@@ -19,6 +19,7 @@ enum lt_known_subject {
     LT_BY_PYTHON_FUNCTION,
     LT_BY_SITE, /* the whole text of a site */
     LT_BY_ARGUMENT,
+    LT_BY_HOLDING_PATH, /* the beginning of the way to a Python object, as in re._cache */
 };
 
 enum lt_known_trait {
@@ -50,10 +51,12 @@ enum lt_known_trait {
     LT_IS_REGISTRATION_CACHE,
     LT_IS_BRIEFLY_OPENED,
     LT_IS_FD_LISTING,
+    LT_IS_CACHE, /* a dependency must also own the global, and have made the object */
     /* Threads and processes. */
     LT_IS_TASK_POOL, /* its threads and children are meant to last */
     LT_IS_TASK_POOL_ENTRY,
     LT_IS_THREAD_WRAPPER,
+    LT_IS_EXECUTOR_WRAPPER,
     LT_IS_CHILD_PIPE_OWNER,
     LT_IS_MANAGER, /* both a frame's file and its function must match */
     LT_IS_RANK_LAUNCHER,

@@ -25,6 +25,7 @@ enum lt_handle_flag {
     LT_TAKEN_OVER = 512,     /* the program acquired it, and then gave it to `owner` */
     LT_HANDED_OVER = 1024,   /* inner, but the program can release its owner in a way that leaves it behind */
     LT_CALLED_BACK = 2048, /* made by a tail call from a callback, which has left no frame of the program's */
+    LT_ARENA = 4096,       /* memory that Python's interpreter mapped for its own objects and frames */
 };
 
 /* The `id` of a thread or a child is the kernel's number for it, with these above. */
@@ -53,6 +54,7 @@ enum lt_event_type {
     LT_BLOCKED_BY,         /* `other` is a child that was live at that failure */
     LT_CLOSE_BEGAN,        /* and had not finished when its scope ended */
     LT_FREED_WITH_PRIMARY, /* by the last release of a CUDA primary context, outside all scopes */
+    LT_ABANDONED, /* nobody owned it: a fixture cancelled all tasks, or a loop was closed under a transport */
     LT_EVENT_TYPES
 };
 

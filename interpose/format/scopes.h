@@ -24,8 +24,8 @@ struct lt_scope_record {
     uint32_t thread;
     uint8_t type, outcome;
     uint8_t collecting; /* the adapter is running Python's garbage collector */
-    uint8_t unused;
-    lt_ref allowed; /* a list of kinds that the scope is known to leak, or zero */
+    uint8_t is_added;   /* it is there only because of --repeat */
+    lt_ref allowed;     /* a list of kinds that the scope is known to leak, or zero */
 };
 
 /* How many handles of one kind a scope acquired, released ones included. */

@@ -51,7 +51,9 @@ static inline size_t lt_frame_count(const struct lt_stack_record *stack)
     return stack ? (stack->head.size - sizeof *stack) / sizeof *stack->frames : 0;
 }
 
-/* A large heap block's stack has Python frames. This gives the one that a small block would have had. */
+/* Pairs a heap block's stack that has Python frames with the one that has the interpreter's in their place.
+ * The type is LT_NATIVE_STACK for blocks of 1 MB or more. For smaller ones it is LT_SMALL_BLOCK_STACK, and
+ * their sites come from the native stack. */
 struct lt_native_stack_record {
     struct lt_record head;
     lt_ref stack, native;

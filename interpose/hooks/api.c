@@ -1,13 +1,22 @@
 #include "hooks/api.h"
 
 #include "life/boundary.h"
-#include "record/scope.h"
+#include "life/rounds.h"
 #include "runners/gtest.h"
+
+static _Thread_local bool is_again;
 
 void leaktrail_test_begin(const char *name)
 {
     if (!(lt_runs_gtest && lt_gtest_header_begins(name)))
-        lt_boundary_begin(name, false);
+        lt_boundary_begin(name, LT_BEGIN_ROUND | (is_again ? LT_BEGIN_ADDED : 0));
+    is_again = false;
+}
+
+int leaktrail_test_again(void)
+{
+    is_again = !lt_runs_gtest && lt_round_is_wanted();
+    return is_again;
 }
 
 void leaktrail_test_end(void)
@@ -18,7 +27,7 @@ void leaktrail_test_end(void)
 
 uint64_t leaktrail_scope_begin(const char *name, int is_fixture)
 {
-    return lt_boundary_begin(name, is_fixture);
+    return lt_boundary_begin(name, is_fixture ? LT_BEGIN_FIXTURE : 0);
 }
 
 void leaktrail_scope_suspend(uint64_t id)

@@ -1,4 +1,4 @@
-/* The exported interface: the two functions behind leaktrail.h, and those for test-runner adapters, which
+/* The exported interface: the functions behind leaktrail.h, and those for test-runner adapters, which
  * docs/guides/runners.md describes. A scope's id is zero when nothing is being recorded. */
 #pragma once
 
@@ -6,6 +6,7 @@
 
 LT_EXPORT void leaktrail_test_begin(const char *name);
 LT_EXPORT void leaktrail_test_end(void);
+LT_EXPORT int leaktrail_test_again(void);
 LT_EXPORT uint64_t leaktrail_scope_begin(const char *name, int is_fixture);
 LT_EXPORT void leaktrail_scope_suspend(uint64_t id);
 LT_EXPORT void leaktrail_scope_teardown(uint64_t id);

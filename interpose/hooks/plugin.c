@@ -1,7 +1,9 @@
 #include "hooks/plugin.h"
 
 #include "core/ledger.h"
-#include "record/scope.h"
+#include "core/options.h"
+#include "life/rounds.h"
+#include "record/limits.h"
 
 int leaktrail_python_allow(uint64_t id, const char *kinds)
 {
@@ -20,7 +22,8 @@ int leaktrail_python_allow(uint64_t id, const char *kinds)
 
 uint64_t leaktrail_python_incidents(void)
 {
-    return lt_ledger_counts[LT_SPAWN] + lt_ledger_counts[LT_MISUSE] + lt_ledger_counts[LT_EVENT];
+    return lt_ledger_counts[LT_SPAWN] + lt_ledger_counts[LT_MISUSE] + lt_ledger_counts[LT_EVENT] +
+           lt_ledger_counts[LT_PEAK] + lt_ledger_counts[LT_CHANGE];
 }
 
 struct search {
@@ -47,4 +50,24 @@ void leaktrail_python_disown(int pid)
     if (search.latest)
         search.latest->type = LT_SPAWN_NONE;
     lt_leave_locked();
+}
+
+int leaktrail_python_limit(uint64_t id, const char *list)
+{
+    struct lt_limits limits = lt_options.limits;
+    struct lt_scope *scope;
+
+    if (lt_limits_parse(&limits, list))
+        return 0;
+    if (!lt_enter_locked())
+        return 1;
+    if ((scope = lt_scope_by_id(id)))
+        lt_limits_set(scope, &limits);
+    lt_leave_locked();
+    return 1;
+}
+
+void leaktrail_python_tests_are_over(void)
+{
+    lt_tests_are_over();
 }

@@ -12,6 +12,8 @@
 #include "os/libc.h"
 #include "record/owner.h"
 #include "record/thread.h"
+#include "runners/gtest.h"
+#include "runners/gtest_repeat.h"
 #include "stack/stack.h"
 
 struct opening {
@@ -71,6 +73,8 @@ static FILE *open_stream(__typeof__(fopen) *real, const char *call, const char *
     struct opening opening;
 
     begin(&opening, call, -1);
+    if (lt_runs_gtest && lt_gtest_hides_file(path, mode))
+        path = "/dev/null";
     return opened(&opening, real(path, mode), path);
 }
 

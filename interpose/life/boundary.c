@@ -1,9 +1,11 @@
 #include "life/boundary.h"
 
 #include "core/ledger.h"
-#include "core/pool.h"
+#include "core/options.h"
+#include "life/rounds.h"
 #include "life/trackers.h"
 #include "record/handle.h"
+#include "record/limits.h"
 #include "record/thread.h"
 #include "record/usage.h"
 
@@ -36,11 +38,13 @@ static void end_scope(struct lt_scope *scope, enum lt_outcome outcome, struct lt
 {
     struct lt_scope_usage_record record = {.before = scope->usage, .after = usage, .scope = scope->ref};
 
-    if (scope->record->type == LT_TEST)
+    if (scope->record->type == LT_TEST && !scope->record->is_added)
         lt_ledger_append(LT_SCOPE_USAGE, &record, sizeof record, NULL);
     LT_EACH_TRACKER(at_scope_end, scope);
     while (scope->handles)
         lt_handle_outlive(scope->handles);
+    lt_round_end(scope, outcome);
+    lt_limits_end(scope);
     lt_scope_end(scope, outcome);
 }
 
@@ -71,17 +75,26 @@ void lt_boundary_end_innermost_test(void)
     wait_and_end(0, LT_OUTCOME_UNKNOWN);
 }
 
-uint64_t lt_boundary_begin(const char *name, bool is_fixture)
+uint64_t lt_boundary_begin(const char *name, unsigned traits)
 {
+    bool is_fixture = traits & LT_BEGIN_FIXTURE;
     struct lt_usage usage = {0};
 
-    if (!enter(is_fixture ? NULL : &usage))
+    if (!enter(is_fixture || traits & LT_BEGIN_ADDED ? NULL : &usage))
         return 0;
     struct lt_scope *scope =
         lt_scope_begin(name && *name ? name : "(unnamed)", is_fixture ? LT_FIXTURE : LT_TEST);
     uint64_t id = scope ? scope->id : 0;
-    if (scope)
+    /* Only a process without scopes is one test. */
+    lt_limits_end(lt_scope_by_ref(0));
+    if (scope) {
         scope->usage = usage;
+        scope->record->is_added = (traits & LT_BEGIN_ADDED) != 0;
+    }
+    if (scope && traits & LT_BEGIN_ROUND && name && *name)
+        lt_round_begin(scope, true);
+    if (scope && !is_fixture)
+        lt_limits_set(scope, &lt_options.limits);
     lt_leave_locked();
     return id;
 }

@@ -4,7 +4,13 @@
 
 #include "core/guard.h"
 
-uint64_t lt_boundary_begin(const char *name, bool is_fixture);
+enum lt_begin_trait {
+    LT_BEGIN_FIXTURE = 1,
+    LT_BEGIN_ROUND = 2, /* a test that has had this name before is being repeated */
+    LT_BEGIN_ADDED = 4, /* it runs only because of --repeat */
+};
+
+uint64_t lt_boundary_begin(const char *name, unsigned traits);
 /* A fixture's set-up is over. */
 void lt_boundary_suspend(uint64_t id);
 void lt_boundary_teardown(uint64_t id);

@@ -12,6 +12,8 @@
 #include "life/crash.h"
 #include "life/spawn.h"
 #include "life/trackers.h"
+#include "os/libc.h"
+#include "record/limits.h"
 #include "record/misuse.h"
 #include "record/shortage.h"
 #include "record/thread.h"
@@ -19,6 +21,8 @@
 #include "scan/stop.h"
 #include "stack/stack.h"
 #include "stack/trace.h"
+
+bool (*lt_failure_is_ours)(void);
 
 static int32_t recording_pid;
 static _Thread_local bool locked_for_fork;
@@ -44,7 +48,7 @@ static bool open_ledger(uint32_t flags, int32_t parent_pid)
 
     if (!lt_guard_start())
         return false;
-    if (!lt_ledger_create(flags, parent_pid)) {
+    if (!lt_ledger_create(flags | (lt_options.repeat ? LT_REPEATING : 0), parent_pid)) {
         *lt_recording = false;
         return false;
     }
@@ -106,7 +110,8 @@ static void after_fork_in_child(void)
     lt_stacks_after_fork();
     lt_scopes_after_fork();
     lt_handles_after_fork();
-
+    lt_series_after_fork();
+    lt_limits_after_fork();
     lt_misuse_after_fork();
     lt_shortages_after_fork();
     lt_thread_records_after_fork();
@@ -167,6 +172,9 @@ static void at_exit(int status, void *unused)
     lt_unlock();
     lt_resume_others();
     lt_leave();
+    /* glibc goes on with the remaining handlers, and takes the later status. */
+    if (status == EXIT_FAILURE && lt_failure_is_ours && lt_failure_is_ours())
+        LT_LIBC(exit)(EXIT_SUCCESS);
 }
 
 void lt_process_quit(int status)
@@ -200,6 +208,7 @@ bool lt_process_start(const struct lt_tracker *const *trackers)
     if ((recording = open_ledger(lt_options.made_run ? LT_FIRST : 0, lt_parent_pid()))) {
         lt_trackers = trackers;
         LT_EACH_TRACKER(start);
+        lt_limits_set(lt_scope_by_ref(0), &lt_options.limits);
     }
     lt_unlock();
     if (!recording)

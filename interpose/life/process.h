@@ -9,3 +9,6 @@ bool lt_process_start(const struct lt_tracker *const *trackers);
 
 /* Call just before _exit. It keeps the lock, so that other threads cannot write after the seal. */
 void lt_process_quit(int status);
+
+/* Whether the program would have passed without the rounds that --repeat added. main.c sets this. */
+extern bool (*lt_failure_is_ours)(void);

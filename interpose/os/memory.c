@@ -2,6 +2,7 @@
 #include <linux/futex.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 
 #include "os/arch.h"
 #include "os/os.h"
@@ -96,6 +97,14 @@ bool lt_writable(uintptr_t *word)
 
     return syscall(SYS_futex, &unused, FUTEX_WAKE_OP_PRIVATE, 0, NULL, word,
                    FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) >= 0;
+}
+
+size_t lt_copy_safely(void *to, uintptr_t from, size_t size)
+{
+    struct iovec local = {to, size}, remote = {(void *)from, size};
+    long copied = syscall(SYS_process_vm_readv, syscall(SYS_gettid), &local, 1, &remote, 1, 0);
+
+    return copied < 0 ? 0 : (size_t)copied;
 }
 
 bool lt_has_hole(struct lt_range range)

@@ -55,6 +55,8 @@ void lt_reserve_memory(void);
 struct lt_range lt_own_memory(void);
 bool lt_readable(uintptr_t address);
 bool lt_writable(uintptr_t *word);
+/* Copies memory that another thread may be unmapping. Returns how many bytes it got. */
+size_t lt_copy_safely(void *to, uintptr_t from, size_t size);
 /* Whether some page of the range is not mapped. */
 bool lt_has_hole(struct lt_range range);
 

@@ -2,6 +2,7 @@
 
 #include "core/ledger.h"
 #include "core/pool.h"
+#include "record/limits.h"
 #include "record/owner.h"
 #include "stack/stack.h"
 
@@ -46,7 +47,12 @@ struct lt_moment lt_moment_now(const char *call)
 struct lt_handle_record *lt_handle_begin(struct lt_handle *handle, enum lt_kind kind, uint64_t id,
                                          struct lt_origin origin)
 {
-    struct lt_scope *scope = lt_scope_current();
+    return lt_handle_begin_in(lt_scope_current(), handle, kind, id, origin);
+}
+
+struct lt_handle_record *lt_handle_begin_in(struct lt_scope *scope, struct lt_handle *handle,
+                                            enum lt_kind kind, uint64_t id, struct lt_origin origin)
+{
     struct lt_handle_record *record = handle->record = unused_record();
 
     memset(&record->kind, 0, sizeof *record - offsetof(struct lt_handle_record, kind));
@@ -74,6 +80,7 @@ struct lt_handle_record *lt_handle_begin_piece(struct lt_handle *handle, const s
 void lt_handle_publish(struct lt_handle *handle)
 {
     __atomic_store_n(&handle->record->state, LT_LIVE, __ATOMIC_RELEASE);
+    lt_limits_charge(handle->record->kind, handle->record->bytes);
 }
 
 void lt_handle_describe_path(struct lt_handle_record *record, const char *path)
@@ -164,6 +171,7 @@ void lt_handle_outlive(struct lt_handle *handle)
         lt_handle_event(LT_CLOSE_BEGAN, handle->record, NULL, handle->record->released, 0);
     if (!(handle->record->flags & LT_MEMORY))
         handle->record->flags |= LT_OUTLIVED;
+    lt_series_add_handle(handle->scope->series, handle->record);
     leave_scope(handle);
 }
 

@@ -20,6 +20,8 @@ struct lt_origin {
 /* Fills in a record for the current thread and scope. The caller adds to it, then publishes it. */
 struct lt_handle_record *lt_handle_begin(struct lt_handle *handle, enum lt_kind kind, uint64_t id,
                                          struct lt_origin origin);
+struct lt_handle_record *lt_handle_begin_in(struct lt_scope *scope, struct lt_handle *handle,
+                                            enum lt_kind kind, uint64_t id, struct lt_origin origin);
 /* The same, for another piece of the resource that `model` records. */
 struct lt_handle_record *lt_handle_begin_piece(struct lt_handle *handle,
                                                const struct lt_handle_record *model);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/guard.h"
+#include "record/series.h"
 
 struct lt_handle;
 
@@ -13,6 +14,7 @@ struct lt_scope {
     uint32_t entered_by;   /* a thread, or zero */
     struct lt_usage usage; /* when it began */
     struct lt_handle *handles;
+    struct lt_series *series; /* or NULL */
     struct lt_tally_record *tallies[LT_KIND_COUNT];
     struct lt_scope *prev, *next;
 };

@@ -2,19 +2,11 @@
 
 #include "core/index.h"
 #include "core/ledger.h"
+#include "record/largest.h"
 #include "record/scope.h"
 #include "record/usage.h"
 #include "stack/stack.h"
 
-/* What is held now may be gone by the time the dump is read, so the largest holders are copied into the
- * record. Memory is short, so they are added up in a table of fixed size. When the probed slots are full, a
- * new holder replaces the smallest of them. */
-enum {
-    SUMS = 512,
-    NEIGHBOURS = 8
-};
-
-static struct lt_holder sums[SUMS];
 static struct lt_index recorded;
 
 struct query {
@@ -22,34 +14,11 @@ struct query {
     bool by_scope;
 };
 
-static uint64_t weight(const struct lt_holder *holder)
-{
-    if (lt_kind_has(holder->kind, LT_DEVICE_MEMORY) && holder->bytes)
-        return holder->bytes;
-    return holder->kind == LT_HEAP || holder->kind == LT_MAPPING ? holder->bytes : holder->count;
-}
-
 static void add(const struct query *query, struct lt_holder holder)
 {
-    struct lt_holder *smallest = NULL;
-
     if (query->by_scope)
         holder = (struct lt_holder){holder.count, holder.bytes, .scope = holder.scope, .kind = query->wanted};
-    size_t home = lt_mix(lt_mix(holder.kind, holder.stack), holder.scope);
-    for (size_t i = 0; i < NEIGHBOURS; i++) {
-        struct lt_holder *sum = &sums[(home + i) % SUMS];
-
-        if (sum->count && sum->kind == holder.kind && sum->stack == holder.stack &&
-            sum->scope == holder.scope) {
-            sum->count += holder.count;
-            sum->bytes += holder.bytes;
-            return;
-        }
-        if (!smallest || weight(sum) < weight(smallest))
-            smallest = sum;
-    }
-    if (weight(smallest) <= weight(&holder))
-        *smallest = holder;
+    lt_largest_add(holder);
 }
 
 static void count_record(const struct lt_record *record, void *context)
@@ -67,18 +36,12 @@ static void count_record(const struct lt_record *record, void *context)
                                       handle->acquired.call, handle->kind});
 }
 
+/* What is held now may be gone by the time the dump is read, so the largest holders are copied into the
+ * record. */
 static void find_largest(struct query query, struct lt_holder *largest, size_t count)
 {
-    memset(sums, 0, sizeof sums);
     lt_ledger_visit(count_record, &query);
-    for (; count-- > 0; largest++) {
-        struct lt_holder *best = sums;
-
-        for (struct lt_holder *sum = sums; sum < sums + SUMS; sum++)
-            best = weight(sum) > weight(best) ? sum : best;
-        *largest = *best;
-        *best = (struct lt_holder){0};
-    }
+    lt_largest_take(largest, count);
 }
 
 static void read_figures(uint64_t figures[LT_FIGURES])
@@ -124,14 +87,14 @@ static enum lt_kind what_is_short(enum lt_kind kind, int error)
     return lt_kind_has(kind, LT_LIBRARY_OBJECTS) ? kind : LT_HEAP;
 }
 
-/* The interpreter's frames cannot always be walked when it asks for memory. */
+/* The interpreter's frames cannot always be walked when it maps memory. */
 static lt_ref stack_for(enum lt_kind kind, uint64_t bytes)
 {
     const struct lt_stack *stack;
 
     if (kind != LT_MAPPING && (kind != LT_HEAP || bytes >= LT_LARGE_BLOCK))
         return lt_stack_merged();
-    return (stack = lt_stack_native()) ? stack->ref : 0;
+    return (stack = kind == LT_HEAP ? lt_stack_of_block(bytes) : lt_stack_native()) ? stack->ref : 0;
 }
 
 void lt_shortage(enum lt_kind kind, const char *call, int error, uint64_t bytes)

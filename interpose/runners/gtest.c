@@ -17,10 +17,13 @@
 #include <pthread.h>
 
 #include "core/ledger.h"
+#include "core/options.h"
 #include "core/text.h"
 #include "format/known.h"
 #include "life/boundary.h"
+#include "life/rounds.h"
 #include "os/image.h"
+#include "runners/gtest_repeat.h"
 
 enum tag {
     NO_TAG,
@@ -104,7 +107,8 @@ static void count_test(void)
 static uint64_t begin_scope(const char *first, const char *separator, const char *last, bool is_fixture)
 {
     lt_format(latest_name, sizeof latest_name, "%s%s%s", first, separator, last);
-    return lt_boundary_begin(latest_name, is_fixture);
+    return lt_boundary_begin(latest_name, (is_fixture ? LT_BEGIN_FIXTURE : LT_BEGIN_ROUND) |
+                                              (lt_gtest_iteration_is_added() ? LT_BEGIN_ADDED : 0));
 }
 
 static void suspend(uint64_t scope)
@@ -117,6 +121,7 @@ static void end_test(enum lt_outcome outcome)
 {
     lt_boundary_end(test.scope, outcome);
     test.frame = 0;
+    lt_gtest_set_reporting(true);
     /* No line says that TearDownTestSuite() begins. */
     if (suite.tests_left && --suite.tests_left == 0)
         lt_boundary_teardown(suite.scope);
@@ -139,6 +144,7 @@ static void begin_test(const char *suite_name, const char *name, uintptr_t frame
     abandon_test();
     suspend(suite.scope ? suite.scope : environments);
     count_test();
+    lt_gtest_set_reporting(false);
     test.suite = ~(uintptr_t)suite_name;
     test.name = ~(uintptr_t)name;
     test.frame = frame;
@@ -194,9 +200,18 @@ static void take_section_line(const char *format, enum rest rest, const char *co
     }
 }
 
+static void begin_round(void)
+{
+    in_round = true;
+    lt_gtest_iteration_begins();
+}
+
 static void end_round(const char *count)
 {
     end_suite();
+    lt_gtest_set_reporting(false);
+    if (!lt_options.repeat)
+        lt_tests_are_over();
     /* The Environment objects are destroyed later still, and with them whatever their members hold. */
     if (environments && environments_torn_down) {
         lt_boundary_hand_to_process(environments);
@@ -232,12 +247,17 @@ bool lt_gtest_prints(const char *format, const char *first, const char *second)
     /* The end of a tag's colour. */
     if (lt_same_name(format, "\033[m"))
         return false;
-    if ((last_tag = index_of(format, tags, TAGS)))
+    if ((last_tag = index_of(format, tags, TAGS))) {
+        if (last_tag == FAILED && !test.frame)
+            lt_gtest_note_failure();
         return true;
+    }
     if (tag == ROUND && rest == ROUND_ENDS && !test.frame)
         end_round(first);
+    else if (!in_round && tag == ROUND && rest == ROUND_BEGINS)
+        begin_round();
     else if (!in_round)
-        in_round = tag == ROUND && rest == ROUND_BEGINS;
+        return false;
     else if ((tag == RUN || tag == OK || tag == FAILED || tag == SKIPPED) && rest == TEST_NAME)
         take_test_line(tag, first, second, (uintptr_t)__builtin_frame_address(0));
     else if (tag == SECTION)
@@ -312,12 +332,12 @@ static bool was_given(const char *option)
     return search.found;
 }
 
-void lt_gtest_start(void)
+bool lt_gtest_start(void)
 {
     static atomic_flag started = ATOMIC_FLAG_INIT;
 
     if (!*lt_recording || atomic_flag_test_and_set(&started))
-        return;
+        return false;
     if (was_given(lt_gtest_death_option)) {
         set_flag(LT_DEATH_TEST, true);
     } else if (!was_given(lt_gtest_list_option)) {
@@ -325,4 +345,5 @@ void lt_gtest_start(void)
         lt_runs_gtest = true;
         pthread_atfork(NULL, NULL, after_fork_in_child);
     }
+    return lt_runs_gtest && lt_gtest_repeat_start(lt_options.repeat && was_given(lt_gtest_repeat_option));
 }

@@ -9,8 +9,8 @@ extern _Thread_local bool lt_runs_gtest;
 
 /* These are called outside the guard, on that thread. */
 
-/* RUN_ALL_TESTS() has begun. */
-void lt_gtest_start(void);
+/* RUN_ALL_TESTS() has begun. Returns true if --repeat has added iterations to it. */
+bool lt_gtest_start(void);
 /* Whether the next call needs the format's first two arguments, which are then strings. */
 bool lt_gtest_wants_strings(const char *format);
 /* Takes each format before it goes to standard output. Returns true if it opens a progress line. */

@@ -1,4 +1,5 @@
-/* The hooks through which GoogleTest is followed. Each hands its call on unchanged.
+/* The hooks through which GoogleTest is followed. Each hands its call on unchanged, unless it is part of a
+ * line that --repeat has added.
  *
  * The exported ones cost other programs a comparison. printf() is not among them: it could only be handed on
  * as vprintf(), which would bypass a library that replaces it. It is redirected in GoogleTest's own object,
@@ -11,21 +12,20 @@
 #include "format/known.h"
 #include "os/libc.h"
 #include "runners/gtest.h"
+#include "runners/gtest_repeat.h"
 
 /* What _FORTIFY_SOURCE calls instead. */
 LT_EXPORT int __vprintf_chk(int flag, const char *format, va_list arguments);
 LT_EXPORT int __vfprintf_chk(FILE *stream, int flag, const char *format, va_list arguments);
 
-static void notice(const char *format, va_list arguments);
+static bool notice(const char *format, va_list arguments);
 
 static int printf_hook(const char *format, ...)
 {
     va_list arguments;
 
     va_start(arguments, format);
-    if (lt_runs_gtest)
-        notice(format, arguments);
-    int result = REAL(vprintf)(format, arguments);
+    int result = lt_runs_gtest && notice(format, arguments) ? 0 : REAL(vprintf)(format, arguments);
     va_end(arguments);
     return result;
 }
@@ -35,11 +35,17 @@ static int checked_printf_hook(int flag, const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    if (lt_runs_gtest)
-        notice(format, arguments);
-    int result = REAL(__vprintf_chk)(flag, format, arguments);
+    int result =
+        lt_runs_gtest && notice(format, arguments) ? 0 : REAL(__vprintf_chk)(flag, format, arguments);
     va_end(arguments);
     return result;
+}
+
+/* Compilers turn a printf() of a bare line end into this. */
+static int putchar_hook(int character)
+{
+    return lt_runs_gtest && character == '\n' && lt_gtest_hides("\n", false) ? character
+                                                                             : REAL(putchar)(character);
 }
 
 /* The hook hands its call on as another function, so both must come from the same library. They do not with a
@@ -55,7 +61,8 @@ static void redirect(const struct lt_image *image, const char *name, const char 
             1);
 }
 
-static void redirect_printf(const void *tag)
+/* `text` is one of GoogleTest's own strings. */
+static void redirect_printf(const void *text, bool is_repeating)
 {
     static bool done;
     const struct link_map *map;
@@ -65,28 +72,33 @@ static void redirect_printf(const void *tag)
         return;
     done = true;
     lt_lock();
-    if ((map = lt_dso_at((uintptr_t)tag)) && lt_image_of(map, &image)) {
+    if ((map = lt_dso_at((uintptr_t)text)) && lt_image_of(map, &image)) {
         redirect(&image, "printf", "vprintf", (void *)printf_hook);
         redirect(&image, "__printf_chk", "__vprintf_chk", (void *)checked_printf_hook);
+        if (is_repeating)
+            redirect(&image, "putchar", "putchar", (void *)putchar_hook);
     }
     lt_leave_locked();
 }
 
-__attribute__((noinline)) static void notice(const char *format, va_list arguments)
+/* Returns true if the text is not to be printed. */
+__attribute__((noinline)) static bool notice(const char *format, va_list arguments)
 {
     const char *first = NULL, *second = NULL;
     va_list copy;
 
     if (!format)
-        return;
+        return false;
     if (lt_gtest_wants_strings(format)) {
         va_copy(copy, arguments);
         first = va_arg(copy, const char *);
         second = va_arg(copy, const char *);
         va_end(copy);
     }
-    if (lt_gtest_prints(format, first, second))
-        redirect_printf(format);
+    bool opens_line = lt_gtest_prints(format, first, second);
+    if (opens_line)
+        redirect_printf(format, false);
+    return lt_gtest_hides(format, opens_line);
 }
 
 /* <stdio.h> has an inline vprintf() when optimising. */
@@ -94,38 +106,35 @@ LT_EXPORT int lt_vprintf(const char *format, va_list arguments) __asm__("vprintf
 
 int lt_vprintf(const char *format, va_list arguments)
 {
-    if (lt_runs_gtest)
-        notice(format, arguments);
-    return REAL(vprintf)(format, arguments);
+    return lt_runs_gtest && notice(format, arguments) ? 0 : REAL(vprintf)(format, arguments);
 }
 
 LT_EXPORT int vfprintf(FILE *stream, const char *format, va_list arguments)
 {
-    if (lt_runs_gtest && stream == stdout)
-        notice(format, arguments);
-    return REAL(vfprintf)(stream, format, arguments);
+    return lt_runs_gtest && stream == stdout && notice(format, arguments)
+               ? 0
+               : REAL(vfprintf)(stream, format, arguments);
 }
 
 int __vprintf_chk(int flag, const char *format, va_list arguments)
 {
-    if (lt_runs_gtest)
-        notice(format, arguments);
-    return REAL(__vprintf_chk)(flag, format, arguments);
+    return lt_runs_gtest && notice(format, arguments) ? 0 : REAL(__vprintf_chk)(flag, format, arguments);
 }
 
 int __vfprintf_chk(FILE *stream, int flag, const char *format, va_list arguments)
 {
-    if (lt_runs_gtest && stream == stdout)
-        notice(format, arguments);
-    return REAL(__vfprintf_chk)(stream, flag, format, arguments);
+    return lt_runs_gtest && stream == stdout && notice(format, arguments)
+               ? 0
+               : REAL(__vfprintf_chk)(stream, flag, format, arguments);
 }
 
 /* Compilers turn a printf() of a plain line into this. */
 LT_EXPORT int puts(const char *line)
 {
-    if (lt_runs_gtest)
-        lt_gtest_prints(line, NULL, NULL);
-    return REAL(puts)(line);
+    if (!lt_runs_gtest)
+        return REAL(puts)(line);
+    lt_gtest_prints(line, NULL, NULL);
+    return lt_gtest_hides(line, false) && lt_gtest_hides("\n", true) ? 0 : REAL(puts)(line);
 }
 
 /* Another library's IFUNC resolver runs before the loader has relocated us. */
@@ -141,7 +150,8 @@ LT_EXPORT char *getenv(const char *name)
 {
     if (!is_relocated())
         return NULL; /* as glibc's does then, having no environment yet */
-    if (lt_same_name(name, lt_gtest_variable))
-        lt_gtest_start();
-    return REAL(getenv)(name);
+    if (lt_same_name(name, lt_gtest_variable) && lt_gtest_start())
+        redirect_printf(name, true);
+    char *value = REAL(getenv)(name);
+    return !value && lt_same_name(name, lt_gtest_repeat_variable) ? (char *)lt_gtest_repeat_value() : value;
 }

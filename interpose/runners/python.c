@@ -1,4 +1,5 @@
-/* Loads the Python adapter when the interpreter begins to import a test runner.
+/* Loads the Python adapter when the interpreter begins to import a test runner, and tells it of
+ * the other packages that it patches.
  *
  * The interpreter runs a pending call just after the read that we saw, before the runner's code. Unlike
  * PYTHONPATH and a sitecustomize, that changes nothing which the program can see, holds under -I, -E and -S,
@@ -14,8 +15,14 @@ enum {
 
 static struct runner {
     const char *directory, *name;
+    bool follows; /* it is no runner, and matters only once there is one */
     atomic_bool seen;
-} runners[] = {{lt_unittest_directory, "unittest", false}, {lt_pytest_directory, "pytest", false}};
+} runners[] = {{lt_unittest_directory, "unittest", false, false},
+               {lt_pytest_directory, "pytest", false, false},
+               {lt_asyncio_directory, "asyncio", true, false},
+               {lt_futures_directory, "concurrent.futures", true, false}};
+
+static atomic_bool has_runner;
 
 /* Leaves `error` non-empty if the adapter does not load. */
 static const char loader[] =
@@ -49,6 +56,7 @@ static int load_adapter(void *argument)
         lt_adapter_failed("the interpreter lacks part of the C API");
         return 0;
     }
+    has_runner = true;
     void *globals = build("{sOsssN}", "__builtins__", builtins(), "runner", runner->name, "library",
                           decode(lt_own_dso()->l_name));
     void *result = globals ? run(loader, PY_FILE_INPUT, globals, globals, NULL) : NULL;
@@ -98,8 +106,8 @@ void lt_python_opened(const char *path)
 
     for (struct runner *runner = runners; lt_python_is_loaded() && runner < runners + LT_COUNT(runners);
          runner++)
-        if (!runner->seen && strstr(path, runner->directory) && strstr(path, ".py") && thread_state() &&
-            !atomic_exchange(&runner->seen, true))
+        if (!runner->seen && (has_runner || !runner->follows) && strstr(path, runner->directory) &&
+            strstr(path, ".py") && thread_state() && !atomic_exchange(&runner->seen, true))
             runner->seen = lt_thread_id() == (uint32_t)lt_pid() ? load_soon(runner) : load_now(runner);
     errno = saved_errno;
 }

@@ -7,6 +7,7 @@
 #include "scan/nodes.h"
 #include "scan/python_arenas.h"
 #include "scan/scan.h"
+#include "scan/ways.h"
 
 /* A leader is a lost node that is reported. A node that only lost nodes point to is counted behind a leader,
  * and its mark is the leader's index plus FIRST_LEADER. */
@@ -26,8 +27,9 @@ enum {
 static struct lt_nodes nodes;
 static struct lt_range bounds;
 static struct lt_maps maps;
-static uint32_t *marks, *pending;
-static size_t pending_count;
+static uint32_t *marks,
+    *pending; /* the second is a queue, so that the shortest way to a node is found first */
+static size_t pending_first, pending_count;
 static uint32_t colour;
 static const struct lt_scope_record *leading_test; /* that of the leader whose colour it is */
 static int pagemap;
@@ -172,6 +174,8 @@ static void mark_words(uintptr_t start, uintptr_t end, enum reading reading)
         if (node == nodes.count || (reading == ALLOCATOR_STATE && is_next_chunk(node, word)) ||
             (reading == PYTHON_SCALAR && !is_near_start(node, word)))
             continue;
+        if (colour == REACHABLE && marks[node] == UNSEEN)
+            lt_ways_reach(node, at);
         if (colour == REACHABLE || is_plausible_owner(node, word))
             visit(node);
     }
@@ -238,9 +242,11 @@ void lt_mark_from_allocator(const void *start, size_t size)
 
 static void follow_pending(void)
 {
-    while (pending_count) {
-        size_t node = pending[--pending_count];
+    while (pending_first < pending_count) {
+        size_t node = pending[pending_first++];
         uintptr_t start = nodes.items[node].address;
+
+        lt_ways_leave_node(node);
 
         if (mapping_of(node))
             visit_other_pieces(node);
@@ -325,6 +331,8 @@ static void write_result(size_t node)
     const struct lt_mapping *mapping = mapping_of(node), *leading_mapping = mapping_of(leader);
     struct lt_heap_total_record *total = leading_mapping ? NULL : lt_heap_total(nodes.items[leader].site);
 
+    if (marks[node] == REACHABLE && !(total && total->reachable.count))
+        lt_ways_record(node);
     if (total)
         add(leader != node ? &total->behind : marks[node] == LOST ? &total->lost : &total->reachable, node);
     if (!mapping)
@@ -366,7 +374,7 @@ static bool scan(lt_root_marker *mark_roots)
     bounds = (struct lt_range){nodes.items[0].address, last->address + (uint64_t)last->size + 1};
     marks = lt_alloc(nodes.count * sizeof *marks);
     pending = lt_alloc(nodes.count * sizeof *pending);
-    if (!marks || !pending || !lt_maps_read(&maps) || !mark_all(mark_roots))
+    if (!marks || !pending || !lt_ways_begin(&nodes) || !lt_maps_read(&maps) || !mark_all(mark_roots))
         return false;
     for (size_t node = 0; node < nodes.count; node++)
         if (is_judged(node))

@@ -8,6 +8,7 @@
 #include "os/libc.h"
 #include "scan/scan.h"
 #include "scan/stop.h"
+#include "scan/ways.h"
 #include "stack/cfi.h"
 
 static void mark_span(uintptr_t start, uintptr_t end)
@@ -133,10 +134,12 @@ void lt_mark_roots(const struct lt_maps *maps)
 
     mark_globals(glibc);
     mark_environment();
+    lt_ways_leave_thread(lt_self_id());
     mark_exiting_thread(maps, glibc);
     mark_thread_locals(lt_thread_pointer());
 
     for (const struct lt_stopped *thread = lt_stopped_threads(); thread; thread = thread->next) {
+        lt_ways_leave_thread((uint32_t)thread->id);
         if (thread->sp)
             mark_stack(maps, thread->sp - LT_RED_ZONE, thread->stack);
         if (thread->context) {
@@ -144,6 +147,7 @@ void lt_mark_roots(const struct lt_maps *maps)
             mark_thread_locals(thread->thread_pointer);
         }
     }
+    lt_ways_leave_thread(0);
     if (!lt_heap_tracked)
         mark_untracked_memory(maps);
 }

@@ -14,7 +14,9 @@
 #include "stack/quick_hash.h"
 #include "stack/trace.h"
 
-static struct lt_index stacks;
+static struct lt_index stacks, small_block_stacks;
+
+struct lt_stack lt_no_stack;
 
 /* Where code has no unwind tables both can only guess, so the comparison ends there. */
 __attribute__((noinline)) static void check(const struct lt_trace *trace)
@@ -75,10 +77,10 @@ static inline bool needs_more_frames(const struct lt_stack *stack)
            (stack->cut == LT_CUT_IN_LIBRARY || lt_self.owner.frame);
 }
 
-/* A stack is known by its 64-bit hash. */
-static struct lt_stack *intern(const uint64_t *frames, unsigned count)
+/* A stack is known by its 64-bit hash. With another `variant`, the same frames get a record of their own. */
+static struct lt_stack *intern(const uint64_t *frames, unsigned count, uint64_t variant)
 {
-    uint64_t key = lt_hash(0, frames, count * sizeof *frames) | 1;
+    uint64_t key = lt_hash(variant, frames, count * sizeof *frames) | 1;
     struct lt_stack *stack = (struct lt_stack *)lt_index_get(&stacks, key);
 
     if (stack)
@@ -100,7 +102,7 @@ static inline struct lt_stack *native_from(const ucontext_t *start)
     struct lt_trace trace = {UINT_MAX, .limit = LT_MAX_FRAMES, .frames = frames, .start = start};
 
     unwind(&trace);
-    return intern(frames, trace.count);
+    return intern(frames, trace.count, 0);
 }
 
 __attribute__((noinline)) static struct lt_stack *walk_deep(void)
@@ -109,7 +111,7 @@ __attribute__((noinline)) static struct lt_stack *walk_deep(void)
     struct lt_trace trace = {UINT_MAX, .limit = LT_MAX_DEEP_FRAMES, .frames = frames};
 
     unwind(&trace);
-    return intern(frames, trace.count);
+    return intern(frames, trace.count, 0);
 }
 
 __attribute__((noinline)) static struct lt_stack *walk_in_full(void)
@@ -145,7 +147,7 @@ struct lt_stack *lt_stack_from(const uintptr_t *frame)
 /* Each run of Python frames is anchored in the native frame that evaluates it, so both lists are ordered by
  * stack position. */
 static struct lt_stack *with_python_frames(struct lt_python_cursor *python, const ucontext_t *start,
-                                           unsigned limit)
+                                           unsigned limit, uint64_t variant)
 {
     uintptr_t positions[limit];
     uint64_t frames[limit], merged[limit];
@@ -167,7 +169,7 @@ static struct lt_stack *with_python_frames(struct lt_python_cursor *python, cons
             merged[count++] = trace.frames[native++];
     }
     lt_unlock();
-    return intern(merged, count);
+    return intern(merged, count, variant);
 }
 
 struct lt_stack *lt_stack_interrupted(const ucontext_t *context, bool with_python)
@@ -178,8 +180,8 @@ struct lt_stack *lt_stack_interrupted(const ucontext_t *context, bool with_pytho
         lt_python_first_frame(&python);
     if (!python.frame)
         return context ? native_from(context) : lt_stack_native();
-    struct lt_stack *stack = with_python_frames(&python, context, LT_MAX_FRAMES);
-    return !context && needs_more_frames(stack) ? with_python_frames(&python, NULL, LT_MAX_DEEP_FRAMES)
+    struct lt_stack *stack = with_python_frames(&python, context, LT_MAX_FRAMES, 0);
+    return !context && needs_more_frames(stack) ? with_python_frames(&python, NULL, LT_MAX_DEEP_FRAMES, 0)
                                                 : stack;
 }
 
@@ -188,21 +190,62 @@ struct lt_stack *lt_stack_with_python(void)
     return lt_stack_interrupted(NULL, true);
 }
 
+static void pair_with_native(struct lt_stack *stack, const struct lt_stack *native, enum lt_record_type type)
+{
+    lt_lock();
+    if (native && native->ref != stack->ref && !stack->has_native)
+        lt_ledger_append(type, &(struct lt_native_stack_record){.stack = stack->ref, .native = native->ref},
+                         sizeof(struct lt_native_stack_record), NULL);
+    stack->has_native = true;
+    lt_unlock();
+}
+
 struct lt_stack *lt_stack_of_large_block(void)
 {
     struct lt_stack *stack = lt_stack_with_python();
 
-    if (!stack || stack->has_native)
-        return stack;
-    const struct lt_stack *native = walk_in_full();
-    lt_lock();
-    if (native && native->ref != stack->ref && !stack->has_native)
-        lt_ledger_append(LT_NATIVE_STACK,
-                         &(struct lt_native_stack_record){.stack = stack->ref, .native = native->ref},
-                         sizeof(struct lt_native_stack_record), NULL);
-    stack->has_native = true;
-    lt_unlock();
+    if (stack && !stack->has_native)
+        pair_with_native(stack, walk_in_full(), LT_NATIVE_STACK);
     return stack;
+}
+
+__attribute__((noinline)) static struct lt_stack *learn_small_block(struct lt_stack *native, uint64_t key)
+{
+    struct lt_python_cursor python = {.trusts_hash = true};
+    struct lt_stack *merged = with_python_frames(&python, NULL, LT_MAX_FRAMES, native->ref), *own;
+
+    if (needs_more_frames(merged))
+        merged = with_python_frames(&python, NULL, LT_MAX_DEEP_FRAMES, native->ref);
+    if (!merged || merged->ref == native->ref)
+        return native;
+    lt_lock();
+    pair_with_native(merged, native, LT_SMALL_BLOCK_STACK);
+    /* As in the cache, each lane has a copy, and so its own heap site. */
+    if ((own = lt_alloc(sizeof *own))) {
+        *own = (struct lt_stack){merged->ref, .caller = native->caller};
+        lt_index_put(&small_block_stacks, key, (uintptr_t)own);
+    }
+    lt_unlock();
+    return own;
+}
+
+struct lt_stack *lt_stack_add_python(struct lt_stack *native)
+{
+    uint64_t key = native ? lt_python_hash_frames() : 0;
+    struct lt_stack *known;
+
+    if (!key)
+        return native;
+    key = lt_mix(key, (uint64_t)native->ref << 8 | lt_self.lane) | 1;
+    known = (struct lt_stack *)lt_index_get(&small_block_stacks, key);
+    return known ? known : learn_small_block(native, key);
+}
+
+lt_ref lt_stack_store(const uint64_t *frames, unsigned count)
+{
+    const struct lt_stack *stack = intern(frames, count, 0);
+
+    return stack ? stack->ref : 0;
 }
 
 lt_ref lt_stack_merged(void)
@@ -223,6 +266,7 @@ void lt_stacks_prune(const struct link_map *loaded)
 void lt_stacks_after_fork(void)
 {
     lt_index_abandon(&stacks);
+    lt_index_abandon(&small_block_stacks);
     lt_stack_cache_after_fork();
     lt_modules_after_fork();
     lt_walk_after_fork();

@@ -4,14 +4,14 @@
 #include <stdatomic.h>
 #include <ucontext.h>
 
-#include "format/format.h"
+#include "core/guard.h"
+#include "core/libraries.h"
 
 enum {
-    /* From this size on, a heap block gets Python frames. For small ones they would cost too much. */
+    /* From this size on, a heap block's site has its Python frames. */
     LT_LARGE_BLOCK = 1024 * 1024
 };
 
-struct link_map;
 struct lt_heap_site;
 
 /* Whether a stack of LT_MAX_FRAMES may have ended before it got from a watched library to the test. */
@@ -48,12 +48,24 @@ lt_ref lt_stack_merged(void);
 /* From where a signal arrived; with NULL, from here. */
 struct lt_stack *lt_stack_interrupted(const ucontext_t *context, bool with_python);
 
+/* For a block that is never judged. */
+extern struct lt_stack lt_no_stack;
+
 struct lt_stack *lt_stack_of_large_block(void);
+/* The calling thread's stack with Python frames, given the one without. It is quick for one that is known. */
+struct lt_stack *lt_stack_add_python(struct lt_stack *native);
 
 __attribute__((always_inline)) static inline struct lt_stack *lt_stack_of_block(size_t size)
 {
-    return size < LT_LARGE_BLOCK ? lt_stack_native() : lt_stack_of_large_block();
+    if (size >= LT_LARGE_BLOCK)
+        return lt_stack_of_large_block();
+    if (!lt_python_is_loaded())
+        return lt_stack_native();
+    return lt_self.unjudged ? &lt_no_stack : lt_stack_add_python(lt_stack_native());
 }
+
+/* For frames that are not the calling thread's. Returns zero if recording has stopped. */
+lt_ref lt_stack_store(const uint64_t *frames, unsigned count);
 
 /* Forgets what is known of code that has been unloaded, or that `loaded` has replaced. Needs lt_lock(). */
 void lt_stacks_prune(const struct link_map *loaded);

@@ -24,8 +24,11 @@ struct account {
     struct list histories; /* in order of acquisition */
     struct map by_serial, folded;
     struct map live_stacks, live_calls; /* see inside.h */
-    struct list teardowns;              /* the fixtures that began one, by its time */
-    struct collector *collector;        /* where findings go; the only thing that a rule changes */
+    struct map holdings;                /* see holders.h */
+    struct map
+        sweeps; /* by scope, the event in which a fixture cancelled one of its tasks along with all others */
+    struct list teardowns;       /* the fixtures that began one, by its time */
+    struct collector *collector; /* where findings go; the only thing that a rule changes */
 };
 
 /* Another process's account. */
@@ -38,7 +41,7 @@ const struct history *account_parent(const struct account *account, const struct
 uint64_t history_count(const struct history *history);
 
 const struct list *account_stack(const struct account *account, lt_ref stack);
-/* The site that a heap block would have if it were small. Only large ones have Python frames. */
+/* The site that a heap block would have if it were small. Only those of large ones have Python frames. */
 const struct site *account_native_site(const struct account *account, lt_ref stack);
 /* The test of a scope, or of the process for zero. */
 const char *account_test(const struct account *account, lt_ref scope);

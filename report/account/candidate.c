@@ -1,6 +1,7 @@
 #include "account/candidate.h"
 
 #include "account/dependency.h"
+#include "account/holders.h"
 #include "account/inner.h"
 #include "account/suppress.h"
 #include "base/text.h"
@@ -103,6 +104,37 @@ const char *error_text(int error)
                      : format("status %d", error);
 }
 
+/* A small heap block is judged by its native stack, as the baselines that have it were. Its Python frames are
+ * only shown. Growth is in no such baseline. */
+static void find_site(const struct account *account, struct finding *finding, lt_ref stack, const char *type)
+{
+    lt_ref native = dump_native_stack(account->dump, stack), for_site = stack;
+
+    finding->stack = account_stack(account, stack);
+    if (finding->kind == LT_HEAP && finding->problem != GROWTH && native != stack) {
+        if ((for_site = dump_site_stack(account->dump, stack)) == stack)
+            finding->native = account_native_site(account, stack);
+        else
+            finding->native_stack = account_stack(account, native);
+    }
+    finding->site =
+        site_with_blockers((finding->inside ? site_inside : site_of)(account_stack(account, for_site), type),
+                           &finding->blockers);
+    if (finding->type)
+        finding->site = site_ending_in(finding->site, finding->type);
+}
+
+/* Nothing holds lost memory, whatever holds other blocks from its stack. */
+static void find_holder(const struct account *account, struct finding *finding,
+                        const struct lt_moment *acquired)
+{
+    const struct lt_holding_record *holding = holders_find(account, acquired->stack, acquired->scope, 0);
+
+    if (holding && finding->problem != GROWTH && !(finding->is_memory && finding->problem == LEAK) &&
+        problem_is(finding->problem, IS_HELD | IS_UNSETTLED))
+        finding->held_by = holders_steps(account, holding, finding->kind);
+}
+
 struct finding *candidate_submit(const struct account *account, struct finding *finding, struct target target,
                                  const struct lt_moment *acquired, const char *suffix)
 {
@@ -110,15 +142,12 @@ struct finding *candidate_submit(const struct account *account, struct finding *
     const struct attempt *attempt = process_attempt(account->process, acquired->scope);
 
     finding->test = attempt->test->name;
-    finding->stack = account_stack(account, acquired->stack);
-    finding->site = site_with_blockers((finding->inside ? site_inside : site_of)(finding->stack, target.type),
-                                       &finding->blockers);
-    if (finding->kind == LT_HEAP && dump_native_stack(account->dump, acquired->stack) != acquired->stack)
-        finding->native = account_native_site(account, acquired->stack);
+    find_site(account, finding, acquired->stack, target.type);
     if (suppressions_hide(account->collector, finding, target.text,
                           dump_string(account->dump, acquired->call), &attempt->allowed))
         return NULL;
     finding->detail = intern(format("%s%s", target.text, suffix));
+    find_holder(account, finding, acquired);
     finding->outcome = scope ? scope->outcome : LT_OUTCOME_UNKNOWN;
     finding->program = account->process->program;
     finding->pid = account->dump->header->pid;

@@ -58,7 +58,7 @@ static bool is_out_of_sight(const struct sight *sight, const struct finding *fin
 {
     return sight->is_limited &&
            (!lt_kind_in(&sight->kinds, finding->kind) || !(sight->problems & 1U << finding->problem) ||
-            (finding->inside && !sight->inside));
+            ((finding->inside || finding->is_recent) && !sight->inside));
 }
 
 struct finding *collector_add(struct collector *collector, const struct finding *seen,
@@ -83,7 +83,7 @@ struct finding *collector_add(struct collector *collector, const struct finding 
     if (!finding->site) {
         *finding = *seen;
         finding->test = attempt->test->name;
-        finding->test_runs = attempt->test->runs;
+        finding->test_runs = seen->rounds ? 1 : attempt->test->runs;
         finding->fails = fails;
         finding->excuse = excuse;
         finding->is_excused =
@@ -93,10 +93,13 @@ struct finding *collector_add(struct collector *collector, const struct finding 
     }
     add_other_line(finding, seen);
     /* Counts add up within one run of a test. Over repeated runs the highest stands. */
-    finding->runs += !sum->count && !sum->bytes;
+    finding->runs += !sum->count && !sum->bytes && !(attempt->is_added && finding->runs);
     /* Only from one run of the test: addresses and ports differ between runs. */
-    if (finding->runs <= 1)
+    void **first = MAP_PLACE(&collector->sums, finding);
+    if (!*first || *first == attempt)
         finding_add_detail(finding, seen->detail);
+    *first = *first ? *first : (void *)attempt;
+    finding->held_by = finding->held_by ? finding->held_by : seen->held_by;
     if (policy->postmortems)
         list_add(&collector->latest, finding);
     sum->count += seen->count;

@@ -38,7 +38,7 @@ static bool is_interpreters_own(const struct finding *finding, const struct run 
         lt_known(LT_BY_PATH, target->path, LT_IS_INTERPRETERS_OWN) ||
         lt_known(LT_BY_LIBRARY, module_stem(run->acquirer->module), LT_IS_INTERPRETERS_OWN))
         return true;
-    FOR_EACH(const struct frame *, frame, *finding->stack)
+    FOR_EACH(const struct frame *, frame, *finding_judged_stack(finding))
         if (lt_known(LT_BY_FUNCTION, frame->name, LT_IS_INTERPRETERS_OWN) ||
             lt_known(LT_BY_FUNCTION, frame->exported, LT_IS_INTERPRETERS_OWN))
             return true;
@@ -47,11 +47,11 @@ static bool is_interpreters_own(const struct finding *finding, const struct run 
 
 void dependency_judge(const struct account *account, struct finding *finding, const struct target *target)
 {
-    const struct run run = run_of(finding->stack);
+    const struct run run = run_of(finding_judged_stack(finding));
 
     if (!run.acquirer || finding->excuse || !problem_is(finding->problem, IS_HELD) ||
         finding->problem == RETAINED || lt_kind_has(finding->kind, LT_LIBRARY_OBJECTS) ||
-        finding->kind == LT_SHM)
+        finding->kind == LT_SHM || lt_kind_family(finding->kind) == LT_FAMILY_PYTHON)
         return;
     if (account->process->runs_scripts && !run.reaches_project && is_interpreters_own(finding, &run, target))
         finding->excuse = EXCUSE_INTERPRETERS_OWN;

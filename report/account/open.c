@@ -1,6 +1,7 @@
 #include "account/open.h"
 
 #include "account/account.h"
+#include "account/holders.h"
 #include "account/inner.h"
 #include "account/inside.h"
 #include "account/shm.h"
@@ -57,6 +58,9 @@ static void add_histories(struct account *account, const struct map *shm_fates)
 
         if (history && !history->events[event->type])
             history->events[event->type] = event;
+        if (history && event->type == LT_ABANDONED && history->record->kind == LT_PY_TASK &&
+            event->moment.scope)
+            *MAP_PLACE(&account->sweeps, history->record->acquired.scope) = (void *)event;
         if (history && event->type == LT_BLOCKED_BY && account_history(account, event->other))
             list_add(&history->blockers, account_history(account, event->other));
     }
@@ -132,6 +136,7 @@ struct list accounts_open(const struct lineage *lineage, const struct map *shm_f
             account->excuse == EXCUSE_LAUNCHER || account->excuse == EXCUSE_SYSTEM_PROGRAM;
         add_histories(account, shm_fates);
         inside_index(account);
+        holders_index(account);
         add_teardowns(account);
         list_add(&accounts, account);
     }

@@ -115,11 +115,12 @@ static bool rule_matches(const struct rule *rule, const struct finding *finding,
     FOR_EACH(const struct related *, related, finding->related)
         if (problem_is(finding->problem, IS_WRONG_RELEASE) && stack_matches(rule, related->stack))
             return true;
-    if (no_hook_saw(finding, call) && pattern_matches(rule->pattern, target))
+    if ((no_hook_saw(finding, call) || finding->type) && pattern_matches(rule->pattern, target))
         return true;
     if (!finding->stack->count)
         return pattern_matches(rule->pattern, finding->site->text);
-    return stack_matches(rule, finding->stack) || pattern_matches(rule->pattern, call);
+    return stack_matches(rule, finding->stack) || stack_matches(rule, finding_judged_stack(finding)) ||
+           pattern_matches(rule->pattern, call);
 }
 
 static bool built_in_matches(const struct built_in *rule, const struct finding *finding, const char *target,
@@ -130,7 +131,7 @@ static bool built_in_matches(const struct built_in *rule, const struct finding *
         return false;
     if (!rule->function)
         return no_hook_saw(finding, call) && pattern_matches(rule->place, target);
-    FOR_EACH(const struct frame *, frame, *finding->stack) {
+    FOR_EACH(const struct frame *, frame, *finding_judged_stack(finding)) {
         if (frame->origin == PROJECT || frame_at == rule->depth)
             break;
         if (pattern_matches(rule->place, frame->python ? frame->file : frame->module) &&

@@ -114,7 +114,9 @@ struct map outlooks_judge(const struct list *dumps, const struct policy *policy,
 
         outlook->awaits_tests |= finding->status == MOVED;
         /* What is left out here passes in some future that only the end of the process decides. */
-        if (!finding->fails || !has(late, finding) || !has(late_or_never, finding))
+        /* And a test that is not repeatable has passed all the same. */
+        if (!finding->fails || finding->problem == NOT_REPEATABLE || !has(late, finding) ||
+            !has(late_or_never, finding))
             continue;
         if (has(by_fixture, finding) && has(by_fixture_or_never, finding))
             list_add(&outlook->failing, finding);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "commands/formats.h"
 #include "commands/output.h"
+#include "interpose/format/limits.h"
 #include "model/finding.h"
 #include "symbols/owner.h"
 #include "symbols/source.h"
@@ -83,6 +84,25 @@ static const char *take_more_kinds(const char *value, void *text)
     const char *earlier = *(const char **)text;
 
     return take_kinds(earlier ? format("%s,%s", earlier, value) : value, text);
+}
+
+static const char *take_repeat(const char *value, void *text)
+{
+    return lt_repeat_parse(value) ? take_text(value, text)
+                                  : format("'%s' is no number of rounds; give one from 1 to %d, such as 5",
+                                           value, LT_MAX_REPEAT);
+}
+
+static const char *take_limits(const char *value, void *text)
+{
+    const char *earlier = *(const char **)text, *all = earlier ? format("%s,%s", earlier, value) : value;
+    const char *word = lt_limits_parse(&(struct lt_limits){0}, all);
+
+    return word ? format("'%.*s' is no limit; give up to %d, each a kind other than py_object and a whole "
+                         "number, as in "
+                         "heap=200M,fd=64. `leaktrail --version` lists the kinds",
+                         (int)strcspn(word, ", "), word, LT_MAX_LIMITS)
+                : take_text(all, text);
 }
 
 static const char *take_when(const char *value, void *when)
@@ -177,6 +197,12 @@ static const struct option_row {
     {"kinds", 0, RUN, "LIST", take_kinds, AT(launch.kinds),
      "Judge only some kinds, as in fd,ibv_*, or drop one, as in\n"
      "--kinds=-heap (LEAKTRAIL_KINDS). `leaktrail --version` lists them."},
+    {"repeat", 0, RUN, "N", take_repeat, AT(launch.repeat),
+     "Find growth: run each test twice to warm up, and then up to N times\n"
+     "more while it keeps more each time (LEAKTRAIL_REPEAT). Try 5."},
+    {"limit", 0, RUN, "LIST", take_limits, AT(launch.limits),
+     "Fail a test that holds more than this at once, as in\n"
+     "heap=200M,fd=64 (LEAKTRAIL_LIMIT)."},
     {"no-gc", 0, RUN, NULL, take_flag, AT(launch.no_gc),
      "Do not collect Python's garbage after a test (LEAKTRAIL_NO_GC=1)."},
     {"bpf", 0, RUN, NULL, take_flag, AT(launch.bpf),
@@ -261,6 +287,8 @@ static const char *take_operands(const struct command *command, char **operands,
 {
     if (command->id == RUN) {
         arguments->launch.command = operands;
+        for (char **word = operands; *word; word++)
+            list_add(&arguments->view.command, *word);
         return *operands ? NULL : "no command to run";
     }
     while (*operands)

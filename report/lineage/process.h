@@ -8,6 +8,7 @@
 struct attempt {
     const struct test *test;
     struct list ranks;          /* that took part */
+    bool is_added;              /* by --repeat, so that it does not count as a run */
     struct lt_kind_set allowed; /* what it says that it leaks */
 };
 

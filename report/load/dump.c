@@ -46,6 +46,13 @@ lt_ref dump_native_stack(const struct dump *dump, lt_ref stack)
     return record ? record->native : stack;
 }
 
+lt_ref dump_site_stack(const struct dump *dump, lt_ref stack)
+{
+    const struct lt_native_stack_record *record = MAP_GET(&dump->native_stacks, stack);
+
+    return record && record->head.type == LT_SMALL_BLOCK_STACK ? record->native : stack;
+}
+
 static uint64_t start_of(const void *dump)
 {
     return ((const struct dump *)dump)->header->started;

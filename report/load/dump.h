@@ -43,8 +43,10 @@ const struct lt_module_record *dump_module(const struct dump *dump, uint64_t fra
 const struct lt_location_record *dump_place(const struct dump *dump);
 /* Returns the number of frames. */
 size_t dump_frames(const struct dump *dump, lt_ref stack, const uint64_t **frames);
-/* The stack that a heap block would have had if it were small, which is without Python frames. */
+/* A heap block's stack with the interpreter's frames in place of Python's. */
 lt_ref dump_native_stack(const struct dump *dump, lt_ref stack);
+/* The one of those two that its site comes from, which depends on its size. */
+lt_ref dump_site_stack(const struct dump *dump, lt_ref stack);
 
 /* In the order in which they began. */
 struct list dumps_by_start(const struct list *dumps);

@@ -24,6 +24,12 @@ static const size_t sizes[LT_RECORD_TYPES] = {
     [LT_REMOVAL] = sizeof(struct lt_removal_record),
     [LT_PASSED_FD] = sizeof(struct lt_passed_fd_record),
     [LT_NATIVE_STACK] = sizeof(struct lt_native_stack_record),
+    [LT_SMALL_BLOCK_STACK] = sizeof(struct lt_native_stack_record),
+    [LT_ROUND] = sizeof(struct lt_round_record),
+    [LT_CHANGE] = sizeof(struct lt_change_record),
+    [LT_HOLDING] = sizeof(struct lt_holding_record),
+    [LT_PEAK] = sizeof(struct lt_peak_record),
+    [LT_KEPT_MEMORY] = sizeof(struct lt_kept_record),
     [LT_MISUSE] = sizeof(struct lt_misuse_record),
     [LT_BLIND_SPOT] = sizeof(struct lt_blind_spot_record),
 };
@@ -142,6 +148,24 @@ static bool valid_holders(const struct dump *dump, struct lt_holder *holders, si
     return true;
 }
 
+static bool valid_change(const struct dump *dump, struct lt_change_record *change)
+{
+    return change->source.kind < LT_KIND_COUNT && optional(dump, &change->source.stack, LT_STACK) &&
+           optional(dump, &change->source.owner, LT_STACK) &&
+           optional(dump, &change->source.type, LT_STRING) && is_record(dump, change->scope, LT_SCOPE) &&
+           optional(dump, &change->call, LT_STRING);
+}
+
+static bool valid_holding(const struct dump *dump, struct lt_holding_record *holding)
+{
+    for (size_t i = 0; i < COUNT(holding->blocks); i++)
+        if (!optional(dump, &holding->blocks[i], LT_STACK))
+            return false;
+    return optional(dump, &holding->stack, LT_STACK) && optional(dump, &holding->scope, LT_SCOPE) &&
+           optional(dump, &holding->type, LT_STRING) && optional(dump, &holding->global, LT_STACK) &&
+           optional(dump, &holding->path, LT_STRING) && optional(dump, &holding->file, LT_STRING);
+}
+
 static bool valid_record(const struct dump *dump, struct lt_record *head, size_t number)
 {
     union {
@@ -166,6 +190,11 @@ static bool valid_record(const struct dump *dump, struct lt_record *head, size_t
         struct lt_removal_record *removal;
         struct lt_passed_fd_record *passed;
         struct lt_native_stack_record *native;
+        struct lt_round_record *round;
+        struct lt_change_record *change;
+        struct lt_holding_record *holding;
+        struct lt_peak_record *peak;
+        struct lt_kept_record *kept;
     } as = {head};
 
     switch (head->type) {
@@ -179,6 +208,18 @@ static bool valid_record(const struct dump *dump, struct lt_record *head, size_t
         return is_record(dump, as.frame->file, LT_STRING) && is_record(dump, as.frame->function, LT_STRING);
     case LT_STACK:
         return valid_stack(dump, head);
+    case LT_ROUND:
+        return is_record(dump, as.round->scope, LT_SCOPE) && optional(dump, &as.round->reason, LT_STRING);
+    case LT_CHANGE:
+        return valid_change(dump, as.change);
+    case LT_HOLDING:
+        return valid_holding(dump, as.holding);
+    case LT_PEAK:
+        return as.peak->kind < LT_KIND_COUNT && optional(dump, &as.peak->scope, LT_SCOPE) &&
+               valid_holders(dump, as.peak->sites, COUNT(as.peak->sites));
+    case LT_KEPT_MEMORY:
+        return is_record(dump, as.kept->scope, LT_SCOPE);
+    case LT_SMALL_BLOCK_STACK:
     case LT_NATIVE_STACK:
         return optional(dump, &as.native->stack, LT_STACK) && optional(dump, &as.native->native, LT_STACK);
     case LT_SCOPE:
@@ -235,6 +276,13 @@ static const char *damaged_at(uint64_t offset)
     return format("it is damaged at byte %" PRIu64, offset);
 }
 
+static void index_native_stacks(struct dump *dump, enum lt_record_type type)
+{
+    FOR_EACH(struct lt_native_stack_record *, native, dump->records[type])
+        if (native->stack && native->native)
+            *MAP_PLACE(&dump->native_stacks, native->stack) = native;
+}
+
 const char *dump_parse(struct dump *dump, char *bytes)
 {
     struct lt_header *header = (struct lt_header *)bytes;
@@ -259,8 +307,7 @@ const char *dump_parse(struct dump *dump, char *bytes)
         FOR_EACH(struct lt_record *, record, dump->records[type])
             if (!valid_record(dump, record, record_at + 1))
                 return damaged_at((uint64_t)dump_ref(dump, record) * 8);
-    FOR_EACH(struct lt_native_stack_record *, native, dump->records[LT_NATIVE_STACK])
-        if (native->stack && native->native)
-            *MAP_PLACE(&dump->native_stacks, native->stack) = native;
+    index_native_stacks(dump, LT_NATIVE_STACK);
+    index_native_stacks(dump, LT_SMALL_BLOCK_STACK);
     return NULL;
 }

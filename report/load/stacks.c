@@ -59,12 +59,30 @@ static void visit_passed_fds(const struct dump *dump, const struct visitor *visi
     }
 }
 
+static void visit_growth(const struct dump *dump, const struct visitor *visitor)
+{
+    FOR_EACH(const struct lt_change_record *, change, dump->records[LT_CHANGE]) {
+        at_block(dump, visitor, change->source.stack, change->call);
+        at(visitor, change->source.owner, 0);
+    }
+    FOR_EACH(const struct lt_holding_record *, holding, dump->records[LT_HOLDING]) {
+        at(visitor, holding->stack, 0);
+        at(visitor, holding->global, 0);
+        for (size_t i = 0; i < COUNT(holding->blocks); i++)
+            at(visitor, holding->blocks[i], 0);
+    }
+    FOR_EACH(const struct lt_peak_record *, peak, dump->records[LT_PEAK])
+        for (size_t i = 0; i < COUNT(peak->sites); i++)
+            at(visitor, peak->sites[i].stack, peak->sites[i].call);
+}
+
 void dump_visit_stacks(const struct dump *dump, void (*visit)(void *, lt_ref, lt_ref), void *context)
 {
     const struct visitor visitor = {visit, context};
 
     visit_resources(dump, &visitor);
     visit_passed_fds(dump, &visitor);
+    visit_growth(dump, &visitor);
     FOR_EACH(const struct lt_removal_record *, removal, dump->records[LT_REMOVAL])
         if (removal->key)
             at_moment(&visitor, &removal->moment);
@@ -76,7 +94,7 @@ void dump_visit_stacks(const struct dump *dump, void (*visit)(void *, lt_ref, lt
         for (uint32_t i = 0; i < thread->depth; i++)
             at(&visitor, thread->calls[i].stack, thread->calls[i].name);
     FOR_EACH(const struct lt_shortage_record *, shortage, dump->records[LT_SHORTAGE]) {
-        at_moment(&visitor, &shortage->moment);
+        at_block(dump, &visitor, shortage->moment.stack, shortage->moment.call);
         for (size_t i = 0; i < COUNT(shortage->sites); i++)
             at(&visitor, shortage->sites[i].stack, shortage->sites[i].call);
         for (size_t i = 0; i < COUNT(shortage->scopes); i++)

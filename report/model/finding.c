@@ -57,6 +57,11 @@ const char *kind_names(void)
     return text_join(&names, ", ");
 }
 
+const struct list *finding_judged_stack(const struct finding *finding)
+{
+    return finding->native_stack ? finding->native_stack : finding->stack;
+}
+
 bool finding_is_note(const struct finding *finding)
 {
     return !finding->fails && !status_is_accepted(finding->status);

@@ -34,7 +34,11 @@ struct finding {
     enum lt_kind kind;
     const char *test, *detail;
     const struct site *site;
-    const struct list *stack; /* of frames */
+    const struct list *stack;        /* of frames */
+    const struct list *native_stack; /* a small heap block's, with the interpreter's frames; or NULL */
+    const struct list *held_by; /* the steps from a root to it, of which there may be none; NULL if unknown */
+    const char *type;           /* of a Python object; it ends the site */
+    size_t rounds;              /* for growth: how many counted */
     struct list related;
     struct list clauses;         /* the parts of a detail that is too long for one line */
     struct list others;          /* the details of further resources in it, up to a limit */
@@ -52,6 +56,7 @@ struct finding {
     bool shown;        /* by the test runner, as its test's failure */
     bool always_shown; /* even if it is only a note */
     enum excuse excuse;
+    bool is_recent;     /* the leaktrail that wrote baselines of version 1 could not find it */
     bool is_excused;    /* it would fail without that */
     const char *inside; /* the soname of the library that acquired it for itself, or NULL */
     const char
@@ -73,6 +78,8 @@ const char *outcome_name(enum lt_outcome outcome);
 enum lt_kind kind_named(const char *name);
 const char *kind_names(void);
 
+/* The stack that its site and its excuses come from. */
+const struct list *finding_judged_stack(const struct finding *finding);
 /* Whether it passes, and not because of a baseline. */
 bool finding_is_note(const struct finding *finding);
 /* Whether it is `ancestor`, or lies under that in an ownership tree. */

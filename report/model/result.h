@@ -25,6 +25,7 @@ struct test {
      * never released, and the heap blocks from scopes so far that were never freed, reachable or not. */
     uint64_t live[LT_KIND_COUNT];
     uint64_t live_bytes; /* of those heap blocks */
+    uint64_t kept_bytes; /* of its own memory, what was still allocated after the last test */
     uint64_t began;      /* first, in nanoseconds of the wall clock */
 };
 
@@ -51,6 +52,7 @@ struct result {
     struct list ranks;    /* that were judged, as in a finding */
     bool has_part_of_job; /* what some ranks lack, the others may have */
     bool compared;
+    bool was_repeated;      /* some process ran under --repeat */
     bool baseline_has_more; /* than this run put to the test */
     bool tests_run_apart;   /* the tests that did not run have processes of their own */
     const char *narrowed;   /* the tests and kinds that it was cut down to, in words; or NULL */

@@ -102,7 +102,7 @@ static bool is_needed(const struct writer *writer, const struct lt_record *recor
         return total->live.count || total->lost.count || total->reachable.count;
     if (record->type == LT_HANDLE)
         return ((const struct lt_handle_record *)record)->state != LT_UNUSED;
-    if (record->type == LT_NATIVE_STACK)
+    if (record->type == LT_NATIVE_STACK || record->type == LT_SMALL_BLOCK_STACK)
         return is_named(writer, native->stack) && is_named(writer, native->native);
     return record->type != LT_STACK || is_named(writer, dump_ref(writer->dump, record));
 }

@@ -108,6 +108,8 @@ static json_t *finding_json(struct tables *tables, const void *item)
     struct list qualifiers = finding_qualifiers(finding);
     json_t *object = holding_json(tables, finding);
 
+    if (finding->held_by)
+        json_object_set_new(object, "holder", text_json(finding_holder(finding)));
     if (finding->fails && !problem_is(finding->problem, IS_FATAL))
         json_object_set_new(object, "rule", text_json(identity_rule(finding)));
     json_object_update_new(

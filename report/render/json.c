@@ -67,6 +67,10 @@ static json_t *finding_json(const void *item)
         json_object_set_new(object, "rank_ranges", json_string(ranks_ranges(&finding->ranks)));
         json_object_set_new(object, "per_rank", json_integer((json_int_t)finding->per_rank));
     }
+    if (finding->held_by)
+        json_object_set_new(object, "held_by", texts_to_json(finding->held_by));
+    if (finding->problem == GROWTH && finding->rounds)
+        json_object_set_new(object, "rounds", json_integer((json_int_t)finding->rounds));
     if (finding->owners.count)
         json_object_set_new(object, "owners", texts_to_json(&finding->owners));
     if (finding->others.count)
@@ -82,10 +86,10 @@ static json_t *test_json(const void *item)
 {
     const struct test *test = item;
 
-    return json_pack("{s:s?, s:b, s:s?, s:I, s:o, s:o, s:I, s:o*, s:o*}", "name", test->name, "fixture",
+    return json_pack("{s:s?, s:b, s:s?, s:I, s:o, s:o, s:I, s:I, s:o*, s:o*}", "name", test->name, "fixture",
                      test->is_fixture, "outcome", outcome_name(test->outcome), "runs", (json_int_t)test->runs,
                      "acquired", counts_json(test->acquired), "live", counts_json(test->live), "live_bytes",
-                     (json_int_t)test->live_bytes, "resident",
+                     (json_int_t)test->live_bytes, "kept_bytes", (json_int_t)test->kept_bytes, "resident",
                      test->usage.resident ? json_integer((json_int_t)test->usage.resident) : NULL, "kept",
                      test->usage.resident && test->usage.kept != LT_UNKNOWN
                          ? json_integer((json_int_t)test->usage.kept)

@@ -209,9 +209,11 @@ void page_finding(struct page *page, const struct finding *finding, int depth)
                       ? format(", in %s (pid %d)", path_base(finding->program), finding->pid)
                       : "");
     print_others(page, finding);
+    if (finding->held_by)
+        page_line(page, "    %s", finding_holder(finding));
     if (is_death)
         page_last_stack(page, finding->stack);
-    else
+    else if (finding->problem != OVER_LIMIT) /* its stack is that of its first related place */
         page_stack(page, finding->stack, depth ? BRIEF_RELATED_FRAMES : BRIEF_FRAMES);
     FOR_EACH(const struct related *, related, finding->related)
         if (page->view->all || related_at < BRIEF_RELATED)

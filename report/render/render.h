@@ -10,6 +10,7 @@ struct view {
     bool colored, quotes; /* text has a terminal's colours, and lines of source */
     struct list paths;    /* of the dumps, for the commands that the text suggests */
     const char *baseline; /* or NULL */
+    struct list command;  /* that `run` started; otherwise empty */
     struct list options;  /* the judging options to repeat in those commands */
 };
 

@@ -199,10 +199,12 @@ static const char *sentences_of(const struct finding *finding)
     struct list parts = finding_qualifiers(finding);
     const struct related *first = finding->related.count ? finding->related.items[0] : NULL;
 
-    return format("%s: %s %s%s. Detail: %s%s%s.", problems[finding->problem].name, finding_quantity(finding),
+    return format("%s: %s %s%s. Detail: %s%s%s%s.", problems[finding->problem].name,
+                  finding_quantity(finding),
                   finding->test ? format("in %s", finding->test) : "outside any named test",
                   parts.count ? format(" (%s)", text_join(&parts, "; ")) : "", finding->detail,
-                  first ? "; " : "", first ? related_text(finding, first) : "");
+                  finding->held_by ? format("; %s", finding_holder(finding)) : "", first ? "; " : "",
+                  first ? related_text(finding, first) : "");
 }
 
 static json_t *properties_json(const struct finding *finding)

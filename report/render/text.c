@@ -5,7 +5,11 @@
 #include "render/words.h"
 
 enum {
-    SCREEN_LINES = 30 /* no finding is begun after this many */
+    SCREEN_LINES = 30, /* no finding is begun after this many */
+    /* Kept memory is worth a word from this much in one test, and this much in those tests together. */
+    KEPT_BY_TEST = 1 << 20,
+    KEPT_BY_ALL = 4 << 20,
+    LARGEST_KEEPERS = 3,
 };
 
 static bool is_listed(const struct page *page, const struct finding *finding)
@@ -114,6 +118,34 @@ static const char *words(const struct list *texts, bool are_paths)
     return text_join(&quoted, " ");
 }
 
+static int by_kept_bytes(const void *a, const void *b)
+{
+    return COMPARE(((const struct test *)b)->kept_bytes, ((const struct test *)a)->kept_bytes);
+}
+
+static void print_kept(struct page *page, const struct result *result)
+{
+    struct list keepers = {0};
+    uint64_t bytes = 0;
+
+    FOR_EACH(const struct test *, test, result->tests) {
+        if (test->is_fixture || test->kept_bytes <= KEPT_BY_TEST)
+            continue;
+        list_add(&keepers, test);
+        bytes += test->kept_bytes;
+    }
+    if (bytes < KEPT_BY_ALL)
+        return;
+    list_sort(&keepers, by_kept_bytes);
+    page_line(page, "%s kept %s of memory to the end:", text_counted(keepers.count, "test"),
+              size_text(bytes));
+    FOR_EACH(const struct test *, test, keepers)
+        if (test_at < LARGEST_KEEPERS)
+            page_line(page, "  %9s  %s", size_text(test->kept_bytes), test_text(test->name));
+    page_line(page, "To tell growth from warm-up: leaktrail run --repeat 5 --%s",
+              page->view->command.count ? words(&page->view->command, false) : " COMMAND");
+}
+
 static void print_next(struct page *page, const struct result *result, const struct tally *tally)
 {
     const struct view *view = page->view;
@@ -151,5 +183,7 @@ void render_text(FILE *out, const struct result *result, const struct view *view
     page_remarks(&page, "Unwatched", &result->unwatched);
     page_remarks(&page, "Warning", &result->warnings);
     print_summary(&page, result, &tally, left_out);
+    if (verdict_of(result) == CLEAN && !result->was_repeated)
+        print_kept(&page, result);
     print_next(&page, result, &tally);
 }

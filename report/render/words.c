@@ -7,6 +7,10 @@
 
 const char *finding_amount(const struct finding *finding)
 {
+    if (finding->problem == NOT_REPEATABLE)
+        return "1 test";
+    if (finding->problem == OVER_LIMIT && finding->bytes)
+        return lt_kind_name(finding->kind);
     return finding->kind == LT_HEAP ? text_counted(finding->count, "heap block")
                                     : format("%" PRIu64 " %s", finding->count, lt_kind_name(finding->kind));
 }
@@ -34,6 +38,9 @@ struct list finding_qualifiers(const struct finding *finding)
         list_add(&parts, format("moved from %s", test_text(finding->moved_from)));
     else if (finding->status)
         list_add(&parts, status_name(finding->status));
+    if (finding->problem == GROWTH && finding->rounds)
+        list_add(&parts,
+                 finding->rounds == 1 ? "in 1 round" : format("in each of %zu rounds", finding->rounds));
     if (finding->inside)
         list_add(&parts, format("inside %s", finding->inside));
     if (finding->handed_by)
@@ -47,6 +54,17 @@ struct list finding_qualifiers(const struct finding *finding)
     if (finding_is_note(finding))
         list_add(&parts, finding->excuse ? format("a note, %s", excuses[finding->excuse].reason) : "a note");
     return parts;
+}
+
+const char *finding_holder(const struct finding *finding)
+{
+    if (!finding->held_by)
+        return NULL;
+    if (finding->held_by->count)
+        return format("held by %s", text_join(finding->held_by, " → "));
+    return finding->kind == LT_HEAP
+               ? "nothing points to it"
+               : "nothing in Python refers to it: a Py_DECREF is missing, or native code keeps it";
 }
 
 static const char *by_whom(const struct finding *finding, const struct related *related)

@@ -13,6 +13,8 @@ const char *finding_quantity(const struct finding *finding);
 const char *test_text(const char *test);
 /* Such as "grown from 2" and "1 of 5 runs". */
 struct list finding_qualifiers(const struct finding *finding);
+/* Such as "held by g_pool → this block", or NULL if that is unknown. */
+const char *finding_holder(const struct finding *finding);
 const char *related_text(const struct finding *finding, const struct related *related);
 /* What the finding's own stack is, such as "acquired at". */
 const char *finding_stack_role(const struct finding *finding);

@@ -3,12 +3,11 @@
 #include <inttypes.h>
 
 #include "account/candidate.h"
+#include "account/largest.h"
 #include "base/text.h"
 #include "rules/rules.h"
-#include "symbols/fingerprint.h"
 
 enum {
-    MAX_SITES = 4,
     MANY_THREADS = 16,
     MAX_GROWERS = 3,
     NOTABLE_GROWTH = 1 << 20,
@@ -72,62 +71,6 @@ static struct list limits_of(const struct lt_shortage_record *shortage)
     return parts;
 }
 
-static bool is_memory(unsigned kind)
-{
-    return kind == LT_HEAP || kind == LT_MAPPING;
-}
-
-static const char *amount_of(const struct lt_holder *holder)
-{
-    if (is_memory(holder->kind))
-        return format("%s in %s", size_text(holder->bytes),
-                      text_counted(holder->count, holder->kind == LT_HEAP ? "block" : "mapping"));
-    return format("%" PRIu64 " %s%s%s", holder->count, lt_kind_name(holder->kind),
-                  holder->bytes ? " of " : "", holder->bytes ? size_text(holder->bytes) : "");
-}
-
-static int by_amount(const void *left, const void *right)
-{
-    const struct lt_holder *a = left, *b = right;
-    bool by_bytes = is_memory(a->kind) || (lt_kind_has(a->kind, LT_DEVICE_MEMORY) && a->bytes != b->bytes);
-
-    return by_bytes ? COMPARE(b->bytes, a->bytes) : COMPARE(b->count, a->count);
-}
-
-/* The ledger has them by stack, and several stacks may be one site. */
-static void add_holders(const struct account *account, const struct lt_shortage_record *shortage,
-                        struct finding *finding)
-{
-    struct list sums = {0};
-    struct map by_site = {0};
-
-    for (const struct lt_holder *holder = shortage->sites;
-         holder < shortage->sites + COUNT(shortage->sites) && holder->count; holder++) {
-        const uintptr_t key[] = {holder->kind, holder->scope,
-                                 (uintptr_t)site_of(account_stack(account, holder->stack), NULL)->text};
-        struct lt_holder *sum = MAP_OBJECT(&by_site, key, struct lt_holder);
-
-        if (!sum->count)
-            list_add(&sums, sum);
-        *sum = (struct lt_holder){sum->count + holder->count,
-                                  sum->bytes + holder->bytes,
-                                  holder->stack,
-                                  holder->scope,
-                                  holder->call,
-                                  holder->kind};
-    }
-    list_sort(&sums, by_amount);
-    FOR_EACH(struct lt_holder *, sum, sums) {
-        if (sum_at == MAX_SITES)
-            break;
-        struct related *related = candidate_relate(
-            account, finding, "held",
-            &(struct lt_moment){.stack = sum->stack, .scope = sum->scope, .call = sum->call});
-        related->kind = lt_kind_name(sum->kind);
-        related->detail = intern(amount_of(sum));
-    }
-}
-
 static void add_largest_tests(const struct account *account, const struct lt_shortage_record *shortage,
                               struct list *clauses)
 {
@@ -138,8 +81,9 @@ static void add_largest_tests(const struct account *account, const struct lt_sho
         const char *test = holder->count ? account_test(account, holder->scope) : NULL;
 
         if (test && holder->bytes >= shortage->scopes->bytes / 100)
-            list_add(&parts, format("%s (%s)", test,
-                                    is_memory(holder->kind) ? size_text(holder->bytes) : amount_of(holder)));
+            list_add(&parts,
+                     format("%s (%s)", test,
+                            holder_is_memory(holder) ? size_text(holder->bytes) : holder_amount(holder)));
     }
     if (parts.count)
         list_add(clauses, format("most is held by %s", text_join(&parts, ", ")));
@@ -192,7 +136,7 @@ static void charge(const struct account *account, const struct lt_shortage_recor
         shortage->bytes ? format(" of %s", size_text(shortage->bytes)) : "", error_text(shortage->error));
     struct list reasons = limits_of(shortage);
 
-    add_holders(account, shortage, &finding);
+    largest_relate(account, &finding, "held", shortage->sites, COUNT(shortage->sites));
     if (of_memory) {
         add_growers(account, shortage, &finding);
         list_add(&reasons,

@@ -20,6 +20,12 @@ static const char *state_of_close(const struct history *history, enum problem pr
 
     if (is_task(handle))
         return task_state(handle);
+    if (handle->kind == LT_PY_TASK)
+        return "; still pending when its test ended";
+    if (handle->kind == LT_PY_EXECUTOR)
+        return problem == LEAK ? "; never shut down" : "; not shut down when its test ended";
+    if (history->events[LT_ABANDONED])
+        return "; nobody closed its asyncio transport";
     if (at_test_end ? history->events[LT_CLOSE_BEGAN] != NULL
                     : problem == LEAK && handle->flags & (LT_RELEASING | LT_CLOSING))
         return format("; its close had begun, and had not finished%s", when);
@@ -63,6 +69,7 @@ static struct finding *judge_handle(const struct account *account, const struct 
         !rule(account, history, &finding))
         return NULL;
     if ((is_task(handle) && !rule_task(account, history, &finding)) ||
+        (handle->kind == LT_PY_EXECUTOR && !rule_executor(account, history, &finding)) ||
         (lt_kind_family(handle->kind) == LT_FAMILY_CUDA && !rule_cuda(account, history, &finding)))
         return NULL;
     return candidate_submit_handle(account, history, &finding, handle->acquired.scope,

@@ -7,8 +7,8 @@
 typedef bool handle_rule(const struct account *account, const struct history *history,
                          struct finding *finding);
 handle_rule rule_release_order, rule_freed_at_exit, rule_late_release, rule_unreleased;
-/* These revise what one of those gave, for a thread or a child, and for one of CUDA's objects. */
-handle_rule rule_task, rule_cuda;
+/* These revise what one of those gave, for a thread or a child, an executor, and one of CUDA's objects. */
+handle_rule rule_task, rule_executor, rule_cuda;
 
 /* Submits the releases that live children blocked. Returns the set of the histories that those findings
  * explain, and puts each finding in `reported` under its history. */

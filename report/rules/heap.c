@@ -4,6 +4,7 @@
 #include "account/inside.h"
 #include "account/unfreed.h"
 #include "base/text.h"
+#include "interpose/format/known.h"
 #include "rules/rules.h"
 
 static const struct finding *charge(const struct account *account, const struct lt_heap_total_record *total,
@@ -12,6 +13,7 @@ static const struct finding *charge(const struct account *account, const struct 
     const struct lt_moment acquired = {.stack = total->stack, .scope = total->scope, .call = total->call};
 
     finding.is_memory = true;
+    finding.is_recent = total->call && strcmp(dump_string(account->dump, total->call), lt_pymem_call) == 0;
     if (inner_by_stack(account->dump, total->owner, total->stack) &&
         (inside_is_folded(account, total->owner, total->stack) ||
          !inside_mark(account, &finding, total->stack)))

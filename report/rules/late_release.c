@@ -28,6 +28,18 @@ static bool was_briefly_open(const struct history *history)
            (lt_known(LT_BY_PATH, path, LT_IS_SYSTEM) || lt_known(LT_BY_PATH, path, LT_IS_BRIEFLY_OPENED));
 }
 
+/* A fixture that cancels every task on its loop owns neither those, nor what they let go of then. */
+static bool was_abandoned(const struct account *account, const struct history *history)
+{
+    const struct lt_handle_record *handle = history->record;
+    const struct lt_event_record *sweep = MAP_GET(&account->sweeps, handle->acquired.scope);
+    const struct lt_scope_record *fixture = sweep ? dump_record(account->dump, sweep->moment.scope) : NULL;
+
+    return history->events[LT_ABANDONED] ||
+           (fixture && fixture->teardown && handle->flags & LT_OUTLIVED &&
+            handle->released.time >= fixture->teardown && handle->released.time <= fixture->ended);
+}
+
 static bool is_late(const struct account *account, const struct history *history)
 {
     const struct lt_handle_record *handle = history->record;
@@ -47,7 +59,8 @@ bool rule_late_release(const struct account *account, const struct history *hist
     const struct lt_handle_record *handle = history->record;
     const struct lt_scope_record *scope = dump_record(account->dump, handle->acquired.scope);
 
-    if (!is_late(account, history))
+    finding->is_recent = !is_late(account, history);
+    if (finding->is_recent && !(scope && was_abandoned(account, history)))
         return false;
     candidate_mark_late(finding, scope);
     if (was_briefly_open(history))

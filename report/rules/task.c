@@ -17,7 +17,9 @@ static bool only_passes_on(const struct frame *frame, enum lt_kind kind)
     if (!frame->python)
         return frame->origin == RUNTIME || frame->origin == INTERPRETER;
     return frame->site_origin == DEPENDENCY && frame->origin != PROJECT &&
-           (kind == LT_PROCESS || lt_known(LT_BY_PYTHON_FILE, frame->file, LT_IS_THREAD_WRAPPER));
+           (kind == LT_PROCESS ||
+            lt_known(LT_BY_PYTHON_FILE, frame->file,
+                     kind == LT_PY_EXECUTOR ? LT_IS_EXECUTOR_WRAPPER : LT_IS_THREAD_WRAPPER));
 }
 
 /* A runtime that is linked statically is known by its function that starts threads, and another that leads
@@ -115,6 +117,16 @@ bool rule_task(const struct account *account, const struct history *history, str
     if (task->kind == LT_PROCESS && account->process->runs_scripts)
         return true;
     if ((starter == A_RUNTIME || (starter == A_LIBRARY && kept)) && finding->problem != RETAINED) {
+        finding->problem = RETAINED;
+        finding->excuse = finding->excuse ? finding->excuse : EXCUSE_LIBRARYS_TASK;
+    }
+    return true;
+}
+
+/* asyncio makes one for each loop, and shuts it down with the loop. */
+bool rule_executor(const struct account *account, const struct history *history, struct finding *finding)
+{
+    if (starter_of(account_stack(account, history->record->acquired.stack), LT_PY_EXECUTOR) != THE_PROJECT) {
         finding->problem = RETAINED;
         finding->excuse = finding->excuse ? finding->excuse : EXCUSE_LIBRARYS_TASK;
     }

@@ -10,12 +10,14 @@
 #include "symbols/debug_info.h"
 #include "symbols/golang.h"
 
-/* Among aliases, the public name is the shortest with the fewest leading underscores. */
+/* Variables are there for the ways to what they hold. Among aliases, the public name is the shortest with the
+ * fewest leading underscores. */
 static void add_symbol(struct ranges *table, const char *name, const GElf_Sym *symbol, uint64_t address)
 {
     int type = GELF_ST_TYPE(symbol->st_info);
 
-    if (name && *name && symbol->st_shndx != SHN_UNDEF && (type == STT_FUNC || type == STT_GNU_IFUNC))
+    if (name && *name && symbol->st_shndx != SHN_UNDEF &&
+        (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_OBJECT))
         ranges_add(table, address, address + symbol->st_size,
                    -(int)(strspn(name, "_") * 1000 + strcspn(name, "@")), name);
 }

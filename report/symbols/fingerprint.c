@@ -122,9 +122,19 @@ const struct site *site_inside(const struct list *stack, const char *type)
     return site_of(own, type);
 }
 
+const struct site *site_ending_in(const struct site *site, const char *words)
+{
+    struct list names = {0};
+
+    for (size_t i = 0; i < site->names.count && i < SITE_NAMES - 1; i++)
+        list_add(&names, site->names.items[i]);
+    list_add(&names, intern(format("[%s]", words)));
+    return site_from_names(names, 0, site->loose);
+}
+
 const struct site *site_with_blockers(const struct site *site, const struct list *stacks)
 {
-    struct list blockers = {0}, names = {0};
+    struct list blockers = {0};
     struct map seen = {0};
 
     FOR_EACH(const struct list *, stack, *stacks) {
@@ -137,8 +147,5 @@ const struct site *site_with_blockers(const struct site *site, const struct list
     if (!blockers.count)
         return site;
     texts_sort(&blockers);
-    for (size_t i = 0; i < site->names.count && i < SITE_NAMES - 1; i++)
-        list_add(&names, site->names.items[i]);
-    list_add(&names, intern(format("[blocked from %s]", text_join(&blockers, ", "))));
-    return site_from_names(names, 0, site->loose);
+    return site_ending_in(site, format("blocked from %s", text_join(&blockers, ", ")));
 }

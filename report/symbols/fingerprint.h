@@ -11,3 +11,5 @@ const struct site *site_inside(const struct list *stack, const char *type);
 /* A release that other children block is another finding, so the functions that acquired them end the site.
  */
 const struct site *site_with_blockers(const struct site *site, const struct list *stacks);
+/* Adds a last name, in brackets. */
+const struct site *site_ending_in(const struct site *site, const char *words);

@@ -171,6 +171,15 @@ static const struct list *with_origins(const struct list *packed)
     return packed;
 }
 
+/* The adapter calls the library through ctypes. */
+static bool is_only_interpreter(const struct list *frames)
+{
+    FOR_EACH(const struct frame *, frame, *frames)
+        if (frame->origin != INTERPRETER)
+            return false;
+    return true;
+}
+
 const struct list *stack_symbolize(const struct dump *dump, lt_ref stack, struct list *warnings)
 {
     static struct map stacks;
@@ -196,6 +205,8 @@ const struct list *stack_symbolize(const struct dump *dump, lt_ref stack, struct
 
             if (!lt_known(LT_BY_PYTHON_FILE, frame->file, LT_IS_ADAPTER))
                 list_add(frames, frame);
+            else if (is_only_interpreter(frames))
+                frames->count = 0;
         } else if (LT_FRAME_TAG(raw[i]) != LT_FRAME_HOOK) {
             list_add(frames,
                      COPY((struct frame){.offset = raw[i], .origin = RUNTIME, .site_origin = RUNTIME}));

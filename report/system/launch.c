@@ -110,6 +110,10 @@ static void set_variables(const struct launch *run, const char *id)
         setenv("LEAKTRAIL_TEST", run->test, 1);
     if (run->kinds)
         setenv("LEAKTRAIL_KINDS", run->kinds, 1);
+    if (run->repeat)
+        setenv("LEAKTRAIL_REPEAT", run->repeat, 1);
+    if (run->limits)
+        setenv("LEAKTRAIL_LIMIT", run->limits, 1);
     if (run->no_gc)
         setenv("LEAKTRAIL_NO_GC", "1", 1);
 }

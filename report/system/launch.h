@@ -9,7 +9,7 @@
 struct launch {
     char **command;
     const char *directory; /* NULL for a temporary one; absolute afterwards */
-    const char *test, *kinds;
+    const char *test, *kinds, *repeat, *limits;
     bool no_gc, bpf;
     struct lt_job job; /* that we are a rank of */
     double timeout;    /* in seconds; zero for none */

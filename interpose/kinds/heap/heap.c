@@ -8,6 +8,7 @@
 #include "kinds/heap/direct_table.h"
 #include "os/image.h"
 #include "os/libc.h"
+#include "record/limits.h"
 #include "record/owner.h"
 #include "record/scope.h"
 #include "record/usage.h"
@@ -27,7 +28,7 @@ struct site_key {
 struct lt_heap_site {
     struct site_key key;
     uint32_t number;
-    struct lt_heap_total_record *total;
+    struct lt_series_site member;
     struct lt_heap_site *earlier; /* the one that its stack used before it */
     UT_hash_handle hh;
 };
@@ -60,7 +61,8 @@ struct lt_heap_total_record *lt_heap_total(uint32_t site)
 
 static struct lt_heap_site *new_site(const char *call)
 {
-    struct lt_heap_total_record blank = {.call = lt_ledger_constant(call)};
+    struct lt_heap_total_record blank = {
+        .call = lt_ledger_constant(lt_self.allocating_for ? lt_self.allocating_for : call)};
     struct lt_heap_total_record ***page = &totals[next_site >> PAGE_BITS];
     struct lt_heap_site *site;
 
@@ -71,14 +73,14 @@ static struct lt_heap_site *new_site(const char *call)
     if ((!*page && !(*page = lt_alloc(sizeof(void *) << PAGE_BITS))) || !(site = lt_alloc(sizeof *site)))
         return NULL;
     site->number = next_site++;
-    site->total = lt_ledger_append(LT_HEAP_TOTAL, &blank, sizeof blank, NULL);
-    (*page)[site->number % (1 << PAGE_BITS)] = site->total;
+    site->member.total = lt_ledger_append(LT_HEAP_TOTAL, &blank, sizeof blank, NULL);
+    (*page)[site->number % (1 << PAGE_BITS)] = site->member.total;
     return site;
 }
 
 static bool is_reusable(const struct lt_heap_site *site)
 {
-    return site && !__atomic_load_n(&site->total->live.count, __ATOMIC_RELAXED) &&
+    return site && !__atomic_load_n(&site->member.total->live.count, __ATOMIC_RELAXED) &&
            !lt_scope_by_ref(site->key.scope);
 }
 
@@ -100,10 +102,12 @@ static struct lt_heap_site *find_site(struct lt_stack *stack, struct site_key ke
         if (!site && !(site = new_site(call)))
             return NULL;
         site->key = key;
-        site->total->scope = key.scope;
-        site->total->owner = key.owner;
-        site->total->stack = key.stack;
+        site->member.total->scope = key.scope;
+        site->member.total->owner = key.owner;
+        site->member.total->stack = key.stack;
         site->hh.tbl = NULL;
+        const struct lt_scope *scope = lt_scope_by_ref(key.scope);
+        lt_series_add_site(scope ? scope->series : NULL, &site->member);
     }
     if (site != last)
         site->earlier = last;
@@ -113,6 +117,10 @@ static struct lt_heap_site *find_site(struct lt_stack *stack, struct site_key ke
 
 static inline void count(struct lt_heap_total_record *total, uint64_t size, uint64_t sign)
 {
+    if (__builtin_expect(atomic_load_explicit(&lt_balance_is_kept, memory_order_relaxed), false) && total) {
+        lt_balance.heap_blocks += (int64_t)sign;
+        lt_balance.heap_bytes += (int64_t)(sign * size);
+    }
     if (total && __libc_single_threaded) {
         total->live.count += sign;
         total->live.bytes += sign * size;
@@ -134,7 +142,7 @@ __attribute__((noinline)) static void allocated_slowly(void *address, size_t siz
 {
     struct lt_block block = {(uintptr_t)address, size, LOADER_SITE};
 
-    if (!lt_within(loader, stack->caller)) {
+    if (!lt_within(loader, stack->caller) && stack != &lt_no_stack) {
         struct site_key key = {stack->ref, lt_scope_ref(), lt_owner(), lt_self.lane};
         struct lt_heap_site *site = stack->heap_site;
 
@@ -156,9 +164,10 @@ void lt_heap_allocated(void *address, size_t size, const char *call, struct lt_s
 
     if (site && site->key.scope == lt_scope_ref() && site->key.owner == lt_owner() &&
         lt_direct_insert((uintptr_t)address, size, site->number))
-        count(site->total, size, 1);
+        count(site->member.total, size, 1);
     else if (stack)
         allocated_slowly(address, size, call, stack);
+    lt_limits_charge(LT_HEAP, size);
 }
 
 bool lt_heap_freeing(void *address, struct lt_block *block, const struct lt_stack *stack, bool by_realloc)

@@ -19,7 +19,8 @@ bool lt_heap_freeing_small(void *address, const struct lt_stack *stack);
 /* Undoes lt_heap_freeing(), when realloc fails. */
 void lt_heap_restore(struct lt_block block);
 
-/* NULL for a block that this process does not answer for: the loader's, or one inherited through fork. */
+/* NULL for a block that this process does not answer for: the loader's, leaktrail's own, or one inherited
+ * through fork. */
 struct lt_heap_total_record *lt_heap_total(uint32_t site);
 
 extern const struct lt_tracker lt_heap_tracker;

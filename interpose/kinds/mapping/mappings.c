@@ -8,7 +8,9 @@
 #include "kinds/fd/descriptors.h"
 #include "kinds/fd/table.h"
 #include "kinds/mapping/registered.h"
+#include "record/limits.h"
 #include "record/shortage.h"
+#include "stack/python/frames.h"
 #include "stack/stack.h"
 
 static uint64_t last_epoch;
@@ -83,6 +85,7 @@ uint64_t lt_mapping_epoch(void)
     /* Taking the lock also keeps memory mapped while the scan, or a walk of Python's frames, reads it. */
     if (lt_enter_memory_locked()) {
         epoch = last_epoch;
+        lt_python_wait_for_readers();
         lt_leave_locked();
     }
     return epoch;
@@ -120,7 +123,8 @@ static void join_ring(struct lt_mapping *mapping, int fd)
     record->flags |= LT_TAKEN_OVER;
 }
 
-static struct lt_mapping *add_new(struct lt_range range, int flags, int fd, struct lt_origin origin)
+static struct lt_mapping *add_new(struct lt_range range, int flags, int fd, struct lt_origin origin,
+                                  bool is_arena)
 {
     const struct lt_mapping *under = flags & MAP_FIXED ? lt_mapping_from(range.start) : NULL;
     struct lt_mapping *mapping = lt_alloc(sizeof *mapping);
@@ -130,6 +134,7 @@ static struct lt_mapping *add_new(struct lt_range range, int flags, int fd, stru
     mapping->epoch = ++last_epoch;
     mapping->reservation = under && under->range.start < range.end ? under->reservation : last_epoch;
     mapping->anonymous = flags & MAP_ANONYMOUS;
+    mapping->by_interpreter = is_arena;
     if (flags & MAP_FIXED)
         lt_registered_unmapped(range, last_epoch, origin.call);
     remove_range(range, last_epoch, flags & MAP_FIXED ? origin.call : NULL, RELEASING);
@@ -140,7 +145,7 @@ static struct lt_mapping *add_new(struct lt_range range, int flags, int fd, stru
         if (strcmp(record->detail, "anon_inode:[io_uring]") == 0)
             join_ring(mapping, fd);
     } else {
-        record->flags = (flags & MAP_TYPE) == MAP_PRIVATE ? LT_MEMORY : 0;
+        record->flags = (flags & MAP_TYPE) == MAP_PRIVATE ? LT_MEMORY | (is_arena ? LT_ARENA : 0) : 0;
         LT_DESCRIBE(record, "%s anonymous memory", record->flags ? "private" : "shared");
     }
     resize(mapping, range.start, range.end);
@@ -164,9 +169,10 @@ void lt_mapped(void *address, size_t size, int flags, int fd, const char *call)
         origin.stack = lt_stack_merged();
     else if ((stack = lt_stack_native()))
         origin.stack = stack->ref;
+    bool is_arena = stack && lt_python_is_loaded() && lt_python_is_interpreter(lt_dso_at(stack->caller));
     lt_lock();
-    if ((mapping = add_new(pages_of(address, size), flags, fd, origin)) && stack && lt_python_is_loaded())
-        mapping->by_interpreter = lt_python_is_interpreter(lt_dso_at(stack->caller));
+    if ((mapping = add_new(pages_of(address, size), flags, fd, origin, is_arena)) && is_arena)
+        lt_limits_charge(LT_HEAP, size);
     lt_leave_locked();
 }
 

@@ -3,7 +3,6 @@
 #include "stack/python/frames.h"
 #include "core/index.h"
 #include "core/ledger.h"
-#include "stack/python/layout.h"
 #include "stack/python/lines.h"
 
 enum {
@@ -21,7 +20,8 @@ static struct {
 } api;
 
 static struct lt_python_layout layout;
-static struct lt_index frames;
+static struct lt_index frames, frames_by_place;
+static atomic_uint readers; /* threads that are hashing their frames without the GIL */
 
 static const char *pointer_at(const char *structure, size_t offset)
 {
@@ -154,16 +154,69 @@ void lt_python_first_frame(struct lt_python_cursor *cursor)
 {
     const char *thread = api.usable ? api.this_thread() : NULL, *cframe;
 
+    const char *frame;
+
     cursor->frame = NULL;
-    /* Finalization frees the states of the other threads while they may still be running. */
-    if (!thread || (api.is_finalizing() && api.running_thread() != thread))
+    if (!thread)
         return;
     cframe = layout.thread.cframe ? pointer_at(thread, layout.thread.cframe) : NULL;
-    cursor->frame = layout.thread.frame ? pointer_at(thread, layout.thread.frame)
-                    : cframe            ? pointer_at(cframe, layout.cframe.frame)
-                                        : NULL;
+    frame = layout.thread.frame ? pointer_at(thread, layout.thread.frame) : NULL;
+    /* Finalization frees the states of the other threads while they may still be running. So what was just
+     * read counts only if that has not begun. */
+    if (api.is_finalizing() && api.running_thread() != thread)
+        return;
+    cursor->frame = !layout.thread.frame && cframe ? pointer_at(cframe, layout.cframe.frame) : frame;
     cursor->position = layout.cframe.previous ? (uintptr_t)cframe : next_native_frame(cursor->frame);
     skip_hidden(cursor);
+}
+
+/* Another code object may come to lie at the same address, but hardly with the same name, file and line. A
+ * string's hash follows its length. */
+static uint64_t hash_place(uint64_t hash, const char *frame, const char *code)
+{
+    uint64_t name = size_at(pointer_at(code, layout.code.name), layout.object.size + sizeof(size_t));
+    uint64_t place =
+        (uint64_t)instruction_index(frame, code) << 32 | (unsigned)int_at(code, layout.code.first_line);
+
+    return lt_mix(lt_mix(hash + (uintptr_t)code, name + size_at(code, layout.code.file)), place);
+}
+
+uint64_t lt_python_hash_frames(void)
+{
+    struct lt_python_cursor cursor;
+    uint64_t hash = 0;
+
+    if (!api.usable)
+        return 0;
+    bool has_gil = api.running_thread() == api.this_thread();
+    if (!has_gil)
+        readers++;
+    lt_python_first_frame(&cursor);
+    const char *frame = cursor.frame;
+    for (unsigned depth = 0; frame && depth < LT_MAX_FRAMES;
+         frame = pointer_at(frame, layout.frame.previous)) {
+        const char *code = is_native(frame) ? NULL : code_of(frame);
+
+        if (code) {
+            hash = hash_place(hash, frame, code) | 1;
+            depth++;
+        }
+    }
+    if (!has_gil)
+        readers--;
+    return hash;
+}
+
+void lt_python_wait_for_readers(void)
+{
+    /* A signal handler may have parked one for good. */
+    for (int i = 0; readers && i < 1000 && api.usable && api.is_finalizing(); i++)
+        lt_sleep(LT_MILLISECOND);
+}
+
+const struct lt_python_layout *lt_python_layout(void)
+{
+    return api.usable ? &layout : NULL;
 }
 
 /* A lone surrogate from U+DC80 up stands for a byte of a file name that was not valid UTF-8. */
@@ -212,15 +265,8 @@ static uint32_t line_of(const char *frame, const char *code)
                                         : lt_python_line(lines, instruction_index(frame, code));
 }
 
-lt_ref lt_python_take_frame(struct lt_python_cursor *cursor)
+lt_ref lt_python_store_frame(struct lt_python_frame_record record)
 {
-    const char *code = code_of(cursor->frame);
-    struct lt_python_frame_record record = {
-        .file = store_string(pointer_at(code, layout.code.file)),
-        .function = store_string(pointer_at(code, layout.code.name)),
-        .line = line_of(cursor->frame, code),
-        .first_line = layout.version == LT_PY_3_10 ? (uint32_t)int_at(code, layout.code.first_line) : 0,
-    };
     uint64_t key = lt_hash(0, &record, sizeof record) | 1;
     lt_ref ref = (lt_ref)lt_index_get(&frames, key);
 
@@ -228,6 +274,27 @@ lt_ref lt_python_take_frame(struct lt_python_cursor *cursor)
         lt_ledger_append(LT_PYTHON_FRAME, &record, sizeof record, &ref);
         lt_index_put(&frames, key, ref);
     }
+    return ref;
+}
+
+static lt_ref store_running(const char *frame, const char *code)
+{
+    return lt_python_store_frame((struct lt_python_frame_record){
+        .file = store_string(pointer_at(code, layout.code.file)),
+        .function = store_string(pointer_at(code, layout.code.name)),
+        .line = line_of(frame, code),
+        .first_line = layout.version == LT_PY_3_10 ? (uint32_t)int_at(code, layout.code.first_line) : 0,
+    });
+}
+
+lt_ref lt_python_take_frame(struct lt_python_cursor *cursor)
+{
+    const char *code = code_of(cursor->frame);
+    uint64_t place = cursor->trusts_hash ? hash_place(0, cursor->frame, code) | 1 : 0;
+    lt_ref ref = place ? (lt_ref)lt_index_get(&frames_by_place, place) : 0;
+
+    if (!ref && (ref = store_running(cursor->frame, code)) && place)
+        lt_index_put(&frames_by_place, place, ref);
     step(cursor);
     skip_hidden(cursor);
     return ref;
@@ -236,4 +303,6 @@ lt_ref lt_python_take_frame(struct lt_python_cursor *cursor)
 void lt_python_after_fork(void)
 {
     lt_index_abandon(&frames);
+    lt_index_abandon(&frames_by_place);
+    readers = 0;
 }

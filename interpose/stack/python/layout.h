@@ -6,6 +6,7 @@
 
 enum {
     LT_PY_3_10 = 0x030a,
+    LT_PY_3_12 = 0x030c,
     /* A frame's owner: */
     LT_PY_OWNED_BY_GENERATOR = 1,
     LT_PY_FIRST_NATIVE_OWNER =

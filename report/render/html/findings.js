@@ -31,6 +31,7 @@ function mentions(finding, word) {
     finding.kind,
     finding.status,
     finding.detail,
+    finding.holder,
     finding.site,
     finding.others,
     related.map(item => item.text),
@@ -81,6 +82,7 @@ function findingBody(finding) {
   const stack = stackView(finding.stack, isDeath ? 3 : 0);
   return [
     make("p.detail", finding.detail),
+    finding.holder && make("p.detail", finding.holder),
     finding.others &&
       fold(".others", `and ${counted(finding.others.length, "other")}`, () =>
         finding.others.map(text => make("p.detail", text)),

@@ -11,13 +11,28 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, Callable, Sequence
 
-from . import scopes
+from . import concurrency, scopes
 
-# For each runner: the module that has all that we patch, and a class that shows it to be complete.
-_RUNNERS = {
-    "unittest": ("unittest.suite", "TestSuite"),
-    "pytest": ("_pytest.config", "PytestPluginManager"),
+
+def _for_runner(runner: str) -> Callable[[ModuleType], None]:
+    def install(module: ModuleType) -> None:
+        importlib.import_module(f"{__name__}.for_{runner}").install(module)
+
+    return install
+
+
+# For each package: the modules that have what we patch, each with a name that shows it to be complete.
+_PATCHES: dict[str, list[tuple[str, str, Callable[[ModuleType], None]]]] = {
+    "unittest": [("unittest.suite", "TestSuite", _for_runner("unittest"))],
+    "pytest": [("_pytest.config", "PytestPluginManager", _for_runner("pytest"))],
+    "asyncio": [
+        ("asyncio.base_events", "BaseEventLoop", concurrency.watch_loops),
+        ("asyncio.tasks", "all_tasks", concurrency.watch_tasks),
+        ],
+    "concurrent.futures": [("concurrent.futures._base", "Executor", concurrency.watch_executors)],
 }
+_NO_RUNNERS = ("asyncio", "concurrent.futures")
+_watched: set[str] = set()
 
 
 class _AfterImport:
@@ -51,21 +66,27 @@ class _AfterImport:
         loader.exec_module = exec_module
 
 
-def watch(runner: str) -> None:
-    """Patches the runner as soon as it has been imported."""
-    name, marker = _RUNNERS[runner]
-
+def _patch(package: str, name: str, marker: str, action: Callable[[ModuleType], None]) -> None:
     def install(module: ModuleType) -> None:
         if not hasattr(module, marker):
             return  # a project's own package of that name
         try:
-            importlib.import_module(f"{__name__}.for_{runner}").install(module)
+            action(module)
         except Exception as error:
-            scopes.adapter_failed(f"{runner}: {type(error).__name__}: {error}")
+            scopes.adapter_failed(f"{package}: {type(error).__name__}: {error}")
 
     if name not in sys.modules:
         sys.meta_path.insert(0, _AfterImport(name, install))
     elif hasattr(sys.modules[name], marker):
         install(sys.modules[name])
     else:
-        scopes.adapter_failed(f"another thread was in the middle of importing {runner}")
+        scopes.adapter_failed(f"another thread was in the middle of importing {package}")
+
+
+def watch(package: str) -> None:
+    """Patches a package as soon as it has been imported, and any that was there before the runner."""
+    for each in (package, *_NO_RUNNERS):
+        if each not in _watched and (each in sys.modules or each not in _NO_RUNNERS):
+            _watched.add(each)
+            for patch in _PATCHES[each]:
+                _patch(each, *patch)

@@ -14,7 +14,7 @@ from typing import Any, Generator, Sequence
 import pytest  # type: ignore[import]
 from _pytest._code import code  # type: ignore[import]
 
-from . import for_pytest, scopes, so_far
+from . import for_pytest, library, scopes, so_far
 from .for_pytest import around
 
 _HELD_HOOKS = ("pytest_runtest_logreport", "pytest_runtest_logfinish")
@@ -112,11 +112,14 @@ class _Failures:
     @around
     def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
         """Registered after the plugin for scopes, and so outside it."""
+        if self._scopes.is_repeating:
+            yield
+            return
         test = self._running = _Test(item, None if self._worker is None else self._worker.item_index)
-        incidents = scopes.incidents()
+        incidents = library.incidents()
         yield
         self._running = None
-        if test.report is not None and (self._scopes.last_test_held_handles or scopes.incidents() != incidents):
+        if test.report is not None and (self._scopes.last_test_held_handles or library.incidents() != incidents):
             test.fixtures = for_pytest.active_fixtures()
             self._waiting.append(test)
         else:

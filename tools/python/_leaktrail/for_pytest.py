@@ -2,22 +2,30 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import pathlib
 import sys
 from types import ModuleType
-from typing import Any, Callable, Generator, TypeVar
+from typing import Any, Callable, Generator, Iterator, TypeVar
 
 import pluggy  # type: ignore[import]
 
-from . import scopes
+from . import concurrency, holders, library, rounds, scopes
+from .repeat_pytest import Repeater
 from .scopes import Outcome, Scope
 
 _Hook = TypeVar("_Hook")
 around: Callable[[_Hook], _Hook] = pluggy.HookimplMarker("pytest")(hookwrapper=True, tryfirst=True)
+_innermost: Callable[[_Hook], _Hook] = pluggy.HookimplMarker("pytest")(hookwrapper=True, trylast=True)
 _last: Callable[[_Hook], _Hook] = pluggy.HookimplMarker("pytest")(trylast=True)
 
 _MARKER = "leaktrail_allow"
+_MARKERS = {
+    _MARKER: "(*kinds, reason=None): the test is known to leak",
+    "leaktrail_limit": "(limits): fail the test if it holds more at once, as in 'heap=200M,fd=64'",
+    "leaktrail_once": "(reason=None): --repeat is not to run the test again",
+}
 _PLAIN_VALUES = (type(None), bool, int, float, str, bytes, pathlib.PosixPath)
 _RUNNER_MODULES = ("_pytest.", "xdist.", "pytest_asyncio.")
 
@@ -66,30 +74,90 @@ def _apply_markers(scope: Scope, node: Any) -> str | None:
     return None
 
 
+def _apply_limits(scope: Scope, node: Any) -> str | None:
+    """Returns what is wrong with them, if anything. The nearest marker has the last word on a kind."""
+    limits: list[Any] = []
+    for marker in node.iter_markers("leaktrail_limit"):
+        limits[:0] = [*marker.args, *(f"{kind}={value}" for kind, value in marker.kwargs.items())] or [""]
+    if limits and not (all(isinstance(limit, str) and limit for limit in limits) and scope.limit(",".join(limits))):
+        return f"leaktrail_limit takes limits as in leaktrail_limit('heap=200M,fd=64') or (fd=64), not {limits}"
+    return None
+
+
+def _module_of(node: Any) -> str | None:
+    parent = node.getparent(sys.modules["pytest"].Module)
+    return getattr(getattr(parent, "_obj", None), "__name__", None)
+
+
 class Plugin:
     def __init__(self) -> None:
         self._test: Scope | None = None
+        self._item: Any = None
         self._bad_marker: str | None = None
         self._has_run_a_test = False
+        self._repeater: Repeater | None = None
         self.last_test_held_handles = False
+        holders.lasting_values = self._lasting_values
+
+    @property
+    def is_repeating(self) -> bool:
+        return self._repeater is not None and self._repeater.is_repeating
+
+    def _lasting_values(self) -> Iterator[holders.Root]:
+        for definition in list(_fixtures):
+            if definition.cached_result:
+                yield f"fixture {definition.argname}", definition.cached_result[0]
+        for name, value in getattr(getattr(self._item, "callspec", None), "params", {}).items():
+            yield f"parameter {name}", value
+
+    def _prepare(self, scope: Scope) -> None:
+        self._bad_marker = _apply_markers(scope, self._item) or _apply_limits(scope, self._item)
 
     @around
-    def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
-        test = self._test = Scope(item.nodeid)
-        scopes.pytest_is_running = self._has_run_a_test = True
-        try:
-            self._bad_marker = _apply_markers(test, item)
+    def pytest_runtest_protocol(self, item: Any, nextitem: Any) -> Generator[None, Any, None]:
+        if self.is_repeating:
             yield
+            return
+        if self._repeater is None and library.repeat():
+            self._repeater = Repeater(item.config, self.pytest_runtest_logreport)
+        test = self._test = Scope(item.nodeid, _module_of(item))
+        scopes.pytest_is_running = self._has_run_a_test = True
+        self._item = item
+        try:
+            self._prepare(test)
+            with self._repeater.first_round(item, test) if self._repeater else contextlib.nullcontext():
+                outcome = yield
         finally:
             _apply_markers(test, item)  # a fixture may have added one
             self._test = None
             scopes.pytest_is_running = False
             _end_with_fixtures(test)
             self.last_test_held_handles = test.was_outlived
+        if self._repeater is not None:
+            self._repeat(self._repeater, nextitem, test if outcome.excinfo is None else None)
+        self._item = None
+
+    def _repeat(self, repeater: Repeater, nextitem: Any, test: Scope | None) -> None:
+        scopes.pytest_is_running = True
+        try:
+            if test is not None and test.outcome == Outcome.PASSED:
+                repeater.repeat(self._item, nextitem, test, self._prepare)
+        finally:
+            scopes.pytest_is_running = False
+            repeater.finish(self._item, nextitem)
+            _end_with_fixtures()
 
     def pytest_runtest_setup(self) -> None:
         if self._bad_marker:
             sys.modules["pytest"].fail(self._bad_marker, pytrace=False)
+
+    @_innermost
+    def pytest_runtest_call(self, item: Any) -> Generator[None, Any, None]:
+        function = rounds.function_of(getattr(item, "function", None))
+        concurrency.body_begins(function.__code__ if function else None)
+        rounds.body_begins()
+        yield
+        concurrency.body_ends()
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         if self._test is None or self._test.outcome == Outcome.FAILED:
@@ -110,7 +178,7 @@ class Plugin:
         _end_with_fixtures()
         owner = request.node.nodeid
         name = f"{owner}{'::' if owner else ''}{fixturedef.argname} [{fixturedef.scope} fixture]"
-        scope = _fixtures[fixturedef] = Scope(name, is_fixture=True)
+        scope = _fixtures[fixturedef] = Scope(name, getattr(fixturedef.func, "__module__", None), is_fixture=True)
         finalizers = _finalizers(fixturedef)
         try:
             _apply_markers(scope, request.node)
@@ -123,6 +191,7 @@ class Plugin:
 
     @around
     def pytest_sessionfinish(self, session: Any) -> Generator[None, Any, None]:
+        library.tests_are_over()
         try:
             yield
         finally:
@@ -133,8 +202,9 @@ class Plugin:
 
     @_last
     def pytest_configure(self, config: Any) -> None:
-        if not any(line.startswith(f"{_MARKER}(") for line in config.getini("markers")):
-            config.addinivalue_line("markers", f"{_MARKER}(*kinds, reason=None): the test is known to leak")
+        for name, text in _MARKERS.items():
+            if not any(line.startswith(f"{name}(") for line in config.getini("markers")):
+                config.addinivalue_line("markers", name + text)
         _wrap_fixture_teardown()
 
 
@@ -150,7 +220,10 @@ def _wrap_fixture_teardown() -> None:
         __tracebackhide__ = True
         scope = _fixtures.pop(self, None)
         if scope is None:
-            finish(self, *arguments, **keywords)
+            try:
+                finish(self, *arguments, **keywords)
+            finally:
+                concurrency.settle()
             return
         scope.begin_teardown()
         try:

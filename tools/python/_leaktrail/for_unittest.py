@@ -6,15 +6,16 @@ import atexit
 import functools
 import sys
 import weakref
-from _thread import _local  # type: ignore[attr-defined]
+from _thread import _local, get_ident  # type: ignore[attr-defined]
 from types import ModuleType
 from typing import Any, Callable
 
-from . import scopes
+from . import concurrency, library, rounds, scopes
 from .scopes import Outcome, Scope
 
 __unittest = True  # keeps these frames out of failure reports
 
+_FIRST_THREAD = get_ident()
 _OUTCOME_LISTS = (
     ("failures", Outcome.FAILED),
     ("errors", Outcome.FAILED),
@@ -26,6 +27,8 @@ _OUTCOME_LISTS = (
 
 class _State(_local):  # type: ignore[misc]
     """Some runners give each thread a suite of its own."""
+
+    has_run_a_test = False
 
     def __init__(self) -> None:
         self.in_test = False
@@ -52,6 +55,8 @@ def _end(finished: list[Scope]) -> None:
 def _end_all() -> None:
     for finished in _all_finished:
         _end(finished)
+    if _State.has_run_a_test:
+        library.tests_are_over()
 
 
 def _sizes(result: Any) -> list[int]:
@@ -84,21 +89,68 @@ def _wrap(owner: type, name: str, wrapper: Callable[..., Any]) -> None:
     setattr(owner, name, method)
 
 
+def _copy_of(test: Any) -> Any:
+    """A test case as it is before it has run, since it keeps what its set-up and its test give it."""
+    twin = object.__new__(type(test))
+    for name, value in vars(test).items():
+        vars(twin)[name] = value.copy() if type(value) in (list, dict, set) else value
+    return twin
+
+
+def _repeat(original: Any, fresh: Any, first: Scope, is_buffered: bool) -> None:
+    def run(_: Scope) -> str | None:
+        result = sys.modules["unittest.result"].TestResult()
+        result.buffer = is_buffered
+        concurrency.body_begins(None)
+        original(_copy_of(fresh), result)
+        problems = [text.strip().splitlines()[-1] for _, text in result.failures + result.errors]
+        return problems[0] if problems else "it was skipped" if result.skipped else None
+
+    method = getattr(fresh, getattr(fresh, "_testMethodName", ""), None)
+    if getattr(method, "leaktrail_once", False) or getattr(fresh, "leaktrail_once", False):
+        rounds.refuse(first, "", is_meant=True)
+    else:
+        rounds.repeat(first, run, rounds.function_of(method), [(type(fresh).__name__, type(fresh))])
+
+
 def _run_test(original: Any, test: Any, *arguments: Any, **keywords: Any) -> Any:
     _end(_state.finished)
     result = arguments[0] if arguments else keywords.get("result")
     before = _sizes(result)
-    scope = Scope(_name(test))
-    _state.in_test = True
+    # Python's objects are counted for the whole process, so only one thread can repeat its tests.
+    fresh = _copy_of(test) if library.repeat() and get_ident() == _FIRST_THREAD else None
+    scope = Scope(_name(test), type(test).__module__)
+    _state.in_test = _State.has_run_a_test = True
     try:
-        returned = original(test, *arguments, **keywords)
-        scope.outcome = _outcome(before, _sizes(returned if result is None else result))
+        try:
+            if fresh is not None:
+                library.first_round(scope.id)
+            concurrency.body_begins(None)
+            returned = original(test, *arguments, **keywords)
+            scope.outcome = _outcome(before, _sizes(returned if result is None else result))
+        finally:
+            scope.suspend()
+            _state.finished.append(scope)
+            _state.last_test = weakref.ref(test)
+        if fresh is not None and scope.outcome == Outcome.PASSED:
+            _repeat(original, fresh, scope, getattr(result, "buffer", False) is True)
         return returned
     finally:
         _state.in_test = False
-        scope.suspend()
-        _state.finished.append(scope)
-        _state.last_test = weakref.ref(test)
+
+
+def _mark_end_of_body(test_case: Any) -> None:
+    """An asyncio test's loop cancels whatever is left after the clean-ups."""
+    original = test_case.doCleanups
+
+    @functools.wraps(original)
+    def clean_up(self: Any) -> Any:
+        try:
+            return original(self)
+        finally:
+            concurrency.body_ends()
+
+    test_case.doCleanups = clean_up
 
 
 def _run_suite(original: Any, suite: Any, *arguments: Any, **keywords: Any) -> Any:
@@ -149,7 +201,7 @@ def _set_up_class(original: Any, suite: Any, test: Any, result: Any) -> None:
     if owner is _previous_class(result):
         original(suite, test, result)
         return
-    _state.class_scope = Scope(f"{owner.__module__}.{owner.__qualname__} [class fixture]", is_fixture=True)
+    _state.class_scope = Scope(f"{owner.__module__}.{owner.__qualname__} [class fixture]", owner.__module__, True)
     _set_up(_state.class_scope, original, suite, test, result)
 
 
@@ -158,7 +210,7 @@ def _tear_down_module(original: Any, suite: Any, result: Any) -> None:
     _tear_down(scope, original, suite, result)
     # The original _handleModuleFixture calls this, and then goes on to set up the next module.
     if _state.next_module is not None:
-        _state.module_scope = Scope(f"{_state.next_module} [module fixture]", is_fixture=True)
+        _state.module_scope = Scope(f"{_state.next_module} [module fixture]", _state.next_module, True)
 
 
 def _set_up_module(original: Any, suite: Any, test: Any, result: Any) -> None:
@@ -180,6 +232,7 @@ def install(suite_module: ModuleType) -> None:
     # An asyncio test's loop closes after TestCase.run. Some runners call only that, however.
     _wrap(test_case, "__call__", _run_test)
     _wrap(test_case, "run", _run_test)
+    _mark_end_of_body(test_case)
     _wrap(suite_module.BaseTestSuite, "run", _run_suite)
     _wrap(suite_module.TestSuite, "run", _run_suite)
     _wrap(suite_module.TestSuite, "_tearDownPreviousClass", _tear_down_class)

@@ -2,37 +2,19 @@
 
 from __future__ import annotations
 
-import ctypes
 import enum
 import os
 from gc import collect, isenabled  # bound now, since tests replace these with mocks
 from time import monotonic, sleep
-from typing import Any, Sequence
+from typing import Sequence
+
+from . import concurrency, handles, library
+from .library import encode
 
 _WAIT_SECONDS = 0.1
 _POLL_SECONDS = 0.002
 _MAX_COLLECTIONS = 4
 _NO_GC = os.environ.get("LEAKTRAIL_NO_GC", "") not in ("", "0")
-
-_library = ctypes.PyDLL(None)  # type: ignore[arg-type]
-
-
-def _function(name: str, result: Any, *arguments: Any) -> Any:
-    return ctypes.PYFUNCTYPE(result, *arguments)((f"leaktrail_{name}", _library))
-
-
-_begin = _function("scope_begin", ctypes.c_uint64, ctypes.c_char_p, ctypes.c_int)
-_suspend = _function("scope_suspend", None, ctypes.c_uint64)
-_teardown = _function("scope_teardown", None, ctypes.c_uint64)
-_held = _function("scope_held", ctypes.c_int, ctypes.c_uint64)
-_collecting = _function("scope_collecting", None, ctypes.c_uint64, ctypes.c_int)
-# It may wait for threads that are about to end, and they need the GIL.
-_end = ctypes.CFUNCTYPE(None, ctypes.c_uint64, ctypes.c_int)(("leaktrail_scope_end", _library))
-_other_threads = _function("other_threads", ctypes.c_int)
-_adapter_failed = _function("adapter_failed", None, ctypes.c_char_p)
-_allow = _function("python_allow", ctypes.c_int, ctypes.c_uint64, ctypes.c_char_p)
-incidents = _function("python_incidents", ctypes.c_uint64)
-disown = _function("python_disown", None, ctypes.c_int)
 
 # True while pytest is running a test. It runs unittest's test cases too, and then they are its own.
 pytest_is_running = False
@@ -46,35 +28,43 @@ class Outcome(enum.IntEnum):
     XFAILED = 4
 
 
-def encode(text: str) -> bytes:
-    return text.encode("utf-8", "backslashreplace").replace(b"\0", b"\\x00")
-
-
 def adapter_failed(reason: str) -> None:
-    _adapter_failed(encode(reason))
+    library.adapter_failed(encode(reason))
 
 
 class Scope:
     """Acquisitions are charged to it from now until it is suspended or ended."""
 
-    def __init__(self, name: str, is_fixture: bool = False) -> None:
-        self.id: int = _begin(encode(name), is_fixture)
+    def __init__(self, name: str, module: str | None = None, is_fixture: bool = False, is_added: bool = False) -> None:
+        """`module` is where a search for its handles' holders begins. A scope `is_added` by --repeat."""
+        self.id: int = library.next_round(encode(name)) if is_added else library.scope_begin(encode(name), is_fixture)
+        self.name = name
+        self.module = module
+        self.is_fixture = is_fixture
+        self.is_added = is_added
         self.outcome = Outcome.UNKNOWN
         self.has_ended = False
         self.was_outlived = False
+        concurrency.enter(self.id, is_fixture)
 
     def allow(self, kinds: str) -> bool:
         """Returns False if the list names something that is no kind."""
-        return bool(_allow(self.id, encode(kinds)))
+        return bool(library.allow(self.id, encode(kinds)))
+
+    def limit(self, limits: str) -> bool:
+        """Returns False if that is no list of limits."""
+        return bool(library.limit(self.id, encode(limits)))
 
     def suspend(self) -> None:
-        _suspend(self.id)
+        concurrency.leave(self.id)
+        library.scope_suspend(self.id)
 
     def begin_teardown(self) -> None:
-        _teardown(self.id)
+        concurrency.enter(self.id, self.is_fixture)
+        library.scope_teardown(self.id)
 
     def holds_handles(self) -> bool:
-        return bool(_held(self.id))
+        return bool(library.scope_held(self.id))
 
 
 def _holding(scopes: Sequence[Scope]) -> Scope | None:
@@ -87,31 +77,42 @@ def _collect(scopes: Sequence[Scope]) -> None:
         scope = _holding(scopes) if isenabled() and not _NO_GC else None
         if scope is None:
             return
-        _collecting(scope.id, True)
+        library.scope_collecting(scope.id, True)
         found = collect()
-        _collecting(scope.id, False)
+        library.scope_collecting(scope.id, False)
         if not found:
             return
 
 
-def _let_go(scopes: Sequence[Scope]) -> None:
+def let_go(scopes: Sequence[Scope]) -> bool:
+    """Has garbage and threads release what they are about to. Returns False if there was nothing to release."""
+    for scope in scopes:
+        concurrency.leave(scope.id)
+    if not _holding(scopes):
+        return False
     _collect(scopes)
-    if not _other_threads():
-        return
-    deadline = monotonic() + _WAIT_SECONDS
-    while _holding(scopes) and _other_threads() and monotonic() < deadline:
-        sleep(_POLL_SECONDS)
-    _collect(scopes)
+    if library.other_threads():
+        deadline = monotonic() + _WAIT_SECONDS
+        while _holding(scopes) and library.other_threads() and monotonic() < deadline:
+            sleep(_POLL_SECONDS)
+            concurrency.settle()
+        _collect(scopes)
+    return True
+
+
+def close(scope: Scope) -> None:
+    concurrency.forget(scope.id)
+    library.scope_end(scope.id, scope.outcome)
+    scope.has_ended = True
 
 
 def end(scopes: Sequence[Scope]) -> None:
-    """Ends scopes whose objects the runner has dropped, after any garbage and threads have released theirs."""
+    """Ends scopes whose objects the runner has dropped."""
     try:
-        if _holding(scopes):
-            _let_go(scopes)
-            for scope in scopes:
-                scope.was_outlived = scope.holds_handles()
+        for scope in scopes if let_go(scopes) else ():
+            scope.was_outlived = scope.holds_handles()
+            if scope.was_outlived:
+                handles.explain(scope.id, scope.module)
     finally:
         for scope in scopes:
-            _end(scope.id, scope.outcome)
-            scope.has_ended = True
+            close(scope)

@@ -9,7 +9,7 @@ from os import POSIX_SPAWN_DUP2, close, pipe, posix_spawn, read, waitpid  # boun
 from time import monotonic
 from typing import Any, Sequence
 
-from . import scopes
+from . import library
 
 # Each question reads all the dumps so far. Beyond this much time, tests wait and are asked about together.
 _FREE_SECONDS = 3.0
@@ -35,7 +35,7 @@ class Command:
         batches: list[list[bytes]] = [[]]
         size = 0
         for test in tests:
-            name = scopes.encode(test)[:_LONGEST_NAME]
+            name = library.encode(test)[:_LONGEST_NAME]
             if (size := size + len(name)) > _BYTES_OF_NAMES:
                 batches.append([])
                 size = len(name)
@@ -63,7 +63,7 @@ class Command:
                 child = posix_spawn(arguments[0], arguments, self._environment, file_actions=actions)
             finally:
                 close(writing)
-            scopes.disown(child)
+            library.disown(child)
             output = b"".join(iter(lambda: read(reading, 1 << 16), b""))
         finally:
             close(reading)

@@ -26,6 +26,7 @@ _VALUE_OPTIONS = {
     "--leaktrail-baseline": ("FILE", "store", "Fail only on leaks that are new or have grown since FILE"),
     "--leaktrail-suppressions": ("FILE", "append", "Hide the findings that match a line of FILE"),
     "--leaktrail-dir": ("DIR", "store", "Keep the dumps in DIR, as for `leaktrail baseline DIR`"),
+    "--leaktrail-repeat": ("N", "store", "Find growth, by running each test up to N more times after a warm-up"),
     "--leaktrail-args": ("OPTIONS", "append", "More options for `leaktrail run`, as in --leaktrail-args=--kinds=fd"),
     "--leaktrail-command": ("PATH", "store", "The leaktrail command. Default: LEAKTRAIL_COMMAND, or the one in PATH"),
 }
@@ -66,6 +67,8 @@ def _run_options(config: Any, given: Any) -> list[str]:
     if given.leaktrail_dir is not None:
         options.append(f"--output={given.leaktrail_dir}")
     options += config.getini("leaktrail_args")
+    if given.leaktrail_repeat is not None:
+        options.append(f"--repeat={given.leaktrail_repeat}")
     for words in given.leaktrail_args or []:
         try:
             options += shlex.split(words)
@@ -158,6 +161,8 @@ def pytest_configure(config: Any) -> None:
     config.addinivalue_line(
         "markers", "leaktrail_allow(*kinds, reason=None): the test is known to leak these kinds, or any by default"
     )
+    config.addinivalue_line("markers", "leaktrail_limit(limits): fail the test if it holds more at once, as in 'fd=64'")
+    config.addinivalue_line("markers", "leaktrail_once(reason=None): --leaktrail-repeat is not to run the test again")
     gate = config.pluginmanager.get_plugin(_GATE)
     if gate is None:
         return
