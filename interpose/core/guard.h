@@ -53,7 +53,7 @@ struct lt_thread {
     uint8_t vfork_state;
     uint8_t lock_depth;
     uint8_t lane;
-    uint8_t unjudged; /* if not zero, small blocks are allocated on leaktrail's own behalf */
+
     volatile uint8_t deferred_count;
     uint8_t shards_held; /* this and `last_shard` are kept only in the debug build */
     int saved_errno;

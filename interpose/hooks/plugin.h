@@ -68,7 +68,7 @@ LT_EXPORT int leaktrail_python_is_new(uintptr_t object);
 /* As lt_tracemalloc_step(). */
 LT_EXPORT void leaktrail_python_tracemalloc(int step);
 /* Appends to a Python list the objects that lt_census_recycled() gives. */
-LT_EXPORT void leaktrail_python_recycled(uint64_t id, void *list);
+LT_EXPORT void leaktrail_python_recycled(void *list);
 /* Stores a frame, and a stack of such frames. */
 LT_EXPORT uint64_t leaktrail_python_frame(const char *file, const char *function, unsigned line);
 LT_EXPORT lt_ref leaktrail_python_stack(const uint64_t *frames, unsigned count);

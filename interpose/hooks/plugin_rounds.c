@@ -187,15 +187,14 @@ void leaktrail_python_tracemalloc(int step)
 }
 
 /* The GIL keeps the objects alive until the list does. Appending runs no Python code. */
-void leaktrail_python_recycled(uint64_t id, void *list)
+void leaktrail_python_recycled(void *list)
 {
     static uintptr_t objects[MAX_RECYCLED];
     int (*append)(void *, void *) = lt_python_symbol("PyList_Append");
-    const struct lt_scope *scope = append ? enter_round(id) : NULL;
 
-    if (!scope)
+    if (!append || !lt_enter_locked())
         return;
-    size_t count = lt_census_recycled(scope->series, objects, LT_COUNT(objects));
+    size_t count = lt_census_recycled(objects, LT_COUNT(objects));
     lt_leave_locked();
     for (size_t i = 0; i < count && append(list, (void *)objects[i]) == 0; i++)
         continue;

@@ -148,8 +148,11 @@ static bool has_only_replaced(const struct lt_series *series, const struct lt_le
 
     if (sort_of(level) == LT_SORT_HEAP)
         return now->heap_bytes == before->heap_bytes && now->heap_blocks == before->heap_blocks;
-    /* The first round with stacks moves everything to new levels. */
-    if (level->source.stack && !series->had_python_stacks)
+    /* The first round with stacks moves everything to new levels. And a block that one round gained by chance
+     * may be freed in the next, and cancel a leak of one. */
+    if ((level->source.stack && !series->had_python_stacks) ||
+        (!series->was_balanced &&
+         (series->python_gain < 0 || series->python_gain >= (int64_t)series->rounds - LT_WARM_UP_ROUNDS)))
         return false;
     /* But one object may have become larger. The size of a container varies with what is counted behind it.
      */
@@ -188,6 +191,7 @@ void lt_series_record_round(struct lt_series *series, lt_ref scope, uint32_t fla
                                     .number = series->rounds,
                                     .asked = lt_options.repeat,
                                     .flags = flags,
+
                                     .reason = reason ? lt_ledger_string(reason) : 0};
 
     unsigned risen = lt_levels_risen(series);
@@ -213,6 +217,9 @@ void lt_series_record_round(struct lt_series *series, lt_ref scope, uint32_t fla
         series->had_python_stacks |= sort_of(level) == LT_SORT_PYTHON && level->source.stack;
     for (unsigned sort = 0; sort < LT_SORTS; sort++)
         series->has_stopped[sort] = counts && !(risen >> sort & 1);
+    int64_t gain = counts ? series->balance.python_blocks - series->balance_before.python_blocks : 0;
+    series->was_balanced = !gain;
+    series->python_gain += gain;
     series->balance_before = series->balance;
     lt_ledger_append(LT_ROUND, &round, sizeof round, NULL);
 }

@@ -50,6 +50,8 @@ struct lt_series {
     bool is_over;      /* a round has left nothing more behind, or has failed */
     bool has_passed;   /* its first round did not fail, and was not skipped */
     bool had_python_stacks;     /* in an earlier round */
+    bool was_balanced;          /* the process gained none of Python's blocks in the round before */
+    int64_t python_gain;        /* in the counted rounds before this one */
     bool has_stopped[LT_SORTS]; /* none of that sort rose in some counted round */
     struct lt_series_balance {
         int64_t heap_blocks, heap_bytes, python_blocks;

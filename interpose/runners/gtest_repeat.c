@@ -4,8 +4,8 @@
 #include "core/text.h"
 
 /* The beginnings of GoogleTest's lines that have no tag. */
-static const char *const untagged[] = {"Note: ", "\n%2d FAILED %s\n", "  YOU HAVE %d DISABLED",
-                                       "[ DISABLED ] ", "\033["};
+static const char *const untagged[] = {
+    "Note: ", "[  PASSED  ] ", "\n%2d FAILED %s\n", "  YOU HAVE %d DISABLED", "[ DISABLED ] ", "\033["};
 static const char announcement[] = "\nRepeating all tests (iteration %d)";
 
 static bool was_asked, is_ours, in_hidden_line, in_report;
@@ -55,7 +55,7 @@ static bool begins_with(const char *text, const char *start)
 
 bool lt_gtest_hides(const char *format, bool opens_line)
 {
-    static bool is_past_first;
+    static bool is_past_first, was_hidden;
     size_t length = strlen(format);
 
     if (!is_ours)
@@ -67,7 +67,9 @@ bool lt_gtest_hides(const char *format, bool opens_line)
     }
     for (size_t i = 0; i < LT_COUNT(untagged); i++)
         opens_line |= begins_with(format, untagged[i]);
-    if (!is_past_first || !(opens_line || in_hidden_line))
+    opens_line |= strstr(format, ": Skipped\n") || (was_hidden && strcmp(format, "\n") == 0);
+    was_hidden = is_past_first && (opens_line || in_hidden_line);
+    if (!was_hidden)
         return false;
     /* A colour's end may follow the end of its line. */
     if (!begins_with(format, "\033["))

@@ -35,6 +35,7 @@ static struct lt_index seen; /* heap blocks during a census, and objects while r
 
 static struct member *member_at(const struct census *census, uintptr_t address)
 {
+    address += address % 8 == 7; /* 3.12 points a byte before the values of an object's attributes */
     size_t after = address % 8 ? 0 : lt_nodes_after(&census->by_address, address);
     const struct lt_block *node = after ? &census->by_address.items[after - 1] : NULL;
     struct member *member = node ? &census->members[node->site] : NULL;
@@ -267,7 +268,7 @@ void lt_census_references(const struct lt_series *series, const uintptr_t *objec
         rises[i] = now[i] < rises[i] ? now[i] : rises[i];
 }
 
-size_t lt_census_recycled(const struct lt_series *series, uintptr_t *objects, size_t limit)
+size_t lt_census_recycled(uintptr_t *objects, size_t limit)
 {
     size_t slots, used, count = 0;
 
@@ -275,9 +276,8 @@ size_t lt_census_recycled(const struct lt_series *series, uintptr_t *objects, si
     lt_python_blocks_lock();
     const struct lt_python_block *table = lt_python_blocks(&slots, &used);
     for (const struct lt_python_block *block = table; block < table + slots && count < limit; block++) {
-        struct lt_python_object object = block->address && block->round == series->rounds
-                                             ? lt_python_object_in(block)
-                                             : (struct lt_python_object){0};
+        struct lt_python_object object =
+            block->address && block->stack ? lt_python_object_in(block) : (struct lt_python_object){0};
 
         if (object.is_recycled && !object.is_exempt)
             objects[count++] = object.address;

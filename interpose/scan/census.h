@@ -13,7 +13,7 @@ void lt_census_take(struct lt_series *series);
 void lt_census_references(const struct lt_series *series, const uintptr_t *objects, int64_t *counts,
                           int64_t *rises, size_t count);
 
-/* Gives up to `limit` objects from this round that may have come off a free list. Returns their number. */
-size_t lt_census_recycled(const struct lt_series *series, uintptr_t *objects, size_t limit);
+/* Gives up to `limit` objects with stacks that may have come off a free list. Returns their number. */
+size_t lt_census_recycled(uintptr_t *objects, size_t limit);
 /* Corrects the stack of one of those, unless its innermost Python frame is on the right line already. */
 void lt_census_move(uintptr_t object, lt_ref stack);

@@ -17,6 +17,7 @@
 static struct lt_index stacks, small_block_stacks;
 
 struct lt_stack lt_no_stack;
+atomic_bool lt_spares_interpreter;
 
 /* Where code has no unwind tables both can only guess, so the comparison ends there. */
 __attribute__((noinline)) static void check(const struct lt_trace *trace)

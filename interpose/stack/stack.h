@@ -50,6 +50,8 @@ struct lt_stack *lt_stack_interrupted(const ucontext_t *context, bool with_pytho
 
 /* For a block that is never judged. */
 extern struct lt_stack lt_no_stack;
+/* Whether the small blocks that Python's interpreter allocates get that. */
+extern atomic_bool lt_spares_interpreter;
 
 struct lt_stack *lt_stack_of_large_block(void);
 /* The calling thread's stack with Python frames, given the one without. It is quick for one that is known. */
@@ -59,9 +61,12 @@ __attribute__((always_inline)) static inline struct lt_stack *lt_stack_of_block(
 {
     if (size >= LT_LARGE_BLOCK)
         return lt_stack_of_large_block();
+    struct lt_stack *native = lt_stack_native();
     if (!lt_python_is_loaded())
-        return lt_stack_native();
-    return lt_self.unjudged ? &lt_no_stack : lt_stack_add_python(lt_stack_native());
+        return native;
+    return lt_spares_interpreter && native && lt_python_is_interpreter(lt_dso_at(native->caller))
+               ? &lt_no_stack
+               : lt_stack_add_python(native);
 }
 
 /* For frames that are not the calling thread's. Returns zero if recording has stopped. */

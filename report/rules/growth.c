@@ -93,10 +93,11 @@ static bool is_standard_library(const char *file)
            !lt_known(LT_BY_PATH, file, LT_IS_PYTHON_PACKAGE) && origin_of_python(file) != PROJECT;
 }
 
-/* Whether the runner acquired it by itself, and not for a test, a fixture or a plugin. */
-static bool is_runners_own(const struct list *stack)
+/* Whether the runner acquired it by itself, and not for a test, a fixture or a plugin. The adapter's frames
+ * are left out, so its own objects have none. */
+static bool is_runners_own(const struct list *stack, const struct lt_source *source)
 {
-    bool reaches_runner = false;
+    bool reaches_runner = !stack->count && source->flags & LT_CHANGE_OF_PYTHON;
 
     FOR_EACH(const struct frame *, frame, *stack) {
         if (frame->origin == PROJECT || (!reaches_runner && frame->origin == DEPENDENCY &&
@@ -172,8 +173,11 @@ static enum excuse excuse_for(const struct account *account, const struct series
         return EXCUSE_BOUNDED_CACHE;
     if (!path && comes_with_thread(account, series, &change->source))
         return EXCUSE_WITH_THREAD;
+    if ((!path || (holding->file && is_standard_library(dump_string(account->dump, holding->file)))) &&
+        is_runners_own(account_stack(account, change->source.stack), &change->source))
+        return EXCUSE_RUNNER_KEEPS;
     if (!path)
-        return is_runners_own(account_stack(account, change->source.stack)) ? EXCUSE_RUNNER_KEEPS : NO_EXCUSE;
+        return NO_EXCUSE;
     if (holding->flags & LT_HOLDING_BOUNDED)
         return EXCUSE_BOUNDED_CACHE;
     if (holding->flags & LT_HOLDING_RUNNER)
@@ -247,6 +251,12 @@ static void charge(const struct account *account, const struct series *series,
         &(struct lt_moment){.stack = source->stack, .scope = change->scope, .call = change->call}, "");
 }
 
+/* A block from a round without stacks may hold another object by now. */
+static bool is_placed(const struct lt_source *source)
+{
+    return source->stack || !(source->flags & LT_CHANGE_OF_PYTHON);
+}
+
 void rule_growth(const struct account *account)
 {
     const struct list all = series_of(account);
@@ -257,7 +267,8 @@ void rule_growth(const struct account *account)
             continue;
         const struct list groups = groups_of(account, series);
         FOR_EACH(const struct group *, group, groups)
-            if (group->example && lt_kind_in(&account->dump->header->kinds, group->example->source.kind) &&
+            if (group->example && is_placed(&group->example->source) &&
+                lt_kind_in(&account->dump->header->kinds, group->example->source.kind) &&
                 least_rise(series, group, &rise))
                 charge(account, series, group->example, rise);
     }

@@ -32,10 +32,12 @@ static bool was_briefly_open(const struct history *history)
 static bool was_abandoned(const struct account *account, const struct history *history)
 {
     const struct lt_handle_record *handle = history->record;
+    const struct lt_scope_record *own = dump_record(account->dump, handle->acquired.scope);
     const struct lt_event_record *sweep = MAP_GET(&account->sweeps, handle->acquired.scope);
     const struct lt_scope_record *fixture = sweep ? dump_record(account->dump, sweep->moment.scope) : NULL;
 
-    return history->events[LT_ABANDONED] ||
+    /* A fixture's own transport may lose its peer in that fixture's teardown. */
+    return (history->events[LT_ABANDONED] && own->type == LT_TEST) ||
            (fixture && fixture->teardown && handle->flags & LT_OUTLIVED &&
             handle->released.time >= fixture->teardown && handle->released.time <= fixture->ended);
 }

@@ -1,7 +1,7 @@
 """The same build of leaktrail on other versions of Python. It runs on request:
 
     for v in 3.10 3.11 3.12 3.13 3.14 3.15; do
-        micromamba create -p PREFIX/$v -c conda-forge python=$v pytest pytest-xdist pytest-asyncio pip setuptools
+        micromamba create -p PREFIX/$v -c conda-forge python=$v pytest pytest-xdist pytest-asyncio pip setuptools numpy
     done
     LEAKTRAIL_TEST_PYTHONS="$(echo PREFIX/*/bin/python)" make test TESTS=tests/real/test_python_versions.py
 
@@ -23,7 +23,9 @@ ABOUT_PYTHON = [
     "interpose/stack/test_python_frames.py",
     "report/symbols/test_python_names.py",
     "tools/python/test_adapter.py",
+    "tools/python/test_leftovers.py",
     "tools/python/test_plugin.py",
+    "tools/python/test_repeat.py",
 ]
 pytestmark = [
     pytest.mark.skipif(not PYTHONS, reason="on request: set LEAKTRAIL_TEST_PYTHONS to a list of interpreters"),

@@ -1,5 +1,6 @@
-/* The adapter runs tracemalloc in some rounds, to learn where objects came off a free list. These keep its
- * own memory out of the heap's records: some versions leak each traceback. Call them with the GIL. */
+/* The adapter runs tracemalloc in some rounds, to learn where objects came off a free list. Its tables grow
+ * with the objects, and some versions leak each traceback. So meanwhile the interpreter's own small blocks
+ * are not judged. Call this with the GIL. */
 #pragma once
 
 enum lt_tracemalloc_step {

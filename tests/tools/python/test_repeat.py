@@ -57,9 +57,9 @@ def test_what_grows_and_what_does_not():
 
 
 def found_in(found, test):
-    """The steps through an lru_cache depend on the version."""
+    """What an lru_cache keeps, and the steps through it, depend on the version."""
     assert found[test]["held_by"][0] in ("pytest_growth.shared_client", "pytest_growth.unbounded")
-    return "Reply object", found[test]["held_by"]
+    return found[test]["detail"], found[test]["held_by"]
 
 
 def test_without_repeat_they_are_clean():
@@ -67,6 +67,7 @@ def test_without_repeat_they_are_clean():
 
 
 def test_a_clean_test_runs_three_times_and_a_growing_one_to_the_end():
+    write("test_first.py", "def test_warms_the_runner_up(): pass\n")
     write("test_it.py", "kept = []\ndef test_clean(): print('@c')\ndef test_grows(): kept.append([]); print('@g')\n")
     output = repeated(*PYTEST, "-s").process.stdout
     assert (output.count("@c"), output.count("@g")) == (3, 7)
@@ -273,6 +274,7 @@ def test_correct(): forgetful.use_memory()
     assert [frame["function"] for frame in found["test_result"]["stack"][:2]] == ["forget_result", "test_result"]
 
 
+@pytest.mark.skipif(bool(sysconfig.get_config_var("Py_GIL_DISABLED")), reason="its allocator never calls malloc")
 @pytest.mark.parametrize("allocator", ["default", "debug"])
 def test_a_small_block_that_an_extension_loses_has_its_python_frames(extension, allocator):
     write("test_it.py", "import forgetful\ndef test_loses(): forgetful.lose_memory()\ndef test_ok(): forgetful.use_memory()\n")

@@ -46,6 +46,7 @@ _tasks: dict[int, _Task] = {}
 _executors: dict[int, tuple[int, Callable[[], Any]]] = {}  # by id()
 _entered: list[int] = []  # scopes, innermost last
 _fixtures: set[int] = set()
+_tearing_down: set[int] = set()
 _fixture_of_loop: WeakKeyDictionary[Any, int] = WeakKeyDictionary()
 _wrapped: set[tuple[type, str]] = set()
 _prune_at = _FEW
@@ -81,7 +82,9 @@ def settle() -> None:
 def enter(scope: int, is_fixture: bool) -> None:
     settle()
     _entered.append(scope)
-    if is_fixture:
+    if scope in _fixtures:
+        _tearing_down.add(scope)
+    elif is_fixture:
         _fixtures.add(scope)
     if "uvloop" in sys.modules:
         _wrap(getattr(sys.modules["uvloop"], "Loop", None), "create_task", _create_task)
@@ -98,6 +101,7 @@ def leave(scope: int) -> None:
 
 def forget(scope: int) -> None:
     _fixtures.discard(scope)
+    _tearing_down.discard(scope)
 
 
 def body_begins(code: CodeType | None) -> None:
@@ -197,10 +201,28 @@ def _close_loop(original: Any, loop: Any) -> None:
     __tracebackhide__ = True
     original(loop)
     for transport in list(getattr(loop, "_transports", {}).values()):
-        socket = getattr(transport, "_sock", None)
-        number = socket.fileno() if socket is not None and getattr(transport, "_closing", True) is False else None
-        if type(number) is int and number >= 0:
-            library.abandoned(b"fd", number)
+        if not _is_closing(transport):
+            _abandon(transport)
+
+
+def _is_closing(transport: Any) -> bool:
+    return getattr(transport, "_closing", True) is not False
+
+
+def _abandon(transport: Any) -> None:
+    socket = getattr(transport, "_sock", None)
+    number = None if socket is None else socket.fileno()
+    if type(number) is int and number >= 0:
+        library.abandoned(b"fd", number)
+
+
+def _lose_peer(original: Any, transport: Any, *arguments: Any, **keywords: Any) -> None:
+    """A client's transport closes by itself when a fixture's server goes away, which makes it no fixture's own."""
+    __tracebackhide__ = True
+    was_open = not _is_closing(transport) and getattr(transport, "_server", None) is None
+    original(transport, *arguments, **keywords)
+    if was_open and _is_closing(transport) and _entered and _entered[-1] in _tearing_down:
+        _abandon(transport)
 
 
 def _begin_executor(original: Any, executor: Any, *arguments: Any, **keywords: Any) -> None:
@@ -252,6 +274,11 @@ def watch_tasks(tasks: ModuleType) -> None:
     _wrap(tasks, "all_tasks", _all_tasks)
     if hasattr(sys.modules["asyncio"], "all_tasks"):
         setattr(sys.modules["asyncio"], "all_tasks", tasks.all_tasks)
+
+
+def watch_transports(selector_events: ModuleType) -> None:
+    _wrap(selector_events._SelectorTransport, "_fatal_error", _lose_peer)
+    _wrap(selector_events._SelectorSocketTransport, "_read_ready__on_eof", _lose_peer)
 
 
 def watch_executors(base: ModuleType) -> None:

@@ -29,6 +29,7 @@ _WRAPPERS: dict[tuple[str, str], tuple[bytes, Callable[[Any, Any], Any]]] = {
     ("multiprocessing.popen_fork", "Popen"): (b"process", lambda _, value: vars(value).get("pid")),
 }
 
+_Handles = Sought * _MAX_HANDLES
 _Key = Tuple[bytes, int]
 _began = monotonic()
 _spent = 0.0
@@ -49,7 +50,7 @@ class _Wanted:
     """The handles whose objects have not been found yet."""
 
     def __init__(self, scope: int) -> None:
-        found = (Sought * _MAX_HANDLES)()
+        found = _Handles()
         self.scope = scope
         self.by_key: dict[_Key, Sought] = {}
         self._objects: list[Any] = []  # those that are sought by their id()

@@ -19,6 +19,19 @@ class Sought(ctypes.Structure):
     _fields_ = [("id", c_uint64), ("kind", c_char_p), ("stack", c_uint32), ("type", c_uint32)]
 
 
+class Switch:
+    """A flag that holds no reference to True, False or None, since a repeated test's references to those are counted."""
+
+    def __init__(self) -> None:
+        self._state = "off"
+
+    def __bool__(self) -> bool:
+        return self._state == "on"
+
+    def set(self, is_on: bool) -> None:
+        self._state = "on" if is_on else "off"
+
+
 def encode(text: str) -> bytes:
     return text.encode("utf-8", "backslashreplace").replace(b"\0", b"\\x00")
 
@@ -58,7 +71,7 @@ record_round = _function("python_record_round", c_int, c_uint64, c_uint, c_char_
 last_round = _function("python_last_round", None)
 is_new = _function("python_is_new", c_int, c_size_t)
 tracemalloc = _function("python_tracemalloc", None, c_int)
-recycled = _function("python_recycled", None, c_uint64, ctypes.py_object)
+recycled = _function("python_recycled", None, ctypes.py_object)
 _frame = _function("python_frame", c_uint64, c_char_p, c_char_p, c_uint)
 _stack = _function("python_stack", c_uint32, c_char_p, c_uint)
 move = _function("python_move", None, c_size_t, c_uint32)

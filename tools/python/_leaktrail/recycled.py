@@ -6,7 +6,6 @@ No allocator is called for such an object, so its block has the stack of an earl
 from __future__ import annotations
 
 import _tracemalloc
-import contextlib
 import functools
 import warnings
 from types import CodeType
@@ -17,20 +16,23 @@ from . import library
 _FRAMES = 6  # it works out the line of each, for every object
 _STARTS, _HAS_STARTED, _HAS_STOPPED = range(3)  # as in interpose/kinds/python/tracemalloc.h
 
+_is_ours = library.Switch()
 
-@contextlib.contextmanager
-def traced() -> Iterator[None]:
-    if _tracemalloc.is_tracing():
-        yield
-        return
-    library.tracemalloc(_STARTS)
-    try:
+
+def start_tracing() -> None:
+    if not _tracemalloc.is_tracing():
+        stop_tracing()  # a test may have stopped it
+        library.tracemalloc(_STARTS)
+        _is_ours.set(True)
         _tracemalloc.start(_FRAMES)
         library.tracemalloc(_HAS_STARTED)
-        yield
-    finally:
+
+
+def stop_tracing() -> None:
+    if _is_ours:
         _tracemalloc.stop()
         library.tracemalloc(_HAS_STOPPED)
+        _is_ours.set(False)
 
 
 def _spans(code: CodeType) -> Iterator[tuple[int, int, str]]:
@@ -61,9 +63,9 @@ def _stack_for(traceback: tuple[tuple[str, int], ...]) -> int:
     return library.stack(frames)
 
 
-def correct_stacks(scope: int) -> None:
+def correct_stacks() -> None:
     objects: list[Any] = []
-    library.recycled(scope, objects)
+    library.recycled(objects)
     for value in objects:
         traceback = _tracemalloc._get_object_traceback(value)
         if traceback:

@@ -42,13 +42,14 @@ class _Round:
         self.number = number
         self.has_stacks = False
         self.is_traced = False  # by tracemalloc
+        self.later: list[_Round] = []
         self.places_python = False  # the round before had stacks too
 
 
 class _State:
     round = _Round(0)
     next_collection = 0.0
-    is_frozen = False  # all from before the fourth round is, so that collecting the rest is quick
+    is_frozen = library.Switch()  # all from before the fourth round is, so that collecting the rest is quick
 
 
 def function_of(test: Any) -> FunctionType | None:
@@ -68,9 +69,9 @@ def empty_free_lists() -> None:
 
 
 def _set_frozen(is_frozen: bool) -> None:
-    if is_frozen != _State.is_frozen:
+    if is_frozen != bool(_State.is_frozen):
         (freeze if is_frozen else unfreeze)()
-    _State.is_frozen = is_frozen
+    _State.is_frozen.set(is_frozen)
 
 
 def body_begins() -> None:
@@ -137,10 +138,10 @@ def _report_holders(scope: Scope, references: References) -> None:
 
 def _run_round(scope: Scope, run: Run) -> str | None:
     plan = _State.round
-    with _kept_young(), contextlib.ExitStack() as stack:
+    with _kept_young():
         library.follow(0, False)  # our hooks go first, so that tracemalloc can take its own away
         if plan.is_traced:
-            stack.enter_context(recycled.traced())
+            recycled.start_tracing()
         if plan.has_stacks or plan.number == 2:
             empty_free_lists()
         library.follow(plan.number, plan.has_stacks)
@@ -154,7 +155,8 @@ def _run_round(scope: Scope, run: Run) -> str | None:
         _collect(scope, _ALL if is_due or _State.is_frozen else _YOUNG)
         if plan.is_traced and failure is None:
             scope.suspend()
-            recycled.correct_stacks(scope.id)
+            empty_free_lists()
+            recycled.correct_stacks()
     return failure
 
 
@@ -169,8 +171,9 @@ def refuse(first: Scope, reason: str, is_meant: bool) -> None:
     scopes.close(scope)
 
 
-def _judge_round(scope: Scope, references: References, later: list[_Round]) -> bool:
+def _judge_round(scope: Scope, references: References) -> bool:
     """Returns whether the test may still be growing."""
+    later = _State.round.later
     # Every count is taken from this one place, with the same objects of our own alive.
     for attempt in "young", "all":
         empty_free_lists()
@@ -190,6 +193,7 @@ def _judge_round(scope: Scope, references: References, later: list[_Round]) -> b
         references.note_referrers()
     elif not later:
         _set_frozen(False)
+        recycled.stop_tracing()
         _report_holders(scope, references)
         handles.explain(scope.id, scope.module)
     goes_on = bool(library.record_round(scope.id, _PLACES_PYTHON * _State.round.places_python, None))
@@ -202,25 +206,25 @@ def repeat(first: Scope, run: Run, function: FunctionType | None, values: Iterab
     plans = [_Round(number) for number in range(2, _WARM_UP_ROUNDS + library.repeat() + 1)]
     # Stacks are costly, and few tests get to a fifth round. But at least two rounds must have them.
     for plan, before in zip(plans, [_State.round, *plans]):
-        plan.has_stacks = plan.is_traced = plan.number >= min(5, max(3, len(plans) - 1), len(plans))
+        plan.has_stacks = plan.is_traced = plan.number >= min(5, max(4, len(plans) - 1), len(plans))
         plan.places_python = before.has_stacks
+        plan.later = plans[plan.number - 1 :]
     references = References(function, [*values, *holders.lasting_values()])
-    later = plans[:]
     try:
         _collect(first, _YOUNG)
-        while later:
-            _State.round = later.pop(0)
+        for _State.round in plans:
             scope = Scope(first.name, first.module, is_added=True)
             try:
                 failure = _run_round(scope, run)
                 scope.outcome = Outcome.PASSED if failure is None else Outcome.FAILED
                 if failure is not None:
                     _record_failure(scope, _FAILED, failure)
-                if failure is not None or not _judge_round(scope, references, later):
+                if failure is not None or not _judge_round(scope, references):
                     return
             finally:
                 scopes.close(scope)
     finally:
         _State.round = _Round(0)
         _set_frozen(False)
+        recycled.stop_tracing()
         library.last_round()

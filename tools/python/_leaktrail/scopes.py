@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 import os
-from gc import collect, isenabled  # bound now, since tests replace these with mocks
+from gc import collect, disable, enable, isenabled  # bound now, since tests replace these with mocks
 from time import monotonic, sleep
 from typing import Sequence
 
@@ -108,11 +108,18 @@ def close(scope: Scope) -> None:
 
 def end(scopes: Sequence[Scope]) -> None:
     """Ends scopes whose objects the runner has dropped."""
+    was_enabled = False
     try:
         for scope in scopes if let_go(scopes) else ():
             scope.was_outlived = scope.holds_handles()
             if scope.was_outlived:
+                # The search's own objects must neither be charged to the scope, nor set off a collection.
+                was_enabled |= isenabled()
+                disable()
+                scope.suspend()
                 handles.explain(scope.id, scope.module)
     finally:
         for scope in scopes:
             close(scope)
+        if was_enabled:
+            enable()

@@ -3,14 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from types import (
-    AsyncGeneratorType,
-    CoroutineType,
-    FunctionType,
-    GeneratorType,
-    MemberDescriptorType,
-    MethodType,
-)
+from types import AsyncGeneratorType, CoroutineType, FunctionType, GeneratorType, MemberDescriptorType
 from typing import Any
 
 from . import library
@@ -84,7 +77,7 @@ def along(root: str, chain: list[Any], is_module: bool, is_inside: bool) -> list
             steps[-1] += _ANY_ITEM if held is None else _item(holder, held)
         elif kind in _SEQUENCES:
             steps[-1] += _ANY_ITEM
-        elif name_of(kind) != "cell" and kind is not MethodType:
+        elif name_of(kind) not in ("cell", "frame", "method"):
             is_namespace = type(held) is dict and (issubclass(kind, type) or _namespace_of(holder) is held)
             attribute = "" if is_namespace or held is None else _attribute(holder, held)
             is_item = not attribute and not is_namespace and issubclass(kind, (dict, *_SEQUENCES))
