@@ -117,8 +117,10 @@ static void after_fork_in_child(void)
     lt_thread_records_after_fork();
     lt_spawns_after_fork();
     lt_self.owner = (struct lt_owner){0};
-    if (open_ledger(LT_FORKED, recording_pid))
+    if (open_ledger(LT_FORKED, recording_pid)) {
         LT_EACH_TRACKER(after_fork);
+        lt_limits_set(lt_scope_by_ref(0), &lt_options.limits);
+    }
     lt_leave_locked();
 }
 

@@ -3,6 +3,7 @@
 #include "core/index.h"
 #include "core/ledger.h"
 #include "core/options.h"
+#include "core/text.h"
 #include "scan/holding.h"
 
 enum {
@@ -16,6 +17,7 @@ enum {
 _Static_assert(LT_WARM_UP_ROUNDS + LT_MAX_REPEAT < MEASURED_IN_DOUBLING, "--repeat has every round measured");
 
 static _Thread_local lt_ref last_name;
+static char failure[200]; /* only GoogleTest's thread writes a text here */
 
 static unsigned last_round(void)
 {
@@ -26,10 +28,15 @@ void lt_round_begin(struct lt_scope *scope, bool is_automatic)
 {
     struct lt_series *series = scope->series = lt_series_named(scope->record->name);
 
-    if (series && series->rounds++ == 0) {
+    if (!series)
+        return;
+    /* Tests that overlap, as in threads that share a name, are no rounds. */
+    series->is_over |= series->is_running;
+    series->is_running = is_automatic;
+    if (series->rounds++ == 0) {
         series->first_scope = scope->ref;
         series->is_automatic = is_automatic;
-    } else if (series && !series->is_over && (series->is_automatic || series->rounds == 2)) {
+    } else if (!series->is_over && (series->is_automatic || series->rounds == 2)) {
         lt_series_mark_balance(series); /* in a C program, other tests may have run since its last round */
     }
 }
@@ -43,6 +50,8 @@ void lt_round_record(const struct lt_scope *scope, uint32_t flags, const char *r
         round > LT_WARM_UP_ROUNDS)
         lt_holdings_search(scope->series, scope->ref);
     lt_series_record_round(scope->series, scope->ref, flags, reason);
+    if (scope->series->is_over || round == last_round())
+        lt_series_drop_balance(scope->series);
 }
 
 static bool is_measured(unsigned round)
@@ -62,16 +71,31 @@ void lt_round_end(struct lt_scope *scope, enum lt_outcome outcome)
     if (!series || !series->is_automatic)
         return;
     last_name = series->name;
+    series->is_running = false;
     if (scope->ref == series->first_scope) {
         series->has_passed = has_passed;
-        series->is_over = !has_passed;
+        series->is_over |= !has_passed;
     } else if (!has_passed && series->has_passed) {
         series->has_passed = false;
-        lt_round_record(scope, LT_ROUND_FAILED, outcome == LT_SKIPPED ? "it was skipped" : NULL);
+        lt_round_record(scope, LT_ROUND_FAILED,
+                        outcome == LT_SKIPPED ? "it was skipped"
+                        : *failure            ? failure
+                                              : NULL);
     } else if (!series->is_over && is_measured(series->rounds)) {
         lt_levels_count(series);
         lt_round_record(scope, 0, NULL);
     }
+    lt_series_drop_balance(series);
+    *failure = '\0';
+}
+
+void lt_round_note_failure(const char *text)
+{
+    if (*failure)
+        return;
+    lt_format(failure, sizeof failure, "%s", text);
+    for (char *end; (end = strchr(failure, '\n'));)
+        *end = end[1] ? ' ' : '\0';
 }
 
 bool lt_round_is_wanted(void)

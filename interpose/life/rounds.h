@@ -15,6 +15,8 @@ void lt_round_record(const struct lt_scope *scope, uint32_t flags, const char *r
 
 /* These are called outside the guard. */
 
+/* Gives the reason, in case the running round fails. The first stands. */
+void lt_round_note_failure(const char *text);
 /* Whether --repeat wants another round of the test that this thread ended last. */
 bool lt_round_is_wanted(void);
 /* The last test has run: notes how much memory each scope has kept. */

@@ -14,7 +14,7 @@ struct lt_series_handle {
 static struct lt_series *by_name;
 
 struct lt_balance lt_balance;
-atomic_bool lt_balance_is_kept;
+atomic_uint lt_balance_users;
 
 struct lt_series *lt_series_named(lt_ref name)
 {
@@ -32,6 +32,7 @@ void lt_series_restart(struct lt_series *series)
 {
     struct lt_level *level = series->levels, *next;
 
+    lt_series_drop_balance(series);
     HASH_CLEAR(hh, series->levels);
     for (; level; level = next) {
         next = level->hh.next;
@@ -180,8 +181,15 @@ unsigned lt_levels_risen(const struct lt_series *series)
 
 void lt_series_mark_balance(struct lt_series *series)
 {
-    lt_balance_is_kept = true;
+    lt_balance_users += !series->uses_balance;
+    series->uses_balance = true;
     series->balance_before = present_balance();
+}
+
+void lt_series_drop_balance(struct lt_series *series)
+{
+    lt_balance_users -= series->uses_balance;
+    series->uses_balance = false;
 }
 
 void lt_series_record_round(struct lt_series *series, lt_ref scope, uint32_t flags, const char *reason)
@@ -227,4 +235,5 @@ void lt_series_record_round(struct lt_series *series, lt_ref scope, uint32_t fla
 void lt_series_after_fork(void)
 {
     by_name = NULL;
+    lt_balance_users = 0;
 }

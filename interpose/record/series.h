@@ -34,12 +34,12 @@ enum lt_sort {
     LT_SORTS
 };
 
-/* How many blocks the whole process has gained, whoever allocated them. They are counted only once a test is
- * repeated, and need no lock. */
+/* How many blocks the whole process has gained, whoever allocated them. They are counted only while a test is
+ * being repeated, and need no lock. */
 extern struct lt_balance {
     _Atomic int64_t heap_blocks, heap_bytes, python_blocks;
 } lt_balance;
-extern atomic_bool lt_balance_is_kept;
+extern atomic_uint lt_balance_users;
 
 struct lt_series {
     lt_ref name;
@@ -49,6 +49,8 @@ struct lt_series {
     bool is_automatic; /* each scope that begins under its name is a round, and is measured when it ends */
     bool is_over;      /* a round has left nothing more behind, or has failed */
     bool has_passed;   /* its first round did not fail, and was not skipped */
+    bool is_running;   /* an automatic round has begun and not ended */
+    bool uses_balance;
     bool had_python_stacks;     /* in an earlier round */
     bool was_balanced;          /* the process gained none of Python's blocks in the round before */
     int64_t python_gain;        /* in the counted rounds before this one */
@@ -85,6 +87,7 @@ bool lt_level_has_risen(const struct lt_series *series, const struct lt_level *l
 unsigned lt_levels_risen(const struct lt_series *series);
 /* What the process gains from now on belongs to the series' next round. */
 void lt_series_mark_balance(struct lt_series *series);
+void lt_series_drop_balance(struct lt_series *series);
 /* Writes the round's record, and its changes if it counts. The series is over unless some level has risen. */
 void lt_series_record_round(struct lt_series *series, lt_ref scope, uint32_t flags, const char *reason);
 

@@ -2,6 +2,7 @@
 
 #include "core/options.h"
 #include "core/text.h"
+#include "life/rounds.h"
 
 /* The beginnings of GoogleTest's lines that have no tag. */
 static const char *const untagged[] = {
@@ -67,6 +68,10 @@ bool lt_gtest_hides(const char *format, bool opens_line)
     }
     for (size_t i = 0; i < LT_COUNT(untagged); i++)
         opens_line |= begins_with(format, untagged[i]);
+    if (is_past_first && strstr(format, ": Failure\n")) {
+        lt_round_note_failure(format);
+        opens_line = true;
+    }
     opens_line |= strstr(format, ": Skipped\n") || (was_hidden && strcmp(format, "\n") == 0);
     was_hidden = is_past_first && (opens_line || in_hidden_line);
     if (!was_hidden)

@@ -5,9 +5,10 @@ import os
 import tempfile
 
 import growth
+import repeating
 import speed
 
-PARTS = ["speed", "memory", "growth"]
+PARTS = ["speed", "memory", "growth", "repeating"]
 
 parser = argparse.ArgumentParser(prog="tools/bench", description=__doc__)
 parser.add_argument("--part", choices=PARTS, action="append", help="measure only this; may be given more than once")
@@ -27,3 +28,5 @@ with tempfile.TemporaryDirectory(prefix="leaktrail-bench-") as directory:
         growth.memory()
     if "growth" in parts:
         growth.run(min(arguments.rounds, 3), arguments.only)
+    if "repeating" in parts:
+        repeating.run(min(arguments.rounds, 3), arguments.only)

@@ -21,10 +21,14 @@ class Load:
     is_suite: bool = False
 
 
-def loads() -> list[Load]:
+def write_suite() -> None:
     pathlib.Path("suite").mkdir(exist_ok=True)
     for file in range(50):
         pathlib.Path(f"suite/test_{file}.py").write_text("\n".join(map(SMALL_TEST.format, range(100))))
+
+
+def loads() -> list[Load]:
+    write_suite()
     return [
         Load("churn, 1 thread", [compiled("churn"), "1", "2000000"], 2.0),
         Load("churn, 2 threads", [compiled("churn"), "2", "2000000"], 2.4),

@@ -117,7 +117,7 @@ static struct lt_heap_site *find_site(struct lt_stack *stack, struct site_key ke
 
 static inline void count(struct lt_heap_total_record *total, uint64_t size, uint64_t sign)
 {
-    if (__builtin_expect(atomic_load_explicit(&lt_balance_is_kept, memory_order_relaxed), false) && total) {
+    if (__builtin_expect(atomic_load_explicit(&lt_balance_users, memory_order_relaxed), 0) && total) {
         lt_balance.heap_blocks += (int64_t)sign;
         lt_balance.heap_bytes += (int64_t)(sign * size);
     }

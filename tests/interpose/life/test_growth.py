@@ -78,6 +78,11 @@ def test_a_googletest_that_fails_when_repeated(suite):
     report = record(*command, env={"ONLY_ONCE": "1"}, run_options=["--repeat", "5"])
     assert report.brief() == [("not-repeatable", "process", "Other.Counts", 1)] and report.process.returncode == 23
     assert without_times(pathlib.Path("results.xml").read_text()) == plain
+    assert re.search(r"round 2 failed: .*repeated.cc:\d+: Failure", report.failing[0]["detail"])
+    assert "Failure" not in report.process.stdout
+    assert leaktrail("baseline", "dumps", "-o", "baseline").returncode == 0
+    accepted = record(*command, env={"ONLY_ONCE": "1"}, run_options=["--repeat", "5", "--baseline", "baseline"])
+    assert accepted.process.returncode == 0
 
 
 def test_googletests_own_repeats(suite):

@@ -119,7 +119,10 @@ class Plugin:
             yield
             return
         if self._repeater is None and library.repeat():
-            self._repeater = Repeater(item.config, self.pytest_runtest_logreport)
+            if not hasattr(sys.modules["pytest"], "version_tuple"):
+                scopes.adapter_failed("--repeat needs pytest 7 or later")
+            else:
+                self._repeater = Repeater(item.config, self.pytest_runtest_logreport)
         test = self._test = Scope(item.nodeid, _module_of(item))
         scopes.pytest_is_running = self._has_run_a_test = True
         self._item = item

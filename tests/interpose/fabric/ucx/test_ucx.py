@@ -9,6 +9,7 @@ import pytest
 from support.expectations import check_expectations
 from support.harness import (
     PYTEST, ROOT, SHARED, build, built, execute, judge, leaktrail, line_in, line_of, need_program, record, roles,
+    write,
 )
 from support.network import reserved_port, run_pair, shape
 
@@ -159,3 +160,28 @@ def test_ucx_and_leaktrail_both_see_what_is_unmapped(linking):
     assert execute(program).returncode == 0
     report = record(program)
     assert (report.process.returncode, report.brief()) == (23, [("leak", "mapping", "t", 1)])
+
+
+def test_a_cache_that_gains_a_worker_each_round_is_growth():
+    report = record(built(HERE / "worker_cache.c", "-O0", "-lucp"), run_options=["--repeat", "5"])
+    (growth,) = [finding for finding in report.failing if finding["problem"] == "growth"]
+    assert (growth["kind"], growth["test"], growth["count"]) == ("ucp_worker", "caches", 1)
+    assert growth["held_by"] == ["g_workers", "this ucp_worker"]
+
+
+def test_a_python_test_is_told_who_holds_its_object():
+    write(
+        "test_it.py",
+        """
+import ctypes
+ucp = ctypes.CDLL("libucp.so.0")
+class Config:
+    def __init__(self):
+        self.handle = ctypes.c_void_p()
+        assert ucp.ucp_config_read(None, None, ctypes.byref(self.handle)) == 0
+configs = {}
+def test_reads(): configs["default"] = Config()
+""",
+    )
+    (finding,) = record(*PYTEST).failing
+    assert finding["held_by"] == ["test_it.configs['default']", "Config.handle", "c_void_p"]
