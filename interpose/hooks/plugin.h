@@ -57,7 +57,7 @@ LT_EXPORT size_t leaktrail_python_references(uint64_t id, const uintptr_t *objec
 /* Adds one of those to the count. */
 LT_EXPORT void leaktrail_python_add_references(uint64_t id, uintptr_t object, int64_t rise, const char *text,
                                                lt_ref stack);
-/* Gives an example of each of up to `limit` things that keep rising. Returns their number. */
+/* Gives an example of each of up to `limit` things that have risen. Returns their number. */
 LT_EXPORT size_t leaktrail_python_risen(uint64_t id, struct lt_sought *examples, size_t limit);
 /* Writes the round's record, with its flags. Returns whether the test may still be growing. */
 LT_EXPORT int leaktrail_python_record_round(uint64_t id, unsigned flags, const char *reason);

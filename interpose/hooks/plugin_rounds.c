@@ -142,8 +142,7 @@ size_t leaktrail_python_risen(uint64_t id, struct lt_sought *examples, size_t li
     if (!scope)
         return 0;
     for (const struct lt_level *level = scope->series->levels; level && count < limit; level = level->hh.next)
-        if (level->source.flags && (level->streak || lt_options.repeat == 1) &&
-            lt_level_has_risen(scope->series, level))
+        if (level->source.flags && lt_level_has_risen(scope->series, level))
             examples[count++] = (struct lt_sought){level->example,
                                                    level->source.flags & LT_CHANGE_OF_REFERENCES
                                                        ? "reference"

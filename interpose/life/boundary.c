@@ -2,6 +2,7 @@
 
 #include "core/ledger.h"
 #include "core/options.h"
+#include "life/nesting.h"
 #include "life/rounds.h"
 #include "life/trackers.h"
 #include "record/handle.h"
@@ -87,6 +88,7 @@ uint64_t lt_boundary_begin(const char *name, unsigned traits)
     uint64_t id = scope ? scope->id : 0;
     /* Only a process without scopes is one test. */
     lt_limits_end(lt_scope_by_ref(0));
+    lt_nesting_tests_begin();
     if (scope) {
         scope->usage = usage;
         scope->record->is_added = (traits & LT_BEGIN_ADDED) != 0;

@@ -10,6 +10,7 @@
 #include "kinds/heap/heap.h"
 #include "kinds/task/tasks.h"
 #include "life/crash.h"
+#include "life/nesting.h"
 #include "life/spawn.h"
 #include "life/trackers.h"
 #include "os/libc.h"
@@ -156,6 +157,7 @@ static void at_exit(int status, void *unused)
     }
     lt_crash_check_exit(status);
     lt_trackers_finish_and_lock();
+    lt_nesting_end();
     lt_unlock();
     bool stopped = judges_memory() ? lt_stop_others() : !lt_other_threads();
     lt_lock();
@@ -188,6 +190,7 @@ void lt_process_quit(int status)
     }
     lt_crash_check_exit(status);
     lt_trackers_finish_and_lock();
+    lt_nesting_end();
     lt_ledger_seal(LT_END_QUICK, status, true);
 }
 
@@ -207,6 +210,7 @@ bool lt_process_start(const struct lt_tracker *const *trackers)
         lt_options.invalid = "LEAKTRAIL_UNWIND, since libunwind.so.8 does not load";
     }
     lt_lock();
+    lt_nesting_start();
     if ((recording = open_ledger(lt_options.made_run ? LT_FIRST : 0, lt_parent_pid()))) {
         lt_trackers = trackers;
         LT_EACH_TRACKER(start);

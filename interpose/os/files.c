@@ -180,6 +180,11 @@ bool lt_truncate(int fd, uint64_t size)
     return syscall(SYS_ftruncate, fd, size) == 0;
 }
 
+void lt_unlink(const char *path)
+{
+    syscall(SYS_unlinkat, AT_FDCWD, path, 0);
+}
+
 bool lt_rename(const char *from, const char *to)
 {
     return syscall(SYS_renameat, AT_FDCWD, from, AT_FDCWD, to) == 0;

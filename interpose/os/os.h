@@ -82,6 +82,7 @@ void lt_chmod(int fd, mode_t mode);
 /* Claims disk space for a part of the file. Returns 0 or an errno. */
 int lt_allocate(int fd, uint64_t offset, uint64_t size);
 bool lt_truncate(int fd, uint64_t size);
+void lt_unlink(const char *path);
 bool lt_rename(const char *from, const char *to);
 /* Makes the directories that lead to the file. */
 void lt_make_parents(char *path);

@@ -217,7 +217,7 @@ void lt_series_record_round(struct lt_series *series, lt_ref scope, uint32_t fla
 
         if (counts && !series->is_over && risen >> sort_of(level) & 1 && (change.count || change.bytes))
             lt_ledger_append(LT_CHANGE, &change, sizeof change, NULL);
-        level->streak = lt_level_has_risen(series, level) ? level->streak + 1 : 0;
+
         level->count_before = level->count;
         level->bytes_before = level->bytes;
     }

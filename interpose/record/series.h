@@ -21,8 +21,8 @@ struct lt_level {
     int64_t count, bytes;
     int64_t count_before, bytes_before; /* at the latest round record */
     bool is_recycled, is_leaf;          /* as in a Python object */
-    uint32_t streak;                    /* in how many rounds before this one it rose, without a break */
-    uintptr_t example;                  /* the address or id of one of them, or zero */
+
+    uintptr_t example; /* the address or id of one of them, or zero */
     UT_hash_handle hh;
 };
 

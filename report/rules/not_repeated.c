@@ -40,9 +40,7 @@ void rule_not_repeatable(const struct account *account)
         if (series->failure || series_is_complete(series))
             MAP_ADD(&judged, test);
     }
-    /* The tests of a runner that a test starts are that test's business. */
-    if (process_cut_short(account->process) ||
-        (account->process->parent && process_is_below_scopes(account->process->parent)))
+    if (process_cut_short(account->process))
         return;
     FOR_EACH(const struct lt_scope_record *, scope, account->dump->records[LT_SCOPE]) {
         const char *test = account_test(account, dump_ref(account->dump, scope));

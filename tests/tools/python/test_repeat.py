@@ -283,3 +283,33 @@ def test_a_small_block_that_an_extension_loses_has_its_python_frames(extension, 
     assert finding["detail"] == "allocated by PyMem_Malloc" and (finding["bytes"] == 24 or allocator == "debug")
     assert [frame["function"] for frame in finding["stack"][:2]] == ["lose_memory", "test_loses"]
     assert judge("diff", "dumps", "--baseline", write("baseline", "")).failing == []
+
+
+def test_a_runner_that_a_test_starts_does_not_repeat():
+    write("inner.py", "import unittest\nclass T(unittest.TestCase):\n    def test_prints(self): print('once')\n")
+    write(
+        "test_it.py",
+        """
+import os, subprocess, sys
+def test_starts_a_runner():
+    command = f"{sys.executable} -m unittest inner; true"
+    assert subprocess.check_output(command, shell=True, env=dict(os.environ)) == b"once\\n"
+""",
+    )
+    repeated(*PYTEST).assert_clean(excused=["system-program", "launcher", "runner-keeps"])
+    assert [path.name for path in pathlib.Path("dumps").iterdir() if path.suffix != ".ltdump"] == []
+
+
+def test_a_full_lru_cache_that_keeps_turning_over():
+    write(
+        "test_it.py",
+        """
+import typing
+def make():
+    class Local(typing.Generic[typing.TypeVar("T")]): pass
+    return typing.Optional[Local[int]], typing.Callable[..., typing.List[Local]]
+for _ in range(200): make()
+def test_types(): make()
+""",
+    )
+    assert repeated(*PYTEST).failing == []

@@ -53,6 +53,18 @@ def _is_bounded(value: Any) -> bool:
     return steps.name_of(type(value)) == "_lru_cache_wrapper" and value.cache_info().maxsize is not None
 
 
+def _is_part_of_cache(value: Any) -> bool:
+    """A tuple that leads to something new is new itself, even in an old block from a free list."""
+    if type(value) is dict:
+        return steps.name_of(type(next(iter(value.values()), None))) == "_lru_list_elem"
+    return type(value) in (tuple, frozenset)
+
+
+def _is_new_item(beyond: list[Any]) -> bool:
+    """A cache bounds the number of its items, and not what grows inside an old one."""
+    return next((bool(library.is_new(id(value))) for value in beyond if not _is_part_of_cache(value)), True)
+
+
 def _modules() -> Iterator[tuple[str, dict[str, Any]]]:
     for name, module in list(sys.modules.items()):
         if issubclass(type(module), ModuleType):
@@ -126,12 +138,9 @@ class Search:
         root = self._roots[id(chain[0])]
         is_module = id(chain[0]) in self._names
         flags = RUNNER if is_module and root.partition(".")[0] in _RUNNERS else 0
-        items = chain[1:] + [None] * is_inside
-        for holder, held, beyond in zip(chain, items, [*items[1:], None]):
+        for at, holder in enumerate(chain if is_inside else chain[:-1]):
             stage = self._stage_of(holder)
-            item = beyond if steps.name_of(type(beyond)) == "_lru_list_elem" else held
-            # A cache bounds the number of its items, and not what grows inside an old one.
-            flags |= stage if stage == RUNNER or item is None or library.is_new(id(item)) else 0
+            flags |= stage if stage == RUNNER or (stage and _is_new_item(chain[at + 1 :])) else 0
         file = chain[0].get("__file__", "<frozen >") if is_module else ""
         return Way(steps.along(root, chain, is_module, is_inside), file if type(file) is str else "", flags)
 

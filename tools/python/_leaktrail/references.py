@@ -7,10 +7,9 @@ from __future__ import annotations
 
 import sys
 from array import array
-from collections import Counter
 from gc import get_referents, get_referrers
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
-from typing import Any, Iterable, Iterator
+from typing import Any, Iterable, Iterator, Sized
 
 from . import holders, library, steps
 
@@ -96,6 +95,9 @@ class References:
         self._rising = array("Q", bytes(8 * _MAX_RISING))
         self._risen = array("Q")
         self._referrers: dict[int, dict[int, int]] = {}
+        self._counts_before = self._counts
+        # After the last round: the id() of the container that gains references to an object, or 0 if none does.
+        self.holders: dict[int, int] = {}
 
     @property
     def have_risen(self) -> bool:
@@ -104,36 +106,43 @@ class References:
     def _root(self, key: int) -> holders.Root:
         return self._near[key] if key in self._near else ("", _classes[key])
 
-    def count(self, scope: int) -> None:
+    def count(self, scope: int, later_rounds: Sized) -> None:
         """Adds those that have risen in each round to the scope's count. They are placed at the test's first line."""
-        ids, counts, rises, rising = (each.buffer_info()[0] for each in (self._ids, self._counts, self._rises, self._rising))
+        arrays = self._ids, self._counts, self._rises, self._rising
+        ids, counts, rises, rising = (each.buffer_info()[0] for each in arrays)
         found = library.references(scope, ids, counts, rises, len(self._ids), rising, _MAX_RISING)
         self._risen = self._rising[:found]
+        referrers = self._count_referrers() if self._referrers and not len(later_rounds) else {}
         for index in self._risen:
+            key = self._ids[index]
+            if key in referrers and key in self._referrers and not self._find_cause(index, referrers[key]):
+                continue
             code = self._function and self._function.__code__
             name = self._function and self._function.__qualname__
             stack = library.stack([(code.co_filename, name, code.co_firstlineno)]) if code and name else 0
-            text = library.encode(_description(*self._root(self._ids[index])))
-            library.add_references(scope, self._ids[index], self._rises[index], text, stack)
+            library.add_references(scope, key, self._rises[index], library.encode(_description(*self._root(key))), stack)
 
-    def _referrers_of(self, key: int) -> dict[int, int]:
-        value = self._root(key)[1]
-        counts = {}
-        for referrer in get_referrers(value):
-            if not library.is_new(id(referrer)):
-                counts[id(referrer)] = Counter(map(id, get_referents(referrer)))[key]
+    def _count_referrers(self) -> dict[int, dict[int, int]]:
+        """For each object that has risen, how often each object that the collector tracks refers to it, by id()."""
+        counts: dict[int, dict[int, int]] = {self._ids[index]: {} for index in self._risen}
+        values = [self._root(key)[1] for key in counts]
+        for referrer in get_referrers(*values) if values else ():
+            for key in counts.keys() & map(id, get_referents(referrer)) if referrer is not values else ():
+                counts[key][id(referrer)] = list(map(id, get_referents(referrer))).count(key)
         return counts
 
     def note_referrers(self) -> None:
         """Call it in the round before the last."""
-        for index in self._risen:
-            self._referrers[self._ids[index]] = self._referrers_of(self._ids[index])
+        self._referrers = self._count_referrers()
+        self._counts_before = self._counts[:]
 
-    def growing_referrer(self, key: int) -> int | None:
-        """The id() of the container that has gained references to the object since then, or 0. None if unknown."""
-        before = self._referrers.get(key)
-        if before is None:
-            return None
-        gains = [(count - before[each], each) for each, count in self._referrers_of(key).items() if each in before]
-        gain, referrer = max(gains, default=(0, 0))
-        return referrer if gain > 0 else 0
+    def _find_cause(self, index: int, now: dict[int, int]) -> bool:
+        """Returns False if the references come from new objects, which are judged by themselves."""
+        key = self._ids[index]
+        before = self._referrers[key]
+        gain, referrer = max(((count - before.get(each, count), each) for each, count in now.items()), default=(0, 0))
+        if gain > 0 and not library.is_new(referrer):
+            self.holders[key] = referrer
+        elif self._counts[index] - self._counts_before[index] > sum(now.values()) - sum(before.values()):
+            self.holders[key] = 0
+        return key in self.holders

@@ -113,7 +113,7 @@ def _report_holders(scope: Scope, references: References) -> None:
     objects: dict[int, list[library.Sought]] = {}
     buffers: dict[int, library.Sought] = {}
     for example in found[: library.risen(scope.id, found, _MAX_EXAMPLES)]:
-        key = references.growing_referrer(example.id) if example.kind == b"reference" else example.id
+        key = references.holders.get(example.id) if example.kind == b"reference" else example.id
         if example.kind == b"heap":
             buffers[example.id] = example
         elif key is not None:
@@ -182,17 +182,18 @@ def _judge_round(scope: Scope, references: References) -> bool:
         if attempt == "all" or _State.round.number <= _WARM_UP_ROUNDS or not risen & _MEMORY_HAS_RISEN:
             break
         _collect(scope, _ALL)
-    references.count(scope.id)
+    scope.suspend()
+    if not later:
+        _set_frozen(False)
+    references.count(scope.id, later)
     if _State.round.number > _WARM_UP_ROUNDS and not _State.round.has_stacks:
         for plan in later:
             plan.has_stacks &= bool(risen & _PYTHON_HAS_RISEN)
             plan.is_traced &= bool(risen & _RECYCLED_HAVE_RISEN)
-    scope.suspend()
     if len(later) == 1 and references.have_risen:
         _set_frozen(False)
         references.note_referrers()
     elif not later:
-        _set_frozen(False)
         recycled.stop_tracing()
         _report_holders(scope, references)
         handles.explain(scope.id, scope.module)
