@@ -22,6 +22,9 @@ LT_EXPORT void leaktrail_python_released(uint64_t resource, const char *call);
 /* Nobody owned the task, the executor or the descriptor, whatever releases it now. */
 LT_EXPORT void leaktrail_python_abandoned(const char *kind, uint64_t resource);
 
+/* Gives a descriptor that has just been opened to another scope. */
+LT_EXPORT void leaktrail_python_hand_over(int fd, uint64_t id);
+
 /* Something that the adapter is asked to find the holder of. */
 struct lt_sought {
     uint64_t id;

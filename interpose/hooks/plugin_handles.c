@@ -57,6 +57,17 @@ void leaktrail_python_abandoned(const char *kind, uint64_t resource)
     lt_leave_locked();
 }
 
+void leaktrail_python_hand_over(int fd, uint64_t id)
+{
+    if (!lt_enter_locked())
+        return;
+    struct lt_descriptor *descriptor = lt_fd_in(&lt_fds, (uint64_t)fd);
+    struct lt_scope *scope = lt_scope_by_id(id);
+    if (scope && descriptor && descriptor->handle.scope)
+        lt_handle_move(&descriptor->handle, scope);
+    lt_leave_locked();
+}
+
 size_t leaktrail_python_handles(uint64_t id, struct lt_sought *handles, size_t limit)
 {
     const struct lt_scope *scope;

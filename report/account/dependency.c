@@ -8,6 +8,7 @@
 struct run {
     const struct frame *acquirer, *entry; /* its innermost and outermost dependency, or NULL */
     bool in_constructor;
+    bool in_once; /* under pthread_once(), as libuv opens the pipe that it closes at exit */
     bool reaches_project;
 };
 
@@ -25,6 +26,8 @@ static struct run run_of(const struct list *stack)
             run.entry = frame;
         }
         run.in_constructor |= run.acquirer && lt_known(LT_BY_FILE_NAME, frame->module, LT_IS_ONCE);
+        run.in_once |=
+            run.acquirer && frame->origin == RUNTIME && lt_known(LT_BY_FUNCTION, frame->name, LT_IS_ONCE);
     }
     return run;
 }
@@ -55,7 +58,7 @@ void dependency_judge(const struct account *account, struct finding *finding, co
         return;
     if (account->process->runs_scripts && !run.reaches_project && is_interpreters_own(finding, &run, target))
         finding->excuse = EXCUSE_INTERPRETERS_OWN;
-    else if (run.in_constructor ||
+    else if (run.in_constructor || (run.in_once && finding->problem == LATE_RELEASE) ||
              (finding->is_memory && run.reaches_project && run.entry->passes_no_pointer))
         finding->excuse = EXCUSE_INSIDE_DEPENDENCY;
     if (finding->excuse)

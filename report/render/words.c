@@ -49,7 +49,8 @@ struct list finding_qualifiers(const struct finding *finding)
         list_add(&parts, ranks_text(&finding->ranks));
     if (finding->test_runs > 1)
         list_add(&parts, format("%zu of %zu runs", finding->runs, finding->test_runs));
-    if (finding->outcome != LT_OUTCOME_UNKNOWN && finding->outcome != LT_PASSED)
+    if (finding->outcome != LT_OUTCOME_UNKNOWN && finding->outcome != LT_PASSED &&
+        finding->problem != NOT_REPEATABLE)
         list_add(&parts, format("test %s", outcome_name(finding->outcome)));
     if (finding_is_note(finding))
         list_add(&parts, finding->excuse ? format("a note, %s", excuses[finding->excuse].reason) : "a note");

@@ -24,6 +24,29 @@ static void charge(const struct account *account, const struct lt_round_record *
                reason ? ": " : "", reason ? reason : ""));
 }
 
+static void warn_of_failure_after_rounds(const struct account *account)
+{
+    struct map seen = {0};
+    bool has_repeated = false;
+
+    FOR_EACH(const struct lt_scope_record *, scope, account->dump->records[LT_SCOPE]) {
+        const char *test = account_test(account, dump_ref(account->dump, scope));
+
+        if (scope->type != LT_TEST)
+            continue;
+        if (!MAP_ADD(&seen, test)) {
+            has_repeated = true;
+        } else if (has_repeated && scope->outcome == LT_FAILED) {
+            remark_add(
+                &account->collector->result->warnings,
+                format("%s failed after --repeat had run other tests several times", test),
+                "If it passes without --repeat, it depends on what one of those changes. Mark that one "
+                "leaktrail_once.");
+            return;
+        }
+    }
+}
+
 void rule_not_repeatable(const struct account *account)
 {
     const struct list all = series_of(account);
@@ -40,6 +63,7 @@ void rule_not_repeatable(const struct account *account)
         if (series->failure || series_is_complete(series))
             MAP_ADD(&judged, test);
     }
+    warn_of_failure_after_rounds(account);
     if (process_cut_short(account->process))
         return;
     FOR_EACH(const struct lt_scope_record *, scope, account->dump->records[LT_SCOPE]) {

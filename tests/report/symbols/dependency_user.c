@@ -4,6 +4,7 @@ void *dependency_make(void);
 int dependency_work(int amount);
 void dependency_fill(void **result);
 void dependency_start(void);
+void dependency_open(int is_once);
 
 CASE(nothing)
 {
@@ -30,4 +31,21 @@ CASE(filled)
 CASE(thread)
 {
     TEST("t", dependency_start());
+}
+
+CASE(opens_once)
+{
+    TEST("t", dependency_open(1));
+}
+
+static void open_each_time(void)
+{
+    dependency_open(0);
+}
+
+CASE(opens_under_our_once)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    TEST("t", pthread_once(&once, open_each_time));
 }

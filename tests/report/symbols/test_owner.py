@@ -140,6 +140,13 @@ def test_what_the_project_could_not_have_released_is_a_note(installed, case, var
     assert judge("report", "dumps", "--project", SONAME).status == 1
 
 
+def test_what_a_dependency_opens_once_and_closes_at_exit_is_a_note(installed):
+    report = run("opens_once", installed)
+    assert [(f["problem"], f["excused"]["rule"]) for f in report.findings] == [("late-release", "dependency")]
+    assert judge("report", "dumps", "--project", SONAME).status == 1
+    assert run("opens_under_our_once", installed).brief() == [("late-release", "fd", "t", 1)]
+
+
 @pytest.mark.parametrize("flag", ["-g0", "-g1"])
 def test_without_the_functions_types_that_is_in_doubt_and_fails(flag):
     assert run("inside", install("env/lib", "env/conda-meta/history", [flag])).status == 1

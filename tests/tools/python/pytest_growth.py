@@ -4,12 +4,15 @@
 import collections
 import ctypes
 import functools
+import io
 import logging
 import re
 import socket
+import sqlite3
 import sys
 import uuid
 import warnings
+import weakref
 
 import pytest
 
@@ -19,6 +22,9 @@ names = set()
 latest = None
 text = ""
 CONFIG = {"retries": 3}
+BUFFER, SCRATCH = bytearray(1 << 20), bytearray()
+DATABASE = sqlite3.connect(":memory:", factory=type("Database", (sqlite3.Connection,), {}))
+DATABASE.mine = []
 RING = collections.deque(maxlen=100)
 FULL = collections.OrderedDict((number, [number]) for number in range(1000, 1050))
 
@@ -29,10 +35,11 @@ class Reply:
 
 
 class Client:
-    __slots__ = ("seen",)
+    __slots__ = ("seen", "__dict__")
 
     def __init__(self):
         self.seen = []
+        self.log = io.BytesIO(bytes(1000))
 
 
 def lose(value):
@@ -133,7 +140,41 @@ def test_same_callback_again():  # expect: growth py_object
     kept.append(handler)
 
 
+def test_buffer_with_spare_room():  # expect: growth py_object
+    BUFFER.extend(b"ten bytes!")
+
+
+def test_stream_in_a_fixture(client):  # expect: growth py_object
+    client.log.write(b"a line\n")
+
+
+def test_buffer_that_is_emptied():
+    SCRATCH.extend(b"ten bytes!")
+    SCRATCH.clear()
+    RING.append(len)
+
+
+def test_exception_with_its_frames():
+    try:
+        raise KeyError  # expect: growth py_object
+    except KeyError as error:
+        kept.append(error)
+
+
+def test_query():
+    DATABASE.execute("select 1").fetchall()  # expect: growth py_object note
+
+
+def test_dead_references_beside_a_connections_own():
+    DATABASE.mine.append(weakref.ref(Reply()))  # expect: growth py_object
+
+
 class TestMethods:
+    SHARED = {"a": "dictionary"}
+
+    def test_reference_to_an_attribute(self):  # expect: growth py_object
+        lose(self.SHARED)
+
     def setup_method(self):
         assert not hasattr(self, "items")
         self.items = []

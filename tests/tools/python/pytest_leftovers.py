@@ -82,6 +82,26 @@ def echo(shared):
     server.close()
 
 
+async def read_all(reader, writer):
+    writer.write(b"hello\n")
+    await reader.read()
+    writer.close()
+
+
+async def hang_up(address):
+    reader, writer = await asyncio.open_connection(*address)
+    await reader.readline()
+    writer.close()
+    await writer.wait_closed()
+
+
+@pytest.fixture(scope="module")
+def sink(shared):
+    server = shared.run_until_complete(asyncio.start_server(read_all, "127.0.0.1", 0))
+    yield server.sockets[0].getsockname()
+    server.close()
+
+
 def test_task_on_a_shared_loop(shared):
     kept.append(shared.create_task(asyncio.sleep(3600)))  # expect: leak py_task
     shared.run_until_complete(asyncio.sleep(0))
@@ -151,6 +171,17 @@ def test_a_fixtures_server_has_a_task_for_it(shared, echo):
         await writer.wait_closed()
 
     shared.run_until_complete(talk())
+
+
+def test_a_fixtures_server_closes_its_end_later(shared, sink):
+    shared.run_until_complete(hang_up(sink))
+
+
+def test_its_own_server_closes_its_end_later(shared):
+    listener = socket.create_server(("127.0.0.1", 0))
+    server = shared.run_until_complete(asyncio.start_server(read_all, sock=listener))
+    shared.run_until_complete(hang_up(listener.getsockname()))  # expect: late-release fd
+    server.close()
 
 
 def test_task_beside_a_fixtures_server(shared, echo):

@@ -12,7 +12,7 @@ LEFTOVERS = pathlib.Path(__file__).parent / "pytest_leftovers.py"
 
 def test_what_is_left_and_what_is_owned():
     report = record(*PYTEST, copy(LEFTOVERS).name)
-    assert "18 passed" in report.process.stdout, report.process.stdout
+    assert "20 passed" in report.process.stdout, report.process.stdout
     check_expectations(report, LEFTOVERS)
     by_test = {(f["test"].split("::")[-1], f["kind"]): f for f in report.failing}
     assert "running sleep" in by_test["test_task_on_a_shared_loop", "py_task"]["detail"]
@@ -24,7 +24,8 @@ def test_what_is_left_and_what_is_owned():
 def test_they_are_notes_under_a_baseline_from_before_them():
     record(*PYTEST, copy(LEFTOVERS).name)
     report = judge("diff", "dumps", "--baseline", write("baseline", ""))
-    assert report.failing == []
+    # This one is an ordinary descriptor, which was a finding then too.
+    assert [finding["test"] for finding in report.failing] == ["pytest_leftovers.py::test_its_own_server_closes_its_end_later"]
     assert {f["kind"] for f in report.findings if f.get("excused", {}).get("rule") == "older-baseline"} == {
         "fd",
         "py_task",

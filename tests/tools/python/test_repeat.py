@@ -29,7 +29,7 @@ def by_test(findings):
 @pytest.mark.slow
 def test_what_grows_and_what_does_not():
     report = repeated(*PYTEST, copy(GROWTH).name)
-    assert "23 passed, 1 warning" in report.process.stdout, report.process.stdout
+    assert "30 passed, 1 warning" in report.process.stdout, report.process.stdout
     check_expectations(report, GROWTH)
     found = by_test(f for f in report.findings if f["problem"] == "growth" and "runner" not in f.get("note", ""))
     assert {test: (finding["detail"], finding["held_by"]) for test, finding in found.items() if finding["fails"]} == {
@@ -46,6 +46,14 @@ def test_what_grows_and_what_does_not():
         "test_reference_to_a_type": ("a reference to the type Reply", []),
         "test_reference_to_a_global": ("a reference to the dict CONFIG", []),
         "test_same_callback_again": ("a reference to the function handler", ["pytest_growth.kept[…]"]),
+        "test_reference_to_an_attribute": ("a reference to the dict TestMethods.SHARED", []),
+        "test_buffer_with_spare_room": ("the bytearray BUFFER, which is longer each time", ["pytest_growth.BUFFER"]),
+        "test_stream_in_a_fixture": ("the BytesIO log, which is longer each time", ["fixture client", "Client.log"]),
+        "test_exception_with_its_frames": ("KeyError object", ["pytest_growth.kept[…]"]),
+        "test_dead_references_beside_a_connections_own": (
+            found["test_query"]["detail"],
+            ["pytest_growth.DATABASE", "Database.mine[…]"],
+        ),
     }
     assert 400 < found["test_cache_without_a_bound"]["bytes"] < 700
     rules = [found[test]["excused"]["rule"] for test in ("test_bounded_lru_cache", "test_new_pattern")]
@@ -73,6 +81,7 @@ def test_a_clean_test_runs_three_times_and_a_growing_one_to_the_end():
     assert (output.count("@c"), output.count("@g")) == (3, 7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rounds", ["1", "2", "3", "4"])
 def test_fewer_rounds(rounds):
     write("test_it.py", ONE_GROWING)
@@ -100,6 +109,7 @@ def test_doc():
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [[], ["-n", "2", "--dist", "loadfile"]], ids=["alone", "xdist"])
 def test_the_suites_own_results_stay_as_they_are(workers):
     def results(done):
@@ -112,9 +122,11 @@ def test_the_suites_own_results_stay_as_they_are(workers):
     plain = results(execute(*command))
     report = repeated(*command)
     assert results(report.process) == plain and "1 error" in plain[0]
-    assert (report.failing, report.data["warnings"]) == ([], [])
+    (warning,) = report.data["warnings"]
+    assert report.failing == [] and "failed after --repeat had run other tests several times" in str(warning)
 
 
+@pytest.mark.slow
 def test_growth_in_a_worker_in_a_parameter_and_in_an_async_test():
     write(
         "test_it.py",
@@ -131,6 +143,7 @@ async def test_waits(keeps):
     assert repeated(*PYTEST, "-n", "2").brief() == [("growth", "py_object", "test_it.py::test_waits[True]", 1)]
 
 
+@pytest.mark.slow
 def test_the_plugin_shows_growth_as_the_tests_failure():
     write("test_it.py", ONE_GROWING)
     environment = {"PYTHONPATH": BUILD / "share/leaktrail/python", "LEAKTRAIL_COMMAND": LEAKTRAIL}
@@ -162,6 +175,7 @@ def test_a_test_that_fails_when_repeated_is_never_clean():
     assert found["test_marked"]["excused"]["rule"] == "runs-once"
 
 
+@pytest.mark.slow
 def test_a_baseline_and_the_marker_accept_growth():
     write("test_it.py", ONE_GROWING)
     repeated(*PYTEST)
@@ -242,6 +256,7 @@ def test_a_name_alone_excuses_no_growth():
     assert "test_library_cache" in by_test(judge("report", "dumps", "--project", "library").failing)
 
 
+@pytest.mark.slow
 def test_the_buffer_behind_a_numpy_array():
     write("test_it.py", "import numpy\nkept = []\ndef test_keeps(): kept.append(numpy.zeros(500_000)[1:])\n")
     (finding,) = repeated(*PYTEST).failing
@@ -255,6 +270,7 @@ def extension():
     build(HERE / "forgetful.c", "-shared", "-fPIC", "-O0", python_include(), output=f"forgetful{suffix}")
 
 
+@pytest.mark.slow
 def test_an_extensions_missing_decrefs(extension):
     write(
         "test_it.py",
@@ -285,6 +301,7 @@ def test_a_small_block_that_an_extension_loses_has_its_python_frames(extension, 
     assert judge("diff", "dumps", "--baseline", write("baseline", "")).failing == []
 
 
+@pytest.mark.slow
 def test_a_runner_that_a_test_starts_does_not_repeat():
     write("inner.py", "import unittest\nclass T(unittest.TestCase):\n    def test_prints(self): print('once')\n")
     write(
@@ -300,6 +317,7 @@ def test_starts_a_runner():
     assert [path.name for path in pathlib.Path("dumps").iterdir() if path.suffix != ".ltdump"] == []
 
 
+@pytest.mark.slow
 def test_a_full_lru_cache_that_keeps_turning_over():
     write(
         "test_it.py",

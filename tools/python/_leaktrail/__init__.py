@@ -29,7 +29,7 @@ _PATCHES: dict[str, list[tuple[str, str, Callable[[ModuleType], None]]]] = {
         ("asyncio.base_events", "BaseEventLoop", concurrency.watch_loops),
         ("asyncio.tasks", "all_tasks", concurrency.watch_tasks),
         ("asyncio.selector_events", "_SelectorSocketTransport", concurrency.watch_transports),
-        ],
+    ],
     "concurrent.futures": [("concurrent.futures._base", "Executor", concurrency.watch_executors)],
 }
 _NO_RUNNERS = ("asyncio", "concurrent.futures")

@@ -48,6 +48,7 @@ _entered: list[int] = []  # scopes, innermost last
 _fixtures: set[int] = set()
 _tearing_down: set[int] = set()
 _fixture_of_loop: WeakKeyDictionary[Any, int] = WeakKeyDictionary()
+_fixture_of_server: WeakKeyDictionary[Any, int] = WeakKeyDictionary()
 _wrapped: set[tuple[type, str]] = set()
 _prune_at = _FEW
 
@@ -225,6 +226,22 @@ def _lose_peer(original: Any, transport: Any, *arguments: Any, **keywords: Any) 
         _abandon(transport)
 
 
+def _begin_server(original: Any, server: Any, *arguments: Any, **keywords: Any) -> None:
+    __tracebackhide__ = True
+    original(server, *arguments, **keywords)
+    if _entered and _entered[-1] in _fixtures:
+        _fixture_of_server[server] = _entered[-1]
+
+
+def _accept(original: Any, loop: Any, factory: Any, connection: Any, *arguments: Any, **keywords: Any) -> Any:
+    """A server closes its end of a connection only when the loop runs again, which may be in the next test."""
+    __tracebackhide__ = True
+    for server, fixture in list(_fixture_of_server.items()):
+        if any(server is argument for argument in arguments):
+            library.hand_over(connection.fileno(), fixture)
+    return original(loop, factory, connection, *arguments, **keywords)
+
+
 def _begin_executor(original: Any, executor: Any, *arguments: Any, **keywords: Any) -> None:
     __tracebackhide__ = True
     original(executor, *arguments, **keywords)
@@ -268,6 +285,7 @@ def _watch_executor(executor: type) -> None:
 def watch_loops(base_events: ModuleType) -> None:
     _wrap(base_events.BaseEventLoop, "create_task", _create_task)
     _wrap(base_events.BaseEventLoop, "close", _close_loop)
+    _wrap(base_events.Server, "__init__", _begin_server)
 
 
 def watch_tasks(tasks: ModuleType) -> None:
@@ -279,6 +297,7 @@ def watch_tasks(tasks: ModuleType) -> None:
 def watch_transports(selector_events: ModuleType) -> None:
     _wrap(selector_events._SelectorTransport, "_fatal_error", _lose_peer)
     _wrap(selector_events._SelectorSocketTransport, "_read_ready__on_eof", _lose_peer)
+    _wrap(selector_events.BaseSelectorEventLoop, "_accept_connection2", _accept)
 
 
 def watch_executors(base: ModuleType) -> None:

@@ -8,6 +8,7 @@ from ctypes import string_at
 from gc import get_referents
 from types import ModuleType
 from typing import Any, Callable, Iterable, Iterator, NamedTuple, Tuple
+from weakref import ref
 
 from . import library, steps
 
@@ -63,6 +64,15 @@ def _is_part_of_cache(value: Any) -> bool:
 def _is_new_item(beyond: list[Any]) -> bool:
     """A cache bounds the number of its items, and not what grows inside an old one."""
     return next((bool(library.is_new(id(value))) for value in beyond if not _is_part_of_cache(value)), True)
+
+
+def _is_old_cursor(chain: list[Any]) -> bool:
+    """A connection of sqlite3 has a weak reference to each of its cursors, and drops the dead ones at every 200th."""
+    connection = getattr(sys.modules.get("_sqlite3"), "Connection", ())
+    kinds = [type(value) for value in chain[-3:]]
+    if kinds[1:] != [list, ref] or not issubclass(kinds[0], connection):
+        return False
+    return chain[-1]() is None and not steps.attribute(chain[-3], chain[-2])
 
 
 def _modules() -> Iterator[tuple[str, dict[str, Any]]]:
@@ -141,6 +151,7 @@ class Search:
         for at, holder in enumerate(chain if is_inside else chain[:-1]):
             stage = self._stage_of(holder)
             flags |= stage if stage == RUNNER or (stage and _is_new_item(chain[at + 1 :])) else 0
+        flags |= BOUNDED if _is_old_cursor(chain) else 0
         file = chain[0].get("__file__", "<frozen >") if is_module else ""
         return Way(steps.along(root, chain, is_module, is_inside), file if type(file) is str else "", flags)
 

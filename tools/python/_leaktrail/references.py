@@ -7,17 +7,16 @@ from __future__ import annotations
 
 import sys
 from array import array
-from gc import get_referents, get_referrers
-from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
-from typing import Any, Iterable, Iterator, Sized
+from gc import get_objects, get_referents, get_referrers, is_tracked
+from itertools import filterfalse
+from types import BuiltinFunctionType, FunctionType
+from typing import Any, Iterable, Sized
 
-from . import holders, library, steps
+from . import holders, library, nearby, steps
+from .lengths import Lengths
 
-_MAX_NEAR = 500
 _MAX_RISING = 16
-_MAX_ITEMS = 16
 _LONGEST_VALUE = 30
-_SINGLETONS = [(repr(value), value) for value in (None, True, False, NotImplemented, ..., ())]
 
 _classes: dict[int, type] = {}
 _class_ids = array("Q")
@@ -29,7 +28,7 @@ def _add_classes() -> None:
         return
     names = set(sys.modules)
     for name in names - _modules_seen:
-        for value in list(_names_in(sys.modules.get(name)).values()):
+        for value in list(nearby.names_in(sys.modules.get(name)).values()):
             if issubclass(type(value), type) and id(value) not in _classes:
                 _classes[id(value)] = value
                 _class_ids.append(id(value))
@@ -37,39 +36,16 @@ def _add_classes() -> None:
     _modules_seen.update(names)
 
 
-def _names_in(value: Any) -> Any:
-    kind = type(value)
-    owner: Any = ModuleType if issubclass(kind, ModuleType) else type if issubclass(kind, type) else None
-    return owner.__dict__["__dict__"].__get__(value) if owner else {}
-
-
-def _codes_in(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if type(constant) is CodeType:
-            yield from _codes_in(constant)
-
-
-def _near(function: FunctionType | None, values: Iterable[holders.Root]) -> dict[int, holders.Root]:
-    """The test's constants and the globals that it names, and the same for its module's functions that it calls."""
-    near: dict[int, holders.Root] = {}
-    pending = [*_SINGLETONS, *values, *[("", function)] * (function is not None)]
-    names: set[str] = set()
-    for name, value in pending:
-        if id(value) in near or len(near) == _MAX_NEAR:
-            continue
-        near[id(value)] = name, value
-        if type(value) is FunctionType and function is not None and value.__globals__ is function.__globals__:
-            for code in _codes_in(value.__code__):
-                names.update(code.co_names)
-                pending += [("", constant) for constant in code.co_consts if type(constant) is not CodeType]
-                pending += [(each, value.__globals__[each]) for each in code.co_names if each in value.__globals__]
-        elif type(value) in (list, tuple, dict) and len(value) <= _MAX_ITEMS:
-            pending += [(name and f"{name}[…]", item) for item in get_referents(value)]
-        else:
-            namespace = _names_in(value)
-            pending += [(f"{name}.{each}", namespace[each]) for each in sorted(names) if each in namespace]
-    return near
+def _untracked_containers() -> list[Any]:
+    """The collector stops tracking a tuple or a dictionary that can be in no cycle, and get_referrers misses those."""
+    found: dict[int, Any] = {}
+    pending = get_objects()
+    while pending:
+        items = filterfalse(is_tracked, get_referents(*pending))
+        fresh = {id(item): item for item in items if type(item) in (tuple, dict) and id(item) not in found}
+        found.update(fresh)
+        pending = list(fresh.values())
+    return list(found.values())
 
 
 def _description(name: str, value: Any) -> str:
@@ -78,7 +54,7 @@ def _description(name: str, value: Any) -> str:
         return f"a reference to the type {steps.name_of(value)}"
     if kind in (FunctionType, BuiltinFunctionType):
         return f"a reference to the function {value.__qualname__}"
-    if any(value is each for _, each in _SINGLETONS):
+    if any(value is each for _, each in nearby.SINGLETONS):
         return f"a reference to {value!r}"
     if not name and kind in (int, float, str, bytes):
         name = repr(value)[:_LONGEST_VALUE]
@@ -89,7 +65,9 @@ class References:
     def __init__(self, function: FunctionType | None, values: Iterable[holders.Root]) -> None:
         _add_classes()
         self._function = function
-        self._near = {key: root for key, root in _near(function, values).items() if key not in _classes}
+        near = nearby.near(function, values)
+        self._near = {key: root for key, root in near.items() if key not in _classes}
+        self._lengths = Lengths(near.values())
         self._ids = _class_ids + array("Q", self._near)
         self._counts, self._rises = (array("q", bytes(8 * len(self._ids))) for _ in range(2))
         self._rising = array("Q", bytes(8 * _MAX_RISING))
@@ -115,18 +93,24 @@ class References:
         referrers = self._count_referrers() if self._referrers and not len(later_rounds) else {}
         for index in self._risen:
             key = self._ids[index]
-            if key in referrers and key in self._referrers and not self._find_cause(index, referrers[key]):
-                continue
-            code = self._function and self._function.__code__
-            name = self._function and self._function.__qualname__
-            stack = library.stack([(code.co_filename, name, code.co_firstlineno)]) if code and name else 0
-            library.add_references(scope, key, self._rises[index], library.encode(_description(*self._root(key))), stack)
+            if key not in referrers or key not in self._referrers or self._find_cause(index, referrers[key]):
+                self._add(scope, key, self._rises[index], _description(*self._root(key)))
+        for key, text in self._lengths.risen(is_last=not len(later_rounds)):
+            if key not in self.holders.values():  # else the references that it gains are the finding
+                self.holders.update({} if len(later_rounds) else {key: key})
+                self._add(scope, key, 1, text)
+
+    def _add(self, scope: int, key: int, rise: int, text: str) -> None:
+        code = self._function and self._function.__code__
+        name = self._function and self._function.__qualname__
+        stack = library.stack([(code.co_filename, name, code.co_firstlineno)]) if code and name else 0
+        library.add_references(scope, key, rise, library.encode(text), stack)
 
     def _count_referrers(self) -> dict[int, dict[int, int]]:
-        """For each object that has risen, how often each object that the collector tracks refers to it, by id()."""
+        """For each object that has risen, how often each other object refers to it, by id()."""
         counts: dict[int, dict[int, int]] = {self._ids[index]: {} for index in self._risen}
         values = [self._root(key)[1] for key in counts]
-        for referrer in get_referrers(*values) if values else ():
+        for referrer in get_referrers(*values) + _untracked_containers() if values else ():
             for key in counts.keys() & map(id, get_referents(referrer)) if referrer is not values else ():
                 counts[key][id(referrer)] = list(map(id, get_referents(referrer))).count(key)
         return counts

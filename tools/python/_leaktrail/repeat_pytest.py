@@ -149,9 +149,10 @@ class Repeater:
         else:
             function = rounds.function_of(getattr(item, "function", None))
             parameters = getattr(getattr(item, "callspec", None), "params", {})
+            classes = [(item.cls.__name__, item.cls)] if getattr(item, "cls", None) else []
             self.is_repeating = True
             try:
-                rounds.repeat(first, run, function, parameters.items())
+                rounds.repeat(first, run, function, [*parameters.items(), *classes])
             finally:
                 self.is_repeating = False
 

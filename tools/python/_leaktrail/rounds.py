@@ -124,7 +124,7 @@ def _report_holders(scope: Scope, references: References) -> None:
     for value in search.everywhere() if objects or buffers else ():
         visited.append(value)
         for example in objects.pop(id(value), ()):
-            holders.report(scope.id, example, search.way_to(value, example.kind == b"reference"))
+            holders.report(scope.id, example, search.way_to(value, example.id != id(value)))
         if not objects and not buffers:
             break
     # An extension's object may hold it without telling the collector.

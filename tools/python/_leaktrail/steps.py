@@ -32,7 +32,7 @@ def _item(mapping: Any, held: Any) -> str:
     return f"[{key!r}]" if type(key) is str and len(key) <= _LONGEST_KEY else _ANY_ITEM
 
 
-def _namespace_of(holder: Any) -> Any:
+def namespace_of(holder: Any) -> Any:
     """Only the interpreter's own descriptor is asked."""
     for kind in type.__dict__["__mro__"].__get__(type(holder)):
         descriptor = class_attribute(kind, "__dict__")
@@ -41,8 +41,8 @@ def _namespace_of(holder: Any) -> Any:
     return None
 
 
-def _attribute(holder: Any, held: Any) -> str:
-    namespace = _namespace_of(holder)
+def attribute(holder: Any, held: Any) -> str:
+    namespace = namespace_of(holder)
     key = _key_of(namespace, held) if type(namespace) is dict else None
     if type(key) is str:
         return f".{key}"
@@ -78,11 +78,11 @@ def along(root: str, chain: list[Any], is_module: bool, is_inside: bool) -> list
         elif kind in _SEQUENCES:
             steps[-1] += _ANY_ITEM
         elif name_of(kind) not in ("cell", "frame", "method"):
-            is_namespace = type(held) is dict and (issubclass(kind, type) or _namespace_of(holder) is held)
-            attribute = "" if is_namespace or held is None else _attribute(holder, held)
-            is_item = not attribute and not is_namespace and issubclass(kind, (dict, *_SEQUENCES))
+            is_namespace = type(held) is dict and (issubclass(kind, type) or namespace_of(holder) is held)
+            name = "" if is_namespace or held is None else attribute(holder, held)
+            is_item = not name and not is_namespace and issubclass(kind, (dict, *_SEQUENCES))
             if is_item:
                 steps[-1] += _ANY_ITEM
             else:
-                steps.append(_title(holder) + attribute)
+                steps.append(_title(holder) + name)
     return steps
