@@ -26,6 +26,7 @@ enum lt_handle_flag {
     LT_HANDED_OVER = 1024,   /* inner, but the program can release its owner in a way that leaves it behind */
     LT_CALLED_BACK = 2048, /* made by a tail call from a callback, which has left no frame of the program's */
     LT_ARENA = 4096,       /* memory that Python's interpreter mapped for its own objects and frames */
+    LT_SERVED = 8192,      /* a socket that the asyncio server of a wider fixture accepted */
 };
 
 /* The `id` of a thread or a child is the kernel's number for it, with these above. */

@@ -22,8 +22,8 @@ LT_EXPORT void leaktrail_python_released(uint64_t resource, const char *call);
 /* Nobody owned the task, the executor or the descriptor, whatever releases it now. */
 LT_EXPORT void leaktrail_python_abandoned(const char *kind, uint64_t resource);
 
-/* Gives a descriptor that has just been opened to another scope. */
-LT_EXPORT void leaktrail_python_hand_over(int fd, uint64_t id);
+/* Marks a descriptor LT_SERVED. */
+LT_EXPORT void leaktrail_python_served(int fd);
 
 /* Something that the adapter is asked to find the holder of. */
 struct lt_sought {

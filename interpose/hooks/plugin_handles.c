@@ -57,14 +57,13 @@ void leaktrail_python_abandoned(const char *kind, uint64_t resource)
     lt_leave_locked();
 }
 
-void leaktrail_python_hand_over(int fd, uint64_t id)
+void leaktrail_python_served(int fd)
 {
     if (!lt_enter_locked())
         return;
-    struct lt_descriptor *descriptor = lt_fd_in(&lt_fds, (uint64_t)fd);
-    struct lt_scope *scope = lt_scope_by_id(id);
-    if (scope && descriptor && descriptor->handle.scope)
-        lt_handle_move(&descriptor->handle, scope);
+    const struct lt_descriptor *descriptor = lt_fd_in(&lt_fds, (uint64_t)fd);
+    if (descriptor && descriptor->handle.record)
+        descriptor->handle.record->flags |= LT_SERVED;
     lt_leave_locked();
 }
 

@@ -128,7 +128,7 @@ void leaktrail_python_add_references(uint64_t id, uintptr_t object, int64_t rise
     if (!scope)
         return;
     share.source.type = lt_ledger_string(text);
-    HASH_FIND(hh, scope->series->levels, &share.source, sizeof share.source, level);
+    level = lt_level_of(scope->series, &share.source);
     share.count = rise + (level && !level->count ? level->count_before : 0);
     lt_levels_add(scope->series, share);
     lt_leave_locked();

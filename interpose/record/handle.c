@@ -165,13 +165,6 @@ void lt_handle_event(enum lt_event_type type, struct lt_handle_record *subject,
     lt_ledger_append(LT_EVENT, &event, sizeof event, NULL);
 }
 
-void lt_handle_move(struct lt_handle *handle, struct lt_scope *scope)
-{
-    leave_scope(handle);
-    handle->record->acquired.scope = scope->ref;
-    join(handle, scope);
-}
-
 void lt_handle_outlive(struct lt_handle *handle)
 {
     if (handle->record->flags & (LT_RELEASING | LT_CLOSING))

@@ -38,8 +38,6 @@ void lt_handle_discard(struct lt_handle *handle);
 /* Adds an event, and keeps the records that it names for good. `other` may be NULL. */
 void lt_handle_event(enum lt_event_type type, struct lt_handle_record *subject,
                      struct lt_handle_record *other, struct lt_moment moment, int error);
-/* Charges it to another scope, as if that had acquired it. */
-void lt_handle_move(struct lt_handle *handle, struct lt_scope *scope);
 /* Marks a handle as having outlived its scope. */
 void lt_handle_outlive(struct lt_handle *handle);
 

@@ -100,7 +100,8 @@ void lt_limits_spend(enum lt_kind kind, uint64_t bytes)
 {
     int64_t count_left = INT64_MAX, bytes_left = INT64_MAX;
 
-    if (--allowances[kind].count >= 0 && (allowances[kind].bytes -= (int64_t)bytes) >= 0)
+    if (atomic_fetch_sub(&allowances[kind].count, 1) > 0 &&
+        atomic_fetch_sub(&allowances[kind].bytes, (int64_t)bytes) >= (int64_t)bytes)
         return;
     lt_lock();
     for (struct limited *limited = all_limited; limited; limited = limited->next) {

@@ -90,11 +90,18 @@ bool lt_handle_counts(const struct lt_handle_record *record)
            !(lt_kind_family(record->kind) == LT_FAMILY_PYTHON && record->flags & LT_IN_EVENT);
 }
 
-void lt_levels_add(struct lt_series *series, struct lt_level share)
+struct lt_level *lt_level_of(const struct lt_series *series, const struct lt_source *source)
 {
     struct lt_level *level;
 
-    HASH_FIND(hh, series->levels, &share.source, sizeof share.source, level);
+    HASH_FIND(hh, series->levels, source, sizeof *source, level);
+    return level;
+}
+
+void lt_levels_add(struct lt_series *series, struct lt_level share)
+{
+    struct lt_level *level = lt_level_of(series, &share.source);
+
     if (!level) {
         if (!(level = lt_alloc(sizeof *level)))
             return;

@@ -80,6 +80,8 @@ bool lt_handle_counts(const struct lt_handle_record *record);
 
 /* Sets the levels to what the series holds of heap blocks, and of handles that outlived their round. */
 void lt_levels_count(struct lt_series *series);
+/* NULL if it has held nothing from there. */
+struct lt_level *lt_level_of(const struct lt_series *series, const struct lt_source *source);
 /* The amounts may be negative. */
 void lt_levels_add(struct lt_series *series, struct lt_level share);
 bool lt_level_has_risen(const struct lt_series *series, const struct lt_level *level);

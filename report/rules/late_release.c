@@ -67,6 +67,8 @@ bool rule_late_release(const struct account *account, const struct history *hist
     candidate_mark_late(finding, scope);
     if (was_briefly_open(history))
         finding->excuse = EXCUSE_BRIEFLY_OPEN;
+    else if (handle->flags & LT_SERVED && handle->released.scope && !was_abandoned(account, history))
+        finding->excuse = EXCUSE_FIXTURES_SERVER;
     /* Such a thread, as a pool's, may be in the middle of its work when the test ends. */
     else if (handle->acquired.thread != scope->thread && handle->thread_started < scope->began)
         finding->excuse = EXCUSE_EARLIER_THREAD;

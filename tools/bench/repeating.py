@@ -7,7 +7,7 @@ from speed import write_suite
 
 TARGET = 4
 NUMPY = [f"numpy.core.tests.test_{name}" for name in ("indexing", "shape_base", "records", "datetime", "einsum")]
-CPYTHON = [f"test.test_{name}" for name in ("dict", "list", "csv", "struct", "string", "textwrap", "operator", "argparse")]
+CPYTHON = [f"test.test_{name}" for name in "dict list csv struct string textwrap operator heapq".split()]
 
 
 def seconds(options: list[str], command: list[str]) -> float:

@@ -158,7 +158,6 @@ void lt_mapped(void *address, size_t size, int flags, int fd, const char *call)
 {
     struct lt_origin origin = {call, 0};
     const struct lt_stack *stack = NULL;
-    struct lt_mapping *mapping;
 
     if (address == MAP_FAILED)
         lt_acquire_failed(LT_MAPPING, call, errno, size);
@@ -171,7 +170,7 @@ void lt_mapped(void *address, size_t size, int flags, int fd, const char *call)
         origin.stack = stack->ref;
     bool is_arena = stack && lt_python_is_loaded() && lt_python_is_interpreter(lt_dso_at(stack->caller));
     lt_lock();
-    if ((mapping = add_new(pages_of(address, size), flags, fd, origin, is_arena)) && is_arena)
+    if (add_new(pages_of(address, size), flags, fd, origin, is_arena) && is_arena)
         lt_limits_charge(LT_HEAP, size);
     lt_leave_locked();
 }

@@ -296,6 +296,7 @@ void lt_python_blocks_stop(void)
 void lt_python_blocks_after_fork(void)
 {
     table = NULL;
-    slot_count = used_count = current_round = 0;
+    slot_count = used_count = 0;
+    current_round = 0;
     has_stacks = false;
 }

@@ -139,7 +139,7 @@ def test_a_clean_report_says_who_kept_much():
     report.assert_clean()
     lines = report.process.stderr.splitlines()
     start = next(at for at, line in enumerate(lines) if re.fullmatch(r"4 tests kept 2[12]\.\d MB .*", line))
-    assert [line.split("::")[1] for line in lines[start + 1 :][:3]] == ["test_9", "test_7", "test_3"]
+    assert [line.split("::")[1] for line in lines[start + 1:][:3]] == ["test_9", "test_7", "test_3"]
     assert lines[start + 4].endswith(f"leaktrail run --repeat 5 -- {' '.join(PYTEST)}")
     assert judge("report", "dumps").tests["test_it.py::test_9"]["kept_bytes"] >> 20 in (9, 10)
     assert " kept " not in record(*PYTEST, "-k", "test_2 or frees").process.stderr

@@ -174,7 +174,7 @@ def test_a_fixtures_server_has_a_task_for_it(shared, echo):
 
 
 def test_a_fixtures_server_closes_its_end_later(shared, sink):
-    shared.run_until_complete(hang_up(sink))
+    shared.run_until_complete(hang_up(sink))  # expect: late-release fd note
 
 
 def test_its_own_server_closes_its_end_later(shared):

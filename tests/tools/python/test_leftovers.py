@@ -25,7 +25,7 @@ def test_they_are_notes_under_a_baseline_from_before_them():
     record(*PYTEST, copy(LEFTOVERS).name)
     report = judge("diff", "dumps", "--baseline", write("baseline", ""))
     # This one is an ordinary descriptor, which was a finding then too.
-    assert [finding["test"] for finding in report.failing] == ["pytest_leftovers.py::test_its_own_server_closes_its_end_later"]
+    assert [f["test"] for f in report.failing] == ["pytest_leftovers.py::test_its_own_server_closes_its_end_later"]
     assert {f["kind"] for f in report.findings if f.get("excused", {}).get("rule") == "older-baseline"} == {
         "fd",
         "py_task",

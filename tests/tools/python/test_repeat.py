@@ -238,7 +238,7 @@ def register(): _registry.append(bytearray(1))
 @pytest.mark.slow
 def test_a_name_alone_excuses_no_growth():
     write("test_it.py", LOOK_ALIKES)
-    write("_pytest_helpers.py", "class TestResult:\n    def __init__(self): self.failures = []\nresult = TestResult()\n")
+    write("_pytest_helpers.py", "class TestResult:\n def __init__(self): self.failures = []\nresult = TestResult()\n")
     write("lib/site-packages/library.py", LIBRARY)
     report = repeated(*PYTEST, "test_it.py", env={"PYTHONPATH": "lib/site-packages"})
     objects = [finding for finding in report.findings if finding["detail"] == "bytearray object"]
@@ -293,7 +293,8 @@ def test_correct(): forgetful.use_memory()
 @pytest.mark.skipif(bool(sysconfig.get_config_var("Py_GIL_DISABLED")), reason="its allocator never calls malloc")
 @pytest.mark.parametrize("allocator", ["default", "debug"])
 def test_a_small_block_that_an_extension_loses_has_its_python_frames(extension, allocator):
-    write("test_it.py", "import forgetful\ndef test_loses(): forgetful.lose_memory()\ndef test_ok(): forgetful.use_memory()\n")
+    tests = "def test_loses(): forgetful.lose_memory()\ndef test_ok(): forgetful.use_memory()\n"
+    write("test_it.py", "import forgetful\n" + tests)
     (finding,) = record(*PYTEST, env={"PYTHONMALLOC": allocator}).failing
     assert (finding["test"], finding["count"]) == ("test_it.py::test_loses", 1) and "test_loses" not in finding["site"]
     assert finding["detail"] == "allocated by PyMem_Malloc" and (finding["bytes"] == 24 or allocator == "debug")

@@ -10,7 +10,7 @@ import functools
 import sys
 from types import CodeType, ModuleType
 from typing import Any, Callable
-from weakref import WeakKeyDictionary, ref
+from weakref import WeakKeyDictionary, WeakSet, ref
 
 from . import library
 
@@ -48,7 +48,7 @@ _entered: list[int] = []  # scopes, innermost last
 _fixtures: set[int] = set()
 _tearing_down: set[int] = set()
 _fixture_of_loop: WeakKeyDictionary[Any, int] = WeakKeyDictionary()
-_fixture_of_server: WeakKeyDictionary[Any, int] = WeakKeyDictionary()
+_servers_of_fixtures: WeakSet[Any] = WeakSet()
 _wrapped: set[tuple[type, str]] = set()
 _prune_at = _FEW
 
@@ -230,15 +230,14 @@ def _begin_server(original: Any, server: Any, *arguments: Any, **keywords: Any) 
     __tracebackhide__ = True
     original(server, *arguments, **keywords)
     if _entered and _entered[-1] in _fixtures:
-        _fixture_of_server[server] = _entered[-1]
+        _servers_of_fixtures.add(server)
 
 
 def _accept(original: Any, loop: Any, factory: Any, connection: Any, *arguments: Any, **keywords: Any) -> Any:
     """A server closes its end of a connection only when the loop runs again, which may be in the next test."""
     __tracebackhide__ = True
-    for server, fixture in list(_fixture_of_server.items()):
-        if any(server is argument for argument in arguments):
-            library.hand_over(connection.fileno(), fixture)
+    if any(server is argument for server in _servers_of_fixtures for argument in arguments):
+        library.served(connection.fileno())
     return original(loop, factory, connection, *arguments, **keywords)
 
 

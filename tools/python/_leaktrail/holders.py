@@ -17,7 +17,11 @@ RUNNER = 1
 BOUNDED = 2
 
 _RUNNERS = {"_leaktrail", "_pytest", "pytest", "pluggy", "xdist", "execnet", "pytest_asyncio"}
-_RUNNER_CLASSES = {("unittest.result", "TestResult"), ("unittest.suite", "BaseTestSuite"), ("unittest.case", "_Outcome")}
+_RUNNER_CLASSES = {
+    ("unittest.result", "TestResult"),
+    ("unittest.suite", "BaseTestSuite"),
+    ("unittest.case", "_Outcome"),
+}
 _LEAVES = (str, bytes, float, complex, bool, type(None))
 
 Root = Tuple[str, Any]
@@ -78,7 +82,7 @@ def _is_old_cursor(chain: list[Any]) -> bool:
 def _modules() -> Iterator[tuple[str, dict[str, Any]]]:
     for name, module in list(sys.modules.items()):
         if issubclass(type(module), ModuleType):
-            yield name, ModuleType.__dict__["__dict__"].__get__(module)
+            yield name, vars(ModuleType)["__dict__"].__get__(module)
 
 
 class Search:
@@ -150,7 +154,7 @@ class Search:
         flags = RUNNER if is_module and root.partition(".")[0] in _RUNNERS else 0
         for at, holder in enumerate(chain if is_inside else chain[:-1]):
             stage = self._stage_of(holder)
-            flags |= stage if stage == RUNNER or (stage and _is_new_item(chain[at + 1 :])) else 0
+            flags |= stage if stage == RUNNER or (stage and _is_new_item(chain[at + 1:])) else 0
         flags |= BOUNDED if _is_old_cursor(chain) else 0
         file = chain[0].get("__file__", "<frozen >") if is_module else ""
         return Way(steps.along(root, chain, is_module, is_inside), file if type(file) is str else "", flags)

@@ -15,7 +15,7 @@ from . import holders, library, nearby, steps
 
 _LENGTH_OF: dict[type, Callable[[Any], int]] = {
     **{kind: len for kind in (bytearray, array, list, deque)},
-    **{kind: lambda stream: 0 if stream.closed else stream.tell() for kind in (BytesIO, StringIO)},
+    **{kind: lambda stream: 0 if stream.closed else int(stream.tell()) for kind in (BytesIO, StringIO)},
 }
 _KINDS = set(map(id, _LENGTH_OF))  # a class may have a hash of its own
 _UNKNOWN, _STOPPED = -1, -2

@@ -20,7 +20,7 @@ class Sought(ctypes.Structure):
 
 
 class Switch:
-    """A flag that holds no reference to True, False or None, since a repeated test's references to those are counted."""
+    """A flag that refers to none of True, False and None, since a repeated test's references to those are counted."""
 
     def __init__(self) -> None:
         self._state = "off"
@@ -55,7 +55,7 @@ tests_are_over = _function("python_tests_are_over", None)
 acquired = _function("python_acquired", c_uint64, c_uint64, c_char_p, c_char_p)
 released = _function("python_released", None, c_uint64, c_char_p)
 abandoned = _function("python_abandoned", None, c_char_p, c_uint64)
-hand_over = _function("python_hand_over", None, c_int, c_uint64)
+served = _function("python_served", None, c_int)
 handles = _function("python_handles", c_size_t, c_uint64, c_void_p, c_size_t)
 describe = _function("python_describe", None, c_uint64, ctypes.POINTER(Sought), c_char_p)
 held_by = _function("python_held_by", None, c_uint64, ctypes.POINTER(Sought), c_char_p, c_char_p, c_uint)

@@ -31,7 +31,8 @@ def _finished_fixture(finalizer: Any) -> Any:
     if type(finalizer) is functools.partial:
         owners = [getattr(finalizer.func, "__self__", None)] * (getattr(finalizer.func, "__name__", "") == "finish")
     elif type(finalizer) is FunctionType and finalizer.__module__ == "_pytest.fixtures":
-        owners = [cell.cell_contents for cell in finalizer.__closure__ or ()] * ("finish" in finalizer.__code__.co_names)
+        owners = [cell.cell_contents for cell in finalizer.__closure__ or ()]
+        owners *= "finish" in finalizer.__code__.co_names
     else:
         owners = []
     return next((owner for owner in owners if hasattr(owner, "cached_result")), None)
@@ -51,7 +52,7 @@ def _leaving_no_trace(item: Any) -> Iterator[None]:
     finally:
         for each, size in zip(lists, sizes):
             del each[size:]
-        for each, size in zip(finalizers, sizes[len(lists) :]):
+        for each, size in zip(finalizers, sizes[len(lists):]):
             for at in reversed(range(size, len(each))):
                 fixture = _finished_fixture(each[at])
                 earlier = (_finished_fixture(each[before]) for before in reversed(range(size)))

@@ -130,7 +130,7 @@ def _report_holders(scope: Scope, references: References) -> None:
     # An extension's object may hold it without telling the collector.
     for value in visited if objects or buffers else ():
         for word in holders.words_in(value) if type(value) is not int else ():
-            for example in [buffers.pop(word)] if word in buffers else objects.pop(word, ()):
+            for example in [buffers.pop(word)] if word in buffers else objects.pop(word, []):
                 holders.report(scope.id, example, search.way_to(value, True))
     for example in unheld + [example for examples in objects.values() for example in examples]:
         holders.report(scope.id, example, holders.NOWHERE)
@@ -177,7 +177,7 @@ def _judge_round(scope: Scope, references: References) -> bool:
     # Every count is taken from this one place, with the same objects of our own alive.
     for attempt in "young", "all":
         empty_free_lists()
-        risen = None
+        risen: Any = None
         risen = library.count(scope.id) + _LARGE
         if attempt == "all" or _State.round.number <= _WARM_UP_ROUNDS or not risen & _MEMORY_HAS_RISEN:
             break
@@ -209,7 +209,7 @@ def repeat(first: Scope, run: Run, function: FunctionType | None, values: Iterab
     for plan, before in zip(plans, [_State.round, *plans]):
         plan.has_stacks = plan.is_traced = plan.number >= min(5, max(4, len(plans) - 1), len(plans))
         plan.places_python = before.has_stacks
-        plan.later = plans[plan.number - 1 :]
+        plan.later = plans[plan.number - 1:]
     references = References(function, [*values, *holders.lasting_values()])
     try:
         _collect(first, _YOUNG)

@@ -15,11 +15,11 @@ _RUNNING = {CoroutineType: "coroutine", GeneratorType: "generator", AsyncGenerat
 
 
 def name_of(kind: type) -> str:
-    return str(type.__dict__["__name__"].__get__(kind))
+    return str(vars(type)["__name__"].__get__(kind))
 
 
 def class_attribute(kind: type, name: str) -> Any:
-    return type.__dict__["__dict__"].__get__(kind).get(name)
+    return vars(type)["__dict__"].__get__(kind).get(name)
 
 
 def _key_of(mapping: Any, held: Any) -> Any:
@@ -34,7 +34,7 @@ def _item(mapping: Any, held: Any) -> str:
 
 def namespace_of(holder: Any) -> Any:
     """Only the interpreter's own descriptor is asked."""
-    for kind in type.__dict__["__mro__"].__get__(type(holder)):
+    for kind in vars(type)["__mro__"].__get__(type(holder)):
         descriptor = class_attribute(kind, "__dict__")
         if name_of(type(descriptor)) in ("getset_descriptor", "member_descriptor"):
             return descriptor.__get__(holder)
@@ -46,8 +46,8 @@ def attribute(holder: Any, held: Any) -> str:
     key = _key_of(namespace, held) if type(namespace) is dict else None
     if type(key) is str:
         return f".{key}"
-    for kind in type.__dict__["__mro__"].__get__(type(holder)):
-        for name, member in list(type.__dict__["__dict__"].__get__(kind).items()):
+    for kind in vars(type)["__mro__"].__get__(type(holder)):
+        for name, member in list(vars(type)["__dict__"].__get__(kind).items()):
             try:
                 if type(member) is MemberDescriptorType and member.__get__(holder) is held:
                     return f".{name}"

@@ -8,7 +8,12 @@
 
 #include "support.h"
 
-#define PLANTED(name) (getenv("PLANT") && strcmp(getenv("PLANT"), name) == 0)
+static int is_planted(const char *name)
+{
+    const char *planted = getenv("PLANT");
+
+    return planted && strcmp(planted, name) == 0;
+}
 
 struct domain {
     struct fid_domain fid;
@@ -47,7 +52,7 @@ static void *progress(void *argument)
     struct domain *domain = argument;
     char *work = use(malloc(55)); // on its own thread
 
-    if (!PLANTED("on its own thread"))
+    if (!is_planted("on its own thread"))
         free(work);
     domain->thread_id = gettid();
     sem_post(&domain->ready);
@@ -78,9 +83,9 @@ static ssize_t read_cq(struct fid_cq *cq, void *buffer, size_t count)
     char *entry = use(malloc(33)); // progress
 
     (void)cq, (void)buffer, (void)count;
-    if (!PLANTED("progress"))
+    if (!is_planted("progress"))
         free(entry);
-    if (PLANTED("deep"))
+    if (is_planted("deep"))
         descend(60, 77);
     return -FI_EAGAIN;
 }
@@ -93,7 +98,7 @@ static int open_cq(struct fid_domain *domain, struct fi_cq_attr *attributes, str
 
     (void)domain;
     if (attributes->size > 1000) {
-        if (!PLANTED("failed call"))
+        if (!is_planted("failed call"))
             free(cq);
         return -FI_EINVAL;
     }
@@ -117,23 +122,23 @@ static int close_domain(struct fid *fid)
     char *note = use(strdup("closing")); // destroy
 
     sem_post(&domain->stop);
-    if (!PLANTED("thread"))
+    if (!is_planted("thread"))
         pthread_join(domain->thread, NULL);
-    while (PLANTED("thread") && tgkill(getpid(), domain->thread_id, 0) == 0)
+    while (is_planted("thread") && tgkill(getpid(), domain->thread_id, 0) == 0)
         sched_yield();
-    if (!PLANTED("destroy"))
+    if (!is_planted("destroy"))
         free(note);
-    if (!PLANTED("memory"))
+    if (!is_planted("memory"))
         free(domain->table);
-    if (!PLANTED("descriptor"))
+    if (!is_planted("descriptor"))
         close(domain->fd);
-    if (PLANTED("second close"))
+    if (is_planted("second close"))
         close(domain->fd);
-    if (PLANTED("second delete"))
+    if (is_planted("second delete"))
         delete_a_timer_twice();
-    if (!PLANTED("mapping"))
+    if (!is_planted("mapping"))
         munmap(domain->ring, PAGE);
-    if (!PLANTED("object"))
+    if (!is_planted("object"))
         fi_freeinfo(domain->info);
     explicit_bzero(domain, sizeof *domain);
     free(domain);

@@ -16,7 +16,8 @@ static NOINLINE void use_a_domain(int forgets)
     CHECK(fi_getinfo(FI_VERSION(1, 5), NULL, NULL, 0, NULL, &all) == 0);
     for (info = all; strcmp(info->fabric_attr->prov_name, "example") != 0;)
         info = info->next; /* libfabric offers its own layers over the provider too */
-    CHECK(fi_fabric(info->fabric_attr, &fabric, NULL) == 0 && fi_domain(fabric, info, &domain, NULL) == 0);
+    CHECK(fi_fabric(info->fabric_attr, &fabric, NULL) == 0);
+    CHECK(fi_domain(fabric, info, &domain, NULL) == 0);
     CHECK(fi_cq_open(domain, &(struct fi_cq_attr){.size = 5000}, &cq, NULL) == -FI_EINVAL);
     CHECK(fi_cq_open(domain, &(struct fi_cq_attr){.size = 5}, &cq, NULL) == 0);
     CHECK(fi_cq_read(cq, &entry, 1) == -FI_EAGAIN && fi_close(&cq->fid) == 0);

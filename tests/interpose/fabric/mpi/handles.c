@@ -12,6 +12,7 @@ enum {
 
 static int tidy, cells[MANY], copies[MANY];
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): MPI_User_function has this type */
 static void add(void *in, void *out, int *count, MPI_Datatype *type)
 {
     (void)in, (void)out, (void)count, (void)type;
