@@ -1,8 +1,10 @@
 /* Start-up. This is the one file that knows every part of the library, and hands each what it needs of the
  * layers above it. */
 #include "fabric/libraries.h"
+#include "hooks/lsan.h"
 #include "hooks/operators.h"
 #include "kinds/fd/descriptors.h"
+#include "kinds/heap/annotations.h"
 #include "kinds/heap/heap.h"
 #include "kinds/mapping/mappings.h"
 #include "kinds/object/objects.h"
@@ -16,14 +18,15 @@
 
 /* Each step of record/tracker.h goes through the rows in this order. */
 static const struct lt_tracker *const trackers[] = {
-    &lt_python_tracker,  /* Python's objects, tasks and executors */
-    &lt_heap_tracker,    /* malloc and its relatives */
-    &lt_fd_tracker,      /* descriptors */
-    &lt_shm_tracker,     /* shared memory, semaphores and queues */
-    &lt_mapping_tracker, /* mmap */
-    &lt_object_tracker,  /* RDMA, UCX, libfabric and CUDA */
-    &lt_task_tracker,    /* threads and children */
-    &lt_timer_tracker,   /* POSIX timers */
+    &lt_python_tracker,     /* Python's objects, tasks and executors */
+    &lt_heap_tracker,       /* malloc and its relatives */
+    &lt_annotation_tracker, /* what the program told LeakSanitizer */
+    &lt_fd_tracker,         /* descriptors */
+    &lt_shm_tracker,        /* shared memory, semaphores and queues */
+    &lt_mapping_tracker,    /* mmap */
+    &lt_object_tracker,     /* RDMA, UCX, libfabric and CUDA */
+    &lt_task_tracker,       /* threads and children */
+    &lt_timer_tracker,      /* POSIX timers */
     NULL,
 };
 
@@ -38,6 +41,7 @@ __attribute__((constructor)) static void start(void)
     lt_fd_on_open = lt_python_opened;
     lt_failure_is_ours = lt_gtest_failed_only_when_repeated;
     lt_become_busy();
+    lt_lsan_start();
     if (lt_process_start(trackers))
         lt_loader_start(lt_fabric_libraries, lt_operators);
     lt_leave();

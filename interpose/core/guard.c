@@ -65,16 +65,21 @@ void lt_hold_signals(void)
         lt_self.pending = lt_self.holding_signals = true;
 }
 
+void lt_release_signals(void)
+{
+    if (lt_self.holding_signals) {
+        lt_self.holding_signals = false;
+        lt_signal_mask(SIG_SETMASK, lt_self.signal_mask, NULL);
+    }
+}
+
 void lt_catch_up(void)
 {
     int saved_errno = errno;
     void (*stop)(void);
 
     lt_self.pending = false;
-    if (lt_self.holding_signals) {
-        lt_self.holding_signals = false;
-        lt_signal_mask(SIG_SETMASK, lt_self.signal_mask, NULL);
-    }
+    lt_release_signals();
     while (lt_self.deferred_count > 0) {
         void *block = lt_self.deferred[lt_self.deferred_count - 1];
 

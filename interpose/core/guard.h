@@ -57,6 +57,7 @@ struct lt_thread {
     volatile uint8_t deferred_count;
     uint8_t shards_held; /* this and `last_shard` are kept only in the debug build */
     int saved_errno;
+    uint32_t lsan_disabled; /* how often, by __lsan_disable() */
     uint32_t id;
     uint32_t scope_version;
     lt_ref scope;
@@ -84,6 +85,8 @@ bool lt_guard_start(void);
 /* Asks the kernel whether the caller is another process than the one that records. */
 bool lt_is_other_process(void);
 void lt_hold_signals(void);
+/* Gives the program its own signal mask back before the guard is left. */
+void lt_release_signals(void);
 void lt_catch_up(void);
 /* For a block that is freed inside the guard: `release` gets it when the thread leaves. */
 void lt_defer_free(void *block, void (*release)(void *));

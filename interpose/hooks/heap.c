@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/guard.h"
+#include "kinds/heap/annotations.h"
 #include "kinds/heap/bad_free.h"
 #include "kinds/heap/direct_table.h"
 #include "kinds/heap/heap.h"
@@ -13,20 +14,42 @@
 #include "record/thread.h"
 #include "stack/stack.h"
 
+enum {
+    LOWEST_ADDRESS = 1 << 16,
+    MAX_CLEARED = 4096, /* bytes of a block; a program may never touch the rest of a large one */
+};
+
 static inline void note(enum lt_heap_call call)
 {
     if (lt_self.record && *lt_recording)
         __atomic_store_n(&lt_self.record->heap_call, call, __ATOMIC_RELAXED);
 }
 
+/* The allocator may abort or fault, and the program's handler must then run as it would without us. */
+static inline void before_real_call(void)
+{
+    if (__builtin_expect(lt_self.holding_signals, 0))
+        lt_release_signals();
+    errno = lt_self.saved_errno;
+}
+
 static inline bool enter(enum lt_heap_call call)
 {
     if (!lt_heap_tracked || !lt_enter_quickly())
         return false;
-    if (!lt_self.record)
+    if (!lt_self.record) {
         lt_thread_record_make();
+        before_real_call();
+    }
     note(call);
     return true;
+}
+
+static inline void record_block(void *block, size_t size, const char *call, struct lt_stack *stack)
+{
+    lt_heap_allocated(block, size, call, stack);
+    if (__builtin_expect(lt_self.lsan_disabled, 0))
+        lt_block_ignore((uintptr_t)block);
 }
 
 static inline void leave(void)
@@ -41,6 +64,18 @@ static inline void note_missed_free(const void *block)
         lt_direct_disable();
 }
 
+/* What an earlier block left in a new one would keep lost blocks reachable. Only words that could be
+ * addresses are cleared, so an untouched page stays untouched, and MALLOC_PERTURB_ keeps its pattern. */
+static inline void forget_old_pointers(void *block, size_t from, size_t size)
+{
+    uintptr_t *words = block;
+    size_t end = (size > from && size - from > MAX_CLEARED ? from + MAX_CLEARED : size) / sizeof *words;
+
+    for (size_t at = (from + sizeof *words - 1) / sizeof *words; at < end; at++)
+        if (words[at] - LOWEST_ADDRESS < (UINT64_C(1) << 48) - LOWEST_ADDRESS)
+            words[at] = 0;
+}
+
 /* `error` says why there is no block. */
 __attribute__((always_inline)) static inline void *allocated(bool entered, void *block, size_t size,
                                                              enum lt_heap_call call, int error)
@@ -48,12 +83,10 @@ __attribute__((always_inline)) static inline void *allocated(bool entered, void 
     if (entered) {
         lt_keep_errno();
         lt_direct_prefetch(block);
-        /* Other allocators leave their free list's link in the block, and one stale pointer would then keep a
-         * whole run of blocks reachable. glibc's links are scrambled. */
-        if (lt_heap_foreign && block && size >= sizeof(void *) && call != LT_REALLOC)
-            *(void **)block = NULL;
+        if (block && call != LT_REALLOC && call != LT_CALLOC)
+            forget_old_pointers(block, 0, size);
         if (block)
-            lt_heap_allocated(block, size, lt_heap_call_name(call), lt_stack_of_block(size));
+            record_block(block, size, lt_heap_call_name(call), lt_stack_of_block(size));
         else
             lt_shortage(LT_HEAP, lt_heap_call_name(call), error ? error : errno, size);
         leave();
@@ -149,13 +182,17 @@ LT_EXPORT void *realloc(void *old, size_t size)
     struct lt_stack *stack = lt_stack_of_block(size);
     if (old && !lt_heap_freeing(old, &record, stack, true))
         return release_unknown(old, size, true);
-    errno = lt_self.saved_errno;
+    before_real_call();
+    /* A program may use all the room that glibc gave it. Of another allocator's, nothing is known. */
+    size_t written = !old ? 0 : lt_heap_foreign ? size : LT_LIBC(malloc_usable_size)(old);
     void *block = REAL(realloc)(old, size);
     lt_keep_errno();
-    if (block)
-        lt_heap_allocated(block, size, "realloc", stack);
-    else if (old && size)
+    if (block) {
+        forget_old_pointers(block, written, size);
+        record_block(block, size, "realloc", stack);
+    } else if (old && size) {
         lt_heap_restore(record);
+    }
     if (!block && size)
         lt_shortage(LT_HEAP, "realloc", lt_self.saved_errno, size);
     lt_registered_freed(record.address, record.size, "realloc");
@@ -196,7 +233,7 @@ LT_EXPORT void free(void *block)
     lt_direct_prefetch(block);
     const struct lt_stack *stack = lt_stack_native();
     if (lt_heap_freeing_small(block, stack) || lt_heap_freeing(block, &record, stack, false)) {
-        errno = lt_self.saved_errno;
+        before_real_call();
         REAL(free)(block);
         lt_keep_errno();
         lt_registered_freed(record.address, record.size, "free");
@@ -204,4 +241,24 @@ LT_EXPORT void free(void *block)
     } else {
         release_unknown(block, 0, false);
     }
+}
+
+/* C23 has these. An allocator that defines them would release blocks behind our back. */
+LT_EXPORT void free_sized(void *block, size_t size);
+LT_EXPORT void free_aligned_sized(void *block, size_t alignment, size_t size);
+
+void free_sized(void *block, size_t size)
+{
+    static void (*_Atomic programs_free)(void *); /* ours, unless its allocator comes before us */
+
+    (void)size;
+    if (!programs_free)
+        programs_free = (void (*)(void *))lt_symbol_from(lt_first_dso(), "free");
+    programs_free(block);
+}
+
+void free_aligned_sized(void *block, size_t alignment, size_t size)
+{
+    (void)alignment;
+    free_sized(block, size);
 }

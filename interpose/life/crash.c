@@ -179,7 +179,7 @@ static void install_fatal(int number)
 __attribute__((noinline)) static void note_abort(const ucontext_t *context)
 {
     struct lt_crash_record crash = {.signal = SIGABRT, .flags = LT_HANDLED};
-    bool was_busy = lt_self.busy;
+    bool was_busy = lt_self.busy, was_holding = lt_self.holding_signals;
     int saved_errno = errno;
 
     if (!lt_self.lock_depth && is_recording()) {
@@ -187,6 +187,8 @@ __attribute__((noinline)) static void note_abort(const ucontext_t *context)
         lt_self.busy = was_busy;
         if (!was_busy)
             lt_catch_up();
+        else if (!was_holding)
+            lt_release_signals();
     }
     errno = saved_errno;
 }

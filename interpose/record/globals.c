@@ -27,8 +27,11 @@ unsigned lt_count_words(uintptr_t start, size_t length, uint64_t value, size_t s
     uintptr_t end = start + (length < MAX_SEARCHED ? length : MAX_SEARCHED);
     unsigned count = 0;
 
-    for (uintptr_t at = (start + size - 1) & -size; at + size <= end; at += size)
-        count += value == (size == sizeof(uint32_t) ? *(const uint32_t *)at : *(const uint64_t *)at);
+    for (uintptr_t at = (start + size - 1) & -size, next; at + size <= end; at = next) {
+        next = (at | (lt_page_size() - 1)) + 1;
+        for (bool is_readable = lt_readable(at); is_readable && at < next && at + size <= end; at += size)
+            count += value == (size == sizeof(uint32_t) ? *(const uint32_t *)at : *(const uint64_t *)at);
+    }
     return count;
 }
 

@@ -4,8 +4,8 @@
 
 #include "core/ledger.h"
 #include "core/proc.h"
-
 #include "os/libc.h"
+#include "stack/trace.h"
 
 enum {
     SHARE_OF_TIME = 200 /* the allocator's figure may take one part in so many */
@@ -24,14 +24,16 @@ uint64_t lt_number_in(const char *path, const char *label)
     return number;
 }
 
-/* mallinfo2 walks every free list, and takes the allocator's locks. */
+/* mallinfo2 walks every free list, and takes the allocator's locks. A signal may have arrived in a function
+ * that holds them and has no hook, such as malloc_trim(). */
 static uint64_t kept_by_allocator(bool urgent)
 {
     static _Atomic uint64_t spent;
     uint64_t began = lt_now(), kept;
 
     if (!lt_usage_may_ask_allocator ||
-        (!urgent && spent > LT_MILLISECOND + (began - lt_ledger->started) / SHARE_OF_TIME))
+        (!urgent && spent > LT_MILLISECOND + (began - lt_ledger->started) / SHARE_OF_TIME) ||
+        lt_walk_passes(NULL))
         return LT_UNKNOWN;
     kept = LT_LIBC(mallinfo2)().fordblks;
     spent += lt_now() - began;

@@ -2,9 +2,11 @@
 
 #include "core/ledger.h"
 #include "core/pool.h"
+#include "kinds/heap/annotations.h"
 #include "kinds/heap/heap.h"
 #include "record/globals.h"
 #include "scan/nodes.h"
+#include "scan/pages.h"
 #include "scan/python_arenas.h"
 #include "scan/scan.h"
 #include "scan/ways.h"
@@ -20,6 +22,7 @@ enum mark {
 
 enum {
     SPARSE_SIZE = 256 * 1024, /* from this size on, pages that were never touched are skipped */
+    SMALLEST_PAGE = 4096,
     CHUNK_HEADER = 16,
     HEADER_REACH = 64, /* covers array cookies, base classes, string headers and alignment */
 };
@@ -158,21 +161,33 @@ static bool is_plausible_owner(size_t node, uintptr_t address)
            !are_apart(leading_test, test_of(node));
 }
 
-enum reading {
-    ANY_MEMORY,
-    ANONYMOUS_ONLY, /* reading a device's registers can change it */
-    ALLOCATOR_STATE,
-    PYTHON_SCALAR,
-};
+/* The top 16 bits of a pointer may hold a counter or a type. Most words with such bits are no pointers, so
+ * only a node's beginning is believed. */
+static size_t node_behind_tag(uintptr_t word)
+{
+    uintptr_t address = word << 16 >> 16;
+    size_t node = address == word ? nodes.count : node_at(address);
 
-static void mark_words(uintptr_t start, uintptr_t end, enum reading reading)
+    return node < nodes.count && is_near_start(node, address) && !is_next_chunk(node, address) ? node
+                                                                                               : nodes.count;
+}
+
+static bool is_followed(size_t node, uintptr_t word, enum lt_reading reading)
+{
+    return !(reading == LT_READ_ALLOCATOR && is_next_chunk(node, word)) &&
+           !(reading == LT_READ_LOADER && mapping_of(node)) &&
+           !(reading == LT_READ_PYTHON_SCALAR && !is_near_start(node, word));
+}
+
+static void mark_readable_words(uintptr_t start, uintptr_t end, enum lt_reading reading)
 {
     for (uintptr_t at = (start + 7) & ~(uintptr_t)7; at + 8 <= end; at += 8) {
         uintptr_t word = *(const volatile uintptr_t *)at;
         size_t node = node_at(word);
 
-        if (node == nodes.count || (reading == ALLOCATOR_STATE && is_next_chunk(node, word)) ||
-            (reading == PYTHON_SCALAR && !is_near_start(node, word)))
+        if (node == nodes.count && colour == REACHABLE)
+            node = node_behind_tag(word);
+        if (node == nodes.count || !is_followed(node, word, reading))
             continue;
         if (colour == REACHABLE && marks[node] == UNSEEN)
             lt_ways_reach(node, at);
@@ -181,12 +196,22 @@ static void mark_words(uintptr_t start, uintptr_t end, enum reading reading)
     }
 }
 
-static void mark_python_object(uintptr_t start, uintptr_t end, bool is_scalar)
+static void mark_words(uintptr_t start, uintptr_t end, enum lt_reading reading)
 {
-    mark_words(start, end, is_scalar ? PYTHON_SCALAR : ANY_MEMORY);
+    for (uintptr_t next; start < end; start = next) {
+        next = (start | (SMALLEST_PAGE - 1)) + 1;
+        if (lt_page_is_readable(start))
+            mark_readable_words(start, next < end ? next : end, reading);
+    }
 }
 
-/* Reading a huge reservation would take hours, and the page tables for it would take gigabytes. */
+static void mark_python_object(uintptr_t start, uintptr_t end, bool is_scalar)
+{
+    mark_words(start, end, is_scalar ? LT_READ_PYTHON_SCALAR : LT_READ_ANY);
+}
+
+/* A page that userfaultfd has yet to fill would wait for a thread that is stopped. Reading a huge reservation
+ * would take hours, and the page tables for it would take gigabytes. */
 static void mark_used_pages(uintptr_t start, uintptr_t end)
 {
     static uint64_t entries[2048];
@@ -194,7 +219,9 @@ static void mark_used_pages(uintptr_t start, uintptr_t end)
     size_t page = lt_page_size();
 
     while (start < end) {
-        long size = lt_read_at(pagemap, entries, sizeof entries, start / page * sizeof *entries);
+        size_t wanted = ((end - 1) / page - start / page + 1) * sizeof *entries;
+        long size = lt_read_at(pagemap, entries, wanted < sizeof entries ? wanted : sizeof entries,
+                               start / page * sizeof *entries);
 
         if (size < (long)sizeof *entries)
             break;
@@ -202,14 +229,14 @@ static void mark_used_pages(uintptr_t start, uintptr_t end)
             uintptr_t next = (start | (page - 1)) + 1;
 
             if (entries[i] & present_or_swapped)
-                mark_words(start, next < end ? next : end, ANY_MEMORY);
+                mark_words(start, next < end ? next : end, LT_READ_ANY);
             start = next;
         }
     }
-    mark_words(start, end, ANY_MEMORY);
+    mark_words(start, end, LT_READ_ANY);
 }
 
-static void mark_range(uintptr_t start, uintptr_t end, enum reading reading)
+static void mark_range(uintptr_t start, uintptr_t end, enum lt_reading reading)
 {
     const struct lt_area *area;
 
@@ -218,12 +245,9 @@ static void mark_range(uintptr_t start, uintptr_t end, enum reading reading)
         uintptr_t from = start > area->range.start ? start : area->range.start;
         uintptr_t to = end < area->range.end ? end : area->range.end;
 
-        if (!area->readable || (reading == ANONYMOUS_ONLY && !area->anonymous))
+        if (!area->readable || (reading == LT_READ_ANONYMOUS && !area->anonymous))
             continue;
-        if (reading == ANONYMOUS_ONLY &&
-            lt_python_visit_arena((struct lt_range){from, to}, mark_python_object))
-            continue;
-        if (area->anonymous && to - from >= SPARSE_SIZE)
+        if (area->anonymous && (reading == LT_READ_ANONYMOUS || to - from >= SPARSE_SIZE))
             mark_used_pages(from, to);
         else
             mark_words(from, to, reading);
@@ -232,12 +256,12 @@ static void mark_range(uintptr_t start, uintptr_t end, enum reading reading)
 
 void lt_mark_from(const void *start, size_t size)
 {
-    mark_range((uintptr_t)start, (uintptr_t)start + size, ANY_MEMORY);
+    mark_range((uintptr_t)start, (uintptr_t)start + size, LT_READ_ANY);
 }
 
-void lt_mark_from_allocator(const void *start, size_t size)
+void lt_mark_reading(const void *start, size_t size, enum lt_reading reading)
 {
-    mark_range((uintptr_t)start, (uintptr_t)start + size, ALLOCATOR_STATE);
+    mark_range((uintptr_t)start, (uintptr_t)start + size, reading);
 }
 
 static void follow_pending(void)
@@ -245,12 +269,14 @@ static void follow_pending(void)
     while (pending_first < pending_count) {
         size_t node = pending[pending_first++];
         uintptr_t start = nodes.items[node].address;
+        const struct lt_mapping *mapping = mapping_of(node);
 
         lt_ways_leave_node(node);
-
-        if (mapping_of(node))
+        if (mapping)
             visit_other_pieces(node);
-        mark_range(start, start + nodes.items[node].size, mapping_of(node) ? ANONYMOUS_ONLY : ANY_MEMORY);
+        if (!mapping || !mapping->by_interpreter ||
+            !lt_python_visit_arena(mapping->range, mark_python_object))
+            mark_range(start, start + nodes.items[node].size, mapping ? LT_READ_ANONYMOUS : LT_READ_ANY);
     }
 }
 
@@ -355,7 +381,7 @@ static bool mark_all(lt_root_marker *mark_roots)
         if (marks[node] == REACHABLE && mapping_of(node) && mapping_of(node)->handle.record)
             mapping_of(node)->handle.record->flags |= LT_REACHABLE;
     for (size_t node = 0; node < nodes.count; node++)
-        if (!is_judged(node) || is_python_frame_stack(node))
+        if (!is_judged(node) || is_python_frame_stack(node) || lt_site_is_ignored(nodes.items[node].site))
             visit(node);
     follow_pending();
     bool done = find_leaders();

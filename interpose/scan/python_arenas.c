@@ -5,6 +5,8 @@
  * agree with each other, so memory of any other kind is scanned whole. */
 #include "scan/python_arenas.h"
 
+#include "scan/pages.h"
+
 enum {
     ARENA_SIZE = 1 << 20,
     POOL_SIZE = 1 << 14,
@@ -68,7 +70,7 @@ static bool visit_objects(uintptr_t start, lt_python_visitor *visit)
 
 bool lt_python_visit_arena(struct lt_range range, lt_python_visitor *visit)
 {
-    if (range.end - range.start != ARENA_SIZE || !lt_python_is_loaded())
+    if (range.end - range.start != ARENA_SIZE || !lt_pages_are_readable(range))
         return false;
     for (uintptr_t at = range.start, next; at < range.end; at = next) {
         next = (at | (POOL_SIZE - 1)) + 1;

@@ -24,12 +24,14 @@ static void mark_globals(const struct link_map *glibc)
     for (const struct link_map *map = lt_first_dso(); map; map = map->l_next) {
         if (map == lt_own_dso() || !lt_image_of(map, &image))
             continue;
+        enum lt_reading reading = map == glibc                             ? LT_READ_ALLOCATOR
+                                  : lt_within(image.range, _r_debug.r_brk) ? LT_READ_LOADER
+                                                                           : LT_READ_ANY;
         for (size_t i = 0; i < image.segment_count; i++) {
             const Elf64_Phdr *segment = &image.segments[i];
 
             if (segment->p_type == PT_LOAD && segment->p_flags & PF_W)
-                (map == glibc ? lt_mark_from_allocator
-                              : lt_mark_from)((void *)(map->l_addr + segment->p_vaddr), segment->p_memsz);
+                lt_mark_reading((void *)(map->l_addr + segment->p_vaddr), segment->p_memsz, reading);
         }
     }
 }

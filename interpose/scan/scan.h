@@ -16,8 +16,15 @@ extern const struct lt_reached lt_reached;
 
 /* Marks whatever the words in this range point to. */
 void lt_mark_from(const void *start, size_t size);
-/* The same for glibc's globals, where the allocator keeps pointers to chunk headers. */
-void lt_mark_from_allocator(const void *start, size_t size);
+enum lt_reading {
+    LT_READ_ANY,
+    LT_READ_ANONYMOUS, /* reading a device's registers can change it */
+    LT_READ_ALLOCATOR, /* glibc's globals point to the headers of chunks */
+    LT_READ_LOADER,    /* its globals still point to where ld.so.cache was mapped */
+    LT_READ_PYTHON_SCALAR,
+};
+/* The same for memory that needs care. */
+void lt_mark_reading(const void *start, size_t size, enum lt_reading reading);
 /* Whether the address lies in a heap block or an anonymous mapping. */
 bool lt_is_scanned_memory(uintptr_t address);
 

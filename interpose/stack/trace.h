@@ -39,7 +39,7 @@ static inline bool lt_trace_add(struct lt_trace *trace, unsigned tag, uintptr_t 
 
 /* The default: walks with rules that are read once for each return address. */
 void lt_walk(struct lt_trace *trace);
-/* Whether the calling thread is still inside the handler that got this context. */
+/* Whether the calling thread is still inside the handler that got this context, or with NULL inside any. */
 bool lt_walk_passes(const ucontext_t *context);
 /* Call when code has been unloaded, with lt_lock(). */
 void lt_walk_forget_rules(void);

@@ -168,7 +168,7 @@ __attribute__((noinline)) bool lt_walk_passes(const ucontext_t *context)
     for (int steps = 0; steps < LT_MAX_STEPS; steps++) {
         union rule rule = lt_rule_at(cursor.ip);
 
-        if (rule.step == STEP_SIGNAL && cursor.sp + LT_SIGNAL_CONTEXT == (uintptr_t)context)
+        if (rule.step == STEP_SIGNAL && (!context || cursor.sp + LT_SIGNAL_CONTEXT == (uintptr_t)context))
             return true;
         if (!step(&cursor, rule))
             break;

@@ -78,6 +78,19 @@ static struct lt_heap_site *new_site(const char *call)
     return site;
 }
 
+uint32_t lt_heap_site_like(const struct lt_heap_total_record *model)
+{
+    const struct lt_heap_site *site = new_site(NULL);
+
+    if (!site)
+        return 0;
+    site->member.total->stack = model->stack;
+    site->member.total->scope = model->scope;
+    site->member.total->owner = model->owner;
+    site->member.total->call = model->call;
+    return site->number;
+}
+
 static bool is_reusable(const struct lt_heap_site *site)
 {
     return site && !__atomic_load_n(&site->member.total->live.count, __ATOMIC_RELAXED) &&

@@ -23,4 +23,8 @@ void lt_heap_restore(struct lt_block block);
  * through fork. */
 struct lt_heap_total_record *lt_heap_total(uint32_t site);
 
+/* Makes a site with the same stack, scope and owner, which no allocation is charged to. Zero on failure.
+ * Needs lt_lock(). */
+uint32_t lt_heap_site_like(const struct lt_heap_total_record *model);
+
 extern const struct lt_tracker lt_heap_tracker;

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from support.harness import LIBRARY, ROOT, execute, need_program
+from support.harness import LIBRARY, OTHER_EXPORTS, ROOT, execute, need_program
 
 HERE = pathlib.Path(__file__).parent
 
@@ -19,7 +19,7 @@ def test_the_library_needs_only_libc_and_exports_only_its_names_and_the_api():
     libc = execute("gcc", "-print-file-name=libc.so.6").stdout.strip()
     headers = "".join((ROOT / "interpose" / name).read_text() for name in ("hooks/api.h", "hooks/plugin.h"))
     api = set(re.findall(r"\b(leaktrail_\w+)\(", headers))
-    assert exported(LIBRARY) - exported(libc) == api | {"__gmon_start__"}
+    assert exported(LIBRARY) - exported(libc) == (api | OTHER_EXPORTS) - exported(libc)
     needed = set(re.findall(r"NEEDED.*\[(.*)\]", execute("readelf", "-d", LIBRARY).stdout))
     assert needed <= {"libc.so.6", "ld-linux-x86-64.so.2"}
 

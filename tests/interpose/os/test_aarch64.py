@@ -11,7 +11,7 @@ import pytest
 
 from support.aarch64 import GLIBC, SIGNED, cross_build
 from support.expectations import check_expectations
-from support.harness import BUILD, LEAKTRAIL, TESTS, build, built, execute, functions, judge, record, write
+from support.harness import BUILD, LEAKTRAIL, OTHER_EXPORTS, TESTS, build, built, execute, functions, judge, record, write
 from support.programs import SELF_CHECKING, steps
 
 HERE = pathlib.Path(__file__).parent
@@ -99,7 +99,7 @@ def test_the_library_exports_only_what_this_glibc_has(aarch64):
 
     ours, glibc = exported(aarch64.library), {name.split("@")[0] for name in exported(f"{GLIBC}/lib/libc.so.6")}
     assert "posix_spawn" in ours
-    assert {name for name in ours - glibc if not name.startswith("leaktrail_")} == {"__gmon_start__"}
+    assert {name for name in ours - glibc if not name.startswith("leaktrail_")} == OTHER_EXPORTS - glibc
 
 
 def test_the_command_builds_and_agrees_with_the_native_one(aarch64):

@@ -104,6 +104,13 @@ def test_a_scripts_leak_fails_and_the_interpreters_own_do_not(name):
 
 
 @pytest.mark.slow
+def test_node_may_leave_by_process_exit():
+    need_program("node")
+    check(["node", "-e", "process.exit(0)"], "clean")
+    check(["node", "-e", 'fs.openSync("/dev/null"); process.exit(0)'], "findings")
+
+
+@pytest.mark.slow
 def test_java():
     need_program("javac")
     assert execute("javac", "-d", ".", TESTS / "real/Main.java", memory_cap=None).returncode == 0

@@ -94,6 +94,14 @@ def test_no_gc_leaves_garbage_alone():
     assert record(*PYTEST, run_options=["--no-gc"]).brief() == [("late-release", "fd", "test_a.py::test_garbage", 1)]
 
 
+def test_what_our_collection_sets_off_does_not_fail_the_next_test():
+    garbage = "import socket\ndef test_garbage():\n    cycle = [socket.socket()]\n    cycle.append(cycle)\n"
+    write("test_a.py", garbage + "def test_innocent(): pass\n")
+    report = record(*PYTEST, "-W", "error")
+    report.assert_clean()
+    assert "2 passed in" in report.process.stdout and "ResourceWarning: unclosed" in report.process.stderr
+
+
 @pytest.mark.parametrize("when, blamed", [("cycle.append(cycle)", True), ("cycle.clear()", False)])
 def test_a_crash_says_whether_leaktrail_started_the_collection(when, blamed):
     bomb = "import os\nclass Bomb:\n    def __del__(self): os.abort()\n"

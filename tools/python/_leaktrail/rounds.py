@@ -85,12 +85,11 @@ def _collect(scope: Scope, generation: int) -> None:
     began = monotonic()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        library.scope_collecting(scope.id, True)
-        # Finalizers can turn more objects into garbage.
-        for _ in range(3):
-            if not collect(generation):
-                break
-        library.scope_collecting(scope.id, False)
+        with scopes.collecting(scope):
+            # Finalizers can turn more objects into garbage.
+            for _ in range(3):
+                if not collect(generation):
+                    break
         if scope.is_added:
             scopes.let_go([scope])
     if generation == _ALL and not _State.is_frozen:

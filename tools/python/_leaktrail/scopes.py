@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import enum
 import os
+import sys
 from gc import collect, disable, enable, isenabled  # bound now, since tests replace these with mocks
 from time import monotonic, sleep
-from typing import Sequence
+from typing import Iterator, Sequence
 
 from . import concurrency, handles, library
 from .library import encode
@@ -71,15 +73,29 @@ def _holding(scopes: Sequence[Scope]) -> Scope | None:
     return next((scope for scope in scopes if scope.holds_handles()), None)
 
 
+@contextlib.contextmanager
+def collecting(scope: Scope) -> Iterator[None]:
+    """A finalizer's exception is only printed. pytest would keep it, and fail the next test with it."""
+    hook = getattr(sys, "unraisablehook", None)  # from Python 3.8 on
+    if hook is not None:
+        sys.unraisablehook = sys.__unraisablehook__
+    library.scope_collecting(scope.id, True)
+    try:
+        yield
+    finally:
+        library.scope_collecting(scope.id, False)
+        if hook is not None:
+            sys.unraisablehook = hook
+
+
 def _collect(scopes: Sequence[Scope]) -> None:
     """Finalizers can turn more objects into garbage, so one pass may not be enough."""
     for _ in range(_MAX_COLLECTIONS):
         scope = _holding(scopes) if isenabled() and not _NO_GC else None
         if scope is None:
             return
-        library.scope_collecting(scope.id, True)
-        found = collect()
-        library.scope_collecting(scope.id, False)
+        with collecting(scope):
+            found = collect()
         if not found:
             return
 

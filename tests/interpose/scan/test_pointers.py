@@ -1,0 +1,61 @@
+"""Which words the scan follows, and pages that it cannot read. Each case loses one block, and keeps others."""
+
+import pathlib
+
+import pytest
+
+from support.harness import built, execute, record, write
+
+SOURCE = pathlib.Path(__file__).parent / "pointers.c"
+UNSUPPORTED = 77
+
+
+def lost(*case):
+    report = record(built(SOURCE, "-O0"), *case, timeout=20)
+    if report.process.returncode == UNSUPPORTED:
+        pytest.skip("this kernel or processor lacks the feature")
+    assert report.data["unjudged"] == [], report.process.stderr
+    return [(finding["problem"], finding["kind"], finding["bytes"]) for finding in report.failing]
+
+
+@pytest.mark.parametrize("how", ["guard", "key", "beyond a file's end"])
+@pytest.mark.parametrize("where", ["mapping", "block", "global"])
+def test_an_unreadable_page_is_skipped(where, how):
+    assert lost("unreadable", where, how) == [("leak", "heap", 300)]
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "unfilled",
+        "tagged",
+        "stale malloc 64",
+        "stale malloc 4000",
+        "stale realloc 4000",
+        "contents",
+        "ignored 0",
+        "ignored 40",
+        "ignored_and_freed",
+        "disabled",
+        "enabled_again",
+        "root_region",
+    ],
+)
+def test_only_the_lost_block_is_a_leak(case):
+    assert lost(*case.split()) == [("leak", "heap", 300)]
+
+
+def test_a_lost_mapping_where_the_loaders_cache_was():
+    assert [finding[:2] for finding in lost("where_the_cache_was")] == [("leak", "mapping")]
+
+
+def test_a_real_leaksanitizer_still_gets_its_annotations():
+    source = """#include <sanitizer/lsan_interface.h>
+#include <stdlib.h>
+int main(int count) {
+    for (int i = 0; i < 99; i++) __lsan_ignore_object(malloc(9) + 99999 * (count > 1));
+}
+"""
+    assert execute("gcc", "-w", "-fsanitize=leak", write("it.c", source)).returncode == 0
+    assert "LeakSanitizer" not in record("./a.out", memory_cap=None).process.stderr
+    assert "LeakSanitizer: detected" in record("./a.out", "leak", memory_cap=None).process.stderr
