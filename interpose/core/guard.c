@@ -9,6 +9,7 @@ static void (*_Atomic release_deferred)(void *);
 
 _Thread_local struct lt_thread lt_self;
 volatile bool lt_has_handlers;
+bool lt_lacks_wipe;
 volatile bool *lt_recording = &never;
 
 bool lt_guard_start(void)
@@ -18,7 +19,7 @@ bool lt_guard_start(void)
 
         if (!page)
             return false;
-        lt_advise(page, lt_page_size(), MADV_WIPEONFORK);
+        lt_lacks_wipe = !lt_advise(page, lt_page_size(), MADV_WIPEONFORK);
         lt_recording = page;
     }
     own_pid = lt_pid();
@@ -35,6 +36,14 @@ bool lt_is_other_process(void)
     if (lt_self.vfork_state != LT_CLONED_VM)
         lt_self.vfork_state = LT_NO_VFORK;
     return false;
+}
+
+bool lt_wipe_if_forked(void)
+{
+    if (lt_self.vfork_state || lt_pid() == own_pid)
+        return false;
+    *lt_recording = false;
+    return true;
 }
 
 uint32_t lt_self_id(void)

@@ -76,6 +76,14 @@ extern _Thread_local struct lt_thread lt_self;
 
 /* Points into a page that every kind of fork wipes, so a child never writes to its parent's ledger. */
 extern volatile bool *lt_recording;
+/* The kernel or a sandbox has refused MADV_WIPEONFORK. Each hook must then ask whether it runs in a child. */
+extern bool lt_lacks_wipe;
+bool lt_wipe_if_forked(void);
+
+static inline bool lt_may_record(void)
+{
+    return *lt_recording && !(__builtin_expect(lt_lacks_wipe, 0) && lt_wipe_if_forked());
+}
 
 /* Whether the program has ever set a signal handler. Until then, and with one thread, signals need not wait.
  */
@@ -107,7 +115,7 @@ static inline void lt_become_busy(void)
 /* For hot paths that seldom take lt_lock(). Returns false if the hook must not record. */
 static inline bool lt_enter_quickly(void)
 {
-    if (lt_self.busy || !*lt_recording)
+    if (lt_self.busy || !lt_may_record())
         return false;
     lt_become_busy();
     return true;
@@ -116,7 +124,7 @@ static inline bool lt_enter_quickly(void)
 /* For what a vfork child shares with its parent: memory. */
 static inline bool lt_enter_memory(void)
 {
-    if (lt_self.busy || !*lt_recording || (lt_self.vfork_state == LT_VFORK_COPIES && lt_is_other_process()))
+    if (lt_self.busy || !lt_may_record() || (lt_self.vfork_state == LT_VFORK_COPIES && lt_is_other_process()))
         return false;
     lt_hold_signals();
     lt_become_busy();

@@ -297,6 +297,11 @@ static const struct lt_hook efa[] = {
     {"efadv_create_comp_cntr", LT_CREATES, LT_IBV_COMP_CNTR, LT_RESULT, .parent = LT_ARG(0)},
 };
 
+static const struct lt_hook hns[] = {
+    CREATES("hnsdv_create_qp", QP, lt_describe_qp_ex),
+};
+
 const struct lt_hook_table lt_mlx4_hooks = {mlx4, .count = LT_COUNT(mlx4)},
                            lt_mlx5_hooks = {mlx5, .count = LT_COUNT(mlx5)},
-                           lt_efa_hooks = {efa, .count = LT_COUNT(efa)};
+                           lt_efa_hooks = {efa, .count = LT_COUNT(efa)},
+                           lt_hns_hooks = {hns, .count = LT_COUNT(hns)};

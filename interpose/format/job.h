@@ -58,8 +58,9 @@ static inline struct lt_job lt_job_read(lt_lookup *variable)
     if (job.rank == LT_NO_RANK || (launcher == slurm && job.size < 2) || (job.size && job.rank >= job.size))
         return (struct lt_job){.rank = LT_NO_RANK};
     job.local_size = lt_job_number(variable, launcher->local_size, 0);
-    if (job.size != 1 && !(job.id = lt_job_hash(variable, "LEAKTRAIL_JOB", 0)))
-        job.id = lt_job_hash(variable, launcher->names[1], lt_job_hash(variable, launcher->names[0], 0));
+    if (job.size != 1 && !(job.id = lt_job_hash(variable, "LEAKTRAIL_JOB", 0)) &&
+        (job.id = lt_job_hash(variable, launcher->names[0], 0)))
+        job.id = lt_job_hash(variable, launcher->names[1], job.id);
 
     if (job.id)
         job.id = lt_job_hash(variable, lt_slurm_restarts, job.id);

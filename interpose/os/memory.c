@@ -66,9 +66,9 @@ void lt_map_over(void *pages, size_t size)
     syscall(SYS_mmap, pages, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 }
 
-void lt_advise(void *pages, size_t size, int advice)
+bool lt_advise(void *pages, size_t size, int advice)
 {
-    syscall(SYS_madvise, pages, size, advice);
+    return syscall(SYS_madvise, pages, size, advice) == 0;
 }
 
 bool lt_protect_page(uintptr_t page, int protection)

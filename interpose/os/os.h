@@ -47,7 +47,7 @@ void *lt_map(size_t size, int fd, uint64_t offset);
 /* Replaces mapped pages with zeroed private ones. */
 void lt_map_over(void *pages, size_t size);
 void lt_unmap(void *pages, size_t size);
-void lt_advise(void *pages, size_t size, int advice);
+bool lt_advise(void *pages, size_t size, int advice);
 bool lt_protect_page(uintptr_t page, int protection);
 /* Sets address space aside for lt_map(), for when the program has run out. */
 void lt_reserve_memory(void);

@@ -98,7 +98,7 @@ void lt_pending_note(struct lt_pending *pending, const char *call, lt_ref stack,
 void lt_pending_begin(struct lt_pending *pending, const char *call, uint64_t subject)
 {
     pending->record = NULL;
-    if (lt_self.busy || !*lt_recording || lt_in_vfork_child())
+    if (lt_self.busy || !lt_may_record() || lt_in_vfork_child())
         return;
     /* Noting a call is safe even if a signal handler jumps out of it, so it does without the guard, which
      * would cost two system calls. */

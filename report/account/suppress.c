@@ -123,15 +123,9 @@ static bool rule_matches(const struct rule *rule, const struct finding *finding,
            pattern_matches(rule->pattern, call);
 }
 
-static bool built_in_matches(const struct built_in *rule, const struct finding *finding, const char *target,
-                             const char *call)
+static bool built_in_matches_stack(const struct built_in *rule, const struct list *stack)
 {
-    if (rule->kind != finding->kind ||
-        !(rule->only_retained ? finding->problem == RETAINED : problem_is(finding->problem, IS_HELD)))
-        return false;
-    if (!rule->function)
-        return no_hook_saw(finding, call) && pattern_matches(rule->place, target);
-    FOR_EACH(const struct frame *, frame, *finding_judged_stack(finding)) {
+    FOR_EACH(const struct frame *, frame, *stack) {
         if (frame->origin == PROJECT || frame_at == rule->depth)
             break;
         if (pattern_matches(rule->place, frame->python ? frame->file : frame->module) &&
@@ -140,6 +134,20 @@ static bool built_in_matches(const struct built_in *rule, const struct finding *
             return true;
     }
     return false;
+}
+
+/* A small block is judged by its native stack, and only the other one has its Python frames. */
+static bool built_in_matches(const struct built_in *rule, const struct finding *finding, const char *target,
+                             const char *call)
+{
+    if (rule->kind != finding->kind ||
+        !(rule->only_retained ? finding->problem == RETAINED : problem_is(finding->problem, IS_HELD)))
+        return false;
+    if (!rule->function)
+        return no_hook_saw(finding, call) && pattern_matches(rule->place, target);
+    return built_in_matches_stack(rule, finding_judged_stack(finding)) ||
+           (finding->stack->count && ((const struct frame *)finding->stack->items[0])->python &&
+            built_in_matches_stack(rule, finding->stack));
 }
 
 static bool hide(struct collector *collector, const struct finding *finding, const void *rule,

@@ -48,7 +48,7 @@ static const char *read_dump(int fd, struct dump *dump, bool *too_new)
         return error;
     char *bytes = memcpy(memory_allocate(header.used), &header, sizeof header);
     error = read_exactly(fd, bytes, header.used, sizeof header);
-    return error ? error : dump_parse(dump, bytes);
+    return error ? error : dump_parse(dump, bytes, too_new);
 }
 
 /* The same dump may be named twice, or have been copied. */

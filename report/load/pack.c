@@ -141,7 +141,7 @@ static const char *read_dump(struct reader *reader, json_t *item, struct dump *d
     dump->packed = true;
     dump->files = reader->files;
     if ((error = dump_check_header(header, (uint64_t)size, reader->too_new)) ||
-        (error = dump_parse(dump, reader->data)))
+        (error = dump_parse(dump, reader->data, reader->too_new)))
         return format("of its dump %s, %s", name, error);
     reader->data += size;
     reader->left -= (uint64_t)size;

@@ -276,6 +276,15 @@ static const char *damaged_at(uint64_t offset)
     return format("it is damaged at byte %" PRIu64, offset);
 }
 
+/* With a checksum that has matched, the record is as its writer meant it. */
+static const char *bad_record(const struct lt_header *header, uint64_t offset, bool *too_new)
+{
+    if ((*too_new = header->checksum != 0))
+        return format("it has a record or a kind that this leaktrail does not know, at byte %" PRIu64,
+                      offset);
+    return damaged_at(offset);
+}
+
 static void index_native_stacks(struct dump *dump, enum lt_record_type type)
 {
     FOR_EACH(struct lt_native_stack_record *, native, dump->records[type])
@@ -283,30 +292,36 @@ static void index_native_stacks(struct dump *dump, enum lt_record_type type)
             *MAP_PLACE(&dump->native_stacks, native->stack) = native;
 }
 
-const char *dump_parse(struct dump *dump, char *bytes)
+const char *dump_parse(struct dump *dump, char *bytes, bool *too_new)
 {
     struct lt_header *header = (struct lt_header *)bytes;
+
+    uint64_t unknown = 0;
 
     dump->header = header;
     for (uint64_t at = header->size; at < header->used;) {
         struct lt_record *record = (struct lt_record *)(bytes + at);
 
-        if (record->type < LT_PADDING || record->type >= LT_RECORD_TYPES || record->size < sizeof *record ||
-            record->size % 8 || record->size > header->used - at ||
-            (sizes[record->type] && record->size != sizes[record->type]))
+        if (record->type < LT_PADDING || record->size < sizeof *record || record->size % 8 ||
+            record->size > header->used - at ||
+            (record->type < LT_RECORD_TYPES && sizes[record->type] && record->size != sizes[record->type]))
             return damaged_at(at);
-
-        list_add(&dump->records[record->type], record);
+        if (record->type < LT_RECORD_TYPES)
+            list_add(&dump->records[record->type], record);
+        else if (!unknown)
+            unknown = at;
         at += record->size;
     }
     if (header->checksum && header->checksum != (dump_sum_records(lt_checksum_header(header), header) | 1))
         return "it is damaged: its checksum does not match";
+    if (unknown)
+        return bad_record(header, unknown, too_new);
     if (!optional(dump, &header->program, LT_STRING) || !optional(dump, &header->test, LT_STRING))
         return "its header is damaged";
     for (size_t type = 0; type < LT_RECORD_TYPES; type++)
         FOR_EACH(struct lt_record *, record, dump->records[type])
             if (!valid_record(dump, record, record_at + 1))
-                return damaged_at((uint64_t)dump_ref(dump, record) * 8);
+                return bad_record(header, (uint64_t)dump_ref(dump, record) * 8, too_new);
     index_native_stacks(dump, LT_NATIVE_STACK);
     index_native_stacks(dump, LT_SMALL_BLOCK_STACK);
     return NULL;

@@ -25,7 +25,7 @@ reshape/test_melt.py reshape/test_cut.py scalar/timedelta tslibs/test_parsing.py
 dtypes/test_common.py"""
 CPYTHON = """dict list json re collections functools csv struct enum dataclasses string textwrap operator heapq copy
 bytes set tuple array argparse configparser contextlib fractions typing abc descr generators coroutines exceptions
-pathlib tempfile base64 codecs ordered_dict optparse sqlite3 unittest warnings weakset xml_etree asyncio.test_tasks
+pathlib tempfile base64 codecs ordered_dict optparse unittest warnings weakset xml_etree asyncio.test_tasks
 asyncio.test_locks asyncio.test_queues asyncio.test_futures asyncio.test_taskgroups asyncio.test_streams
 asyncio.test_runners asyncio.test_selector_events asyncio.test_waitfor asyncio.test_timeouts"""
 

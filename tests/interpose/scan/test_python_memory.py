@@ -1,11 +1,12 @@
 """The memory scan in a Python process, which is full of stale pointers and of threads that end abruptly."""
 
 import pathlib
+import sys
 import sysconfig
 
 import pytest
 
-from support.harness import PYTEST, PYTHON, built_library, record, write
+from support.harness import PYTEST, PYTHON, built_library, execute, record, write
 
 HERE = pathlib.Path(__file__).parent
 
@@ -77,3 +78,16 @@ for _ in range(9):
     found = record(PYTHON, "-c", script).findings
     counts = {f["problem"]: f["count"] for f in found if f["kind"] == "heap" and f["bytes"] >= 5 << 20}
     assert counts.keys() == {problem} and (problem == "leak" or counts[problem] >= 9)
+
+
+def test_a_daemon_thread_is_no_leak_in_a_stripped_interpreter():
+    write("env/conda-meta/history", "")
+    assert execute("strip", "-o", "env/python3", pathlib.Path(PYTHON).resolve()).returncode == 0
+    source = """
+import threading, time, unittest
+threading.Thread(target=lambda: [time.sleep(0.0001) for _ in range(10**6)], daemon=True).start()
+class T(unittest.TestCase):
+    def test(self): time.sleep(0.01)
+unittest.main()
+"""
+    record("env/python3", write("suite.py", source), env={"PYTHONHOME": sys.base_prefix}).assert_clean()

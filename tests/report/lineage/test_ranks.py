@@ -103,6 +103,8 @@ SLURM = "SLURM_JOB_ID=7 SLURM_STEP_ID={job} SLURM_PROCID={rank} SLURM_STEP_NUM_T
         ("SLURM_PROCID=5 SLURM_STEP_NUM_TASKS=9 PMIX_RANK={rank} PMIX_NAMESPACE=prte@{job}", (2, "0-1", 1, 2)),
         ("OMPI_COMM_WORLD_RANK={rank} PMIX_NAMESPACE=1 OMPI_MCA_orte_precondition_transports={job}", (2, "0-1", 1, 2)),
         ("PMI_RANK={rank} PMI_SIZE=2 LEAKTRAIL_JOB={job}", (2, "0-1", 1, 2)),
+        (SLURM + " PMI_RANK={rank} PMI_SIZE=2 PMI_JOBID=7", (2, "0-1", 1, 2)),
+        ("PMI_RANK={rank} PMI_SIZE=2 SLURM_STEP_ID=0", (1, "0-1", 1, 4)),
         ("PMI_RANK={rank} PMI_SIZE=2", (1, "0-1", 1, 4)),
         ("SLURM_JOB_ID=7 SLURM_PROCID=0 SLURM_NTASKS=2", (1, None, None, 4)),
         ("SLURM_JOB_ID=7 SLURM_STEP_ID=0 SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=1", (1, None, None, 4)),

@@ -6,7 +6,7 @@ import struct
 
 import pytest
 
-from support.harness import judge, preloaded, record
+from support.harness import TESTS, built, execute, judge, preloaded, record
 from support.programs import steps
 from support.unjudged import assert_unjudged, the_dump
 
@@ -62,3 +62,10 @@ def test_random_damage_never_crashes_the_command_or_hides_a_leak():
             data[generator.randrange(32, used)] = generator.choice([0, 1, 0x7F, 0xFF, generator.randrange(256)])
         path.write_bytes(data)
         assert judge("report", "dumps").status in ((1, 2) if sealed else (0, 1, 2))
+
+
+@pytest.mark.parametrize("what", ["kind", "type"])
+def test_a_whole_dump_with_something_unknown_is_newer_and_not_damaged(what):
+    preloaded(*steps("leak"))
+    assert execute(built(TESTS / "report/load/newer.c"), the_dump(), what).returncode == 0
+    assert_unjudged("that this leaktrail does not know", "newer")

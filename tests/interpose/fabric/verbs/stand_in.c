@@ -200,6 +200,12 @@ struct ibv_cq_ex *efadv_create_cq(struct ibv_context *context, struct ibv_cq_ini
     return object(context);
 }
 
+struct ibv_qp *hnsdv_create_qp(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr, void *more);
+struct ibv_qp *hnsdv_create_qp(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr, void *more)
+{
+    return object(context);
+}
+
 /* A provider's creator that leaktrail has never heard of. */
 struct ibv_qp *otherdv_create_qp(struct ibv_context *context)
 {

@@ -47,7 +47,7 @@ def test_each_is_a_leak_under_its_owners(program):
         "providers": {
             "context": 1,
             "context > cq": 2,
-            "context > qp": 2,
+            "context > qp": 3,
             "context > wq": 1,
             "context > dm": 1,
             "context > flow": 1,

@@ -4,6 +4,7 @@
 
 #include "verbs.h"
 
+struct ibv_qp *hnsdv_create_qp(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr, void *more);
 struct ibv_qp *otherdv_create_qp(struct ibv_context *context);
 
 static int releasing;
@@ -81,6 +82,7 @@ static void use_providers(void)
                                MADE(efadv_create_cq(context, &cq, NULL, 0))};
     struct ibv_qp *qps[] = {MADE(mlx5dv_create_qp(context, &qp, NULL)),
                             MADE(efadv_create_qp_ex(context, &qp, NULL, 0))};
+    struct ibv_qp *hns_qp = MADE(hnsdv_create_qp(context, &qp, NULL));
     struct ibv_wq *wq = MADE(mlx5dv_create_wq(context, &(struct ibv_wq_init_attr){0}, NULL));
     struct ibv_dm *dm = MADE(mlx5dv_alloc_dm(context, &(struct ibv_alloc_dm_attr){0}, NULL));
     struct ibv_flow *flow = MADE(mlx5dv_create_flow((void *)&context, NULL, 0, NULL));
@@ -88,6 +90,7 @@ static void use_providers(void)
 
     for (int i = 0; releasing && i < 2; i++)
         CHECK(ibv_destroy_qp(qps[i]) == 0 && ibv_destroy_cq(ibv_cq_ex_to_cq(cqs[i])) == 0);
+    CHECK(!releasing || ibv_destroy_qp(hns_qp) == 0);
     /* It gets the address of one that has just been destroyed, and is still no double release. */
     CHECK(ibv_destroy_qp(efadv_create_qp_ex(context, &qp, NULL, 0)) == 0 &&
           ibv_destroy_qp(otherdv_create_qp(context)) == 0);
