@@ -1,4 +1,4 @@
-"""--repeat on slices of the suites of NumPy, pandas and CPython. It runs on request, for about ten minutes.
+"""--repeat on slices of the suites of NumPy, pandas and CPython. It runs on request, for about twenty minutes.
 
 The lists of true growth are model-labelled, for Debian 12's versions. Any other growth counts as false.
 

@@ -24,10 +24,6 @@ PYTHON = sys.executable
 PYTEST = [PYTHON, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
 SANITIZED = BUILD.name == "sanitized"
 BROKEN_INVARIANT = "leaktrail: assertion"
-# What the library exports besides its API, though this glibc may lack it.
-OTHER_EXPORTS = {"__gmon_start__", "free_sized", "free_aligned_sized"} | {
-    f"__lsan_{name}" for name in "ignore_object disable enable register_root_region unregister_root_region".split()
-}
 MEMORY_CAP = None if SANITIZED else 8 << 30
 
 

@@ -18,6 +18,10 @@ SELF_CHECKING = [
         kinds/task/reaping.c life/children.c record/threads.c scan/roots.c
     """.split()
 ]
+# What the library exports besides its API, though this glibc may lack it.
+OTHER_EXPORTS = {"__gmon_start__", "free_sized", "free_aligned_sized"} | {
+    f"__lsan_{name}" for name in "ignore_object disable enable register_root_region unregister_root_region".split()
+}
 STEPS = SHARED / "steps.c"
 ONE_LEAK_IN_C = SHARED / "one_leak.c"
 MIXED = SHARED / "mixed.c"

@@ -5,7 +5,8 @@ import re
 
 import pytest
 
-from support.harness import LIBRARY, OTHER_EXPORTS, ROOT, execute, need_program
+from support.harness import LIBRARY, ROOT, execute, need_program
+from support.programs import OTHER_EXPORTS
 
 HERE = pathlib.Path(__file__).parent
 

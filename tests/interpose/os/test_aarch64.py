@@ -11,8 +11,8 @@ import pytest
 
 from support.aarch64 import GLIBC, SIGNED, cross_build
 from support.expectations import check_expectations
-from support.harness import BUILD, LEAKTRAIL, OTHER_EXPORTS, TESTS, build, built, execute, functions, judge, record, write
-from support.programs import SELF_CHECKING, steps
+from support.harness import BUILD, LEAKTRAIL, TESTS, build, built, execute, functions, judge, record, write
+from support.programs import OTHER_EXPORTS, SELF_CHECKING, steps
 
 HERE = pathlib.Path(__file__).parent
 NEEDS_EXEC = "qemu-user cannot start another aarch64 program"

@@ -78,7 +78,7 @@ CASE(unfilled)
 CASE(tagged)
 {
     kept = (void *)((uintptr_t)malloc(64) | (uintptr_t)7 << 48);
-    number = ((uintptr_t)malloc(LOST) + 200) | (uintptr_t)7 << 48;
+    number = ((uintptr_t)use(malloc(LOST)) + 200) | (uintptr_t)7 << 48;
 }
 
 static NOINLINE void *leave_a_pointer(size_t size)

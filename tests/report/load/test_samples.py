@@ -5,7 +5,7 @@ pack-1.ltpack are of one run of another C program, in which each test has a prob
 baseline-1-ranks.jsonl are of two ranks under Open MPI, each with its own `leaktrail run`, and a C program that is no
 longer there. dumps-4 and baseline-1-live.jsonl are of a Python script whose C library is no longer there.
 dumps-5, pack-2.ltpack and baseline-2.jsonl are of two runs: one under MPICH, and one with a provider of libfabric's in
-a conda prefix that is no longer there.
+a conda prefix that is no longer there. dumps-5-rounds is of a C program under --repeat and --limit.
 """
 
 import pathlib
@@ -120,3 +120,12 @@ def test_a_baseline_of_version_2_has_what_version_1_could_not(name, verdicts):
     leaks = [finding for finding in report.findings if finding["problem"] == "leak"]
     assert (report.status, len(leaks)) == (0, 2)
     assert {finding["excused"]["rule"] if "excused" in finding else finding["status"] for finding in leaks} == verdicts
+
+
+def test_rounds_and_peaks_in_dumps_of_version_5():
+    report = judge("report", SAMPLES / "dumps-5-rounds")
+    assert [(f["problem"], f["test"], f["bytes"]) for f in report.failing] == [
+        ("growth", "grows", 100),
+        ("over-limit", "peaks", 3 << 20),
+    ]
+    assert (report.failing[0]["rounds"], report.failing[0]["held_by"][-1]) == (5, "this block")

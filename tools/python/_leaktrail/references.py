@@ -7,16 +7,18 @@ from __future__ import annotations
 
 import sys
 from array import array
+from collections import Counter
 from gc import get_objects, get_referents, get_referrers, is_tracked
-from itertools import filterfalse
+from itertools import compress, filterfalse
 from types import BuiltinFunctionType, FunctionType
-from typing import Any, Iterable, Sized
+from typing import Any, Iterable, Iterator, Sized
 
 from . import holders, library, nearby, steps
 from .lengths import Lengths
 
 _MAX_RISING = 16
 _LONGEST_VALUE = 30
+_UNTRACKED = 0  # in place of an id(), for all containers that get_referrers cannot see
 
 _classes: dict[int, type] = {}
 _class_ids = array("Q")
@@ -36,16 +38,17 @@ def _add_classes() -> None:
     _modules_seen.update(names)
 
 
-def _untracked_containers() -> list[Any]:
-    """The collector stops tracking a tuple or a dictionary that can be in no cycle, and get_referrers misses those."""
+def _in_untracked_containers() -> Iterator[int]:
+    """The id() of each of their items. The collector stops tracking a tuple or a dictionary that can be in no cycle."""
     found: dict[int, Any] = {}
-    pending = get_objects()
-    while pending:
-        items = filterfalse(is_tracked, get_referents(*pending))
-        fresh = {id(item): item for item in items if type(item) in (tuple, dict) and id(item) not in found}
+    items = get_referents(*get_objects())
+    while items:
+        is_container = map({id(tuple), id(dict)}.__contains__, map(id, map(type, items)))
+        containers = list(filterfalse(is_tracked, compress(items, is_container)))
+        fresh = {id(each): each for each in containers if id(each) not in found}
         found.update(fresh)
-        pending = list(fresh.values())
-    return list(found.values())
+        items = get_referents(*fresh.values())
+        yield from map(id, items)
 
 
 def _description(name: str, value: Any) -> str:
@@ -110,9 +113,11 @@ class References:
         """For each object that has risen, how often each other object refers to it, by id()."""
         counts: dict[int, dict[int, int]] = {self._ids[index]: {} for index in self._risen}
         values = [self._root(key)[1] for key in counts]
-        for referrer in get_referrers(*values) + _untracked_containers() if values else ():
+        for referrer in get_referrers(*values) if values else ():
             for key in counts.keys() & map(id, get_referents(referrer)) if referrer is not values else ():
                 counts[key][id(referrer)] = list(map(id, get_referents(referrer))).count(key)
+        for key, count in Counter(filter(counts.__contains__, _in_untracked_containers() if values else ())).items():
+            counts[key][_UNTRACKED] = count
         return counts
 
     def note_referrers(self) -> None:
@@ -124,7 +129,8 @@ class References:
         """Returns False if the references come from new objects, which are judged by themselves."""
         key = self._ids[index]
         before = self._referrers[key]
-        gain, referrer = max(((count - before.get(each, count), each) for each, count in now.items()), default=(0, 0))
+        gains = ((count - before.get(each, count), each) for each, count in now.items() if each != _UNTRACKED)
+        gain, referrer = max(gains, default=(0, 0))
         if gain > 0 and not library.is_new(referrer):
             self.holders[key] = referrer
         elif self._counts[index] - self._counts_before[index] > sum(now.values()) - sum(before.values()):

@@ -56,7 +56,8 @@ CASE(trims)
         blocks[i] = malloc(20000);
     for (size_t i = 0; i < 2000; i += 2)
         free(blocks[i]);
-    signal(SIGALRM, fail_to_open);
+    TEST("so that the header has looked its functions up", 0);
+    ok(sigaction(SIGALRM, &(struct sigaction){.sa_handler = fail_to_open}, NULL));
     ok(setrlimit(RLIMIT_NOFILE, &(struct rlimit){3, 100}));
     ok(setitimer(ITIMER_REAL, &(struct itimerval){{0, 5000}, {0, 5000}}, NULL));
     while (failures < 20)
