@@ -6,12 +6,27 @@
 # make lint     checks layers, format, lint and types
 # make fuzz     runs each parser's fuzzer for SECONDS (default 600); it needs clang
 # make bench    measures the cost; BENCH passes arguments to tools/bench
+# make portable builds into build/portable against glibc 2.28, with a toolchain from conda-forge
+# make dist     makes an archive and a wheel of that, in build/dist
+# make matrix   runs the tests on other systems; SYSTEMS and TESTS pass arguments to tools/matrix
 # make aarch64  cross-builds into build/aarch64
 # make install  honours PREFIX and DESTDIR, as does make uninstall
 
 VERSION := 0.1.0
 PREFIX ?= /usr/local
 BUILD ?= build
+
+# A prefix from tools/toolchain takes the place of the system's compiler and libraries. Without root, tools/bootstrap
+# leaves a link to one.
+TOOLCHAIN ?= $(realpath build/toolchain)
+ifneq ($(TOOLCHAIN),)
+CC := $(TOOLCHAIN)/bin/gcc
+PYTHON ?= $(TOOLCHAIN)/bin/python3
+CUDA_HOME ?= $(TOOLCHAIN)/targets/$(shell uname -m)-linux
+BPF ?=
+export PATH := $(TOOLCHAIN)/bin:$(PATH)
+endif
+
 PYTHON ?= /usr/bin/python3
 CFLAGS ?= -O2 -g
 COMMA := ,
@@ -24,7 +39,8 @@ has_header = $(shell $(CC) $(CPPFLAGS) $(CUDA_FLAGS) -E -include $(1) -x c /dev/
 FAMILIES ?= $(call has_header,infiniband/verbs.h,verbs) $(call has_header,rdma/rdma_cma.h,rdmacm) \
 	$(call has_header,ucp/api/ucp.h,ucx) $(call has_header,rdma/fabric.h,libfabric) $(call has_header,cuda.h,cuda)
 FAMILIES := $(strip $(FAMILIES))
-LEFT_OUT := $(wildcard $(patsubst %,interpose/fabric/%*.c,$(filter-out $(FAMILIES),verbs rdmacm ucx libfabric cuda)))
+ALL_FAMILIES := verbs rdmacm ucx libfabric cuda
+LEFT_OUT := $(wildcard $(patsubst %,interpose/fabric/%*.c,$(filter-out $(FAMILIES),$(ALL_FAMILIES))))
 
 # `run --bpf` is built if there are libbpf 1.0 and a clang for its programs. BPF= leaves it out.
 CLANG ?= clang
@@ -44,6 +60,8 @@ COMMAND_FLAGS := $(COMMON_FLAGS) -Ireport -I. -DLT_VERSION='"$(VERSION)"' -DLT_F
 # The library runs inside other programs, so only the command is sanitized.
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address$(COMMA)undefined$(COMMA)fuzzer-no-link -fno-sanitize-recover=all)
 COMMAND_FLAGS += $(SANITIZERS) $(if $(SANITIZE),-DLT_SANITIZED)
+# From glibc 2.34 on, these are empty. Before, the functions behind some hooks are in them, so they are always loaded.
+GLIBC_PARTS := -lpthread -ldl -lrt -lutil
 # libstdc++ is there for its demangler.
 COMMAND_LIBS := -ldw -lelf -ljansson -lz -l:libstdc++.so.6 $(if $(BPF),-lbpf)
 
@@ -64,7 +82,7 @@ DATA := $(ADAPTER) $(CMAKE) $(DOCS) $(if $(NATIVE),$(MAN_PAGE)) include/leaktrai
 PROGRAMS := bin/leaktrail lib/libleaktrail.so
 UNITS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 
-.PHONY: aarch64 bench all check debug test unit sanitized fuzz lint install uninstall clean FORCE
+.PHONY: aarch64 portable dist matrix bench all check debug test unit sanitized fuzz lint install uninstall clean FORCE
 .DELETE_ON_ERROR:
 all: $(addprefix $(BUILD)/,$(PROGRAMS) $(DATA))
 
@@ -98,7 +116,8 @@ $(BUILD)/obj/report/kernel/watch.o: private COMMAND_FLAGS += -DLT_PROBES='"$(BUI
 $(BUILD)/lib/libleaktrail.so: $(LIBRARY_OBJECTS) $(VERSIONS)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,libleaktrail.so -Wl,-z,now,-z,defs,-z,nodelete \
-		-Wl,--hash-style=gnu,--sort-section=alignment $(VERSIONS:%=-Wl,--version-script=%) $(LIBRARY_OBJECTS) -o $@
+		-Wl,--hash-style=gnu,--sort-section=alignment $(VERSIONS:%=-Wl,--version-script=%) $(LIBRARY_OBJECTS) \
+		-Wl,--no-as-needed $(GLIBC_PARTS) -o $@
 
 $(BUILD)/bin/leaktrail: $(COMMAND_OBJECTS) $(BUILD)/obj/bpf
 	@mkdir -p $(@D)
@@ -118,7 +137,7 @@ $(BUILD)/obj/interpose.a: $(filter $(foreach layer,os core stack record kinds sc
 
 $(BUILD)/unit/interpose_%: tests/unit/interpose_%.c tests/unit/check.h $(BUILD)/obj/interpose.a
 	@mkdir -p $(@D)
-	$(CC) $(CPPFLAGS) $(CFLAGS) $(LIBRARY_FLAGS) $(LDFLAGS) $(filter-out %.h,$^) -o $@
+	$(CC) $(CPPFLAGS) $(CFLAGS) $(LIBRARY_FLAGS) $(LDFLAGS) $(filter-out %.h,$^) $(GLIBC_PARTS) -o $@
 
 $(BUILD)/share/leaktrail/%: tools/%
 	install -D -m 644 $< $@
@@ -179,6 +198,16 @@ bench: all
 aarch64:
 	libraries=$$(tools/arm64-libraries) && $(MAKE) CC=aarch64-linux-gnu-gcc BUILD=$(BUILD)/aarch64 \
 		CPPFLAGS="-isystem $$libraries/include" LDFLAGS="-L$$libraries/lib -Wl,-rpath-link,$$libraries/lib" $(GOALS)
+
+portable:
+	toolchain=$$(tools/toolchain dist) && $(MAKE) TOOLCHAIN="$$toolchain" FAMILIES='$(ALL_FAMILIES)' BUILD=$(BUILD)/unbundled && \
+		tools/packaging/bundle "$$toolchain" $(BUILD)/unbundled $(BUILD)/portable
+
+dist: portable
+	tools/packaging/dist "$$(tools/toolchain dist)" $(BUILD)/portable $(VERSION) $(BUILD)/dist
+
+matrix: portable
+	tools/matrix $(BUILD)/portable $(SYSTEMS)
 
 sanitized:
 	$(MAKE) CC=clang CFLAGS='-O2 -g' SANITIZE=1 NATIVE= BUILD=$(BUILD)/sanitized all \

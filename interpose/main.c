@@ -3,6 +3,7 @@
 #include "fabric/libraries.h"
 #include "hooks/lsan.h"
 #include "hooks/operators.h"
+#include "hooks/optional.h"
 #include "kinds/fd/descriptors.h"
 #include "kinds/heap/annotations.h"
 #include "kinds/heap/heap.h"
@@ -13,6 +14,7 @@
 #include "kinds/task/tasks.h"
 #include "kinds/timer/timers.h"
 #include "life/process.h"
+#include "os/loaded.h"
 #include "runners/gtest_repeat.h"
 #include "runners/python.h"
 
@@ -41,6 +43,7 @@ __attribute__((constructor)) static void start(void)
     lt_fd_on_open = lt_python_opened;
     lt_failure_is_ours = lt_gtest_failed_only_when_repeated;
     lt_become_busy();
+    lt_optional_hooks_start();
     lt_lsan_start();
     if (lt_process_start(trackers))
         lt_loader_start(lt_fabric_libraries, lt_operators);
@@ -53,6 +56,7 @@ LT_EXPORT void __gmon_start__(void);
 
 void __gmon_start__(void)
 {
+    lt_loaded_changed();
     const struct link_map *map = lt_dso_at((uintptr_t)__builtin_return_address(0));
 
     start();

@@ -264,9 +264,9 @@ uintptr_t lt_dispatch(struct lt_call *call)
     bool submits =
         call->hook->kind == LT_UCP_EP ? action == LT_DESTROYS : call->hook->sharing == LT_MAY_COMPLETE_EARLY;
 
+    lt_submission_left((uintptr_t)call);
     if (submits)
-        lt_submissions++;
-
+        lt_submission_begin((uintptr_t)call);
     if (!(action == LT_WORKS_FOR || action == LT_DELIVERS ? lt_enter_quickly() : lt_enter()))
         call_plainly(call);
     else if (action == LT_CREATES)
@@ -275,7 +275,6 @@ uintptr_t lt_dispatch(struct lt_call *call)
         destroy(call);
     else
         work_for(call);
-    if (submits)
-        lt_submissions--;
+    lt_submission_left((uintptr_t)call);
     return call->result;
 }

@@ -39,16 +39,6 @@ static void bind_symbol(const struct lt_image *image, Elf64_Sym *symbol, const s
     lt_patch(image, &symbol->st_value, items[list->count++].hooked - image->map->l_addr);
 }
 
-/* Mends the references that the loader resolved before we saw the library. */
-static void redirect_everywhere(const struct lt_redirection *redirections, size_t count)
-{
-    struct lt_image image;
-
-    for (const struct link_map *map = lt_first_dso(); map && count; map = map->l_next)
-        if (lt_image_of(map, &image))
-            lt_redirect(&image, redirections, count);
-}
-
 static void bind_library(const struct link_map *library, const struct lt_hook_table *table)
 {
     struct redirections list = {0};
@@ -72,7 +62,7 @@ static void bind_library(const struct link_map *library, const struct lt_hook_ta
                 bind_symbol(&image, symbol, hook, &list);
         }
     }
-    redirect_everywhere(list.items, list.count);
+    lt_redirect_everywhere(list.items, list.count);
     lt_free(list.items, list.capacity * sizeof *list.items);
 }
 
@@ -98,7 +88,7 @@ static void bind_operators(const struct link_map *allocator, const struct lt_ope
             (struct lt_redirection){(uintptr_t)real, (uintptr_t)entry->hook, .name = entry->name};
         lt_patch(&image, &symbol->st_value, (uintptr_t)entry->hook - allocator->l_addr);
     }
-    redirect_everywhere(redirections, count);
+    lt_redirect_everywhere(redirections, count);
 }
 
 static bool awaits_binding(const struct link_map *map, const struct lt_library *library)

@@ -67,3 +67,12 @@ void lt_redirect(const struct lt_image *image, const struct lt_redirection *redi
         }
     }
 }
+
+void lt_redirect_everywhere(const struct lt_redirection *redirections, size_t count)
+{
+    struct lt_image image;
+
+    for (const struct link_map *map = lt_first_dso(); map && count; map = map->l_next)
+        if (lt_image_of(map, &image))
+            lt_redirect(&image, redirections, count);
+}

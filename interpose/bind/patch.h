@@ -13,3 +13,5 @@ struct lt_redirection {
 
 /* Changes the object's references that the loader has resolved to `real`. */
 void lt_redirect(const struct lt_image *image, const struct lt_redirection *redirections, size_t count);
+/* The same in every loaded object. */
+void lt_redirect_everywhere(const struct lt_redirection *redirections, size_t count);

@@ -68,7 +68,7 @@ void lt_hold_signals(void)
                             LT_SIGNAL_BIT(SIGFPE) | LT_SIGNAL_BIT(SIGTRAP) | LT_SIGNAL_BIT(SIGSYS) |
                             LT_SIGNAL_BIT(LT_STOP_SIGNAL);
 
-    if (__libc_single_threaded && !lt_has_handlers)
+    if (lt_single_threaded() && !lt_has_handlers)
         return;
     if (!lt_self.holding_signals && lt_signal_mask(SIG_BLOCK, ~urgent, &lt_self.signal_mask))
         lt_self.pending = lt_self.holding_signals = true;

@@ -194,7 +194,7 @@ static inline void lt_shard_mutex_lock(lt_mutex *mutex)
         lt_self.shards_held++;
         lt_self.last_shard = mutex;
     }
-    if (!__libc_single_threaded)
+    if (!lt_single_threaded())
         lt_mutex_lock(mutex);
 }
 

@@ -182,6 +182,11 @@ static void describe_by_class(struct lt_call *call)
     begin(call, class < LT_COUNT(classes) && classes[class] ? classes[class] : "fid");
 }
 
+static void describe_xpu_context(struct lt_call *call)
+{
+    begin(call, "XPU context");
+}
+
 static void describe_service(struct lt_call *call)
 {
     struct lt_text text = begin(call, "the service");
@@ -241,6 +246,8 @@ struct slot {
 
 #define SLOT(type, member) offsetof(struct type, member), false
 #define OPTIONAL(type, member) offsetof(struct type, member), true
+/* For one that old headers lack: it is `places` after `member`. */
+#define NEWER(type, member, places) offsetof(struct type, member) + (places) * sizeof(void *), true
 
 static const struct slot fid_slots[] = {
     {SLOT(fi_ops, close),
@@ -255,7 +262,7 @@ static const struct slot fabric_slots[] = {
     {SLOT(fi_ops_fabric, passive_ep), OPENS("fi_passive_ep", PEP, 2, describe_endpoint)},
     {SLOT(fi_ops_fabric, eq_open), OPENS("fi_eq_open", EQ, 2, describe_by_class)},
     {SLOT(fi_ops_fabric, wait_open), OPENS("fi_wait_open", WAIT, 2, describe_by_class)},
-    {OPTIONAL(fi_ops_fabric, domain2), OPENS("fi_domain2", DOMAIN, 2, describe_domain)},
+    {NEWER(fi_ops_fabric, trywait, 1), OPENS("fi_domain2", DOMAIN, 2, describe_domain)},
 };
 static const struct slot domain_slots[] = {
     {SLOT(fi_ops_domain, av_open), OPENS("fi_av_open", AV, 2, describe_by_class)},
@@ -266,7 +273,8 @@ static const struct slot domain_slots[] = {
     {SLOT(fi_ops_domain, poll_open), OPENS("fi_poll_open", POLL, 2, describe_by_class)},
     {SLOT(fi_ops_domain, stx_ctx), OPENS("fi_stx_context", STX, 2, describe_by_class)},
     {SLOT(fi_ops_domain, srx_ctx), OPENS("fi_srx_context", EP, 2, describe_by_class)},
-    {OPTIONAL(fi_ops_domain, endpoint2), OPENS("fi_endpoint2", EP, 2, describe_endpoint)},
+    {NEWER(fi_ops_domain, query_atomic, 2), OPENS("fi_endpoint2", EP, 2, describe_endpoint)},
+    {NEWER(fi_ops_domain, query_atomic, 3), OPENS("fi_xpu_ctx", OTHER, 2, describe_xpu_context)},
 };
 static const struct slot mr_slots[] = {
     {SLOT(fi_ops_mr, reg), REGISTERS("fi_mr_reg", 7, region_from_buffer)},

@@ -5,6 +5,7 @@
  * move. Each becomes visible by one store to `used`; a reused handle record by one store to its `state`. */
 #pragma once
 
+#include "compat.h"
 #include "growth.h"
 #include "hash.h"
 #include "postmortem.h"

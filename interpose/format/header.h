@@ -109,6 +109,7 @@ enum lt_record_type {
     LT_HOLDING,
     LT_PEAK,
     LT_KEPT_MEMORY,
+    LT_SUPPRESSION,
     LT_RECORD_TYPES
 };
 

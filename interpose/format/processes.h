@@ -28,6 +28,13 @@ struct lt_blind_spot_record {
     uint16_t reason, family;
 };
 
+/* A line from the program's __lsan_default_suppressions(). */
+struct lt_suppression_record {
+    struct lt_record head;
+    lt_ref line;
+    uint32_t unused;
+};
+
 enum lt_spawn_type {
     LT_SPAWN_NONE, /* an exec that failed */
     LT_SPAWN_FORK,

@@ -13,21 +13,21 @@
 static bool is_patched_by_others(const char *name)
 {
     return lt_same_name(name, "mmap") || lt_same_name(name, "mmap64") || lt_same_name(name, "munmap") ||
-           lt_same_name(name, "mremap");
+           lt_same_name(name, "mremap") || lt_same_name(name, "shmat") || lt_same_name(name, "shmdt");
 }
 
 /* A preload that comes between us and glibc may find its next function by name, and must not get us. */
-static bool is_next(const struct link_map *glibc, const char *name)
+static bool is_next(const char *name)
 {
-    return lt_dso_defining(lt_own_dso()->l_next, name) == glibc;
+    return lt_is_glibc(lt_dso_defining(lt_own_dso()->l_next, name));
 }
 
 /* dlsym on glibc's own handle, as in ctypes.CDLL("libc.so.6"), and libraries loaded with RTLD_DEEPBIND both
  * skip the preload. A block that they free would then look lost. So before the program's first dlopen,
  * glibc's symbol table is pointed at the hooks too. */
-static void point_at_hooks(void)
+static void point_at_hooks(const struct link_map *glibc)
 {
-    const struct link_map *own = lt_own_dso(), *glibc = lt_glibc();
+    const struct link_map *own = lt_own_dso();
     const Elf64_Sym *hooks = lt_dynamic_address(own, DT_SYMTAB);
     const char *names = lt_dynamic_address(own, DT_STRTAB);
     struct lt_image image;
@@ -38,7 +38,7 @@ static void point_at_hooks(void)
         uintptr_t hook = own->l_addr + hooks[i].st_value;
 
         if (symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && !is_patched_by_others(name) &&
-            is_next(glibc, name) && lt_remember_original(symbol, (void *)(glibc->l_addr + symbol->st_value)))
+            is_next(name) && lt_remember_original(symbol, (void *)(glibc->l_addr + symbol->st_value)))
             lt_patch(&image, &symbol->st_value, hook - glibc->l_addr);
     }
 }
@@ -50,8 +50,9 @@ __attribute__((used)) void *lt_before_dlopen(void)
     static bool done;
 
     if (lt_enter_locked()) {
-        if (!done)
-            point_at_hooks();
+        for (const struct link_map *map = done ? NULL : lt_own_dso(); map; map = map->l_next)
+            if (lt_is_glibc(map))
+                point_at_hooks(map);
         done = true;
         lt_leave_locked();
     }

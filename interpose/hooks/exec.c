@@ -1,6 +1,8 @@
 /* Inside glibc these call one another directly, so each needs a hook. */
 #include <stdarg.h>
 
+#include "core/environment.h"
+#include "hooks/optional.h"
 #include "kinds/fd/cloexec.h"
 #include "life/spawn.h"
 #include "os/libc.h"
@@ -25,20 +27,28 @@ static int returned(struct attempt attempt, int result)
 }
 
 /* clang-format off */
-#define EXECS(function, program, parameters, ...) \
+/* `call` passes on `watched` in place of `environment`. */
+#define EXECS(function, program, environment, parameters, call) \
     LT_EXPORT int function parameters \
     { \
+        char *room[lt_environment_room(environment)]; \
+        char *const *watched = lt_environment_watched(environment, room, LT_COUNT(room)); \
         struct attempt attempt = begin(program); \
-        return returned(attempt, REAL(function)(__VA_ARGS__)); \
+        return returned(attempt, call); \
     }
 
-EXECS(execv, path, (const char *path, char *const argv[]), path, argv)
-EXECS(execvp, name, (const char *name, char *const argv[]), name, argv)
-EXECS(execve, path, (const char *path, char *const argv[], char *const envp[]), path, argv, envp)
-EXECS(execvpe, name, (const char *name, char *const argv[], char *const envp[]), name, argv, envp)
-EXECS(fexecve, "a program given by descriptor", (int fd, char *const argv[], char *const envp[]), fd, argv, envp)
-EXECS(execveat, path, (int directory, const char *path, char *const argv[], char *const envp[], int flags),
-      directory, path, argv, envp, flags)
+EXECS(execv, path, environ, (const char *path, char *const argv[]),
+      watched == room ? REAL(execve)(path, argv, watched) : REAL(execv)(path, argv))
+EXECS(execvp, name, environ, (const char *name, char *const argv[]),
+      watched == room ? REAL(execvpe)(name, argv, watched) : REAL(execvp)(name, argv))
+EXECS(execve, path, envp, (const char *path, char *const argv[], char *const envp[]),
+      REAL(execve)(path, argv, watched))
+EXECS(execvpe, name, envp, (const char *name, char *const argv[], char *const envp[]),
+      REAL(execvpe)(name, argv, watched))
+EXECS(fexecve, "a program given by descriptor", envp, (int fd, char *const argv[], char *const envp[]),
+      REAL(fexecve)(fd, argv, envp ? watched : NULL))
+EXECS(execveat, path, envp, (int directory, const char *path, char *const argv[], char *const envp[], int flags),
+      REAL(execveat)(directory, path, argv, watched, flags))
 /* clang-format on */
 
 static size_t count_arguments(const char *first, va_list rest)
@@ -62,8 +72,11 @@ static int execute_list(__typeof__(execve) *real, const char *program, const cha
     arguments[0] = (char *)first;
     for (size_t i = 1; i <= count; i++)
         arguments[i] = va_arg(rest, char *);
+    char **environment = environment_follows ? va_arg(rest, char **) : environ;
+    char *room[lt_environment_room(environment)];
+    char *const *watched = lt_environment_watched(environment, room, LT_COUNT(room));
     struct attempt attempt = begin(program);
-    return returned(attempt, real(program, arguments, environment_follows ? va_arg(rest, char **) : environ));
+    return returned(attempt, real(program, arguments, watched));
 }
 
 /* clang-format off */

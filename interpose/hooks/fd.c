@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <sys/ioctl.h>
 
+#include "hooks/optional.h"
 #include "kinds/fd/cloexec.h"
 #include "kinds/fd/descriptors.h"
 #include "os/libc.h"

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/guard.h"
+#include "hooks/optional.h"
 #include "kinds/heap/annotations.h"
 #include "kinds/heap/bad_free.h"
 #include "kinds/heap/direct_table.h"
@@ -16,7 +17,8 @@
 
 enum {
     LOWEST_ADDRESS = 1 << 16,
-    MAX_CLEARED = 4096, /* bytes of a block; a program may never touch the rest of a large one */
+    ALWAYS_CLEARED = 4096,       /* bytes of each block */
+    CLEARED_BY_STACK = 32 << 20, /* bytes beyond those, in all the blocks from one stack */
 };
 
 static inline void note(enum lt_heap_call call)
@@ -64,12 +66,27 @@ static inline void note_missed_free(const void *block)
         lt_direct_disable();
 }
 
+/* A program may never touch most of a large block, so one that makes thousands must not pay for their size. A
+ * block that glibc has mapped, as a bit of its header says, is new memory. */
+__attribute__((noinline)) static size_t end_of_clearing(const size_t *block, size_t from, size_t size,
+                                                        struct lt_stack *stack)
+{
+    if (!lt_heap_foreign && block[-1] & 2)
+        return from;
+    if (!stack || size - from + stack->bytes_cleared > CLEARED_BY_STACK)
+        return from + ALWAYS_CLEARED;
+    stack->bytes_cleared += (uint32_t)(size - from);
+    return size;
+}
+
 /* What an earlier block left in a new one would keep lost blocks reachable. Only words that could be
  * addresses are cleared, so an untouched page stays untouched, and MALLOC_PERTURB_ keeps its pattern. */
-static inline void forget_old_pointers(void *block, size_t from, size_t size)
+static inline void forget_old_pointers(void *block, size_t from, size_t size, struct lt_stack *stack)
 {
     uintptr_t *words = block;
-    size_t end = (size > from && size - from > MAX_CLEARED ? from + MAX_CLEARED : size) / sizeof *words;
+    size_t end =
+        (size > from && size - from > ALWAYS_CLEARED ? end_of_clearing(block, from, size, stack) : size) /
+        sizeof *words;
 
     for (size_t at = (from + sizeof *words - 1) / sizeof *words; at < end; at++)
         if (words[at] - LOWEST_ADDRESS < (UINT64_C(1) << 48) - LOWEST_ADDRESS)
@@ -83,12 +100,15 @@ __attribute__((always_inline)) static inline void *allocated(bool entered, void 
     if (entered) {
         lt_keep_errno();
         lt_direct_prefetch(block);
-        if (block && call != LT_REALLOC && call != LT_CALLOC)
-            forget_old_pointers(block, 0, size);
-        if (block)
-            record_block(block, size, lt_heap_call_name(call), lt_stack_of_block(size));
-        else
+        if (block) {
+            struct lt_stack *stack = lt_stack_of_block(size);
+
+            if (call != LT_REALLOC && call != LT_CALLOC)
+                forget_old_pointers(block, 0, size, stack);
+            record_block(block, size, lt_heap_call_name(call), stack);
+        } else {
             lt_shortage(LT_HEAP, lt_heap_call_name(call), error ? error : errno, size);
+        }
         leave();
     } else if (lt_heap_tracked) {
         lt_bad_free_allow(block);
@@ -188,7 +208,7 @@ LT_EXPORT void *realloc(void *old, size_t size)
     void *block = REAL(realloc)(old, size);
     lt_keep_errno();
     if (block) {
-        forget_old_pointers(block, written, size);
+        forget_old_pointers(block, written, size, stack);
         record_block(block, size, "realloc", stack);
     } else if (old && size) {
         lt_heap_restore(record);
@@ -244,9 +264,6 @@ LT_EXPORT void free(void *block)
 }
 
 /* C23 has these. An allocator that defines them would release blocks behind our back. */
-LT_EXPORT void free_sized(void *block, size_t size);
-LT_EXPORT void free_aligned_sized(void *block, size_t alignment, size_t size);
-
 void free_sized(void *block, size_t size)
 {
     static void (*_Atomic programs_free)(void *); /* ours, unless its allocator comes before us */

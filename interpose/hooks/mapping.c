@@ -1,5 +1,6 @@
 #include <stdarg.h>
 #include <sys/mman.h>
+#include <sys/shm.h>
 
 #include "kinds/mapping/mappings.h"
 #include "os/libc.h"
@@ -46,4 +47,24 @@ LT_EXPORT void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
     address = REAL(mremap)(old, old_size, size, flags, address);
     lt_remapped(old, flags & MREMAP_DONTUNMAP ? 0 : old_size, address, size, epoch);
     return address;
+}
+
+LT_EXPORT void *shmat(int segment, const void *hint, int flags)
+{
+    LT_PENDING_CALL("shmat");
+    void *address = REAL(shmat)(segment, hint, flags);
+
+    lt_segment_attached(address, segment, flags & SHM_REMAP);
+    return address;
+}
+
+LT_EXPORT int shmdt(const void *address)
+{
+    LT_PENDING_CALL("shmdt");
+    uint64_t epoch = lt_mapping_epoch();
+    int result = REAL(shmdt)(address);
+
+    if (result == 0)
+        lt_segment_detached(address, epoch);
+    return result;
 }

@@ -11,11 +11,8 @@
 #include <sys/signalfd.h>
 #include <sys/timerfd.h>
 #include <utmp.h>
-#if __GLIBC_PREREQ(2, 36)
-#include <sys/mount.h>
-#include <sys/pidfd.h>
-#endif
 
+#include "hooks/optional.h"
 #include "kinds/fd/descriptors.h"
 #include "os/libc.h"
 #include "record/thread.h"
@@ -86,7 +83,8 @@ OPENS(fanotify_init, "fanotify_init", NULL, (unsigned flags, unsigned event_flag
 OPENS(memfd_create, "memfd_create", name, (const char *name, unsigned flags), (name, flags))
 OPENS(posix_openpt, "posix_openpt", NULL, (int flags), (flags))
 OPENS(getpt, "getpt", NULL, (void), ())
-#if __GLIBC_PREREQ(2, 36)
+OPENS(openat2, "openat2", path, (int directory, const char *path, const struct open_how *how, size_t size),
+      (directory, path, how, size))
 OPENS(pidfd_open, "pidfd_open", NULL, (pid_t pid, unsigned flags), (pid, flags))
 OPENS(pidfd_getfd, "pidfd_getfd", NULL, (int pidfd, int fd, unsigned flags), (pidfd, fd, flags))
 OPENS(fsopen, "fsopen", type, (const char *type, unsigned flags), (type, flags))
@@ -94,7 +92,6 @@ OPENS(fsmount, "fsmount", NULL, (int fd, unsigned flags, unsigned attributes), (
 OPENS(fspick, "fspick", path, (int directory, const char *path, unsigned flags), (directory, path, flags))
 OPENS(open_tree, "open_tree", path, (int directory, const char *path, unsigned flags),
       (directory, path, flags))
-#endif
 
 LT_EXPORT int signalfd(int fd, const sigset_t *signals, int flags)
 {

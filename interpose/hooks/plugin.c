@@ -1,5 +1,6 @@
 #include "hooks/plugin.h"
 
+#include "core/environment.h"
 #include "core/ledger.h"
 #include "core/options.h"
 #include "life/rounds.h"
@@ -70,4 +71,9 @@ int leaktrail_python_limit(uint64_t id, const char *list)
 void leaktrail_python_tests_are_over(void)
 {
     lt_tests_are_over();
+}
+
+const char *leaktrail_python_variable(const char *name)
+{
+    return lt_environment_value(name);
 }

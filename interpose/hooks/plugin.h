@@ -13,6 +13,8 @@ LT_EXPORT uint64_t leaktrail_python_incidents(void);
 LT_EXPORT void leaktrail_python_disown(int pid);
 /* Sets limits for the scope, as a list like that of --limit. Returns 0 if the list is wrong. */
 LT_EXPORT int leaktrail_python_limit(uint64_t id, const char *limits);
+/* One of the LEAKTRAIL_ variables, which may be hidden from the program; or NULL. */
+LT_EXPORT const char *leaktrail_python_variable(const char *name);
 LT_EXPORT void leaktrail_python_tests_are_over(void);
 
 /* Tasks and executors. A resource is known by its kind's name, and its id: the result of this for those two,

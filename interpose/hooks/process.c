@@ -6,7 +6,11 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
+#include "core/environment.h"
+#include "core/proc.h"
+#include "core/text.h"
 #include "format/known.h"
+#include "hooks/optional.h"
 #include "kinds/fd/cloexec.h"
 #include "kinds/fd/descriptors.h"
 #include "kinds/task/tasks.h"
@@ -95,37 +99,57 @@ LT_EXPORT int clone(int (*function)(void *), void *stack, int flags, void *argum
     return pid;
 }
 
-static int spawn_program(__typeof__(posix_spawn) *real, pid_t *pid, const char *program,
+/* pidfd_spawn gives a descriptor in place of the pid. */
+static pid_t child_of_pidfd(int fd)
+{
+    char name[32], text[256];
+    int saved_errno = errno;
+
+    lt_format(name, sizeof name, "fdinfo/%u", (unsigned)lt_fd_opened(fd, "pidfd_spawn", NULL));
+    lt_proc_read(0, 0, name, text, sizeof text);
+    errno = saved_errno;
+    return (pid_t)lt_number_after(text, "Pid:", 10);
+}
+
+static int spawn_program(__typeof__(posix_spawn) *real, bool by_pidfd, int *result, const char *program,
                          const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
                          char *const arguments[], char *const environment[])
 {
-    LT_PENDING_CALL("posix_spawn");
+    const char *call = by_pidfd ? "pidfd_spawn" : "posix_spawn";
+    LT_PENDING_CALL(call);
     struct lt_spawn_record spawn = lt_spawn_begin(LT_SPAWN_PROGRAM, program);
-    uint64_t cloexec_check = lt_cloexec_check("posix_spawn", program, actions);
-    pid_t unwanted, *child = pid ? pid : &unwanted;
-    int error = real(child, program, actions, attributes, arguments, environment);
+    uint64_t cloexec_check = lt_cloexec_check(call, program, actions);
+    char *room[lt_environment_room(environment)];
+    int unwanted, *place = result || by_pidfd ? result : &unwanted;
+    int error = real(place, program, actions, attributes, arguments,
+                     lt_environment_watched(environment, room, LT_COUNT(room)));
 
-    if (!error) {
-        lt_spawn_done(spawn, *child);
-        lt_child_started(*child, "posix_spawn", program);
-    } else {
+    if (error) {
         lt_cloexec_retract(cloexec_check);
+    } else if (place) {
+        pid_t child = by_pidfd ? child_of_pidfd(*place) : *place;
+
+        lt_spawn_done(spawn, child);
+        if (child > 0)
+            lt_child_started(child, call, program);
     }
-    lt_acquire_failed(LT_PROCESS, "posix_spawn", error, 0);
+    lt_acquire_failed(LT_PROCESS, call, error, 0);
     return error;
 }
 
-#define SPAWN_HOOK(hook, real)                                                                               \
+#define SPAWN_HOOK(hook, real, by_pidfd)                                                                     \
     __typeof__(posix_spawn)(hook);                                                                           \
     LT_EXPORT int hook(pid_t *pid, const char *program, const posix_spawn_file_actions_t *actions,           \
                        const posix_spawnattr_t *attributes, char *const arguments[],                         \
                        char *const environment[])                                                            \
     {                                                                                                        \
-        return spawn_program(real, pid, program, actions, attributes, arguments, environment);               \
+        return spawn_program(real, by_pidfd, pid, program, actions, attributes, arguments, environment);     \
     }
 
-SPAWN_HOOK(posix_spawn, REAL(posix_spawn))
-SPAWN_HOOK(posix_spawnp, REAL(posix_spawnp))
+SPAWN_HOOK(posix_spawn, REAL(posix_spawn), false)
+SPAWN_HOOK(posix_spawnp, REAL(posix_spawnp), false)
+SPAWN_HOOK(pidfd_spawn, REAL(pidfd_spawn), true)
+SPAWN_HOOK(pidfd_spawnp, REAL(pidfd_spawnp), true)
 
 #ifdef LT_OLD_SPAWN_VERSION
 static void *old_version(const char *name)
@@ -134,10 +158,10 @@ static void *old_version(const char *name)
 }
 
 /* The old versions hand a script with no #! line to the shell. */
-SPAWN_HOOK(lt_old_spawn, old_version("posix_spawn"))
-SPAWN_HOOK(lt_old_spawnp, old_version("posix_spawnp"))
-__asm__(".symver lt_old_spawn, posix_spawn@" LT_OLD_SPAWN_VERSION ", remove");
-__asm__(".symver lt_old_spawnp, posix_spawnp@" LT_OLD_SPAWN_VERSION ", remove");
+SPAWN_HOOK(lt_old_spawn, old_version("posix_spawn"), false)
+SPAWN_HOOK(lt_old_spawnp, old_version("posix_spawnp"), false)
+__asm__(".symver lt_old_spawn, posix_spawn@" LT_OLD_SPAWN_VERSION);
+__asm__(".symver lt_old_spawnp, posix_spawnp@" LT_OLD_SPAWN_VERSION);
 #endif
 
 /* When glibc cannot start the shell, it sets errno and gives the status of a shell that found no command. */
@@ -148,8 +172,11 @@ LT_EXPORT int system(const char *command)
     uint64_t cloexec_check = lt_cloexec_check("system", lt_glibc_shell, NULL);
     int saved_errno = errno;
 
+    char **own = lt_environment_lend();
+
     errno = 0;
     int status = REAL(system)(command);
+    lt_environment_take_back(own);
     if (errno && errno != EINTR && (status == -1 || status == W_EXITCODE(127, 0))) {
         lt_acquire_failed(LT_PROCESS, "system", errno, 0);
         if (errno != ECHILD) {

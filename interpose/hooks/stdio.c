@@ -4,6 +4,7 @@
 #include <mntent.h>
 #include <stdio.h>
 
+#include "core/environment.h"
 #include "format/known.h"
 #include "kinds/fd/cloexec.h"
 #include "kinds/fd/descriptors.h"
@@ -99,10 +100,12 @@ LT_EXPORT FILE *popen(const char *command, const char *mode)
     struct lt_spawn_record spawn = lt_spawn_begin(LT_SPAWN_SHELL, lt_glibc_shell);
     uint64_t cloexec_check = lt_cloexec_check("popen", lt_glibc_shell, NULL);
     struct opening opening;
-    FILE *stream;
 
     begin(&opening, "popen", -1);
-    if (!(stream = opened(&opening, REAL(popen)(command, mode), "pipe"))) {
+    char **own = lt_environment_lend();
+    FILE *stream = REAL(popen)(command, mode);
+    lt_environment_take_back(own);
+    if (!(stream = opened(&opening, stream, "pipe"))) {
         lt_cloexec_retract(cloexec_check);
         return NULL;
     }

@@ -1,6 +1,7 @@
 /* Starting, joining and detaching threads. Inside glibc the C11 functions reach no other hook. */
 #include <threads.h>
 
+#include "hooks/optional.h"
 #include "kinds/task/tasks.h"
 #include "kinds/task/thread_start.h"
 #include "os/libc.h"

@@ -48,6 +48,6 @@ TIMER_HOOKS(timer_create, timer_delete)
 __typeof__(timer_create) lt_librt_timer_create;
 __typeof__(timer_delete) lt_librt_timer_delete;
 TIMER_HOOKS(lt_librt_timer_create, lt_librt_timer_delete)
-__asm__(".symver lt_librt_timer_create, timer_create@" LT_LIBRT_TIMER_VERSION ", remove");
-__asm__(".symver lt_librt_timer_delete, timer_delete@" LT_LIBRT_TIMER_VERSION ", remove");
+__asm__(".symver lt_librt_timer_create, timer_create@" LT_LIBRT_TIMER_VERSION);
+__asm__(".symver lt_librt_timer_delete, timer_delete@" LT_LIBRT_TIMER_VERSION);
 #endif

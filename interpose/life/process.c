@@ -4,12 +4,14 @@
 #include <stdlib.h>
 
 #include "bind/loader.h"
+#include "core/environment.h"
 #include "core/ledger.h"
 #include "core/options.h"
 #include "core/text.h"
 #include "kinds/heap/heap.h"
 #include "kinds/task/tasks.h"
 #include "life/crash.h"
+#include "life/lsan_rules.h"
 #include "life/nesting.h"
 #include "life/spawn.h"
 #include "life/trackers.h"
@@ -170,8 +172,10 @@ static void at_exit(int status, void *unused)
     else if (judges_memory())
         lt_ledger->scan =
             lt_heap_tracked || !lt_kind_in(&lt_options.kinds, LT_HEAP) ? LT_SCAN_DONE : LT_SCAN_NO_HEAP;
-    if (lt_ledger->scan == LT_SCAN_DONE)
+    if (lt_ledger->scan == LT_SCAN_DONE) {
         LT_EACH_TRACKER(after_scan, &lt_reached);
+        lt_lsan_rules_record();
+    }
     lt_ledger_seal(LT_END_EXIT, status, stopped);
     lt_unlock();
     lt_resume_others();
@@ -205,6 +209,7 @@ bool lt_process_start(const struct lt_tracker *const *trackers)
 
     if (!lt_options_read())
         return false;
+    lt_environment_start();
     if (lt_options.unwinder != LT_UNWIND_RULES && !lt_libunwind_load()) {
         lt_options.unwinder = LT_UNWIND_RULES;
         lt_options.invalid = "LEAKTRAIL_UNWIND, since libunwind.so.8 does not load";

@@ -6,6 +6,7 @@
  * LT_CFA_OFFSET_BITS, LT_RA_SLOT_BITS, LT_BP_SLOT_BITS  how a rule of stack/rule.h shares out its 45 bits
  * LT_TLS_BELOW_POINTER  whether thread-locals end at the thread pointer, with glibc's descriptor above
  * LT_LIBUNWIND_INLINE_CONTEXT  whether unw_getcontext() is a macro, and not in the library
+ * LT_OLD_THREAD_DESCRIPTOR  the size of struct pthread before glibc 2.34, which does not export it
  * LT_OLD_SPAWN_VERSION  if glibc has a second posix_spawn; arch/PROCESSOR.map then names both versions
  * LT_SIGNAL_CONTEXT     how far above a signal trampoline's stack pointer its ucontext_t lies
  * LT_CONTEXT_IP, LT_CONTEXT_SP, LT_CONTEXT_BP, LT_CONTEXT_LINK  where that keeps these registers

@@ -16,7 +16,8 @@ lt_system_call *const lt_ipc_kernel = syscall;
 
 int lt_open(const char *path, int flags)
 {
-    int fd = (int)syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NOFOLLOW, 0600);
+    int no_link = strcmp(path, LT_PROGRAM_LINK) == 0 ? 0 : O_NOFOLLOW;
+    int fd = (int)syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC | no_link, 0600);
 
     lt_open_files += LT_DEBUG && fd >= 0;
     return fd;
@@ -178,6 +179,11 @@ int lt_allocate(int fd, uint64_t offset, uint64_t size)
 bool lt_truncate(int fd, uint64_t size)
 {
     return syscall(SYS_ftruncate, fd, size) == 0;
+}
+
+bool lt_may_read(const char *path)
+{
+    return syscall(SYS_faccessat, AT_FDCWD, path, R_OK) == 0;
 }
 
 void lt_unlink(const char *path)

@@ -1,10 +1,10 @@
 #include "os/image.h"
 
-#include <dlfcn.h>
 #include <string.h>
 #include <sys/auxv.h>
 
 #include "os/arch.h"
+#include "os/loaded.h"
 
 enum {
     HIDDEN_VERSION = 0x8000
@@ -24,32 +24,11 @@ const struct link_map *lt_own_dso(void)
     return map;
 }
 
-/* glibc takes the loader for one piece. If the kernel has put the vDSO in a hole between its segments, as it
- * does on aarch64, glibc no longer finds those above. */
-static bool find_in_loader(uintptr_t address, struct dl_find_object *found)
-{
-    const Elf64_Ehdr *header = (const Elf64_Ehdr *)_r_debug.r_ldbase;
-
-    if (!header || _dl_find_object((void *)_r_debug.r_brk, found) != 0)
-        return false;
-    const Elf64_Phdr *segments = (const Elf64_Phdr *)((const char *)header + header->e_phoff);
-    for (size_t i = 0; i < header->e_phnum; i++)
-        if (segments[i].p_type == PT_LOAD &&
-            address - _r_debug.r_ldbase - segments[i].p_vaddr < segments[i].p_memsz)
-            return true;
-    return false;
-}
-
-static bool find_object(uintptr_t address, struct dl_find_object *found)
-{
-    return _dl_find_object((void *)address, found) == 0 || find_in_loader(address, found);
-}
-
 const struct link_map *lt_dso_at(uintptr_t address)
 {
-    struct dl_find_object found;
+    struct lt_loaded found;
 
-    return find_object(address, &found) ? found.dlfo_link_map : NULL;
+    return lt_find_loaded(address, &found) ? found.map : NULL;
 }
 
 bool lt_is_own_code(uintptr_t address)
@@ -61,12 +40,12 @@ bool lt_is_own_code(uintptr_t address)
 
 static const Elf64_Ehdr *elf_header(const struct link_map *map)
 {
-    struct dl_find_object found;
+    struct lt_loaded found;
 
-    if (!find_object((uintptr_t)map->l_ld, &found))
+    if (!lt_find_loaded((uintptr_t)map->l_ld, &found))
         return NULL;
     /* For an object with holes, the loader gives the start of a segment and not of the object. */
-    const uintptr_t candidates[] = {(uintptr_t)found.dlfo_map_start, map->l_addr};
+    const uintptr_t candidates[] = {found.start, map->l_addr};
 
     for (size_t i = 0; i < LT_COUNT(candidates); i++)
         if (lt_readable(candidates[i]) && memcmp((void *)candidates[i], ELFMAG, SELFMAG) == 0)
@@ -133,7 +112,8 @@ static bool defines(struct symbols *symbols, uint32_t index, const char *name)
     const Elf64_Sym *symbol = &symbols->entries[index];
     bool hidden = symbols->versions && symbols->versions[index] & HIDDEN_VERSION;
 
-    return symbol->st_shndx != SHN_UNDEF && hidden == (symbols->old > 0) &&
+    return symbol->st_shndx != SHN_UNDEF &&
+           (symbol->st_value || ELF64_ST_TYPE(symbol->st_info) != STT_FUNC) && hidden == (symbols->old > 0) &&
            lt_same_name(symbols->names + symbol->st_name, name) && (!hidden || --symbols->old == 0);
 }
 

@@ -1,12 +1,15 @@
 #include "os/libc.h"
 
+#include <malloc.h>
+
+#include "format/known.h"
 #include "os/arch.h"
 
 /* glibc's functions whose symbols now lead to a hook. */
 static struct original {
     const Elf64_Sym *symbol;
     void *address;
-} originals[256];
+} originals[384];
 static atomic_size_t original_count;
 
 /* The objects loaded at start-up are listed in lookup order, and glibc is among them, so the walks here never
@@ -16,12 +19,18 @@ const struct link_map *lt_glibc(void)
     return lt_dso_defining(lt_first_dso(), "gnu_get_libc_version");
 }
 
+bool lt_is_glibc(const struct link_map *map)
+{
+    return map && (map == lt_glibc() || lt_known(LT_BY_FILE_NAME, map->l_name, LT_IS_LIBC));
+}
+
 /* glibc gives these sizes to debuggers and sanitizers. */
 struct lt_range lt_thread_area(uintptr_t thread_pointer)
 {
     void (*static_size)(size_t *, size_t *) = lt_symbol_from(lt_first_dso(), "_dl_get_tls_static_info");
     const uint32_t *descriptor_size = lt_symbol_in(lt_glibc(), "_thread_db_sizeof_pthread");
-    size_t descriptor = descriptor_size ? *descriptor_size : 4096, size = 65536, alignment;
+    size_t descriptor = descriptor_size ? *descriptor_size : LT_OLD_THREAD_DESCRIPTOR, size = 65536,
+           alignment;
 
     if (static_size)
         static_size(&size, &alignment);
@@ -63,4 +72,13 @@ void *lt_resolve(void *_Atomic *slot, const char *name, bool libc_only)
         address = definition_in(lt_glibc(), name);
     atomic_store_explicit(slot, address, memory_order_relaxed);
     return address;
+}
+
+uint64_t lt_allocator_spare_bytes(void)
+{
+    struct wide {
+        size_t others[8], fordblks, keepcost;
+    } (*mallinfo_2)(void) = lt_symbol_in(lt_glibc(), "mallinfo2");
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+    return mallinfo_2 ? mallinfo_2().fordblks : (unsigned)LT_LIBC(mallinfo)().fordblks;
 }

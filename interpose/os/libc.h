@@ -4,6 +4,10 @@
 #include "os/image.h"
 
 const struct link_map *lt_glibc(void);
+/* Before 2.34, libpthread, libdl, librt and libutil are objects of their own. */
+bool lt_is_glibc(const struct link_map *map);
+/* Takes the allocator's locks. Before glibc 2.33, the figure wraps at 4 GB. */
+uint64_t lt_allocator_spare_bytes(void);
 /* Call with lt_lock(), before one of glibc's symbols is changed. Returns false if it must not be. */
 bool lt_remember_original(const Elf64_Sym *symbol, void *address);
 

@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <linux/futex.h>
 #include <sys/mman.h>
+#include <sys/shm.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
@@ -105,6 +106,13 @@ size_t lt_copy_safely(void *to, uintptr_t from, size_t size)
     long copied = syscall(SYS_process_vm_readv, syscall(SYS_gettid), &local, 1, &remote, 1, 0);
 
     return copied < 0 ? 0 : (size_t)copied;
+}
+
+size_t lt_segment_size(int segment)
+{
+    struct shmid_ds status;
+
+    return syscall(SYS_shmctl, segment, IPC_STAT, &status) == 0 ? status.shm_segsz : 0;
 }
 
 bool lt_has_hole(struct lt_range range)

@@ -8,7 +8,6 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/resource.h>
-#include <sys/single_threaded.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -57,6 +56,8 @@ bool lt_readable(uintptr_t address);
 bool lt_writable(uintptr_t *word);
 /* Copies memory that another thread may be unmapping. Returns how many bytes it got. */
 size_t lt_copy_safely(void *to, uintptr_t from, size_t size);
+/* The size of a System V segment, or zero. */
+size_t lt_segment_size(int segment);
 /* Whether some page of the range is not mapped. */
 bool lt_has_hole(struct lt_range range);
 
@@ -64,6 +65,10 @@ bool lt_has_hole(struct lt_range range);
 
 /* How many descriptors this thread has from lt_open(). Only the debug build counts. */
 extern _Thread_local int lt_open_files;
+
+/* The one symbolic link that lt_open() follows. It leads to the running program, even if its file has been
+ * replaced. */
+#define LT_PROGRAM_LINK "/proc/thread-self/exe"
 
 int lt_open(const char *path, int flags);
 void lt_close(int fd);
@@ -82,6 +87,7 @@ void lt_chmod(int fd, mode_t mode);
 /* Claims disk space for a part of the file. Returns 0 or an errno. */
 int lt_allocate(int fd, uint64_t offset, uint64_t size);
 bool lt_truncate(int fd, uint64_t size);
+bool lt_may_read(const char *path);
 void lt_unlink(const char *path);
 bool lt_rename(const char *from, const char *to);
 /* Makes the directories that lead to the file. */
@@ -99,6 +105,14 @@ socklen_t lt_socket_address(int fd, bool of_peer, struct sockaddr_storage *addre
 extern lt_system_call *const lt_ipc_kernel;
 
 /* process.c */
+
+extern char lt_glibc_has_one_thread __asm__("__libc_single_threaded") __attribute__((weak));
+
+/* Whether no second thread has ever been started. Before glibc 2.32, the answer is always no. */
+static inline bool lt_single_threaded(void)
+{
+    return &lt_glibc_has_one_thread && lt_glibc_has_one_thread;
+}
 
 int32_t lt_pid(void);
 int32_t lt_parent_pid(void);

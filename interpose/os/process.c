@@ -28,7 +28,7 @@ bool lt_other_threads(void)
 {
     struct stat status;
 
-    if (__libc_single_threaded)
+    if (lt_single_threaded())
         return false;
     /* The directory has a link for each thread, besides the usual two. */
     return syscall(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &status, 0) != 0 || status.st_nlink != 3;

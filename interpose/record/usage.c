@@ -1,7 +1,5 @@
 #include "record/usage.h"
 
-#include <malloc.h>
-
 #include "core/ledger.h"
 #include "core/proc.h"
 #include "os/libc.h"
@@ -35,7 +33,7 @@ static uint64_t kept_by_allocator(bool urgent)
         (!urgent && spent > LT_MILLISECOND + (began - lt_ledger->started) / SHARE_OF_TIME) ||
         lt_walk_passes(NULL))
         return LT_UNKNOWN;
-    kept = LT_LIBC(mallinfo2)().fordblks;
+    kept = lt_allocator_spare_bytes();
     spent += lt_now() - began;
     return kept;
 }

@@ -1,7 +1,8 @@
 #include "stack/cfi.h"
 
-#include <dlfcn.h>
 #include <string.h>
+
+#include "os/loaded.h"
 
 enum encoding {
     PE_WORD = 0x00,
@@ -323,12 +324,12 @@ static bool read_common_entry(struct machine *m, const uint8_t *at)
 bool lt_cfi_find(uintptr_t address, struct lt_cfi_row *row)
 {
     struct machine m = {.target = address};
-    struct dl_find_object object;
+    struct lt_loaded object;
     const uint8_t *at;
     uint64_t length;
 
-    if (_dl_find_object((void *)address, &object) != 0 || !object.dlfo_eh_frame ||
-        !(at = nearest_entry(object.dlfo_eh_frame, address)))
+    if (!lt_find_loaded(address, &object) || !object.eh_frame ||
+        !(at = nearest_entry(object.eh_frame, address)))
         return false;
     if ((length = fixed(&at, 4)) == UINT32_MAX)
         return false;

@@ -25,6 +25,7 @@ struct lt_stack {
     lt_ref ref;
     atomic_bool has_native;                 /* a record gives its native form */
     uint8_t cut;                            /* an lt_cut */
+    _Atomic uint32_t bytes_cleared;         /* belongs to hooks/heap.c */
     uintptr_t caller;                       /* where the hooked function was called from */
     struct lt_heap_site *_Atomic heap_site; /* the one last used; belongs to kinds/heap/heap.c */
 };

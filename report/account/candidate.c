@@ -4,6 +4,7 @@
 #include "account/holders.h"
 #include "account/inner.h"
 #include "account/suppress.h"
+#include "base/constants.h"
 #include "base/text.h"
 #include "symbols/fingerprint.h"
 
@@ -99,7 +100,7 @@ const char *error_text(int error)
 {
     if (error < LT_CUDA_ERRORS)
         return format("CUDA error %d", LT_CUDA_ERRORS - error);
-    return error > 0 ? format("%s (%s)", strerrorname_np(error) ? strerrorname_np(error) : "an error",
+    return error > 0 ? format("%s (%s)", constant_of_errno(error) ? constant_of_errno(error) : "an error",
                               strerror(error))
                      : format("status %d", error);
 }
@@ -143,7 +144,7 @@ struct finding *candidate_submit(const struct account *account, struct finding *
 
     finding->test = attempt->test->name;
     find_site(account, finding, acquired->stack, target.type);
-    if (suppressions_hide(account->collector, finding, target.text,
+    if (suppressions_hide(account->collector, account->dump, finding, target.text,
                           dump_string(account->dump, acquired->call), &attempt->allowed))
         return NULL;
     finding->detail = intern(format("%s%s", target.text, suffix));

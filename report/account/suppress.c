@@ -161,12 +161,34 @@ static bool hide(struct collector *collector, const struct finding *finding, con
     return true;
 }
 
-bool suppressions_hide(struct collector *collector, const struct finding *finding, const char *target,
-                       const char *call, const struct lt_kind_set *allowed)
+/* NULL for a line that LeakSanitizer would not take for a rule. Equal lines give one rule, and so one count.
+ */
+static const struct rule *compiled_in_rule(const char *line)
+{
+    static struct map rules;
+    void **place = MAP_PLACE(&rules, line);
+
+    if (!*place && line && text_starts(line, "leak:")) {
+        struct rule *rule = NEW(struct rule);
+
+        *place = parse_rule(text_copy(line, strlen(line)), rule) ? NULL : rule;
+    }
+    return *place;
+}
+
+bool suppressions_hide(struct collector *collector, const struct dump *dump, const struct finding *finding,
+                       const char *target, const char *call, const struct lt_kind_set *allowed)
 {
     FOR_EACH(const struct rule *, rule, collector->policy->suppressions)
         if (rule_matches(rule, finding, target, call))
             return hide(collector, finding, rule, rule->line, NULL);
+    FOR_EACH(const struct lt_suppression_record *, record, dump->records[LT_SUPPRESSION]) {
+        const struct rule *rule = compiled_in_rule(intern(dump_string(dump, record->line)));
+
+        if (rule && finding->problem == LEAK && rule_matches(rule, finding, target, call))
+            return hide(collector, finding, rule, rule->line,
+                        "it is in the program's __lsan_default_suppressions");
+    }
     for (const struct built_in *row = built_ins; row < built_ins + COUNT(built_ins); row++)
         if (built_in_matches(row, finding, target, call))
             return hide(collector, finding, row,

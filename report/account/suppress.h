@@ -1,4 +1,5 @@
-/* Rules that hide findings: the user's files, and built-in ones for caches that system libraries keep. */
+/* Rules that hide findings: the user's files, those that a program has for LeakSanitizer, and built-in ones
+ * for caches that system libraries keep. */
 #pragma once
 
 #include "account/collect.h"
@@ -8,5 +9,5 @@ const char *suppressions_read(const char *path, struct list *rules);
 
 /* Whether a rule hides the finding, which is then counted in the result. `call` acquired it, and may be NULL.
  * `allowed` has the kinds that its test is marked as leaking. */
-bool suppressions_hide(struct collector *collector, const struct finding *finding, const char *target,
-                       const char *call, const struct lt_kind_set *allowed);
+bool suppressions_hide(struct collector *collector, const struct dump *dump, const struct finding *finding,
+                       const char *target, const char *call, const struct lt_kind_set *allowed);

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+#include "base/constants.h"
 #include "base/text.h"
 
 /* What other ledgers say about each process. */
@@ -102,7 +103,7 @@ void endings_find(struct lineage *lineage)
 
 static const char *signal_name(int number)
 {
-    return sigabbrev_np(number) ? format("SIG%s", sigabbrev_np(number)) : format("signal %d", number);
+    return constant_of_signal(number) ? constant_of_signal(number) : format("signal %d", number);
 }
 
 static const char *crash_text(const struct ending *ending, int status)

@@ -66,8 +66,7 @@ void roles_find_commands(struct lineage *lineage, bool trusts_launchers)
      * tests below it. */
     FOR_EACH(struct missing *, missing, lineage->missing)
         if (missing->parent && missing->program)
-            missing->is_whole_test |=
-                process_only_launches(missing->parent) &&
-                ((path_is_project(path_of_program(missing->program)) && !trusts_launchers) ||
-                 !run_of(&runs, missing->parent)->has_verdict);
+            missing->is_whole_test |= process_only_launches(missing->parent) &&
+                                      ((program_is_project(missing->program) && !trusts_launchers) ||
+                                       !run_of(&runs, missing->parent)->has_verdict);
 }

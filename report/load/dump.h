@@ -9,6 +9,7 @@
 struct file_facts {
     const char *path, *soname; /* interned; the soname may be NULL */
     bool is_dependency;
+    const char *why_not_preloaded; /* NULL if the file gives no reason */
 };
 
 struct dump {

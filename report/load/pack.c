@@ -112,7 +112,8 @@ static bool read_files(const json_t *files, struct list *list)
         if (json_unpack(file, "[sob]", &path, &soname, &is_dependency) != 0)
             return false;
         list_add(list,
-                 COPY((struct file_facts){intern(path), intern(json_string_value(soname)), is_dependency}));
+                 COPY((struct file_facts){intern(path), intern(json_string_value(soname)), is_dependency,
+                                          intern(json_string_value(json_array_get(file, 3)))}));
     }
     return true;
 }

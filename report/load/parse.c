@@ -30,6 +30,7 @@ static const size_t sizes[LT_RECORD_TYPES] = {
     [LT_HOLDING] = sizeof(struct lt_holding_record),
     [LT_PEAK] = sizeof(struct lt_peak_record),
     [LT_KEPT_MEMORY] = sizeof(struct lt_kept_record),
+    [LT_SUPPRESSION] = sizeof(struct lt_suppression_record),
     [LT_MISUSE] = sizeof(struct lt_misuse_record),
     [LT_BLIND_SPOT] = sizeof(struct lt_blind_spot_record),
 };
@@ -195,6 +196,7 @@ static bool valid_record(const struct dump *dump, struct lt_record *head, size_t
         struct lt_holding_record *holding;
         struct lt_peak_record *peak;
         struct lt_kept_record *kept;
+        struct lt_suppression_record *suppression;
     } as = {head};
 
     switch (head->type) {
@@ -219,6 +221,8 @@ static bool valid_record(const struct dump *dump, struct lt_record *head, size_t
                valid_holders(dump, as.peak->sites, COUNT(as.peak->sites));
     case LT_KEPT_MEMORY:
         return is_record(dump, as.kept->scope, LT_SCOPE);
+    case LT_SUPPRESSION:
+        return optional(dump, &as.suppression->line, LT_STRING);
     case LT_SMALL_BLOCK_STACK:
     case LT_NATIVE_STACK:
         return optional(dump, &as.native->stack, LT_STACK) && optional(dump, &as.native->native, LT_STACK);

@@ -71,7 +71,7 @@ static json_t *facts_json(const void *item)
 {
     const struct file_facts *facts = item;
 
-    return json_pack("[ss?b]", facts->path, facts->soname, facts->is_dependency);
+    return json_pack("[ss?bs?]", facts->path, facts->soname, facts->is_dependency, facts->why_not_preloaded);
 }
 
 /* Asks whose each file is that judging will ask about, so that the facts are there to be packed. */
@@ -84,7 +84,7 @@ static void survey_files(const struct dump *dump)
         path_is_project(dump_string(dump, frame->file));
     FOR_EACH(const struct lt_spawn_record *, spawn, dump->records[LT_SPAWN])
         if (spawn->program)
-            path_is_project(path_of_program(dump_string(dump, spawn->program)));
+            program_is_project(dump_string(dump, spawn->program));
     path_is_project(dump_string(dump, dump->header->program));
 }
 

@@ -1,5 +1,6 @@
 /* Findings for a crash and a hang. */
 #include "account/threads.h"
+#include "base/constants.h"
 #include "base/text.h"
 #include "lineage/ending.h"
 #include "rules/rules.h"
@@ -77,10 +78,8 @@ void rule_crash(const struct account *account)
         threads.count && (hung || ((const struct thread *)threads.items[0])->crashed) ? threads.items[0]
                                                                                       : NULL;
     finding.stack = culprit ? stack_of(culprit) : &no_stack;
-    finding.site = site_of(finding.stack, hung ? "timeout"
-                                               : format("SIG%s", sigabbrev_np(process->ending.signal)
-                                                                     ? sigabbrev_np(process->ending.signal)
-                                                                     : ""));
+    const char *signal_name = constant_of_signal(process->ending.signal);
+    finding.site = site_of(finding.stack, hung ? "timeout" : signal_name ? signal_name : "SIG");
     finding.detail =
         intern(format("%s %s%s%s%s", path_base(process->program), ending_text(process),
                       culprit && (hung || culprit->calls.count) ? (hung ? "; it was " : ", ") : "",

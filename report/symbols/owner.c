@@ -2,20 +2,24 @@
 
 #include <fnmatch.h>
 
+#include "base/files.h"
 #include "base/text.h"
 #include "symbols/installed.h"
 #include "symbols/names.h"
+#include "symbols/preload.h"
 
 static struct map facts_by_path, asked, matched;
+static struct map settled; /* the facts that say already why a program is not preloaded */
 static struct list all_facts, patterns;
 
 void file_facts_adopt(const struct file_facts *facts)
 {
     *MAP_PLACE(&facts_by_path, facts->path) = (void *)facts;
+    MAP_ADD(&settled, facts);
 }
 
 /* Version managers put an interpreter anywhere, with no mark of an installation around it. */
-static const struct file_facts *facts_of(const char *path, bool is_interpreter)
+static struct file_facts *facts_of(const char *path, bool is_interpreter)
 {
     path = intern(path);
     void **place = MAP_PLACE(&facts_by_path, path);
@@ -23,8 +27,8 @@ static const struct file_facts *facts_of(const char *path, bool is_interpreter)
     if (!*place) {
         bool is_installed = is_interpreter || path_is_installed(path);
 
-        *place = COPY(
-            (struct file_facts){path, elf_soname(path), is_installed && !path_is_from_source_root(path)});
+        *place = COPY((struct file_facts){path, elf_soname(path),
+                                          is_installed && !path_is_from_source_root(path), NULL});
     }
     if (MAP_ADD(&asked, *place))
         list_add(&all_facts, *place);
@@ -41,6 +45,28 @@ const char *path_soname(const char *path)
     const char *soname = facts_of(path, false)->soname;
 
     return soname ? soname : intern(path_base(path));
+}
+
+/* They go by the name that it was started with, since PATH may lead elsewhere when a pack is read. */
+static const struct file_facts *facts_of_program(const char *name)
+{
+    name = intern(name);
+    if (!MAP_GET(&facts_by_path, name)) {
+        struct file_facts *copy = COPY(*facts_of(path_of_program(name), false));
+
+        copy->path = name;
+        if (!MAP_GET(&facts_by_path, name))
+            *MAP_PLACE(&facts_by_path, name) = copy;
+    }
+    struct file_facts *facts = facts_of(name, false);
+    if (MAP_ADD(&settled, facts))
+        facts->why_not_preloaded = elf_why_not_preloaded(path_of_program(name));
+    return facts;
+}
+
+const char *program_why_not_preloaded(const char *name)
+{
+    return name ? facts_of_program(name)->why_not_preloaded : NULL;
 }
 
 /* "mypkg.io" names mypkg/io/, mypkg/io.py and mypkg/io.cpython-311-x86_64-linux-gnu.so. */
@@ -96,6 +122,11 @@ bool path_is_named(const char *path)
 bool path_is_project(const char *path)
 {
     return !path || is_project(facts_of(path, false));
+}
+
+bool program_is_project(const char *name)
+{
+    return is_project(facts_of_program(name)) || path_is_named(path_of_program(name));
 }
 
 bool module_is_project(const struct dump *dump, const struct lt_module_record *module)

@@ -13,6 +13,11 @@ bool module_is_project(const struct dump *dump, const struct lt_module_record *m
 /* The library's soname, or else the file's name. */
 const char *path_soname(const char *path);
 
+/* For a program that was started by this path, or by this name in PATH. The second is as
+ * elf_why_not_preloaded(), or as a pack has it. */
+bool program_is_project(const char *name);
+const char *program_why_not_preloaded(const char *name);
+
 /* Adds a pattern of --project. */
 void project_add_pattern(const char *pattern);
 /* The patterns that have matched no file so far. */

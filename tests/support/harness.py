@@ -122,7 +122,7 @@ def build(source, *flags, output=None, compiler=None):
     output = pathlib.Path(output or source.stem).resolve()
     compiler = compiler or ("g++" if source.suffix == ".cc" else "gcc")
     common = ["-g", "-O2", "-D_GNU_SOURCE", "-pthread", f"-I{ROOT}", f"-I{SHARED}"]
-    done = execute(*TARGET.compile(compiler), *common, source, *flags, "-o", output)
+    done = execute(*TARGET.compile(compiler), *common, source, *flags, "-ldl", "-lrt", "-lutil", "-o", output)
     assert done.returncode == 0, done.stderr
     return output
 

@@ -10,7 +10,7 @@ from support.programs import steps
 @pytest.mark.parametrize(
     "words, stated",
     [
-        (["system=env -i true"], {"unwatched": ["left no dump"]}),
+        (["system=env -u LD_PRELOAD true"], {"unwatched": ["left no dump"]}),
         (["_exit"], {"warnings": ["was not scanned"]}),
         (["fork", "abort"], {"notes": ["crash"]}),
     ],
@@ -35,7 +35,7 @@ def test_a_stated_remark_must_be_there(sort):
         (["test=t", "keep"], "expect-notes: retained heap 1 test=t", "expect-notes: retained heap 2"),
         (["test=t", "keep"], "expect-notes: retained heap any", "expect-notes: retained heap any test=other"),
         (["_exit"], "expect-warning: was not scanned", "expect-warning: was not watched"),
-        (["system=env -i true"], "expect-unwatched: left no dump", "expect-unwatched: is static"),
+        (["system=env -u LD_PRELOAD true"], "expect-unwatched: left no dump", "expect-unwatched: is static"),
     ],
 )
 def test_a_source_must_state_its_notes_and_remarks(words, right, wrong):

@@ -107,7 +107,7 @@ static inline union lt_entry lt_entry_for(uintptr_t address, size_t size, uint32
 /* Fails if another thread has changed the slot. */
 static inline bool lt_entry_replace(size_t slot, union lt_entry old, union lt_entry new)
 {
-    if (!__libc_single_threaded)
+    if (!lt_single_threaded())
         return atomic_compare_exchange_strong(&lt_direct.slots[slot].entry, &old.word, new.word);
     atomic_store_explicit(&lt_direct.slots[slot].entry, new.word, memory_order_relaxed);
     return true;

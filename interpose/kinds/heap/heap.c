@@ -134,7 +134,7 @@ static inline void count(struct lt_heap_total_record *total, uint64_t size, uint
         lt_balance.heap_blocks += (int64_t)sign;
         lt_balance.heap_bytes += (int64_t)(sign * size);
     }
-    if (total && __libc_single_threaded) {
+    if (total && lt_single_threaded()) {
         total->live.count += sign;
         total->live.bytes += sign * size;
     } else if (total) {

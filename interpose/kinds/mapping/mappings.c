@@ -184,6 +184,40 @@ void lt_unmapped(void *address, size_t size, uint64_t epoch, const char *call)
     lt_leave_locked();
 }
 
+void lt_segment_attached(void *address, int segment, bool replaces)
+{
+    if (address == MAP_FAILED)
+        lt_acquire_failed(LT_MAPPING, "shmat", errno, 0);
+    if (address == MAP_FAILED || !lt_enter_memory())
+        return;
+    struct lt_origin origin = {"shmat", lt_stack_merged()};
+    size_t size = lt_segment_size(segment);
+    int flags = MAP_SHARED | MAP_ANONYMOUS | (replaces ? MAP_FIXED : 0);
+    lt_lock();
+    const struct lt_mapping *mapping =
+        size ? add_new(pages_of(address, size), flags, -1, origin, false) : NULL;
+    if (mapping)
+        LT_DESCRIBE(mapping->handle.record, "attached System V segment %u", (unsigned)segment);
+    lt_leave_locked();
+}
+
+/* The program may have unmapped parts of it, and the kernel detaches all that are left. */
+void lt_segment_detached(const void *address, uint64_t epoch)
+{
+    if (!lt_enter_memory_locked())
+        return;
+    const struct lt_mapping *piece = lt_mapping_from((uintptr_t)address);
+    uint64_t attachment = piece && piece->range.start == (uintptr_t)address ? piece->epoch : 0;
+    while (piece && piece->epoch == attachment && attachment <= epoch) {
+        struct lt_range range = piece->range;
+
+        lt_registered_unmapped(range, epoch, "shmdt");
+        remove_range(range, epoch, "shmdt", RELEASING);
+        piece = lt_mapping_from(range.end);
+    }
+    lt_leave_locked();
+}
+
 /* A mapping that moves or changes size is still the resource that was first asked for. */
 void lt_remapped(void *old_address, size_t old_size, void *address, size_t size, uint64_t epoch)
 {

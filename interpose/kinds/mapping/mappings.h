@@ -9,6 +9,9 @@
 uint64_t lt_mapping_epoch(void);
 void lt_mapped(void *address, size_t size, int flags, int fd, const char *call);
 void lt_unmapped(void *address, size_t size, uint64_t epoch, const char *call);
+/* The same for a System V segment. */
+void lt_segment_attached(void *address, int segment, bool replaces);
+void lt_segment_detached(const void *address, uint64_t epoch);
 /* With `old_size` zero, the old range stays mapped. */
 void lt_remapped(void *old_address, size_t old_size, void *address, size_t size, uint64_t epoch);
 

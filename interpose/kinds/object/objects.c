@@ -12,6 +12,7 @@ static struct lt_index groups; /* to objects that have nothing but children */
 static _Atomic uint64_t unmatched;
 
 atomic_int lt_submissions;
+_Thread_local uintptr_t lt_submission_frame;
 
 struct lt_snapshot lt_objects_snapshot(void)
 {
@@ -301,6 +302,7 @@ static void after_fork(void)
     lt_addresses_after_fork();
     lt_index_abandon(&groups);
     all = watched = NULL;
+    lt_submissions = lt_submission_frame != 0;
 }
 
 const struct lt_tracker lt_object_tracker = {

@@ -34,8 +34,27 @@ struct lt_snapshot {
 
 struct lt_snapshot lt_objects_snapshot(void);
 
-/* How many calls are under way that may return an object with LT_MAY_COMPLETE_EARLY. */
+/* How many threads are in a call that may return an object with LT_MAY_COMPLETE_EARLY. */
 extern atomic_int lt_submissions;
+extern _Thread_local uintptr_t lt_submission_frame; /* of this thread's outermost one, or zero */
+
+static inline void lt_submission_begin(uintptr_t frame)
+{
+    if (!lt_submission_frame) {
+        lt_submission_frame = frame;
+        lt_submissions++;
+    }
+}
+
+/* The thread is in no call below this frame. So a submission that a callback left by longjmp or an exception
+ * ends with the thread's next call from further out. */
+static inline void lt_submission_left(uintptr_t frame)
+{
+    if (lt_submission_frame && frame >= lt_submission_frame) {
+        lt_submission_frame = 0;
+        lt_submissions--;
+    }
+}
 
 enum lt_address_sharing {
     LT_UNIQUE,             /* an older object at the address must be gone */

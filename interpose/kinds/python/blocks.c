@@ -29,7 +29,7 @@ static atomic_bool has_stacks;
 
 void lt_python_blocks_lock(void)
 {
-    if (!__libc_single_threaded)
+    if (!lt_single_threaded())
         lt_mutex_lock(&mutex);
 }
 
@@ -161,7 +161,7 @@ __attribute__((always_inline)) static inline void *note(const struct context *co
 
 static void add_to_balance(const struct context *context, int change)
 {
-    if (context->is_active && __libc_single_threaded)
+    if (context->is_active && lt_single_threaded())
         atomic_store_explicit(&lt_balance.python_blocks,
                               atomic_load_explicit(&lt_balance.python_blocks, memory_order_relaxed) + change,
                               memory_order_relaxed);

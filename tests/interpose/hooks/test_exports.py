@@ -17,12 +17,14 @@ def test_the_library_needs_only_libc_and_exports_only_its_names_and_the_api():
             line.split()[2].split("@")[0] for line in execute("nm", "-D", "--defined-only", path).stdout.splitlines()
         }
 
-    libc = execute("gcc", "-print-file-name=libc.so.6").stdout.strip()
+    parts = ["libc.so.6", "libpthread.so.0", "libdl.so.2", "librt.so.1", "libutil.so.1"]
+    loaded = dict(re.findall(r"(\S+) => (\S+)", execute("ldd", LIBRARY).stdout))
+    libc = set().union(*(exported(loaded[part]) for part in parts if part in loaded))
     headers = "".join((ROOT / "interpose" / name).read_text() for name in ("hooks/api.h", "hooks/plugin.h"))
     api = set(re.findall(r"\b(leaktrail_\w+)\(", headers))
-    assert exported(LIBRARY) - exported(libc) == (api | OTHER_EXPORTS) - exported(libc)
+    assert exported(LIBRARY) - libc == (api | OTHER_EXPORTS) - libc
     needed = set(re.findall(r"NEEDED.*\[(.*)\]", execute("readelf", "-d", LIBRARY).stdout))
-    assert needed <= {"libc.so.6", "ld-linux-x86-64.so.2"}
+    assert needed <= {*parts, "ld-linux-x86-64.so.2"}
 
 
 @pytest.mark.parametrize(

@@ -22,12 +22,6 @@ def test_a_library_destructor_runs_before_the_verdict():
     record(build(HERE / "destructor_user.c", library), copy(library, "copy.so")).assert_clean()
 
 
-def test_a_child_with_an_emptied_environment_is_unwatched():
-    report = record(PYTHON, "-c", "import subprocess; subprocess.run(['/bin/echo', 'x'], env={}, check=True)")
-    assert (report.process.returncode, report.process.stdout) == (0, "x\n")
-    assert "/bin/echo" in report.data["unwatched"][0]["cause"]
-
-
 def test_a_command_that_ends_by_exit_has_only_its_handles_judged():
     report = record(*steps("lose", "leak", "_exit"))
     assert report.brief() == [("leak", "fd", None, 1)]

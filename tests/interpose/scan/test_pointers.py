@@ -32,6 +32,8 @@ def test_an_unreadable_page_is_skipped(where, how):
         "stale malloc 64",
         "stale malloc 4000",
         "stale realloc 4000",
+        "stale malloc 100000",
+        "stale realloc 100000",
         "contents",
         "ignored 0",
         "ignored 40",
@@ -59,3 +61,11 @@ int main(int count) {
     assert execute("gcc", "-w", "-fsanitize=leak", write("it.c", source)).returncode == 0
     assert "LeakSanitizer" not in record("./a.out", memory_cap=None).process.stderr
     assert "LeakSanitizer: detected" in record("./a.out", "leak", memory_cap=None).process.stderr
+
+
+@pytest.mark.parametrize("flags", [[], ["-rdynamic", "-s"], ["-no-pie"]], ids=" ".join)
+def test_a_programs_own_suppressions_for_leaksanitizer(flags):
+    report = record(built(SOURCE.with_name("lsan_rules.c"), "-O0", *flags))
+    assert [(finding["kind"], finding["bytes"]) for finding in report.failing] == [("fd", 0), ("heap", 300)]
+    (hidden,) = [rule for rule in report.data["suppressed"] if rule["rule"] == "leak:^keep_for*"]
+    assert hidden["count"] == 1 and "__lsan_default_suppressions" in hidden["reason"]

@@ -59,7 +59,11 @@ def test_a_static_program_cannot_be_judged():
 
 
 def test_nor_can_one_that_loses_the_preload():
-    check(["env", "-i", *steps("leak")], "unjudged")
+    check(["env", "-u", "LD_PRELOAD", *steps("leak")], "unjudged")
+
+
+def test_an_empty_environment_changes_nothing():
+    check(["env", "-i", *steps("leak")], "findings")
 
 
 def test_a_program_with_its_own_malloc_is_warned_of():

@@ -9,7 +9,7 @@ import zlib
 import pytest
 
 from support.harness import PYTEST, TESTS, build, built, copy, judge, leaktrail, record
-from support.programs import ONE_LEAK_IN_C
+from support.programs import ONE_LEAK_IN_C, STEPS
 from support.suites import PYTEST_RULES
 
 HEADER = "=8sIIQQ"
@@ -49,6 +49,17 @@ def test_every_command_gives_the_same_answer_without_the_binaries(source, argume
     program.unlink()
     shutil.rmtree("dumps")
     assert before[1]["findings"] and every_answer("run.ltpack") == before
+
+
+@pytest.mark.parametrize("start", [["./steps"], ["env", "steps"], ["sh", "-c", "./steps; true"]], ids=" ".join)
+def test_why_a_program_left_no_dump_stays_once_it_is_gone(start, monkeypatch):
+    monkeypatch.setenv("PATH", f"{os.getcwd()}:{os.environ['PATH']}")
+    program = copy(built(STEPS, "-static"))
+    before = record(*start).data
+    assert "is statically linked" in before["unjudged"][0]["cause"]
+    pack("dumps")
+    program.unlink()
+    assert judge("report", "run.ltpack").data == before
 
 
 @pytest.mark.slow

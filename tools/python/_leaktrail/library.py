@@ -50,6 +50,7 @@ allow = _function("python_allow", c_int, c_uint64, c_char_p)
 limit = _function("python_limit", c_int, c_uint64, c_char_p)
 incidents = _function("python_incidents", c_uint64)
 disown = _function("python_disown", None, c_int)
+variable = _function("python_variable", c_char_p, c_char_p)
 tests_are_over = _function("python_tests_are_over", None)
 
 acquired = _function("python_acquired", c_uint64, c_uint64, c_char_p, c_char_p)

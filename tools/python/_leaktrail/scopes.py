@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import enum
-import os
 import sys
 from gc import collect, disable, enable, isenabled  # bound now, since tests replace these with mocks
 from time import monotonic, sleep
@@ -16,7 +15,7 @@ from .library import encode
 _WAIT_SECONDS = 0.1
 _POLL_SECONDS = 0.002
 _MAX_COLLECTIONS = 4
-_NO_GC = os.environ.get("LEAKTRAIL_NO_GC", "") not in ("", "0")
+_NO_GC = library.variable(b"LEAKTRAIL_NO_GC") not in (None, b"", b"0")
 
 # True while pytest is running a test. It runs unittest's test cases too, and then they are its own.
 pytest_is_running = False

@@ -22,6 +22,7 @@ class Command:
     def __init__(self, path: str, options: Sequence[str], directory: str) -> None:
         self._arguments = [path, "so-far", *options, "--", directory]
         self._environment = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
+        self._environment.setdefault("LEAKTRAIL_RUN", "")  # or else the library would put its variables back
         self._began = monotonic()
         self._spent = 0.0
         self._usable = True

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import importlib.metadata
 import json
 import os
 import pathlib
@@ -34,8 +35,17 @@ def _unwatched_environment() -> dict[str, str]:
     return environment
 
 
+def _bundled_command() -> str | None:
+    """The wheel from `make dist` has the command too, and Python's prefix need not be in PATH."""
+    with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+        for file in importlib.metadata.files("pytest-leaktrail") or ():
+            if file.parts[-2:] == ("bin", "leaktrail") and os.path.exists(file.locate()):
+                return os.path.normpath(file.locate())
+    return None
+
+
 def find_command(given: str | None) -> str:
-    name = given or os.environ.get("LEAKTRAIL_COMMAND") or "leaktrail"
+    name = given or os.environ.get("LEAKTRAIL_COMMAND") or _bundled_command() or "leaktrail"
     path = shutil.which(name)
     if path is None:
         raise pytest.UsageError(f"--leaktrail: cannot find the command {name!r}. {_REMEDY}")

@@ -6,6 +6,7 @@
 #include <semaphore.h>
 #include <time.h>
 
+#include "newest.h"
 #include "support.h"
 
 static int is_planted(const char *name)
@@ -54,7 +55,7 @@ static void *progress(void *argument)
 
     if (!is_planted("on its own thread"))
         free(work);
-    domain->thread_id = gettid();
+    domain->thread_id = (pid_t)syscall(SYS_gettid);
     sem_post(&domain->ready);
     while (sem_wait(&domain->stop) != 0)
         continue;
@@ -107,6 +108,14 @@ static int open_cq(struct fid_domain *domain, struct fi_cq_attr *attributes, str
     return 0;
 }
 
+static int open_xpu_context(struct fid_domain *domain, void *attributes, struct fid **result, void *context)
+{
+    (void)domain, (void)attributes;
+    *result = calloc(1, sizeof **result);
+    **result = (struct fid){FI_CLASS_UNSPEC, context, &plain_ops};
+    return 0;
+}
+
 static NOINLINE void delete_a_timer_twice(void)
 {
     timer_t timer;
@@ -124,7 +133,7 @@ static int close_domain(struct fid *fid)
     sem_post(&domain->stop);
     if (!is_planted("thread"))
         pthread_join(domain->thread, NULL);
-    while (is_planted("thread") && tgkill(getpid(), domain->thread_id, 0) == 0)
+    while (is_planted("thread") && syscall(SYS_tgkill, getpid(), domain->thread_id, 0) == 0)
         sched_yield();
     if (!is_planted("destroy"))
         free(note);
@@ -158,13 +167,15 @@ static int open_domain(struct fid_fabric *fabric, struct fi_info *info, struct f
                        void *context)
 {
     static struct fi_ops own_ops = {sizeof own_ops, .close = close_domain};
-    static struct fi_ops_domain ops = {sizeof ops, .cq_open = open_cq};
+    static union newest_domain_ops ops = {{sizeof ops, .cq_open = open_cq}};
     struct domain *domain = calloc(1, sizeof *domain);
 
     (void)fabric;
     if (shared_fd < 0)
         keep_shared_things();
-    domain->fid = (struct fid_domain){.fid = {FI_CLASS_DOMAIN, context, &own_ops}, .ops = &ops};
+    if (!ops.newest.xpu_ctx)
+        ops.newest.xpu_ctx = open_xpu_context;
+    domain->fid = (struct fid_domain){.fid = {FI_CLASS_DOMAIN, context, &own_ops}, .ops = &ops.known};
     domain->table = malloc(222);                                                   // memory
     domain->fd = NULL_FD();                                                        // descriptor
     domain->ring = mmap(NULL, PAGE, PROT_READ, MAP_SHARED | MAP_ANONYMOUS, -1, 0); // mapping

@@ -3,6 +3,7 @@
 #include <rdma/fi_domain.h>
 #include <rdma/fi_errno.h>
 
+#include "newest.h"
 #include "support.h"
 
 static NOINLINE void use_a_domain(int forgets)
@@ -12,6 +13,7 @@ static NOINLINE void use_a_domain(int forgets)
     struct fi_cq_entry entry;
     struct fi_info *all, *info;
     struct fid_cq *cq;
+    struct fid *xpu;
 
     CHECK(fi_getinfo(FI_VERSION(1, 5), NULL, NULL, 0, NULL, &all) == 0);
     for (info = all; strcmp(info->fabric_attr->prov_name, "example") != 0;)
@@ -21,6 +23,9 @@ static NOINLINE void use_a_domain(int forgets)
     CHECK(fi_cq_open(domain, &(struct fi_cq_attr){.size = 5000}, &cq, NULL) == -FI_EINVAL);
     CHECK(fi_cq_open(domain, &(struct fi_cq_attr){.size = 5}, &cq, NULL) == 0);
     CHECK(fi_cq_read(cq, &entry, 1) == -FI_EAGAIN && fi_close(&cq->fid) == 0);
+    CHECK(((union newest_domain_ops *)domain->ops)->newest.xpu_ctx(domain, NULL, &xpu, NULL) == 0);
+    if (!getenv("PLANT") || strcmp(getenv("PLANT"), "xpu") != 0)
+        CHECK(fi_close(xpu) == 0);
     if (!forgets)
         CHECK(fi_close(&domain->fid) == 0 && fi_close(&fabric->fid) == 0);
     fi_freeinfo(all);

@@ -98,3 +98,9 @@ def test_an_older_baseline_makes_it_a_note_until_it_is_written_again(run):
     assert run("memory", run_options=["--baseline", BASELINE]).process.returncode == 23
     assert leaktrail("baseline", "dumps", "-o", BASELINE).returncode == 0
     assert run("memory", run_options=["--baseline", BASELINE]).process.returncode == 0
+
+
+def test_a_forgotten_xpu_context(run):
+    (finding,) = [finding for finding in run("xpu", "forget").failing if finding["kind"] == "fid_other"]
+    assert (finding["problem"], finding["test"]) == ("leak", "second")
+    assert finding["detail"].startswith("XPU context") and "fi_xpu_ctx" in finding["detail"]

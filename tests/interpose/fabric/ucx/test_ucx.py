@@ -80,6 +80,12 @@ def test_requests_that_other_threads_free_in_callbacks():
     record(build(HERE / "ucx_threads.c", "-lucp")).assert_clean()
 
 
+@pytest.mark.parametrize("how", ["longjmp", "fork"])
+def test_a_send_that_never_returned_excuses_no_later_release(how):
+    report = record(built(HERE / "unfinished.c", "-lucp"), how)
+    assert ("double-release", "ucp_request", None, 1) in report.brief(report.findings)
+
+
 @pytest.mark.slow
 def test_endpoints_at_teardown_are_explained_by_the_one_run_that_fails():
     source = pathlib.Path(shutil.copy(ROOT / "tools/examples/endpoints_at_teardown.py", "."))

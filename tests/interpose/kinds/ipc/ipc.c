@@ -76,7 +76,10 @@ static void removed(void)
     TEST("memory removed", MEMORY("e"), ok(shm_unlink(name("e") + 1)));
     TEST("semaphore removed", SEMAPHORE("e"), ok(sem_unlink(name("e"))));
     TEST("queue removed", QUEUE("e"), ok(mq_unlink(name("e"))));
-    TEST("segment removed", use(shmat(number = SEGMENT(), NULL, 0)), ok(shmctl(number, IPC_RMID, NULL)));
+    leaktrail_test_begin("segment removed");
+    use(shmat(number = SEGMENT(), NULL, 0)); // expect: leak mapping
+    ok(shmctl(number, IPC_RMID, NULL));
+    leaktrail_test_end();
     TEST("set removed", ok(semctl(SET(), 0, IPC_RMID)));
     TEST("messages removed", ok(msgctl(MESSAGES(), IPC_RMID, NULL)));
     TEST("by its parent", IN_CHILD(QUEUE("f")), ok(mq_unlink(name("f"))));
@@ -84,13 +87,16 @@ static void removed(void)
     TEST("by a relative rm", IN_CHILD(SEMAPHORE("h")), shell("cd /dev/shm && rm sem.%s", name("h") + 1));
     TEST("by ipcrm", ipcrm("ipcrm -s %s", SET()));
     // expect-unwatched: in unwatched, file, left no dump
-    TEST("unwatched, file", MEMORY("i"), shell("env -i rm /dev/shm%s", name("i")));
+    TEST("unwatched, file", MEMORY("i"), shell("env -u LD_PRELOAD rm /dev/shm%s", name("i")));
     // expect-unwatched: in unwatched, set, left no dump
-    TEST("unwatched, set", ipcrm("env -i ipcrm -s %s", SET()));
+    TEST("unwatched, set", ipcrm("env -u LD_PRELOAD ipcrm -s %s", SET()));
     // expect-unwatched: in unwatched, messages, left no dump
-    TEST("unwatched, messages", ipcrm("env -i ipcrm -q %s", MESSAGES()));
+    TEST("unwatched, messages", ipcrm("env -u LD_PRELOAD ipcrm -q %s", MESSAGES()));
     // expect-unwatched: in unwatched, attached, left no dump
-    TEST("unwatched, attached", use(shmat(number = SEGMENT(), NULL, 0)), ipcrm("env -i ipcrm -m %s", number));
+    leaktrail_test_begin("unwatched, attached");
+    use(shmat(number = SEGMENT(), NULL, 0)); // expect: leak mapping
+    ipcrm("env -u LD_PRELOAD ipcrm -m %s", number);
+    leaktrail_test_end();
     TEST("unseen, queue", QUEUE("j"), ok(syscall(SYS_mq_unlink, name("j") + 1)));
     TEST("a name that changed hands", MEMORY("k"), IN_CHILD(shm_unlink(name("k")), MEMORY("k")),
          ok(shm_unlink(name("k"))));

@@ -1,4 +1,6 @@
 /* Mappings are ranges. Private anonymous ones are memory, and all others are handles. */
+#include <sys/shm.h>
+
 #include "support.h"
 
 #define SHARED(at, size, flags) (char *)mmap(at, size, PROT_READ, MAP_SHARED | MAP_ANONYMOUS | (flags), -1, 0)
@@ -59,6 +61,19 @@ static void fixed(void)
     leaktrail_test_end();
 }
 
+static void attached(void)
+{
+    int segment = ok(shmget(IPC_PRIVATE, 3 * PAGE, 0600));
+    char *p;
+
+    TEST("attached", use(shmat(segment, NULL, 0))); // expect: leak mapping bytes=12288
+    ok(shmctl(segment, IPC_RMID, NULL));
+    TEST("detached", ok(shmdt(shmat(segment, NULL, 0))));
+    TEST("with a hole", p = shmat(segment, NULL, 0), munmap(p + PAGE, PAGE), ok(shmdt(p)));
+    TEST("not at its start", p = shmat(segment, NULL, 0),
+         shmdt(p + PAGE)); // expect: leak mapping bytes=12288
+}
+
 int main(void)
 {
     int fd = ok(open("/proc/self/exe", O_RDONLY)); // expect: retained fd test=- note
@@ -75,5 +90,6 @@ int main(void)
     partial();
     moving();
     fixed();
+    attached();
     return 0;
 }
