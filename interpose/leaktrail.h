@@ -4,7 +4,8 @@
  *     ...
  *     leaktrail_test_end();
  *
- * There is nothing to link. Without libleaktrail.so preloaded, the calls do nothing. */
+ * There is nothing of leaktrail's to link; before glibc 2.34, add -ldl. Without libleaktrail.so preloaded,
+ * the calls do nothing. */
 #ifndef LEAKTRAIL_H
 #define LEAKTRAIL_H
 

@@ -75,15 +75,15 @@ LT_EXPORT int shm_unlink(const char *name)
     return removed(REAL(shm_unlink)(name), named(LT_SHM_FILE, LT_SHM_DIRECTORY, name), "shm_unlink");
 }
 
-/* What glibc allocates to remember the semaphore is inner to it. */
-static sem_t *create_semaphore(const char *name, int flags, mode_t mode, unsigned value)
+/* What glibc allocates to remember the semaphore is inner to it. Before 2.34, a hook sees its mapping too. */
+static sem_t *open_semaphore(const char *name, int flags, mode_t mode, unsigned value)
 {
     struct creation creation = begin();
     struct lt_owner outer;
     lt_ref stack = lt_owner_push_here(&outer);
-    sem_t *semaphore = REAL(sem_open)(name, flags | O_EXCL, mode, value);
+    sem_t *semaphore = flags & O_CREAT ? REAL(sem_open)(name, flags | O_EXCL, mode, value) : SEM_FAILED;
 
-    if (must_repeat(&creation, semaphore != SEM_FAILED, flags & O_EXCL))
+    if (must_repeat(&creation, semaphore != SEM_FAILED, flags & O_CREAT && flags & O_EXCL))
         semaphore = REAL(sem_open)(name, flags, mode, value);
     lt_owner_pop(&outer);
     if (creation.created)
@@ -97,13 +97,11 @@ LT_EXPORT sem_t *sem_open(const char *name, int flags, ...)
     LT_PENDING_CALL("sem_open");
     va_list rest;
 
-    if (!(flags & O_CREAT))
-        return REAL(sem_open)(name, flags);
     va_start(rest, flags);
-    mode_t mode = va_arg(rest, mode_t);
-    unsigned value = va_arg(rest, unsigned);
+    mode_t mode = flags & O_CREAT ? va_arg(rest, mode_t) : 0;
+    unsigned value = flags & O_CREAT ? va_arg(rest, unsigned) : 0;
     va_end(rest);
-    return create_semaphore(name, flags, mode, value);
+    return open_semaphore(name, flags, mode, value);
 }
 
 LT_EXPORT int sem_unlink(const char *name)

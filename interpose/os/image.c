@@ -84,6 +84,18 @@ bool lt_image_of(const struct link_map *map, struct lt_image *image)
     return lt_within(image->range, (uintptr_t)map->l_ld) && image->range.end;
 }
 
+struct lt_range lt_segment_at(const struct lt_image *image, uintptr_t address)
+{
+    for (const Elf64_Phdr *segment = image->segments; segment < image->segments + image->segment_count;
+         segment++) {
+        uintptr_t start = image->map->l_addr + segment->p_vaddr;
+
+        if (segment->p_type == PT_LOAD && address - start < segment->p_memsz)
+            return (struct lt_range){start, start + segment->p_memsz};
+    }
+    return (struct lt_range){0};
+}
+
 uintptr_t lt_dynamic_value(const struct link_map *map, Elf64_Sxword tag)
 {
     for (const Elf64_Dyn *entry = map->l_ld; entry && entry->d_tag != DT_NULL; entry++)

@@ -29,6 +29,8 @@ const struct link_map *lt_dso_at(uintptr_t address);
 bool lt_is_own_code(uintptr_t address);
 /* Returns false for an object that is not yet, or no longer, whole. */
 bool lt_image_of(const struct link_map *map, struct lt_image *image);
+/* The loaded segment that holds the address, or an empty range. */
+struct lt_range lt_segment_at(const struct lt_image *image, uintptr_t address);
 
 /* The default version of a symbol that the object defines, or NULL. */
 Elf64_Sym *lt_find_symbol(const struct link_map *map, const char *name);

@@ -48,9 +48,11 @@ static bool peek(void *to, const void *from, size_t size, bool is_permanent)
     return true;
 }
 
-/* `node` is a copy of `map`. Returns an empty range if the object is not there. */
+/* `node` is a copy of `map`. Returns the object's span, which is empty if it is gone, and fills in `found` if
+ * it holds the address. The kernel leaves holes between the loader's segments, and other objects are put
+ * there. */
 static struct lt_range measure(const struct link_map *map, const struct link_map *node, bool is_permanent,
-                               struct lt_loaded *found)
+                               uintptr_t address, struct lt_loaded *found)
 {
     struct {
         Elf64_Ehdr header;
@@ -74,18 +76,24 @@ static struct lt_range measure(const struct link_map *map, const struct link_map
     } else {
         segment_count = 0;
     }
-    *found = (struct lt_loaded){.map = map};
+    const void *eh_frame = NULL;
+    bool holds = false;
     for (const Elf64_Phdr *segment = segments; segment < segments + segment_count; segment++) {
         uintptr_t start = node->l_addr + segment->p_vaddr, end = start + segment->p_memsz;
 
         if (segment->p_type == PT_GNU_EH_FRAME)
-            found->eh_frame = (const void *)start;
-        else if (segment->p_type == PT_LOAD)
-            range = (struct lt_range){start < range.start ? start : range.start,
-                                      end > range.end ? end : range.end};
+            eh_frame = (const void *)start;
+        if (segment->p_type != PT_LOAD)
+            continue;
+        holds |= lt_within((struct lt_range){start, end}, address);
+        range =
+            (struct lt_range){start < range.start ? start : range.start, end > range.end ? end : range.end};
     }
-    found->start = range.start;
-    return range.end && lt_within(range, (uintptr_t)node->l_ld) ? range : (struct lt_range){0};
+    if (!range.end || !lt_within(range, (uintptr_t)node->l_ld))
+        return (struct lt_range){0};
+    if (holds)
+        *found = (struct lt_loaded){map, range.start, eh_frame};
+    return range;
 }
 
 /* A freed node may still look whole, but its neighbour no longer leads to it. */
@@ -114,15 +122,12 @@ static uint64_t walk(uintptr_t address, struct lt_loaded *found, bool rewrites)
 
     for (const struct link_map *map = _r_debug.r_map; map; previous = map, map = node.l_next, at++) {
         bool is_permanent = !permanent || at < permanent;
-        struct lt_loaded each;
 
         if (!peek(&node, map, sizeof node, is_permanent) || node.l_prev != previous)
             return 0;
         sum = lt_mix(sum, (uintptr_t)map);
-        struct lt_range range = measure(map, &node, is_permanent, &each);
+        struct lt_range range = measure(map, &node, is_permanent, address, found);
         is_whole &= range.end != 0; /* else it is on its way out, and may come back just as it was */
-        if (lt_within(range, address))
-            *found = each;
         if (rewrites && at < MAX_OBJECTS) {
             table[at].start = range.start;
             table[at].end = range.end;
@@ -149,9 +154,12 @@ static bool look_up(uintptr_t address, struct lt_loaded *found)
     for (size_t at = 0; at < known; at++) {
         const struct link_map *map = table[at].map;
 
-        if (lt_within((struct lt_range){table[at].start, table[at].end}, address))
-            return read_node(map, &node, at < permanent) &&
-                   lt_within(measure(map, &node, at < permanent, found), address);
+        if (!lt_within((struct lt_range){table[at].start, table[at].end}, address))
+            continue;
+        if (read_node(map, &node, at < permanent))
+            measure(map, &node, at < permanent, address, found);
+        if (found->map || at >= permanent)
+            return found->map;
     }
     return known && before % 2 == 0 && read_node(table[known - 1].map, &node, known <= permanent) &&
            !node.l_next && sum_of(&node, loads) == last_sum && version == before;

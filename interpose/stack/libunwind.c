@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <libunwind.h>
 
+#include "os/arch.h"
 #include "os/libc.h"
 #include "stack/cfi.h"
 #include "stack/modules.h"
@@ -40,8 +41,20 @@ bool lt_libunwind_load(void)
     space = FIND(library, unw_local_addr_space);
     if (!init_local || !step || !get_register || !set_caching || !space)
         return false;
-    /* Its cache outlives dlclose. The call also opens the pipe, which then counts as inherited. */
-    return set_caching(*space, UNW_CACHE_NONE) == 0;
+    /* Its cache outlives dlclose. */
+    if (set_caching(*space, UNW_CACHE_NONE) != 0)
+        return false;
+    /* A step from an address without rules checks memory, for which it opens its pipe. That then counts as
+     * inherited. */
+    unw_context_t context;
+    unw_cursor_t cursor;
+    uintptr_t frame[4] = {0};
+    if (get_context(&context) == 0) {
+        *(uintptr_t *)((char *)&context + LT_CONTEXT_IP) = (uintptr_t)frame;
+        if (init_local(&cursor, &context) == 0)
+            step(&cursor);
+    }
+    return true;
 }
 
 /* Not unw_is_signal_frame(), which knows the answer only while the cache is on. */

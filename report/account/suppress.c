@@ -143,6 +143,12 @@ static bool built_in_matches(const struct built_in *rule, const struct finding *
     if (rule->kind != finding->kind ||
         !(rule->only_retained ? finding->problem == RETAINED : problem_is(finding->problem, IS_HELD)))
         return false;
+    if (!rule->function && rule->depth) {
+        const struct frame *innermost = finding->stack->count ? finding->stack->items[0] : NULL;
+
+        return innermost && innermost->origin != PROJECT && pattern_matches(rule->place, innermost->module) &&
+               pattern_matches(rule->place, target);
+    }
     if (!rule->function)
         return no_hook_saw(finding, call) && pattern_matches(rule->place, target);
     return built_in_matches_stack(rule, finding_judged_stack(finding)) ||

@@ -24,6 +24,11 @@ PYTHON = sys.executable
 PYTEST = [PYTHON, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
 SANITIZED = BUILD.name == "sanitized"
 BROKEN_INVARIANT = "leaktrail: assertion"
+GLIBC = tuple(map(int, os.confstr("CS_GNU_LIBC_VERSION").split()[1].split(".")[:2]))
+# conda's compiler gives no build id, sets an RPATH, and has glibc's headers under a directory of its own.
+SYSROOT = subprocess.run(["gcc", "-print-sysroot"], capture_output=True, text=True).stdout.strip()
+AS_A_DISTRIBUTION = [f"-fdebug-prefix-map={os.path.normpath(SYSROOT)}=", "-Wl,--build-id,--enable-new-dtags"]
+SH_IS_BASH = os.path.realpath("/bin/sh").endswith("/bash")
 MEMORY_CAP = None if SANITIZED else 8 << 30
 
 
@@ -121,7 +126,7 @@ def build(source, *flags, output=None, compiler=None):
     source = pathlib.Path(source).resolve()
     output = pathlib.Path(output or source.stem).resolve()
     compiler = compiler or ("g++" if source.suffix == ".cc" else "gcc")
-    common = ["-g", "-O2", "-D_GNU_SOURCE", "-pthread", f"-I{ROOT}", f"-I{SHARED}"]
+    common = ["-g", "-O2", "-D_GNU_SOURCE", "-pthread", f"-I{ROOT}", f"-I{SHARED}", *AS_A_DISTRIBUTION * bool(SYSROOT)]
     done = execute(*TARGET.compile(compiler), *common, source, *flags, "-ldl", "-lrt", "-lutil", "-o", output)
     assert done.returncode == 0, done.stderr
     return output
@@ -151,6 +156,12 @@ def case(source, name, *arguments, flags=()):
     return [built(source, *flags), name, *map(str, arguments)]
 
 
+def is_the_shells_habit(finding):
+    """bash closes the ends of a pipe twice, which is a true note. On Enterprise Linux it is also /bin/sh."""
+    in_bash = SH_IS_BASH and os.path.basename(finding.get("program") or "") == "bash"
+    return in_bash and (finding["problem"], finding["fails"]) == ("double-release", False)
+
+
 @dataclasses.dataclass
 class Report:
     status: int
@@ -163,7 +174,7 @@ class Report:
 
     @property
     def findings(self):
-        return self.data["findings"]
+        return [finding for finding in self.data["findings"] if not is_the_shells_habit(finding)]
 
     @property
     def failing(self):

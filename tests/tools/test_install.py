@@ -7,10 +7,9 @@ import shutil
 import pytest
 
 from support.harness import BUILD, PYTEST, ROOT, execute, leaktrail, need_program
+from support.installing import assert_main_job_runs, succeed
 
 pytestmark = pytest.mark.slow
-OLD = "import os\ndef test_old(): os.dup(0)\ndef test_clean(): os.close(os.dup(0))\n"
-NEW = "def test_new(): os.dup(1)\n"
 PROMISED = [
     "bin/leaktrail",
     "include/leaktrail.h",
@@ -29,12 +28,6 @@ def apart_from_the_caller(monkeypatch, tmp_path):
     monkeypatch.delenv("MAKEFLAGS", raising=False)
 
 
-def succeed(*command, **options):
-    done = execute(*command, **{"timeout": 900, **options})
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
 def make(goal, **settings):
     """Uses the build under test as it is."""
     words = [f"{name}={value}".replace("$", "$$") for name, value in {"BUILD": BUILD, **settings}.items()]
@@ -43,18 +36,6 @@ def make(goal, **settings):
 
 def files_in(directory):
     return sorted(str(path.relative_to(directory)) for path in directory.rglob("*") if not path.is_dir())
-
-
-def assert_main_job_runs(command):
-    pathlib.Path("test_suite.py").write_text(OLD)
-    first = execute(command, "run", "-o", "dumps", "--", *PYTEST, "test_suite.py")
-    assert first.returncode == 23 and "at test_old (test_suite.py:2)" in first.stderr, first.stderr
-    succeed(command, "baseline", "dumps", "-o", "baseline.jsonl")
-    gate = [command, "run", "--baseline", "baseline.jsonl", "--", *PYTEST, "test_suite.py"]
-    succeed(*gate)
-    pathlib.Path("test_suite.py").write_text(OLD + NEW)
-    last = execute(*gate)
-    assert last.returncode == 23 and "test_suite.py::test_new" in last.stderr and "test_old" not in last.stderr
 
 
 @pytest.mark.parametrize("name", ["my tools", "a:b;c $LIB 'd' \"é\" #%*"])

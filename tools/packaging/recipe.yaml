@@ -11,7 +11,7 @@ build:
   script:
     - tools/packaging/uthash uthash
     - export CPPFLAGS="$CPPFLAGS -isystem uthash" CUDA_HOME="$PREFIX/targets/$(uname -m)-linux"
-    - make -j"$CPU_COUNT" install BPF= TOOLCHAIN= PREFIX="$PREFIX"
+    - make -j"$CPU_COUNT" install BUILD=build BPF= TOOLCHAIN= PREFIX="$PREFIX"
 
 requirements:
   build:

@@ -36,7 +36,7 @@ struct lt_heap_site {
 static struct lt_heap_site *sites; /* a site is added only once its stack has used another */
 static struct lt_heap_total_record **totals[PAGES];
 static uint32_t first_own_site = LOADER_SITE + 1, next_site = LOADER_SITE + 1;
-static struct lt_range loader;
+static struct lt_range loader; /* its code; other objects may lie between that and its data */
 
 bool lt_heap_tracked, lt_heap_foreign;
 
@@ -46,7 +46,7 @@ static void start(void)
     struct lt_image image;
 
     if (map && lt_image_of(map, &image))
-        loader = image.range;
+        loader = lt_segment_at(&image, _r_debug.r_brk);
     lt_heap_foreign = REAL(malloc) != LT_LIBC(malloc);
     lt_heap_tracked =
         lt_dso_defining(lt_first_dso(), "malloc") == lt_own_dso() && lt_kind_in(&lt_options.kinds, LT_HEAP);

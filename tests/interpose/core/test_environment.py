@@ -10,7 +10,6 @@ from support.programs import STEPS, steps
 
 CASES = pathlib.Path(__file__).parent / "emptied.c"
 WAYS = "execv execvp execve execvpe fexecve execl execlp execle posix_spawn null system popen".split()
-pytestmark = pytest.mark.portable
 
 
 @pytest.mark.parametrize("way", WAYS)

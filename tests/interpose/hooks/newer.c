@@ -40,16 +40,22 @@ CASE(opens)
     ok(function(AT_FDCWD, "/dev/null", how, sizeof how));
 }
 
+CASE(opens_a_pidfd)
+{
+    int (*function)(pid_t, unsigned) = need("pidfd_open");
+
+    ok(function(getpid(), 0));
+}
+
 CASE(spawns)
 {
     __typeof__(posix_spawn) *function = need(arguments[0]);
     char *command[] = {"/bin/true", NULL};
-    const idtype_t by_pidfd = 3;
     siginfo_t info;
     int fd;
 
     CHECK(function(&fd, command[0], NULL, NULL, command, environ) == 0);
-    ok(waitid(by_pidfd, (id_t)fd, &info, WEXITED | (arguments[1] ? WNOWAIT : 0)));
+    ok(waitid(P_PIDFD, (id_t)fd, &info, WEXITED | (arguments[1] ? WNOWAIT : 0)));
     if (!arguments[1])
         ok(close(fd));
 }

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from support.harness import LIBRARY, ROOT, execute, need_program
+from support.harness import GLIBC, LIBRARY, ROOT, execute, need_program
 from support.programs import OTHER_EXPORTS
 
 HERE = pathlib.Path(__file__).parent
@@ -32,6 +32,9 @@ def test_the_library_needs_only_libc_and_exports_only_its_names_and_the_api():
 )
 def test_the_header_needs_no_library_and_does_nothing_without_the_preload(compiler):
     need_program(compiler.split()[0])
-    done = execute(*compiler.split(), "-Wall", "-Wextra", "-Werror", f"-I{ROOT}", HERE / "header_user.c", "-o", "user")
+    if GLIBC < (2, 34) and "-static" in compiler:
+        pytest.skip("this glibc warns of dlsym in a static program")
+    flags = ["-Wall", "-Wextra", "-Werror", f"-I{ROOT}", *["-ldl"] * (GLIBC < (2, 34))]
+    done = execute(*compiler.split(), HERE / "header_user.c", *flags, "-o", "user")
     assert (done.returncode, done.stderr) == (0, "")
     assert execute("./user").returncode == 7

@@ -8,7 +8,6 @@ from support.harness import LIBRARY, case, execute, functions, preloaded, record
 
 SOURCE = pathlib.Path(__file__).parent / "newer.c"
 UNSUPPORTED = 77
-pytestmark = pytest.mark.portable
 
 
 def run(*words):
@@ -29,9 +28,10 @@ def test_a_program_finds_no_function_that_it_would_not_find_alone():
         assert preloaded(*command).stdout == execute(*command, env={"LD_PRELOAD": LIBRARY}).stdout == alone
 
 
-def test_openat2():
-    (finding,) = run("opens").failing
-    assert finding["detail"] == "/dev/null, opened by openat2" and "opens" in functions(finding)
+@pytest.mark.parametrize("name, call", [("opens", "openat2"), ("opens_a_pidfd", "pidfd_open")])
+def test_a_descriptor_has_its_stack(name, call):
+    (finding,) = run(name).failing
+    assert finding["detail"].endswith(f"opened by {call}") and name in functions(finding)
 
 
 @pytest.mark.parametrize("function", ["pidfd_spawn", "pidfd_spawnp"])

@@ -83,7 +83,8 @@ def test_faulthandler_still_reports_and_the_crash_has_python_frames():
 def test_ucxs_handler_still_reports(deaths):
     need_family("ucx")
     program = build(DEATHS, "-Wl,--no-as-needed", "-lucs")
-    native, report = execute(program, "segv"), record(program, "segv")
+    env = {"UCX_HANDLE_ERRORS": "bt", "UCX_ERROR_SIGNALS": "SEGV"}
+    native, report = execute(program, "segv", env=env), record(program, "segv", env=env)
     assert (native.returncode, report.process.returncode) == (-signal.SIGSEGV, 139)
     frames = [
         re.findall(r"^ *\d+ .*", output, re.MULTILINE)

@@ -4,7 +4,7 @@ import pathlib
 
 import pytest
 
-from support.harness import built, execute, record, write
+from support.harness import build, built, record
 
 SOURCE = pathlib.Path(__file__).parent / "pointers.c"
 UNSUPPORTED = 77
@@ -52,13 +52,7 @@ def test_a_lost_mapping_where_the_loaders_cache_was():
 
 
 def test_a_real_leaksanitizer_still_gets_its_annotations():
-    source = """#include <sanitizer/lsan_interface.h>
-#include <stdlib.h>
-int main(int count) {
-    for (int i = 0; i < 99; i++) __lsan_ignore_object(malloc(9) + 99999 * (count > 1));
-}
-"""
-    assert execute("gcc", "-w", "-fsanitize=leak", write("it.c", source)).returncode == 0
+    build(SOURCE.with_name("sanitized.c"), "-O0", "-fsanitize=leak", output="a.out")
     assert "LeakSanitizer" not in record("./a.out", memory_cap=None).process.stderr
     assert "LeakSanitizer: detected" in record("./a.out", "leak", memory_cap=None).process.stderr
 

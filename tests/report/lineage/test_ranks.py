@@ -5,6 +5,7 @@ import json
 import os
 import pathlib
 import re
+import sys
 
 import pytest
 
@@ -119,9 +120,9 @@ def test_each_launchers_variables(job, variables, expected):
 
 
 def test_a_ranks_orphan_may_be_killed(job):
-    # The inner shell is not watched, so the program's parent is unknown.
+    # The inner shells are not watched, so the program's parent is unknown.
     script = f"LD_PRELOAD={LIBRARY} {job} crash=0; true"
-    report = record("sh", "-c", 'LD_PRELOAD= sh -c "$0"; true', script, env=as_rank(0, 2))
+    report = record("sh", "-c", """LD_PRELOAD= sh -c 'sh -c "$0"; true' "$0"; true""", script, env=as_rank(0, 2))
     assert report.data["unjudged"] == []
     assert str(job) in [process["program"] for process in judge("postmortem", "dumps").data["processes"]]
 
@@ -170,7 +171,8 @@ def contained(*command, host="same"):
     unshare = ["unshare", "--map-root-user", "--uts", "--pid", "--fork", "--mount-proc"]
     if execute(*unshare, "true").returncode:
         pytest.skip("this machine allows no user, pid and uts namespaces")
-    return [*unshare, "sh", "-c", 'hostname "$0" && exec "$@"', host, *command]
+    named = "import os, socket, sys; socket.sethostname(sys.argv[1]); os.execv(sys.argv[2], sys.argv[2:])"
+    return [*unshare, sys.executable, "-c", named, host, *command]
 
 
 def test_containers_with_the_same_pids_share_a_directory(job):

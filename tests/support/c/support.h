@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #include "interpose/leaktrail.h"
+#include "older.h"
 
 #define NOINLINE __attribute__((noinline))
 #ifndef PAGE

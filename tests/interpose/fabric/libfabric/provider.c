@@ -55,7 +55,7 @@ static void *progress(void *argument)
 
     if (!is_planted("on its own thread"))
         free(work);
-    domain->thread_id = (pid_t)syscall(SYS_gettid);
+    domain->thread_id = gettid();
     sem_post(&domain->ready);
     while (sem_wait(&domain->stop) != 0)
         continue;
@@ -133,7 +133,7 @@ static int close_domain(struct fid *fid)
     sem_post(&domain->stop);
     if (!is_planted("thread"))
         pthread_join(domain->thread, NULL);
-    while (is_planted("thread") && syscall(SYS_tgkill, getpid(), domain->thread_id, 0) == 0)
+    while (is_planted("thread") && tgkill(getpid(), domain->thread_id, 0) == 0)
         sched_yield();
     if (!is_planted("destroy"))
         free(note);

@@ -5,7 +5,8 @@ import pathlib
 import pytest
 
 from support.expectations import check_expectations
-from support.harness import build, built, judge, leaktrail, line_in, line_of, need_family, need_program, record, roles
+from support.harness import build, built, execute, judge, leaktrail, line_in, line_of, need_family, need_program
+from support.harness import record, roles
 from support.network import reserved_port, run_pair, shape
 
 HERE = pathlib.Path(__file__).parent
@@ -55,6 +56,9 @@ def test_a_known_refusal_does_not_hide_a_new_blocker():
 
 @pytest.mark.parametrize("provider", ["tcp;ofi_rxm", "shm", "net"])
 def test_transfers_and_completions_run_none_of_our_code(provider):
+    need_program("fi_info")
+    if provider == "net" and "net:" not in execute("fi_info", "--list").stdout.split():
+        provider = "tcp"  # its name from libfabric 1.18 on
     record(built(TRAFFIC, "-lfabric"), provider, "guarded").assert_clean(inside=["libfabric"])
 
 

@@ -40,20 +40,28 @@ static void drop_region(void *unused, ucs_rcache_t *cache, ucs_rcache_region_t *
 static NOINLINE void use_the_cache(void)
 {
     static const ucs_rcache_ops_t operations = {.mem_reg = add_region, .mem_dereg = drop_region};
-    ucs_rcache_params_t parameters = {.region_struct_size = sizeof(struct region),
-                                      .alignment = PAGE,
-                                      .max_alignment = PAGE,
-                                      .ucm_events = UCM_EVENT_VM_UNMAPPED,
-                                      .ops = &operations,
-                                      .max_regions = 10,
-                                      .max_size = SIZE_MAX,
-                                      .max_unreleased = SIZE_MAX};
+    ucs_rcache_params_t parameters = {
+        .region_struct_size = sizeof(struct region),
+#if UCP_API_VERSION < UCP_VERSION(1, 16)
+        .alignment = PAGE,
+        .max_alignment = PAGE,
+#endif
+        .ucm_events = UCM_EVENT_VM_UNMAPPED,
+        .ops = &operations,
+        .max_regions = 10,
+        .max_size = SIZE_MAX,
+        .max_unreleased = SIZE_MAX
+    };
     char *page = ANONYMOUS(PAGE);
     ucs_rcache_region_t *region;
     ucs_rcache_t *cache;
 
     CHECK(ucs_rcache_create(&parameters, "test", NULL, &cache) == UCS_OK);
+#if UCP_API_VERSION < UCP_VERSION(1, 16)
     CHECK(ucs_rcache_get(cache, page, PAGE, PROT_READ, page, &region) == UCS_OK);
+#else
+    CHECK(ucs_rcache_get(cache, page, PAGE, PAGE, PROT_READ, page, &region) == UCS_OK);
+#endif
     ucs_rcache_region_put(cache, region);
     munmap(page, PAGE);
     ucs_rcache_destroy(cache);

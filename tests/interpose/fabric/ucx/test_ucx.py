@@ -152,7 +152,8 @@ def test_ucxs_cache_may_see_its_memory_unmapped_and_one_with_such_a_name_may_not
 
 
 def test_dropping_a_kind_does_not_unfold_it():
-    endpoints("everything", run_options=["--kinds=-ucp_*"]).assert_clean()
+    # UCX 1.23 caches a registration during a send, and that is lost along with the forgotten context.
+    endpoints("everything", run_options=["--kinds=-ucp_*"]).assert_clean(inside=["libucs"])
 
 
 def test_fabric_objects_fail_in_a_forked_child_that_ends_by_exit():

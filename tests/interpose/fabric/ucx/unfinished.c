@@ -35,11 +35,13 @@ static void *submit(void *unused)
 static ucp_worker_h new_worker(void)
 {
     const ucp_params_t features = {.field_mask = UCP_PARAM_FIELD_FEATURES, .features = UCP_FEATURE_TAG};
+    const ucp_worker_params_t any_thread = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
+                                            .thread_mode = UCS_THREAD_MODE_SERIALIZED};
     ucp_context_h context;
     ucp_worker_h worker;
 
     CHECK(ucp_init(&features, NULL, &context) == UCS_OK);
-    CHECK(ucp_worker_create(context, &(ucp_worker_params_t){0}, &worker) == UCS_OK);
+    CHECK(ucp_worker_create(context, &any_thread, &worker) == UCS_OK);
     return worker;
 }
 

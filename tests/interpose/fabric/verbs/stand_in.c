@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#undef mlx5dv_create_flow /* new headers lead to another function */
+
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters, readability-non-const-parameter) */
 
@@ -176,6 +178,12 @@ struct ibv_dm *mlx5dv_alloc_dm(struct ibv_context *context, struct ibv_alloc_dm_
 struct ibv_flow *mlx5dv_create_flow(struct mlx5dv_flow_matcher *matcher,
                                     struct mlx5dv_flow_match_parameters *value, size_t count,
                                     struct mlx5dv_flow_action_attr actions[])
+{
+    return on_child((void *)matcher);
+}
+struct ibv_flow *__mlx5dv_create_flow(struct mlx5dv_flow_matcher *matcher,
+                                      struct mlx5dv_flow_match_parameters *value, size_t count,
+                                      struct mlx5dv_flow_action_attr actions[], size_t size)
 {
     return on_child((void *)matcher);
 }

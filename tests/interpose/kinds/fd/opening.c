@@ -6,7 +6,6 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/inotify.h>
-#include <sys/pidfd.h>
 #include <sys/signalfd.h>
 #include <sys/timerfd.h>
 
@@ -96,12 +95,12 @@ static void kernel_objects(void)
     TEST("timerfd", ok(timerfd_create(CLOCK_MONOTONIC, 0))); // expect: leak fd
     TEST("signalfd", fd = ok(signalfd(-1, &none, 0)));       // expect: leak fd
     TEST("signalfd again", ok(signalfd(fd, &none, 0)));
-    TEST("inotify_init", ok(inotify_init()));                    // expect: leak fd
-    TEST("inotify_init1", ok(inotify_init1(0)));                 // expect: leak fd
-    TEST("memfd", ok(memfd_create("m", 0)));                     // expect: leak fd
-    TEST("pidfd_open", fd = ok(pidfd_open(getpid(), 0)));        // expect: leak fd
-    TEST("posix_openpt", ok(posix_openpt(O_RDWR)));              // expect: leak fd
-    TEST("getpt", ok(getpt()));                                  // expect: leak fd
+    TEST("inotify_init", ok(inotify_init()));       // expect: leak fd
+    TEST("inotify_init1", ok(inotify_init1(0)));    // expect: leak fd
+    TEST("memfd", ok(memfd_create("m", 0)));        // expect: leak fd
+    TEST("posix_openpt", ok(posix_openpt(O_RDWR))); // expect: leak fd
+    TEST("getpt", ok(getpt()));                     // expect: leak fd
+    // Before glibc 2.33 it looks a group up. expect-notes: retained heap any test=openpty
     TEST("openpty", ok(openpty(&fd, &other, NULL, NULL, NULL))); // expect: leak fd count=2
     TEST("shm_open", ok(shm_open(unique, O_CREAT | O_RDWR, 0600)), shm_unlink(unique));    // expect: leak fd
     TEST("mq_open", ok(mq_open(unique, O_CREAT | O_RDWR, 0600, NULL)), mq_unlink(unique)); // expect: leak fd

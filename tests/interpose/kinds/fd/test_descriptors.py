@@ -7,7 +7,7 @@ import re
 import pytest
 
 from support.expectations import check_expectations
-from support.harness import build, case, line_in, line_of, need, record
+from support.harness import GLIBC, build, case, line_in, line_of, need, record
 from support.programs import BUILDS, check_program, self_checking_in
 
 HERE = pathlib.Path(__file__).parent
@@ -54,7 +54,8 @@ def test_a_leaked_stream_is_one_finding_with_no_note_beside_it():
 
 
 def test_brief_opens_on_another_thread_are_not_findings():
-    record(build(HERE / "brief_opens.c")).assert_clean()
+    # Before glibc 2.34 the file is opened by libnss_files, which a hook does see.
+    record(build(HERE / "brief_opens.c")).assert_clean(notes=["late-release"] * (GLIBC < (2, 34)))
 
 
 def test_inherited_descriptors_are_never_findings():

@@ -1,6 +1,7 @@
 """Allocators other than glibc's."""
 
 import ctypes.util
+import os
 import pathlib
 
 import pytest
@@ -24,10 +25,10 @@ def correct_object(tmp_path_factory):
 def test_other_allocators(name, place, correct_object):
     library = ctypes.util.find_library(name)
     need(library, f"{name} is missing")
-    flags = ["-Wl,--no-as-needed", f"-l:{library}"] if place == "linked" else []
+    flags = ["-Wl,--no-as-needed", f"-l:{os.path.basename(library)}"] if place == "linked" else []
     preload = {"before": f"{library} {LIBRARY}", "after": f"{LIBRARY} {library}", "linked": LIBRARY}[place]
     leaky = built(HERE / "fifty_blocks.c", *flags)
-    assert execute("g++", correct_object, *flags, "-o", "correct").returncode == 0
+    assert execute("g++", correct_object, *flags, "-pthread", "-ldl", "-o", "correct").returncode == 0
     for program, directory in (("./correct", "clean"), (leaky, "leaky")):
         assert preloaded(program, directory=directory, env={"LD_PRELOAD": preload}).returncode == 0
     judge("report", "clean").assert_clean(warnings=["was not watched"] * (place == "before"))
@@ -43,7 +44,7 @@ def test_other_allocators(name, place, correct_object):
 def test_an_allocators_own_operator_new(name):
     library = ctypes.util.find_library(name)
     need(library, f"{name} is missing")
-    program = build(HERE / "operator_new.cc", "-std=c++17", f"-l:{library}")
+    program = build(HERE / "operator_new.cc", "-std=c++17", f"-l:{os.path.basename(library)}")
     report = record(program, *["throw"] * (name != "mimalloc"))  # Debian's mimalloc aborts instead
     (finding,) = report.failing
     assert (report.process.returncode, finding["site"]) == (23, "lose < main") and finding["count"] > 45

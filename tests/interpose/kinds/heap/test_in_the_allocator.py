@@ -5,14 +5,9 @@ import signal
 
 import pytest
 
-from support.harness import build, built, execute, preloaded, record, write
+from support.harness import build, built, execute, preloaded, record
 
 SOURCE = pathlib.Path(__file__).parent / "in_the_allocator.c"
-SIZED = """
-void __libc_free(void *);
-void free_sized(void *block, unsigned long size) { __libc_free(block); }
-void free_aligned_sized(void *block, unsigned long alignment, unsigned long size) { __libc_free(block); }
-"""
 
 
 @pytest.mark.parametrize("call", ["free", "realloc"])
@@ -27,7 +22,7 @@ def test_a_call_may_fail_in_a_handler_that_interrupted_the_allocator():
 
 
 def test_a_library_that_frees_with_sizes_is_seen():
-    library = build(write("sized.c", SIZED), "-shared", "-fPIC", "-w", output="libsized.so")
+    library = build(SOURCE.with_name("sized.c"), "-shared", "-fPIC", output="libsized.so")
     program = build(SOURCE, "-O0", "-Wl,--no-as-needed", pathlib.Path(library).resolve())
     assert execute(program, "frees_with_sizes").returncode == 0
     report = record(program, "frees_with_sizes")

@@ -28,7 +28,7 @@ def name():
     for path in [*SHM.glob(f"{unique}*"), *SHM.glob(f"sem.{unique}*")]:
         path.unlink()
     for ending in "abcdefghijklmno":
-        ctypes.CDLL(None).mq_unlink(f"/{unique}-{ending}".encode())
+        ctypes.CDLL("librt.so.1").mq_unlink(f"/{unique}-{ending}".encode())
 
 
 def remove_listed(output):
