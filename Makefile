@@ -186,7 +186,7 @@ test: all $(UNITS)
 	LEAKTRAIL_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -c tests/pytest.ini $(or $(TESTS),$(IN_PARALLEL) tests)
 
 check: all $(UNITS)
-	LEAKTRAIL_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -c tests/pytest.ini $(IN_PARALLEL) -m 'not slow' tests
+	LEAKTRAIL_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -c tests/pytest.ini $(IN_PARALLEL) -m 'not slow' $(or $(TESTS),tests)
 
 unit: $(UNITS)
 	for program in $^; do $$program || exit; done
@@ -212,7 +212,7 @@ matrix: portable
 	tools/matrix $(BUILD)/portable $(SYSTEMS)
 
 sanitized:
-	$(MAKE) CC=clang CFLAGS='-O2 -g' SANITIZE=1 NATIVE= BUILD=$(BUILD)/sanitized all \
+	$(MAKE) CC=clang CFLAGS='-O1 -g' SANITIZE=1 NATIVE= BUILD=$(BUILD)/sanitized all \
 		$(patsubst tests/%.c,$(BUILD)/sanitized/%,$(wildcard tests/fuzz/*.c))
 
 fuzz: sanitized

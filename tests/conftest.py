@@ -1,5 +1,6 @@
 """Fixtures that every folder uses, the reruns on aarch64, and the closing count."""
 
+import compileall
 import signal
 
 import pytest
@@ -18,6 +19,12 @@ SLOW_FIXTURES = {"aarch64", "browser", "machine", "released", "sanitized"}
 
 # A background job ignores it, and so would every program that the tests start.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_configure(config):
+    """The tests write no bytecode, and would otherwise compile the adapter some hundreds of times."""
+    if not hasattr(config, "workerinput"):
+        compileall.compile_dir(harness.BUILD / "share/leaktrail/python/_leaktrail", quiet=2)
 
 
 def pytest_generate_tests(metafunc):

@@ -8,6 +8,7 @@
 
 struct open_how;
 
+/* NOLINTBEGIN(readability-redundant-declaration): new headers do */
 LT_EXPORT int pthread_clockjoin_np(pthread_t thread, void **result, clockid_t clock,
                                    const struct timespec *end);
 LT_EXPORT int close_range(unsigned first, unsigned last, int flags);
@@ -23,6 +24,7 @@ LT_EXPORT __typeof__(posix_spawn) pidfd_spawn, pidfd_spawnp;
 LT_EXPORT int openat2(int directory, const char *path, const struct open_how *how, size_t size);
 LT_EXPORT void free_sized(void *block, size_t size);
 LT_EXPORT void free_aligned_sized(void *block, size_t alignment, size_t size);
+/* NOLINTEND(readability-redundant-declaration) */
 
 /* Takes back the hook for each of those that nothing else defines. A program that looks for one, by dlsym or
  * by a weak reference, then finds what it would without us. */

@@ -107,20 +107,26 @@ static bool is_needed(const struct writer *writer, const struct lt_record *recor
     return record->type != LT_STACK || is_named(writer, dump_ref(writer->dump, record));
 }
 
-/* Records refer to one another by offset, so those that are not needed stay, as zeros. */
+/* Records refer to one another by offset, so those that are not needed stay, as zeros. A run of them becomes
+ * one, which compresses to nothing. */
 static char *blank_copy(const struct writer *writer)
 {
     const struct lt_header *header = writer->dump->header;
     char *copy = memcpy(memory_allocate(header->used), header, header->used);
+    struct lt_record *padding = NULL;
 
     ((struct lt_header *)copy)->checksum = 0;
-    for (uint64_t at = header->size; at < header->used; at += ((struct lt_record *)(copy + at))->size) {
-        struct lt_record *record = (struct lt_record *)(copy + at);
+    for (uint64_t at = header->size, size; at < header->used; at += size) {
+        const struct lt_record *record = (const void *)((const char *)header + at);
 
-        if (!is_needed(writer, (const void *)((const char *)header + at))) {
-            memset(record + 1, 0, record->size - sizeof *record);
-            record->type = LT_PADDING;
+        size = record->size;
+        if (is_needed(writer, record)) {
+            padding = NULL;
+            continue;
         }
+        memset(copy + at, 0, size);
+        padding = padding ? padding : (struct lt_record *)(copy + at);
+        *padding = (struct lt_record){LT_PADDING, padding->size + record->size};
     }
     return copy;
 }

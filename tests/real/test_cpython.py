@@ -5,10 +5,12 @@ import re
 
 import pytest
 
-from support.harness import PYTHON, execute, judge, leaktrail, need, record
+from support.harness import PYTHON, execute, judge, leaktrail, long, need, record
 
 pytestmark = pytest.mark.slow
 CPYTHON = ["test.test_os", "test.test_mmap", "test.test_tempfile"]
+RERUNS = [pytest.param(["-m", "unittest"], marks=long)] * 9
+LONG_MODULES = [pytest.param(name, marks=long) for name in ("test_subprocess", "test_threading")]
 SHUFFLED = """
 import random, sys, unittest
 def flatten(suite):
@@ -39,7 +41,7 @@ class TestCPython:
         assert results(first[0].process) == results(native)
         assert len(results(native)) > 400 and len(first[0].tests) > 400
 
-    @pytest.mark.parametrize("runner", [["-m", "unittest"]] * 10 + [["-c", SHUFFLED]], ids=[*"0123456789", "shuffled"])
+    @pytest.mark.parametrize("runner", [["-m", "unittest"], ["-c", SHUFFLED], *RERUNS], ids=lambda words: words[0])
     def test_the_baseline_passes(self, first, runner):
         done = leaktrail("run", "--baseline", first[1], "--", PYTHON, *runner, *CPYTHON)
         assert done.returncode == 0 and "leaktrail: clean against the baseline" in done.stderr, done.stderr
@@ -54,7 +56,7 @@ class TestCPython:
         assert (report.status, report.brief()) == (1, [("leak", "fd", "added.T.test_leak", 1)])
 
 
-@pytest.mark.parametrize("module", ["test_subprocess", "test_threading", "test_posix", "test_fork1", "test_ctypes"])
+@pytest.mark.parametrize("module", [*LONG_MODULES, "test_posix", "test_fork1", "test_ctypes"])
 def test_cpythons_own_tests_give_the_same_results(module):
     need(execute(PYTHON, "-c", f"import test.{module}").returncode == 0, "CPython's tests are missing")
     command = [PYTHON, "-m", "unittest", "-v", f"test.{module}"]

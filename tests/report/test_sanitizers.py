@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.harness import BUILD, PYTEST, ROOT, SANITIZED, TESTS, execute, need_program
+from support.harness import BUILD, PYTEST, ROOT, RUNS_LONG, SANITIZED, TESTS, execute, need_program
 
 OF_THE_COMMAND = """
     report/baseline/test_diff.py report/baseline/test_file.py report/baseline/test_sites.py
@@ -32,7 +32,7 @@ def test_the_commands_tests_pass(sanitized):
         TESTS / "pytest.ini",
         *files,
         "-k",
-        "not aarch64",
+        "not aarch64" if RUNS_LONG else "not slow",
         env={**SETTINGS, "LEAKTRAIL_BUILD": sanitized},
         memory_cap=None,
         timeout=900,

@@ -29,6 +29,8 @@ GLIBC = tuple(map(int, os.confstr("CS_GNU_LIBC_VERSION").split()[1].split(".")[:
 SYSROOT = subprocess.run(["gcc", "-print-sysroot"], capture_output=True, text=True).stdout.strip()
 AS_A_DISTRIBUTION = [f"-fdebug-prefix-map={os.path.normpath(SYSROOT)}=", "-Wl,--build-id,--enable-new-dtags"]
 SH_IS_BASH = os.path.realpath("/bin/sh").endswith("/bash")
+RUNS_LONG = "LEAKTRAIL_TEST_LONG" in os.environ
+long = pytest.mark.skipif(not RUNS_LONG, reason="on request: set LEAKTRAIL_TEST_LONG")
 MEMORY_CAP = None if SANITIZED else 8 << 30
 
 

@@ -20,8 +20,8 @@ SELF_CHECKING = [
 ]
 # What the library exports besides its API, though this glibc may lack it.
 OTHER_EXPORTS = {
-    *"__gmon_start__ GLIBC_2.34 free_sized free_aligned_sized pthread_clockjoin_np close_range closefrom execveat".split(),
-    *"pidfd_open pidfd_getfd pidfd_spawn pidfd_spawnp openat2 fsopen fsmount fspick open_tree".split(),
+    *"__gmon_start__ GLIBC_2.34 free_sized free_aligned_sized pthread_clockjoin_np close_range closefrom".split(),
+    *"execveat pidfd_open pidfd_getfd pidfd_spawn pidfd_spawnp openat2 fsopen fsmount fspick open_tree".split(),
     *(f"__lsan_{name}" for name in "ignore_object disable enable register_root_region unregister_root_region".split()),
 }
 STEPS = SHARED / "steps.c"

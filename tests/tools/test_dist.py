@@ -20,6 +20,7 @@ on_request = pytest.mark.skipif(
     "LEAKTRAIL_TEST_PACKAGES" not in os.environ, reason="on request: set LEAKTRAIL_TEST_PACKAGES"
 )
 FAMILIES = "families: libc verbs rdmacm ucx libfabric cuda mpi python"
+OF_THE_SYSTEM = r"/(usr/)?lib.*/lib(c|m|dl|rt|util|pthread|stdc..|gcc_s)\."
 APART = {"MAKEFLAGS": ""}
 
 
@@ -42,7 +43,7 @@ def test_the_archive_runs_anywhere_and_needs_only_glibc_2_28(dist):
         minors = re.findall(r"Name: GLIBC_2\.(\d+)\S* +Flags", succeed("readelf", "-V", path))
         assert max(map(int, minors)) <= 28
         for place in re.findall(r"=> (.*) \(", succeed("ldd", path)):
-            assert place.startswith(str(tree)) or re.search(r"^/(usr/)?lib.*/lib(c|m|dl|rt|util|pthread|stdc..|gcc_s)\.", place)
+            assert place.startswith(str(tree)) or re.match(OF_THE_SYSTEM, place)
     licences = list((tree / "share/doc/leaktrail/bundled").iterdir())
     assert len(licences) == len(bundled) - 1 and all(any(path.iterdir()) for path in licences)  # elfutils has two
 
@@ -75,7 +76,8 @@ def test_the_rpm(tmp_path):
 @on_request
 def test_the_conda_package(tmp_path):
     recipe = ROOT / "tools/packaging/recipe.yaml"
-    succeed("rattler-build", "build", "-c", "conda-forge", "-r", recipe, "--output-dir", "out", env=APART, memory_cap=None)
+    build = ["rattler-build", "build", "-c", "conda-forge", "-r", recipe, "--output-dir", "out"]
+    succeed(*build, env=APART, memory_cap=None)
     channels = ["--override-channels", "-c", (tmp_path / "out").as_uri(), "-c", "conda-forge"]
     succeed("micromamba", "create", "-y", "-p", tmp_path / "prefix", *channels, "leaktrail", memory_cap=None)
     assert FAMILIES in succeed("prefix/bin/leaktrail", "--version")

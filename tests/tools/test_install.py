@@ -1,7 +1,6 @@
 """`make install`, a clone and the Debian package. Nothing is installed outside the test's own directory."""
 
 import os
-import pathlib
 import shutil
 
 import pytest

@@ -60,7 +60,8 @@ def test_from_a_prefix_with_a_space():
 
 
 def test_a_suite_that_is_started_as_tox_would():
-    write("test_it.py", "import os\ndef test_leaks(): os.dup(0)\ndef test_sees(): assert 'LEAKTRAIL' not in str(os.environ)\n")
+    sees = "def test_sees(): assert 'LEAKTRAIL' not in str(os.environ)\n"
+    write("test_it.py", f"import os\ndef test_leaks(): os.dup(0)\n{sees}")
     report = record(PYTHON, "-c", f"import subprocess; subprocess.run({PYTEST}, env={{}}, check=True)")
     assert report.brief() == [("leak", "fd", "test_it.py::test_leaks", 1)]
     assert "2 passed" in report.process.stdout

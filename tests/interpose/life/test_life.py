@@ -4,7 +4,7 @@ import pathlib
 
 import pytest
 
-from support.harness import PYTHON, build, built_library, copy, record
+from support.harness import build, built_library, copy, record
 from support.programs import BUILDS, check_program, self_checking_in, steps
 
 HERE = pathlib.Path(__file__).parent

@@ -90,7 +90,7 @@ def test_what_both_sides_see_is_one_finding_and_a_raw_call_gains_its_stack(machi
     report = machine.report("raw")
     (child,) = [finding for finding in report.failing if finding["test"] == "child"]
     assert line_in(child["stack"], CASES) == line_of(CASES, "left open") and report.data["unwatched"] == []
-    report.findings.remove(child)
+    report.data["findings"].remove(child)
     check_expectations(report, RAW)
     assert "syslog" in str(report.data["suppressed"])
 

@@ -101,7 +101,9 @@ def test_a_missing_library():
     assert done.returncode == 125 and LIBRARY.name in done.stderr and "Keep bin/, lib/" in done.stderr
 
 
-@pytest.mark.parametrize("child, why", [("./program", "is statically linked"), ("env -u LD_PRELOAD /bin/true", "left no dump")])
+@pytest.mark.parametrize(
+    "child, why", [("./program", "is statically linked"), ("env -u LD_PRELOAD /bin/true", "left no dump")]
+)
 def test_unwatched_descendants_are_only_listed_unless_asked(child, why):
     copy(built(STEPS, "-static"), "program")
     report = record(*steps(f"system={child}"))

@@ -47,7 +47,8 @@ class TestTimeout:
 
     def test_the_commands_whole_tree_ends_and_nothing_else(self):
         """The outer shell has a child of its own when it becomes leaktrail."""
-        inner = "setsid sh -c 'env -i LEAKTRAIL_RUN= sleep 60 & echo $! >orphan' & trap '' TERM; sleep 60 & echo $! >child; wait"
+        inner = "setsid sh -c 'env -i LEAKTRAIL_RUN= sleep 60 & echo $! >orphan' & "
+        inner += "trap '' TERM; sleep 60 & echo $! >child; wait"
         outer = 'sleep 60 >/dev/null 2>&1 & echo $! >bystander; exec "$0" run --timeout 1 -- sh -c "$1"'
         done = execute("sh", "-c", outer, LEAKTRAIL, inner)
         pids = {name: int(pathlib.Path(name).read_text()) for name in ("orphan", "child", "bystander")}

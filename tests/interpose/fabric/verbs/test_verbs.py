@@ -9,6 +9,7 @@ import pytest
 
 from support.expectations import check_expectations
 from support.harness import PYTHON, ROOT, execute, judge, leaktrail, line_in, line_of, need_family, need_program, roles
+from support.harness import RUNS_LONG, long
 from support.ledger import live_handles
 from support.machine import ADDRESS, RDMA_CORE, RDMA_LISTENER, TCP_LISTENER, Machine
 from support.network import shape
@@ -75,9 +76,10 @@ def machine(tmp_path_factory):
     machine.add("dies-after", PYTHON, "crashes.py")
     machine.add("queues-native", PYTHON, "count.py", *RDMA_CORE[1:], *QUEUE_TESTS, watched=False)
     machine.add("queues", *RDMA_CORE, *QUEUE_TESTS)
-    machine.add("upstream-native", *RDMA_CORE, *OBJECT_TESTS, watched=False)
-    machine.add("upstream", *RDMA_CORE, *OBJECT_TESTS)
-    machine.add("upstream-again", *RDMA_CORE, *OBJECT_TESTS)
+    if RUNS_LONG:
+        machine.add("upstream-native", *RDMA_CORE, *OBJECT_TESTS, watched=False)
+        machine.add("upstream", *RDMA_CORE, *OBJECT_TESTS)
+        machine.add("upstream-again", *RDMA_CORE, *OBJECT_TESTS)
     for name, (server, client) in PAIRS.items():
         need_program(name)
         preload = machine.build(HERE / "rping_race.c", "-shared", "-fPIC") if name == "rping" else ""
@@ -227,7 +229,7 @@ def test_a_queue_that_outlives_its_device_is_explained_despite_the_crash(machine
     )
 
 
-@pytest.mark.parametrize("job", ["queues", "upstream"])
+@pytest.mark.parametrize("job", ["queues", pytest.param("upstream", marks=long)])
 def test_rdma_cores_own_tests_give_the_same_results(machine, job):
     def results(name):
         return re.findall(
@@ -239,6 +241,7 @@ def test_rdma_cores_own_tests_give_the_same_results(machine, job):
     assert machine.report(job).data["unjudged"] == []
 
 
+@long
 def test_a_baseline_of_rdma_cores_tests_passes_a_rerun(machine):
     assert leaktrail("baseline", machine.directory / "upstream", "-o", "baseline").returncode == 0
     report = judge("diff", machine.directory / "upstream-again", "--baseline", "baseline")

@@ -69,7 +69,8 @@ def test_the_dumps_alone_show_a_removal_after_the_creators_end(name, removal):
 
 def test_an_unwatched_process_may_remove_it_after_the_creators_end(name):
     # cat ends once the creator has; the shell waits for the remover, which leaves no dump.
-    report = record("sh", "-c", f"{built(CASES)} leave $1 | env -u LD_PRELOAD sh -c 'cat; rm /dev/shm/$0' $1", "sh", name)
+    script = f"{built(CASES)} leave $1 | env -u LD_PRELOAD sh -c 'cat; rm /dev/shm/$0' $1"
+    report = record("sh", "-c", script, "sh", name)
     report.assert_clean(unwatched=["sh, started by env, left no dump"])
     assert report.tests[None]["acquired"]["shm"] == 1
     next(pathlib.Path("dumps").glob("*-run.ltdump")).unlink()
