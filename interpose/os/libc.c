@@ -80,5 +80,7 @@ uint64_t lt_allocator_spare_bytes(void)
         size_t others[8], fordblks, keepcost;
     } (*mallinfo_2)(void) = lt_symbol_in(lt_glibc(), "mallinfo2");
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
-    return mallinfo_2 ? mallinfo_2().fordblks : (unsigned)LT_LIBC(mallinfo)().fordblks;
+    struct mallinfo (*narrow)(void) = LT_LIBC(mallinfo);
+
+    return mallinfo_2 ? mallinfo_2().fordblks : narrow ? (unsigned)narrow().fordblks : LT_UNKNOWN;
 }

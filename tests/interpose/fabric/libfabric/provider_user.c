@@ -24,7 +24,8 @@ static NOINLINE void use_a_domain(int forgets)
     CHECK(fi_cq_open(domain, &(struct fi_cq_attr){.size = 5}, &cq, NULL) == 0);
     CHECK(fi_cq_read(cq, &entry, 1) == -FI_EAGAIN && fi_close(&cq->fid) == 0);
     CHECK(((union newest_domain_ops *)domain->ops)->newest.xpu_ctx(domain, NULL, &xpu, NULL) == 0);
-    if (!getenv("PLANT") || strcmp(getenv("PLANT"), "xpu") != 0)
+    const char *planted = getenv("PLANT");
+    if (!planted || strcmp(planted, "xpu") != 0)
         CHECK(fi_close(xpu) == 0);
     if (!forgets)
         CHECK(fi_close(&domain->fid) == 0 && fi_close(&fabric->fid) == 0);
