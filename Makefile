@@ -57,8 +57,6 @@ LIBRARY_FLAGS := $(COMMON_FLAGS) -Iinterpose -fPIC -fvisibility=hidden -ftls-mod
 	-U_FORTIFY_SOURCE -U_FILE_OFFSET_BITS -fno-builtin-malloc -fno-delete-null-pointer-checks \
 	-fno-strict-aliasing -fdata-sections $(if $(filter cuda,$(FAMILIES)),$(CUDA_FLAGS))
 COMMAND_FLAGS := $(COMMON_FLAGS) -Ireport -I. -DLT_VERSION='"$(VERSION)"' -DLT_FAMILIES='"$(strip libc $(FAMILIES) mpi python)"'
-# A conda prefix may have GNU libiconv's header, and this makes it stand for glibc's.
-COMMAND_FLAGS += -DLIBICONV_PLUG
 # The library runs inside other programs, so only the command is sanitized.
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address$(COMMA)undefined$(COMMA)fuzzer-no-link -fno-sanitize-recover=all)
 COMMAND_FLAGS += $(SANITIZERS) $(if $(SANITIZE),-DLT_SANITIZED)
@@ -66,6 +64,8 @@ COMMAND_FLAGS += $(SANITIZERS) $(if $(SANITIZE),-DLT_SANITIZED)
 GLIBC_PARTS := -lpthread -ldl -lrt -lutil
 # libstdc++ is there for its demangler.
 COMMAND_LIBS := -ldw -lelf -ljansson -lz -l:libstdc++.so.6 $(if $(BPF),-lbpf)
+# In a conda prefix, iconv.h may be GNU libiconv's.
+COMMAND_LIBS += $(shell $(CC) $(CPPFLAGS) $(CFLAGS) -E -dM -include iconv.h -x c /dev/null | grep -q _LIBICONV_VERSION && echo -liconv)
 
 VERSIONS := $(wildcard interpose/os/$(PROCESSOR).map)
 LIBRARY_SOURCES := $(filter-out $(LEFT_OUT),$(wildcard interpose/*.c interpose/*/*.c interpose/*/*/*.c))

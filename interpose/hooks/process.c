@@ -21,8 +21,11 @@
 #include "record/shortage.h"
 #include "record/thread.h"
 
+/* Before glibc 2.34, forkpty comes here too. */
 LT_EXPORT pid_t fork(void)
 {
+    if (lt_is_call_within_glibc(__builtin_return_address(0)))
+        return REAL(fork)();
     LT_PENDING_CALL("fork");
     struct lt_spawn_record spawn = lt_spawn_begin(LT_SPAWN_FORK, NULL);
     pid_t pid = REAL(fork)();

@@ -15,9 +15,7 @@ static int unlinked(int result, int directory, const char *path, const char *cal
 /* Before glibc 2.34, shm_unlink and sem_unlink come here from their own libraries. Their hooks record it. */
 LT_EXPORT int unlink(const char *path)
 {
-    const struct link_map *caller = lt_dso_at((uintptr_t)__builtin_return_address(0));
-
-    if (lt_is_glibc(caller) && caller != lt_glibc())
+    if (lt_is_call_within_glibc(__builtin_return_address(0)))
         return REAL(unlink)(path);
     return unlinked(REAL(unlink)(path), AT_FDCWD, path, "unlink");
 }

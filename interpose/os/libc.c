@@ -24,6 +24,13 @@ bool lt_is_glibc(const struct link_map *map)
     return map && (map == lt_glibc() || lt_known(LT_BY_FILE_NAME, map->l_name, LT_IS_LIBC));
 }
 
+bool lt_is_call_within_glibc(const void *return_address)
+{
+    const struct link_map *caller = lt_dso_at((uintptr_t)return_address);
+
+    return caller && lt_known(LT_BY_FILE_NAME, caller->l_name, LT_IS_LIBC) && caller != lt_glibc();
+}
+
 /* glibc gives these sizes to debuggers and sanitizers. */
 struct lt_range lt_thread_area(uintptr_t thread_pointer)
 {

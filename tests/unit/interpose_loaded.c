@@ -35,7 +35,8 @@ static void compare(const void *address)
     Dl_info unused;
 
     dladdr1(address, &unused, (void **)&expected, RTLD_DL_LINKMAP);
-    CHECK(found_at(address) == expected);
+    /* dladdr1 also counts the inaccessible gaps between segments. */
+    CHECK(found_at(address) == expected || (!found_at(address) && !lt_readable((uintptr_t)address)));
 }
 
 static void *come_and_go(void *library)

@@ -54,7 +54,7 @@ def measure(command: Sequence[str], variables: Optional[Mapping[str, str]] = Non
     environment = {**os.environ, **(variables or {})}
     quiet = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in range(3)]
     began = time.perf_counter()
-    pid = os.posix_spawnp(command[0], list(command), environment, file_actions=quiet, setsid=True)
+    pid = os.posix_spawnp(command[0], list(command), environment, file_actions=quiet, setpgroup=0)
 
     def police(*_: object) -> None:
         if time.perf_counter() - began > TIME_CAP or resident_in_session(pid) > MEMORY_CAP:

@@ -21,6 +21,7 @@ requirements:
   host:
     - elfutils
     - jansson
+    - libiconv
     - libstdcxx
     - zlib
     # Only for their headers.

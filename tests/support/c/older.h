@@ -25,6 +25,7 @@ static inline int close_range(unsigned first, unsigned last, unsigned flags)
             close((int)fd);
     return 0;
 }
+#define posix_spawn_file_actions_addclosefrom_np posix_spawn_file_actions_addclose
 #define closefrom(first) ((void)close_range(first, ~0U, 0))
 #endif
 #if !__GLIBC_PREREQ(2, 36)

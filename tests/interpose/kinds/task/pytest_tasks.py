@@ -91,7 +91,7 @@ def daemon():
 @pytest.fixture(scope="class")
 def workers():
     stop, threads = threading.Event(), []
-    with subprocess.Popen(["cat"], stdin=subprocess.PIPE):
+    with subprocess.Popen(["sh", "-c", "read line"], stdin=subprocess.PIPE):
         yield stop, threads
     stop.set()
     for thread in threads:

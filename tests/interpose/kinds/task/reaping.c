@@ -63,6 +63,7 @@ int main(void)
     TEST("posix_spawn", peek(spawned()));          // expect: leak process
     // expect-unwatched: in clone, left no dump
     TEST("clone", peek(cloned()));                    // expect: leak process
+    // Before glibc 2.33 it looks a group up. expect-notes: retained heap any test=forkpty
     TEST("forkpty", on_terminal());                   // expect: leak process
     TEST("popen", fgetc(popen("true", "r")));         // expect: leak process
     TEST("only stops", stop_and_continue(lasting())); // expect: leak process
