@@ -10,6 +10,7 @@
 #include "base/progress.h"
 #include "lineage/trace.h"
 #include "postmortem/postmortem.h"
+#include "provoke/combine.h"
 #include "rules/rules.h"
 
 static run_rule *const run_rules[] = {rule_blind_spots, rule_missing_ranks, rule_incomplete_dumps,
@@ -21,7 +22,7 @@ static process_rule *const process_stages[] = {
     rule_failed_acquire, rule_heap,      rule_growth,  rule_not_repeatable, rule_over_limit,
     rule_crash,          levels_measure, kept_measure, postmortem_examine};
 
-void judge(const struct list *dumps, const struct policy *policy, struct result *result)
+static void judge_as_one(const struct list *dumps, const struct policy *policy, struct result *result)
 {
     struct collector collector = {.policy = policy, .result = result};
     const struct lineage lineage = lineage_trace(dumps, sight_is_of_version_1(&policy->sight), result);
@@ -39,4 +40,12 @@ void judge(const struct list *dumps, const struct policy *policy, struct result 
     unfreed_count(&accounts, &collector.losses, result);
     findings_sort(&result->findings);
     progress_clear();
+}
+
+void judge(const struct list *dumps, const struct policy *policy, struct result *result)
+{
+    if (provoked_is_among(dumps) && !policy->postmortems)
+        provoked_combine(dumps, policy, judge_as_one, result);
+    else
+        judge_as_one(dumps, policy, result);
 }

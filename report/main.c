@@ -6,9 +6,9 @@
 #include "kernel/watch.h"
 #include "model/finding.h"
 
-static const struct command *const commands[] = {
-    &run_command,        &report_command, &baseline_command, &diff_command,
-    &postmortem_command, &pack_command,   &so_far_command,   NULL};
+static const struct command *const commands[] = {&run_command,     &report_command,     &baseline_command,
+                                                 &diff_command,    &postmortem_command, &pack_command,
+                                                 &provoke_command, &so_far_command,     NULL};
 
 static void show_usage(FILE *out)
 {

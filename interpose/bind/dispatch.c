@@ -1,4 +1,5 @@
 /* Does what a hook's row says, around the real call. */
+#include "bind/failure.h"
 #include "bind/hook.h"
 #include "core/ledger.h"
 #include "core/libraries.h"
@@ -6,6 +7,7 @@
 #include "os/arch.h"
 #include "os/image.h"
 #include "record/owner.h"
+#include "record/provoke.h"
 #include "record/shortage.h"
 #include "record/thread.h"
 #include "stack/stack.h"
@@ -141,18 +143,14 @@ static void record(struct lt_call *call, uintptr_t address)
  * something else. */
 static int error_of(const struct lt_call *call)
 {
-    enum {
-        UCS_ERR_NO_MEMORY = -4,
-        CUDA_ERROR_OUT_OF_MEMORY = 2,
-    };
     enum lt_error_style style = lt_family_info(lt_kind_family(call->hook->kind))->errors;
 
     if (call->nested || style == LT_RETURNS_MPI_CODE)
         return 0;
     if (style == LT_RETURNS_UCS_STATUS)
-        return (int8_t)call->result == UCS_ERR_NO_MEMORY ? ENOMEM : 0;
+        return (int8_t)call->result == LT_UCS_ERR_NO_MEMORY ? ENOMEM : 0;
     if (style == LT_RETURNS_CU_RESULT)
-        return (int)call->result == CUDA_ERROR_OUT_OF_MEMORY ? ENOMEM : 0;
+        return (int)call->result == LT_CUDA_ERROR_OUT_OF_MEMORY ? ENOMEM : 0;
     if (style == LT_SETS_ERRNO) /* here EAGAIN means that a non-blocking call would have waited */
         return lt_self.saved_errno == EAGAIN ? 0 : lt_self.saved_errno;
     if (call->hook->object == LT_RESULT)
@@ -264,6 +262,8 @@ uintptr_t lt_dispatch(struct lt_call *call)
     bool submits =
         call->hook->kind == LT_UCP_EP ? action == LT_DESTROYS : call->hook->sharing == LT_MAY_COMPLETE_EARLY;
 
+    if (lt_provoking && lt_call_is_failed(call))
+        return call->result;
     lt_submission_left((uintptr_t)call);
     if (submits)
         lt_submission_begin((uintptr_t)call);

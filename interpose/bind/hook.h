@@ -24,6 +24,19 @@ enum lt_action {
 #define LT_OUT(index) (0x400 | (index))     /* stored through that argument, if the call returns zero */
 #define LT_INT_OUT(index) (0xc00 | (index)) /* the same, where the result is an int and not a byte */
 
+/* How a call that gives an object is made to fail. */
+enum lt_failure {
+    LT_AS_ITS_FAMILY, /* NULL if the object is its result, and otherwise as families.def says */
+    LT_WITH_NULL,
+    LT_WITH_MINUS_ONE,
+    LT_NEVER,
+};
+
+enum {
+    LT_UCS_ERR_NO_MEMORY = -4,
+    LT_CUDA_ERROR_OUT_OF_MEMORY = 2,
+};
+
 enum lt_versions {
     LT_DEFAULT_VERSION, /* old ones have another ABI */
     LT_ALL_VERSIONS,
@@ -72,6 +85,7 @@ struct lt_hook { /* NOLINT(clang-analyzer-optin.performance.Padding): tables rel
     void (*around)(struct lt_call *call);
     enum lt_address_sharing sharing;
     enum lt_versions versions;
+    enum lt_failure fails;
     bool gets_raw_descriptors; /* the kernel may hand it descriptors that no hook sees */
     bool outermost_only;       /* what a nested call makes is not recorded, nor are its tables hooked */
     bool any_kind;             /* it destroys every kind of its family */

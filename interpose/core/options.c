@@ -89,6 +89,13 @@ static void read_run(const char *given)
               lt_options.run, launch);
 }
 
+static bool read_fail_at(const char *given)
+{
+    if (strncmp(given, LT_LIST_SITES, strlen(LT_LIST_SITES)) == 0)
+        return lt_options.lists_sites = !lt_kinds_parse(&lt_options.listed, given + strlen(LT_LIST_SITES));
+    return (lt_options.fail_at = lt_site_key(given)) != 0;
+}
+
 bool lt_options_read(void)
 {
     const char *value = variable("LEAKTRAIL_DIR");
@@ -106,6 +113,8 @@ bool lt_options_read(void)
         lt_options.invalid = *entry_for("LEAKTRAIL_REPEAT");
     if ((value = variable("LEAKTRAIL_LIMIT")) && lt_limits_parse(&lt_options.limits, value))
         lt_options.invalid = *entry_for("LEAKTRAIL_LIMIT");
+    if ((value = variable("LEAKTRAIL_FAIL_AT")) && !read_fail_at(value))
+        lt_options.invalid = *entry_for("LEAKTRAIL_FAIL_AT");
     if ((value = variable("LEAKTRAIL_UNWIND"))) {
         if (strcmp(value, "libunwind") == 0)
             lt_options.unwinder = LT_UNWIND_LIBUNWIND;

@@ -17,7 +17,10 @@ struct lt_options {
     char test[LT_MAX_STRING + 1];
     struct lt_kind_set kinds;
     struct lt_limits limits;
-    unsigned repeat; /* how many rounds count, or zero */
+    unsigned repeat;           /* how many rounds count, or zero */
+    struct lt_kind_set listed; /* the kinds whose sites are to be listed */
+    bool lists_sites;
+    uint64_t fail_at; /* a site's key, or zero */
     uint64_t run;
     /* How the run's files begin: its id, and for a rank that `leaktrail run` started, that launch's. */
     char prefix[34];

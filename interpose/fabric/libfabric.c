@@ -235,7 +235,7 @@ static int negative_errno(const struct lt_call *call)
      .outermost_only = true}
 #define READS_EVENT(name, flags) \
     {name, LT_DELIVERS, LT_FI_INFO, LT_ARG(flags), LT_ARG(0), describe_info, .identify = requested_info, \
-     .outermost_only = true}
+     .fails = LT_NEVER, .outermost_only = true}
 /* clang-format on */
 
 struct slot {

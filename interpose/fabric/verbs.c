@@ -196,10 +196,10 @@ static const struct lt_hook exported[] = {
      .describe = lt_describe_mcast},
     {"ibv_detach_mcast", LT_DESTROYS, LT_IBV_MCAST, .identify = attachment, .refusal = errno_result},
     {"ibv_get_cq_event", LT_DELIVERS, LT_IBV_CQ_EVENT, .parent = LT_ARG(0), .identify = cq_event_got,
-     .describe = describe_cq_event, .sharing = LT_COUNTING},
+     .fails = LT_WITH_MINUS_ONE, .describe = describe_cq_event, .sharing = LT_COUNTING},
     {"ibv_ack_cq_events", LT_CHANGES, LT_IBV_CQ, LT_ARG(0), .before = acknowledge_cq_events},
     {"ibv_get_async_event", LT_DELIVERS, LT_IBV_ASYNC_EVENT, .parent = LT_ARG(0), .identify = async_event_got,
-     .describe = describe_async_event, .sharing = LT_SHARED},
+     .fails = LT_WITH_MINUS_ONE, .describe = describe_async_event, .sharing = LT_SHARED},
     {"ibv_ack_async_event", LT_DESTROYS, LT_IBV_ASYNC_EVENT, .identify = async_event},
 
     /* Newer than some of the headers that this builds with, so nothing is assumed about their own types. */
@@ -210,7 +210,7 @@ static const struct lt_hook exported[] = {
     {"ibv_create_comp_cntr", LT_CREATES, LT_IBV_COMP_CNTR, LT_RESULT, .parent = LT_ARG(0)},
     DESTROYS("ibv_destroy_comp_cntr", COMP_CNTR),
     {"ibv_alloc_buf", LT_CREATES, LT_IBV_BUF, .parent = LT_ARG(0), .identify = buffer_made,
-     .describe = describe_buffer},
+     .fails = LT_WITH_NULL, .describe = describe_buffer},
     FREES("ibv_free_buf", BUF),
 };
 

@@ -10,6 +10,7 @@
 #include "hash.h"
 #include "postmortem.h"
 #include "processes.h"
+#include "provoke.h"
 #include "resources.h"
 #include "scopes.h"
 #include "stacks.h"

@@ -23,6 +23,9 @@ enum lt_process_flag {
     LT_UNMARKED_TESTS = 256, /* it ran GoogleTest, which did not print the start and end of every test */
     LT_DEATH_TEST = 512,     /* GoogleTest started it to see it die */
     LT_REPEATING = 1024,     /* it ran under --repeat */
+    LT_LISTING_SITES = 2048, /* it is of the plain run of `leaktrail provoke` */
+    LT_PROVOKED = 4096,      /* its run was to fail a call */
+    LT_MAIN_RETURNED = 8192, /* in such a run: it did not call exit() itself */
 };
 
 enum lt_end {
@@ -110,6 +113,7 @@ enum lt_record_type {
     LT_PEAK,
     LT_KEPT_MEMORY,
     LT_SUPPRESSION,
+    LT_SITE,
     LT_RECORD_TYPES
 };
 

@@ -9,6 +9,7 @@
 #include "kinds/fd/cloexec.h"
 #include "kinds/fd/descriptors.h"
 #include "os/libc.h"
+#include "record/provoke.h"
 #include "record/thread.h"
 
 /* Linux releases the number even when close reports an error. */
@@ -56,7 +57,7 @@ LT_EXPORT void closefrom(int first)
 LT_EXPORT int dup(int fd)
 {
     LT_PENDING_CALL("dup");
-    return lt_fd_duplicated(REAL(dup)(fd), "dup", fd, false);
+    return lt_fd_duplicated(LT_FAILS(LT_FD, "dup", EMFILE) ? -1 : REAL(dup)(fd), "dup", fd, false);
 }
 
 /* dup2() is how a program passes a descriptor on, so both numbers are meant to be inherited. */
@@ -85,14 +86,14 @@ LT_EXPORT int dup3(int fd, int target, int flags)
 static int control(__typeof__(fcntl) *real, int fd, int command, va_list rest)
 {
     void *argument = va_arg(rest, void *);
-    int result = real(fd, command, argument);
+    bool duplicates = command == F_DUPFD || command == F_DUPFD_CLOEXEC;
+    int result = duplicates && LT_FAILS(LT_FD, "fcntl", EMFILE) ? -1 : real(fd, command, argument);
 
     if (command == F_SETFD && result == 0 && !((uintptr_t)argument & FD_CLOEXEC))
         lt_cloexec_intended((unsigned)fd, (unsigned)fd);
     else if (command == F_GETFD && result == 0)
         lt_cloexec_queried(fd);
-    return command == F_DUPFD || command == F_DUPFD_CLOEXEC ? lt_fd_duplicated(result, "fcntl", fd, false)
-                                                            : result;
+    return duplicates ? lt_fd_duplicated(result, "fcntl", fd, false) : result;
 }
 
 LT_EXPORT int fcntl(int fd, int command, ...)
@@ -134,11 +135,12 @@ LT_EXPORT int ioctl(int fd, unsigned long request, ...)
 LT_EXPORT int pipe(int fds[2])
 {
     LT_PENDING_CALL("pipe");
-    return lt_fd_pair_opened(REAL(pipe)(fds), fds, "pipe", "pipe");
+    return lt_fd_pair_opened(LT_FAILS(LT_FD, "pipe", EMFILE) ? -1 : REAL(pipe)(fds), fds, "pipe", "pipe");
 }
 
 LT_EXPORT int pipe2(int fds[2], int flags)
 {
     LT_PENDING_CALL("pipe2");
-    return lt_fd_pair_opened(REAL(pipe2)(fds, flags), fds, "pipe2", "pipe");
+    return lt_fd_pair_opened(LT_FAILS(LT_FD, "pipe2", EMFILE) ? -1 : REAL(pipe2)(fds, flags), fds, "pipe2",
+                             "pipe");
 }

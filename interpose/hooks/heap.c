@@ -11,6 +11,7 @@
 #include "kinds/mapping/registered.h"
 #include "os/libc.h"
 #include "record/owner.h"
+#include "record/provoke.h"
 #include "record/shortage.h"
 #include "record/thread.h"
 #include "stack/stack.h"
@@ -45,6 +46,18 @@ static inline bool enter(enum lt_heap_call call)
     }
     note(call);
     return true;
+}
+
+/* For a hook that has entered the guard. */
+static inline bool fails(bool entered, enum lt_heap_call call)
+{
+    if (__builtin_expect(!lt_provoking, 1) || !entered)
+        return false;
+    bool is_failed = lt_provoke_decide(LT_HEAP, lt_heap_call_name(call), "ENOMEM");
+    before_real_call();
+    if (is_failed)
+        errno = ENOMEM;
+    return is_failed;
 }
 
 static inline void record_block(void *block, size_t size, const char *call, struct lt_stack *stack)
@@ -120,48 +133,52 @@ LT_EXPORT void *malloc(size_t size)
 {
     bool entered = enter(LT_MALLOC);
 
-    return allocated(entered, REAL(malloc)(size), size, LT_MALLOC, 0);
+    return allocated(entered, fails(entered, LT_MALLOC) ? NULL : REAL(malloc)(size), size, LT_MALLOC, 0);
 }
 
 LT_EXPORT void *calloc(size_t count, size_t size)
 {
     bool entered = enter(LT_CALLOC);
 
-    return allocated(entered, REAL(calloc)(count, size), count * size, LT_CALLOC, 0);
+    return allocated(entered, fails(entered, LT_CALLOC) ? NULL : REAL(calloc)(count, size), count * size,
+                     LT_CALLOC, 0);
 }
 
 LT_EXPORT void *memalign(size_t alignment, size_t size)
 {
     bool entered = enter(LT_MEMALIGN);
 
-    return allocated(entered, REAL(memalign)(alignment, size), size, LT_MEMALIGN, 0);
+    return allocated(entered, fails(entered, LT_MEMALIGN) ? NULL : REAL(memalign)(alignment, size), size,
+                     LT_MEMALIGN, 0);
 }
 
 LT_EXPORT void *aligned_alloc(size_t alignment, size_t size)
 {
     bool entered = enter(LT_ALIGNED_ALLOC);
 
-    return allocated(entered, REAL(aligned_alloc)(alignment, size), size, LT_ALIGNED_ALLOC, 0);
+    return allocated(entered, fails(entered, LT_ALIGNED_ALLOC) ? NULL : REAL(aligned_alloc)(alignment, size),
+                     size, LT_ALIGNED_ALLOC, 0);
 }
 
 LT_EXPORT void *valloc(size_t size)
 {
     bool entered = enter(LT_VALLOC);
 
-    return allocated(entered, REAL(valloc)(size), size, LT_VALLOC, 0);
+    return allocated(entered, fails(entered, LT_VALLOC) ? NULL : REAL(valloc)(size), size, LT_VALLOC, 0);
 }
 
 LT_EXPORT void *pvalloc(size_t size)
 {
     bool entered = enter(LT_PVALLOC);
 
-    return allocated(entered, REAL(pvalloc)(size), lt_round_to_pages(size), LT_PVALLOC, 0);
+    return allocated(entered, fails(entered, LT_PVALLOC) ? NULL : REAL(pvalloc)(size),
+                     lt_round_to_pages(size), LT_PVALLOC, 0);
 }
 
 LT_EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
 {
     bool entered = enter(LT_POSIX_MEMALIGN);
-    int error = REAL(posix_memalign)(block, alignment, size);
+    int error = fails(entered, LT_POSIX_MEMALIGN) ? ENOMEM : REAL(posix_memalign)(block, alignment, size);
 
     allocated(entered, error ? NULL : *block, size, LT_POSIX_MEMALIGN, error);
     return error;
@@ -199,6 +216,8 @@ LT_EXPORT void *realloc(void *old, size_t size)
         note_missed_free(old);
         return allocated(false, REAL(realloc)(old, size), size, LT_REALLOC, 0);
     }
+    if (size && fails(true, LT_REALLOC))
+        return allocated(true, NULL, size, LT_REALLOC, 0);
     struct lt_stack *stack = lt_stack_of_block(size);
     if (old && !lt_heap_freeing(old, &record, stack, true))
         return release_unknown(old, size, true);

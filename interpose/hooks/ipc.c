@@ -13,6 +13,7 @@
 #include "kinds/fd/descriptors.h"
 #include "os/libc.h"
 #include "record/owner.h"
+#include "record/provoke.h"
 #include "record/shortage.h"
 #include "record/thread.h"
 
@@ -59,6 +60,9 @@ static int removed(int result, struct lt_ipc_target target, const char *call)
 LT_EXPORT int shm_open(const char *name, int flags, mode_t mode)
 {
     LT_PENDING_CALL("shm_open");
+
+    if (LT_FAILS(LT_SHM, "shm_open", EMFILE))
+        return -1;
     struct creation creation = begin();
     int fd = flags & O_CREAT ? REAL(shm_open)(name, flags | O_EXCL, mode) : -1;
 
@@ -97,6 +101,8 @@ LT_EXPORT sem_t *sem_open(const char *name, int flags, ...)
     LT_PENDING_CALL("sem_open");
     va_list rest;
 
+    if (LT_FAILS(LT_SHM, "sem_open", EMFILE))
+        return SEM_FAILED;
     va_start(rest, flags);
     mode_t mode = flags & O_CREAT ? va_arg(rest, mode_t) : 0;
     unsigned value = flags & O_CREAT ? va_arg(rest, unsigned) : 0;
@@ -115,6 +121,8 @@ LT_EXPORT mqd_t mq_open(const char *name, int flags, ...)
     struct creation creation = begin();
     va_list rest;
 
+    if (LT_FAILS(LT_SHM, "mq_open", EMFILE))
+        return -1;
     va_start(rest, flags);
     mode_t mode = flags & O_CREAT ? va_arg(rest, mode_t) : 0;
     struct mq_attr *attributes = flags & O_CREAT ? va_arg(rest, struct mq_attr *) : NULL;
@@ -147,6 +155,9 @@ static int get(enum lt_ipc_type type, const char *noun, const char *call, key_t 
     bool may_create = key == IPC_PRIVATE || flags & IPC_CREAT;
     uint64_t bytes = type == LT_SYSV_SEGMENT ? size : 0;
     struct creation creation = begin();
+
+    if (may_create && LT_FAILS(LT_SHM, call, ENOSPC))
+        return -1;
     int number = may_create ? real_get(type, key, size, flags | IPC_EXCL) : -1;
 
     if (must_repeat(&creation, number >= 0, may_create && flags & IPC_EXCL))

@@ -4,12 +4,15 @@
 
 #include "kinds/mapping/mappings.h"
 #include "os/libc.h"
+#include "record/provoke.h"
 #include "record/thread.h"
 
 LT_EXPORT void *mmap(void *hint, size_t size, int protection, int flags, int fd, off_t offset)
 {
     LT_PENDING_CALL("mmap");
-    void *address = REAL(mmap)(hint, size, protection, flags, fd, offset);
+    void *address = LT_FAILS(LT_MAPPING, "mmap", ENOMEM)
+                        ? MAP_FAILED
+                        : REAL(mmap)(hint, size, protection, flags, fd, offset);
 
     lt_mapped(address, size, flags, fd, "mmap");
     return address;
@@ -18,7 +21,9 @@ LT_EXPORT void *mmap(void *hint, size_t size, int protection, int flags, int fd,
 LT_EXPORT void *mmap64(void *hint, size_t size, int protection, int flags, int fd, off64_t offset)
 {
     LT_PENDING_CALL("mmap");
-    void *address = REAL(mmap64)(hint, size, protection, flags, fd, offset);
+    void *address = LT_FAILS(LT_MAPPING, "mmap", ENOMEM)
+                        ? MAP_FAILED
+                        : REAL(mmap64)(hint, size, protection, flags, fd, offset);
 
     lt_mapped(address, size, flags, fd, "mmap");
     return address;
@@ -44,7 +49,9 @@ LT_EXPORT void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
     va_start(rest, flags);
     void *address = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(rest, void *) : NULL;
     va_end(rest);
-    address = REAL(mremap)(old, old_size, size, flags, address);
+    address = size > old_size && LT_FAILS(LT_MAPPING, "mremap", ENOMEM)
+                  ? MAP_FAILED
+                  : REAL(mremap)(old, old_size, size, flags, address);
     lt_remapped(old, flags & MREMAP_DONTUNMAP ? 0 : old_size, address, size, epoch);
     return address;
 }
@@ -52,7 +59,7 @@ LT_EXPORT void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
 LT_EXPORT void *shmat(int segment, const void *hint, int flags)
 {
     LT_PENDING_CALL("shmat");
-    void *address = REAL(shmat)(segment, hint, flags);
+    void *address = LT_FAILS(LT_MAPPING, "shmat", ENOMEM) ? MAP_FAILED : REAL(shmat)(segment, hint, flags);
 
     lt_segment_attached(address, segment, flags & SHM_REMAP);
     return address;

@@ -15,6 +15,7 @@
 #include "hooks/optional.h"
 #include "kinds/fd/descriptors.h"
 #include "os/libc.h"
+#include "record/provoke.h"
 #include "record/thread.h"
 
 /* The headers declare these only under _FORTIFY_SOURCE. */
@@ -31,7 +32,7 @@ int __mq_open_2(const char *name, int flags);
     LT_EXPORT int function parameters                                                                        \
     {                                                                                                        \
         LT_PENDING_CALL(call);                                                                               \
-        return lt_fd_opened(REAL(function) arguments, call, target);                                         \
+        return lt_fd_opened(LT_FAILS(LT_FD, call, EMFILE) ? -1 : REAL(function) arguments, call, target);    \
     }
 
 /* The same for a function whose `flags` may be followed by a `mode`. */
@@ -45,7 +46,7 @@ int __mq_open_2(const char *name, int flags);
         va_start(rest, flags);                                                                               \
         mode = flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(rest, mode_t) : 0;               \
         va_end(rest);                                                                                        \
-        return lt_fd_opened(REAL(function) arguments, call, path);                                           \
+        return lt_fd_opened(LT_FAILS(LT_FD, call, EMFILE) ? -1 : REAL(function) arguments, call, path);      \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
@@ -95,7 +96,7 @@ OPENS(open_tree, "open_tree", path, (int directory, const char *path, unsigned f
 
 LT_EXPORT int signalfd(int fd, const sigset_t *signals, int flags)
 {
-    int result = REAL(signalfd)(fd, signals, flags);
+    int result = fd == -1 && LT_FAILS(LT_FD, "signalfd", EMFILE) ? -1 : REAL(signalfd)(fd, signals, flags);
 
     return fd == -1 ? lt_fd_opened(result, "signalfd", NULL) : result;
 }
@@ -103,7 +104,7 @@ LT_EXPORT int signalfd(int fd, const sigset_t *signals, int flags)
 LT_EXPORT int openpty(int *master, int *slave, char *name, const struct termios *modes,
                       const struct winsize *size)
 {
-    int result = REAL(openpty)(master, slave, name, modes, size);
+    int result = LT_FAILS(LT_FD, "openpty", ENOENT) ? -1 : REAL(openpty)(master, slave, name, modes, size);
 
     if (result == 0)
         lt_fd_pair_opened(0, (int[]){*master, *slave}, "openpty", NULL);

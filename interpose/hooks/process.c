@@ -18,6 +18,7 @@
 #include "life/spawn.h"
 #include "os/arch.h"
 #include "os/libc.h"
+#include "record/provoke.h"
 #include "record/shortage.h"
 #include "record/thread.h"
 
@@ -28,7 +29,7 @@ LT_EXPORT pid_t fork(void)
         return REAL(fork)();
     LT_PENDING_CALL("fork");
     struct lt_spawn_record spawn = lt_spawn_begin(LT_SPAWN_FORK, NULL);
-    pid_t pid = REAL(fork)();
+    pid_t pid = LT_FAILS(LT_PROCESS, "fork", EAGAIN) ? -1 : REAL(fork)();
 
     if (pid > 0) {
         lt_spawn_done(spawn, pid);
@@ -42,7 +43,7 @@ LT_EXPORT pid_t fork(void)
 LT_EXPORT pid_t forkpty(int *master, char *name, const struct termios *modes, const struct winsize *size)
 {
     struct lt_spawn_record spawn = lt_spawn_begin(LT_SPAWN_FORK, NULL);
-    pid_t pid = REAL(forkpty)(master, name, modes, size);
+    pid_t pid = LT_FAILS(LT_PROCESS, "forkpty", EAGAIN) ? -1 : REAL(forkpty)(master, name, modes, size);
 
     if (pid > 0) {
         lt_spawn_done(spawn, pid);
@@ -66,11 +67,19 @@ static bool vfork_shares_memory(void)
     return known >= 0;
 }
 
+static pid_t fail_to_vfork(void)
+{
+    errno = EAGAIN;
+    return -1;
+}
+
 /* The child runs on this thread's memory, and what it closes is not ours. */
 void *lt_before_vfork(void);
 
 __attribute__((used)) void *lt_before_vfork(void)
 {
+    if (LT_FAILS(LT_PROCESS, "vfork", EAGAIN))
+        return fail_to_vfork;
     lt_child_before_vfork();
     if (!lt_self.vfork_state)
         lt_self.vfork_state = vfork_shares_memory() ? LT_VFORK_PENDING : LT_VFORK_COPIES;
@@ -94,7 +103,9 @@ LT_EXPORT int clone(int (*function)(void *), void *stack, int flags, void *argum
         lt_self.vfork_state = LT_CLONED_VM;
     else
         spawn = lt_spawn_begin(LT_SPAWN_FORK, NULL);
-    if ((pid = REAL(clone)(function, stack, flags, argument, parent_tid, tls, child_tid)) <= 0)
+    if ((pid = LT_FAILS(LT_PROCESS, "clone", EAGAIN)
+                   ? -1
+                   : REAL(clone)(function, stack, flags, argument, parent_tid, tls, child_tid)) <= 0)
         return pid;
     lt_spawn_done(spawn, pid);
     if (!(flags & (CLONE_THREAD | CLONE_PARENT)))
@@ -124,8 +135,10 @@ static int spawn_program(__typeof__(posix_spawn) *real, bool by_pidfd, int *resu
     uint64_t cloexec_check = lt_cloexec_check(call, program, actions);
     char *room[lt_environment_room(environment)];
     int unwanted, *place = result || by_pidfd ? result : &unwanted;
-    int error = real(place, program, actions, attributes, arguments,
-                     lt_environment_watched(environment, room, LT_COUNT(room)));
+    int error = LT_FAILS(LT_PROCESS, call, EAGAIN)
+                    ? EAGAIN
+                    : real(place, program, actions, attributes, arguments,
+                           lt_environment_watched(environment, room, LT_COUNT(room)));
 
     if (error) {
         lt_cloexec_retract(cloexec_check);

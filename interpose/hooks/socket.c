@@ -2,6 +2,7 @@
 
 #include "kinds/fd/descriptors.h"
 #include "os/libc.h"
+#include "record/provoke.h"
 #include "record/thread.h"
 
 #ifndef SCM_PIDFD
@@ -11,19 +12,23 @@
 LT_EXPORT int socketpair(int domain, int type, int protocol, int fds[2])
 {
     LT_PENDING_CALL("socketpair");
-    return lt_fd_pair_opened(REAL(socketpair)(domain, type, protocol, fds), fds, "socketpair", "socket");
+    return lt_fd_pair_opened(
+        LT_FAILS(LT_FD, "socketpair", EMFILE) ? -1 : REAL(socketpair)(domain, type, protocol, fds), fds,
+        "socketpair", "socket");
 }
 
 LT_EXPORT int accept(int fd, __SOCKADDR_ARG address, socklen_t *size)
 {
     LT_PENDING_CALL_ON("accept", (uint64_t)fd + 1);
-    return lt_fd_opened(REAL(accept)(fd, address, size), "accept", "socket");
+    return lt_fd_opened(LT_FAILS(LT_FD, "accept", EMFILE) ? -1 : REAL(accept)(fd, address, size), "accept",
+                        "socket");
 }
 
 LT_EXPORT int accept4(int fd, __SOCKADDR_ARG address, socklen_t *size, int flags)
 {
     LT_PENDING_CALL_ON("accept4", (uint64_t)fd + 1);
-    return lt_fd_opened(REAL(accept4)(fd, address, size, flags), "accept4", "socket");
+    return lt_fd_opened(LT_FAILS(LT_FD, "accept4", EMFILE) ? -1 : REAL(accept4)(fd, address, size, flags),
+                        "accept4", "socket");
 }
 
 static void received(struct msghdr *message, const char *call)

@@ -12,6 +12,7 @@
 #include "life/spawn.h"
 #include "os/libc.h"
 #include "record/owner.h"
+#include "record/provoke.h"
 #include "record/thread.h"
 #include "runners/gtest.h"
 #include "runners/gtest_repeat.h"
@@ -76,7 +77,7 @@ static FILE *open_stream(__typeof__(fopen) *real, const char *call, const char *
     begin(&opening, call, -1);
     if (lt_runs_gtest && lt_gtest_hides_file(path, mode))
         path = "/dev/null";
-    return opened(&opening, real(path, mode), path);
+    return opened(&opening, LT_FAILS(LT_FD, call, EMFILE) ? NULL : real(path, mode), path);
 }
 
 LT_EXPORT FILE *fopen(const char *path, const char *mode)
@@ -103,7 +104,7 @@ LT_EXPORT FILE *popen(const char *command, const char *mode)
 
     begin(&opening, "popen", -1);
     char **own = lt_environment_lend();
-    FILE *stream = REAL(popen)(command, mode);
+    FILE *stream = LT_FAILS(LT_PROCESS, "popen", EMFILE) ? NULL : REAL(popen)(command, mode);
     lt_environment_take_back(own);
     if (!(stream = opened(&opening, stream, "pipe"))) {
         lt_cloexec_retract(cloexec_check);
@@ -146,7 +147,7 @@ static FILE *open_temporary(__typeof__(tmpfile) *real)
     struct opening opening;
 
     begin(&opening, "tmpfile", -1);
-    return opened(&opening, real(), NULL);
+    return opened(&opening, LT_FAILS(LT_FD, "tmpfile", EMFILE) ? NULL : real(), NULL);
 }
 
 LT_EXPORT FILE *tmpfile(void)
@@ -164,7 +165,7 @@ LT_EXPORT FILE *fdopen(int fd, const char *mode)
     struct opening opening;
 
     begin(&opening, "fdopen", fd);
-    FILE *stream = REAL(fdopen)(fd, mode);
+    FILE *stream = LT_FAILS(LT_FD, "fdopen", ENOMEM) ? NULL : REAL(fdopen)(fd, mode);
     end(&opening, stream);
     give(descriptor_of(stream), "a FILE", 0);
     return stream;
@@ -200,7 +201,7 @@ LT_EXPORT DIR *opendir(const char *path)
     struct opening opening;
 
     begin(&opening, "opendir", -1);
-    DIR *directory = REAL(opendir)(path);
+    DIR *directory = LT_FAILS(LT_FD, "opendir", EMFILE) ? NULL : REAL(opendir)(path);
     end(&opening, directory);
     if (directory)
         give(lt_fd_opened_at(dirfd(directory), opening.origin, path, false), "a DIR", 0);
@@ -212,7 +213,7 @@ LT_EXPORT DIR *fdopendir(int fd)
     struct opening opening;
 
     begin(&opening, "fdopendir", fd);
-    DIR *directory = REAL(fdopendir)(fd);
+    DIR *directory = LT_FAILS(LT_FD, "fdopendir", ENOMEM) ? NULL : REAL(fdopendir)(fd);
     end(&opening, directory);
     if (directory)
         give(fd, "a DIR", 0);

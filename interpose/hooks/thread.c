@@ -5,6 +5,7 @@
 #include "kinds/task/tasks.h"
 #include "kinds/task/thread_start.h"
 #include "os/libc.h"
+#include "record/provoke.h"
 #include "record/shortage.h"
 #include "record/thread.h"
 
@@ -12,6 +13,9 @@ LT_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes
                              void *argument)
 {
     LT_PENDING_CALL("pthread_create");
+
+    if (LT_FAILS(LT_THREAD_KIND, "pthread_create", EAGAIN))
+        return EAGAIN;
     struct lt_thread_start *start = lt_thread_prepare("pthread_create", function, argument, attributes);
 
     if (!start)
@@ -25,6 +29,8 @@ LT_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes
 /* The thread's function returns an int, which passes through lt_thread_main() in the same register. */
 LT_EXPORT int thrd_create(thrd_t *thread, thrd_start_t function, void *argument)
 {
+    if (LT_FAILS(LT_THREAD_KIND, "thrd_create", ENOMEM))
+        return thrd_nomem;
     struct lt_thread_start *start = lt_thread_prepare("thrd_create", (void *)function, argument, NULL);
 
     if (!start)

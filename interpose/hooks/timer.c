@@ -3,6 +3,7 @@
 #include "os/arch.h"
 #include "os/libc.h"
 #include "record/owner.h"
+#include "record/provoke.h"
 #include "record/shortage.h"
 #include "record/thread.h"
 
@@ -11,7 +12,7 @@ static int create(clockid_t clock, struct sigevent *event, timer_t *id)
     LT_PENDING_CALL("timer_create");
     struct lt_owner outer;
     lt_ref stack = lt_owner_push_here(&outer);
-    int result = REAL(timer_create)(clock, event, id);
+    int result = LT_FAILS(LT_TIMER, "timer_create", EAGAIN) ? -1 : REAL(timer_create)(clock, event, id);
 
     lt_owner_pop(&outer);
     if (result == 0)

@@ -18,6 +18,7 @@
 #include "os/libc.h"
 #include "record/limits.h"
 #include "record/misuse.h"
+#include "record/provoke.h"
 #include "record/shortage.h"
 #include "record/thread.h"
 #include "scan/scan.h"
@@ -51,7 +52,7 @@ static bool open_ledger(uint32_t flags, int32_t parent_pid)
 
     if (!lt_guard_start())
         return false;
-    if (!lt_ledger_create(flags | (lt_options.repeat ? LT_REPEATING : 0), parent_pid)) {
+    if (!lt_ledger_create(flags | (lt_options.repeat ? LT_REPEATING : 0) | lt_provoke_start(), parent_pid)) {
         *lt_recording = false;
         return false;
     }
@@ -158,6 +159,7 @@ static void at_exit(int status, void *unused)
         return;
     }
     lt_crash_check_exit(status);
+    lt_provoke_at_exit();
     lt_trackers_finish_and_lock();
     lt_nesting_end();
     lt_unlock();

@@ -2,7 +2,9 @@
 
 #include "core/ledger.h"
 #include "core/libraries.h"
+#include "core/options.h"
 #include "os/image.h"
+#include "record/provoke.h"
 
 enum {
     MAX_SEARCHED = 1 << 20,
@@ -14,10 +16,12 @@ static const struct link_map *acquirer_of(const struct lt_handle_record *record)
 {
     const struct lt_stack_record *stack = lt_ledger_at(record->acquired.stack);
 
-    if (!lt_any_library_loaded || !lt_frame_count(stack) || LT_FRAME_TAG(stack->frames[0]) >= LT_FRAME_HOOK)
+    if (!(lt_any_library_loaded || lt_options.fail_at) || !lt_frame_count(stack) ||
+        LT_FRAME_TAG(stack->frames[0]) >= LT_FRAME_HOOK)
         return NULL;
     const struct link_map *map = lt_dso_at(LT_FRAME_VALUE(stack->frames[0]));
-    return map && (lt_library_flags(map) || (record->owner && record->owner != record->acquired.stack))
+    return map && (lt_options.fail_at || lt_library_flags(map) ||
+                   (record->owner && record->owner != record->acquired.stack))
                ? map
                : NULL;
 }
@@ -55,10 +59,22 @@ bool lt_may_be_kept(const struct lt_handle_record *record)
     return !(record->flags & LT_REACHABLE) && acquirer_of(record);
 }
 
+static bool has_frame(const struct lt_stack_record *stack, uint64_t frame)
+{
+    for (size_t i = 0; i < lt_frame_count(stack); i++)
+        if (stack->frames[i] == frame)
+            return true;
+    return false;
+}
+
 bool lt_stacks_are_near(lt_ref one, lt_ref other)
 {
-    const struct lt_stack_record *a = lt_ledger_at(one), *b = lt_ledger_at(other);
+    const struct lt_stack_record *a = lt_ledger_at(one), *b = lt_ledger_at(other),
+                                 *failed = lt_ledger_at(lt_failed_stack);
 
+    for (size_t i = 1; failed && i < lt_frame_count(a); i++)
+        if (has_frame(b, a->frames[i]) && !has_frame(failed, a->frames[i]))
+            return true;
     for (size_t i = 1; i < NEAR && i < lt_frame_count(a); i++)
         for (size_t j = 1; j < NEAR && j < lt_frame_count(b); j++)
             if (a->frames[i] == b->frames[j])

@@ -1,5 +1,6 @@
 /* Evidence that a watched library means to keep a descriptor or a thread: it has the number in a global
- * variable, or in a reachable block that it allocated at the same time. */
+ * variable, or in a reachable block that it allocated at the same time. In a run with a failed call, the same
+ * is asked of any code. */
 #pragma once
 
 #include "format/format.h"
@@ -12,5 +13,6 @@ unsigned lt_count_words(uintptr_t start, size_t length, uint64_t value, size_t s
 
 /* Whether a watched library acquired it, and it is not yet known to be kept. */
 bool lt_may_be_kept(const struct lt_handle_record *record);
-/* Whether one function made both calls, each directly or through a wrapper or two. */
+/* Whether one function made both calls, each directly or through a wrapper or two. After a failed call: or
+ * both were made inside one call that was not under way then. */
 bool lt_stacks_are_near(lt_ref one, lt_ref other);

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #include "bind/patch.h"
+#include "core/environment.h"
 #include "format/known.h"
 #include "os/libc.h"
 #include "runners/gtest.h"
@@ -153,5 +154,7 @@ LT_EXPORT char *getenv(const char *name)
     if (lt_same_name(name, lt_gtest_variable) && lt_gtest_start())
         redirect_printf(name, true);
     char *value = REAL(getenv)(name);
+    if (lt_same_name(name, lt_gtest_filter_variable) && lt_environment_value("LEAKTRAIL_ONLY"))
+        return (char *)lt_environment_value("LEAKTRAIL_ONLY");
     return !value && lt_same_name(name, lt_gtest_repeat_variable) ? (char *)lt_gtest_repeat_value() : value;
 }

@@ -32,6 +32,8 @@ struct finding candidate_for(const struct account *account, const struct history
                             .count = history_count(history),
                             .bytes = history->record->flags & LT_COUNTED ? 0 : history->bytes,
                             .is_memory = history->record->flags & LT_MEMORY,
+                            .is_reachable = history->record->flags & LT_REACHABLE &&
+                                            !lt_kind_has(history->record->kind, LT_LIBRARY_OBJECTS),
                             .owners = owners_of(account, history)};
 }
 

@@ -13,6 +13,7 @@ enum command_id {
     DIFF = 8,
     POSTMORTEM = 16,
     PACK = 32,
+    PROVOKE = 64,
 };
 
 enum when {
@@ -32,6 +33,7 @@ struct arguments {
     double rank_wait; /* in seconds */
     const char *output;
     int pid;
+    int jobs;
     renderer *render;
 };
 
@@ -43,7 +45,7 @@ struct command {
 };
 
 extern const struct command run_command, report_command, baseline_command, diff_command, postmortem_command,
-    pack_command, so_far_command;
+    pack_command, provoke_command, so_far_command;
 
 /* Exits after --help, and after a message about bad arguments. */
 void arguments_parse(const struct command *command, int argc, char **argv, struct arguments *arguments);

@@ -11,8 +11,10 @@
 #include "symbols/owner.h"
 #include "symbols/source.h"
 
-#define JUDGING (RUN | REPORT | BASELINE | DIFF | POSTMORTEM)
-#define SHOWING (RUN | REPORT | DIFF | POSTMORTEM)
+#define JUDGING (RUN | REPORT | BASELINE | DIFF | POSTMORTEM | PROVOKE)
+#define SHOWING (RUN | REPORT | DIFF | POSTMORTEM | PROVOKE)
+#define LAUNCHING (RUN | PROVOKE)
+#define MAX_JOBS 1024
 #define LONGEST_TIMEOUT 1e7
 #define DEFAULT_RANK_WAIT 60
 #define FIRST_CODE 256 /* getopt_long() gives this plus a row's index */
@@ -54,6 +56,20 @@ static const char *take_pid(const char *value, void *field)
 
     *pid = !value[strspn(value, "0123456789")] && strlen(value) < 10 ? (int)strtol(value, NULL, 10) : 0;
     return *pid ? NULL : format("'%s' is no process id", value);
+}
+
+static const char *take_jobs(const char *value, void *jobs)
+{
+    return take_pid(value, jobs) || *(int *)jobs > MAX_JOBS
+               ? format("'%s' is no number of runs; give one from 1 to %d", value, MAX_JOBS)
+               : NULL;
+}
+
+static const char *take_site(const char *value, void *text)
+{
+    return lt_site_key(value)
+               ? take_text(value, text)
+               : format("'%s' is no site; copy one from the report of `leaktrail provoke`", value);
 }
 
 static const char *take_seconds(const char *value, void *field)
@@ -182,6 +198,17 @@ static const struct option_row {
     {"output", 'o', RUN, "DIR", take_text, AT(output),
      "Keep the dumps in DIR, which is made if it is missing (LEAKTRAIL_DIR).\n"
      "Without it they go to a temporary one, removed if the run is clean."},
+    {"output", 'o', PROVOKE, "DIR", take_text, AT(output),
+     "Keep each run's dumps and output in DIR, which must be new or empty."},
+    {"jobs", 'j', PROVOKE, "N", take_jobs, AT(jobs), "Run so many at once. The default is 1."},
+    {"kinds", 0, PROVOKE, "LIST", take_kinds, AT(launch.kinds),
+     "Fail only the calls that acquire these kinds, as in fd,ibv_* or\n"
+     "--kinds=-heap. Leaks of every kind are still judged."},
+    {"timeout", 0, PROVOKE, "SECONDS", take_seconds, AT(launch.timeout),
+     "A run that takes longer is a hang. The default is five times the plain\n"
+     "run's time, and five seconds."},
+    {"fail-at", 0, RUN, "SITE", take_site, AT(launch.fail_at),
+     "Make one call fail, at a site from the report of `leaktrail provoke`."},
     {"output", 'o', BASELINE, "FILE", take_text, AT(output), "The baseline to write."},
     {"output", 'o', PACK, "FILE", take_text, AT(output), "The pack to write."},
     {"pid", 0, POSTMORTEM, "PID", take_pid, AT(pid), "Look at a running process, without stopping it."},
@@ -212,7 +239,7 @@ static const struct option_row {
      "Wrap one test of CTest, Meson or Automake: name it after the command,\n"
      "print nothing if it is clean, exit with 99 for 23 and 125, and die\n"
      "of the signal that it dies of."},
-    {"baseline", 0, RUN | DIFF, "FILE", take_text, AT(view.baseline),
+    {"baseline", 0, LAUNCHING | DIFF, "FILE", take_text, AT(view.baseline),
      "Fail only on findings that are new or have grown since FILE."},
     {"test", 0, REPORT | DIFF, "PATTERN", take_pattern, AT(narrowing.patterns),
      "Show and judge only the tests with PATTERN in their names. It may\n"
@@ -222,7 +249,7 @@ static const struct option_row {
     {"kinds", 0, REPORT | DIFF, "LIST", take_more_kinds, AT(narrowing.kinds), ""},
     {"format", 0, SHOWING, "FORMAT", take_format, AT(render),
      "The format of the report, which is text by default. One of:"},
-    {"write", 0, RUN | REPORT | DIFF, "FORMAT:FILE", take_report_file, AT(report_files),
+    {"write", 0, LAUNCHING | REPORT | DIFF, "FORMAT:FILE", take_report_file, AT(report_files),
      "Also write the report to FILE, whatever the verdict. May be given\n"
      "more than once."},
     {"print-suppressions", 0, REPORT | DIFF, NULL, take_flag, AT(prints_suppressions),
@@ -285,7 +312,7 @@ _Noreturn static void show_help(const struct command *command)
 
 static const char *take_operands(const struct command *command, char **operands, struct arguments *arguments)
 {
-    if (command->id == RUN) {
+    if (command->id & LAUNCHING) {
         arguments->launch.command = operands;
         for (char **word = operands; *word; word++)
             list_add(&arguments->view.command, *word);
@@ -348,7 +375,11 @@ void arguments_parse(const struct command *command, int argc, char **argv, struc
             *next++ = (struct option){rows[id].name, rows[id].value != NULL, NULL, FIRST_CODE + id};
     /* The options of the command to run are not ours, even without "--". After a mistake we read on, to learn
      * which files must not keep an earlier run's report. */
-    while ((code = getopt_long(argc, argv, command->id == RUN ? "+:ho:" : ":ho:", options, NULL)) != -1) {
+    while ((code = getopt_long(argc, argv,
+                               command->id == PROVOKE ? "+:ho:j:"
+                               : command->id == RUN   ? "+:ho:"
+                                                      : ":ho:",
+                               options, NULL)) != -1) {
         const struct option_row *row = row_for(command, code);
 
         if (!error && row && !row->take)
@@ -359,7 +390,7 @@ void arguments_parse(const struct command *command, int argc, char **argv, struc
     if (getenv("LEAKTRAIL_PROJECT"))
         take_project(getenv("LEAKTRAIL_PROJECT"), arguments);
     arguments->policy.is_one_test_of_many = arguments->is_wrapper;
-    if (command->id == RUN) {
+    if (command->id & LAUNCHING) {
         arguments->launch.job = job_from_environment();
         arguments->policy.one_rank = job_has_other_ranks(&arguments->launch.job);
         report_files_name_for_rank(arguments);

@@ -31,6 +31,7 @@ static const size_t sizes[LT_RECORD_TYPES] = {
     [LT_PEAK] = sizeof(struct lt_peak_record),
     [LT_KEPT_MEMORY] = sizeof(struct lt_kept_record),
     [LT_SUPPRESSION] = sizeof(struct lt_suppression_record),
+    [LT_SITE] = sizeof(struct lt_site_record),
     [LT_MISUSE] = sizeof(struct lt_misuse_record),
     [LT_BLIND_SPOT] = sizeof(struct lt_blind_spot_record),
 };
@@ -196,6 +197,7 @@ static bool valid_record(const struct dump *dump, struct lt_record *head, size_t
         struct lt_holding_record *holding;
         struct lt_peak_record *peak;
         struct lt_kept_record *kept;
+        struct lt_site_record *site;
         struct lt_suppression_record *suppression;
     } as = {head};
 
@@ -221,6 +223,10 @@ static bool valid_record(const struct dump *dump, struct lt_record *head, size_t
                valid_holders(dump, as.peak->sites, COUNT(as.peak->sites));
     case LT_KEPT_MEMORY:
         return is_record(dump, as.kept->scope, LT_SCOPE);
+    case LT_SITE:
+        return as.site->kind < LT_KIND_COUNT && valid_moment(dump, &as.site->moment) &&
+               as.site->moment.call && optional(dump, &as.site->test, LT_SCOPE) &&
+               is_record(dump, as.site->error, LT_STRING);
     case LT_SUPPRESSION:
         return optional(dump, &as.suppression->line, LT_STRING);
     case LT_SMALL_BLOCK_STACK:

@@ -86,6 +86,8 @@ void dump_visit_stacks(const struct dump *dump, void (*visit)(void *, lt_ref, lt
     FOR_EACH(const struct lt_removal_record *, removal, dump->records[LT_REMOVAL])
         if (removal->key)
             at_moment(&visitor, &removal->moment);
+    FOR_EACH(const struct lt_site_record *, site, dump->records[LT_SITE])
+        at_moment(&visitor, &site->moment);
     FOR_EACH(const struct lt_event_record *, event, dump->records[LT_EVENT])
         at_moment(&visitor, &event->moment);
     FOR_EACH(const struct lt_crash_record *, crash, dump->records[LT_CRASH])

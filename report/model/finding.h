@@ -29,6 +29,14 @@ struct related {
     bool is_other_line; /* the same site acquired here too */
 };
 
+/* An acquiring call at one site, which `leaktrail provoke` fails. Its texts are interned. */
+struct provocation {
+    uint64_t key;
+    const char *site; /* as --fail-at takes it */
+    const char *call, *error, *test;
+    const struct list *stack;
+};
+
 struct finding {
     enum problem problem;
     enum lt_kind kind;
@@ -52,6 +60,7 @@ struct finding {
     const struct site *native; /* for large heap blocks with Python frames: the site of small ones */
     uint64_t live;  /* for lost heap blocks: how many from that place and test were not freed, at any size */
     bool is_memory; /* heap blocks or private anonymous mappings, which the scan judges */
+    bool is_reachable; /* a descriptor or a mapping that some variable still has */
     bool fails;
     bool shown;        /* by the test runner, as its test's failure */
     bool always_shown; /* even if it is only a note */
@@ -68,6 +77,8 @@ struct finding {
     enum status status;
     uint64_t accepted; /* by the baseline */
     const char *moved_from;
+    const struct provocation *provoked; /* the first failed call that led to it, or NULL */
+    size_t provoking_sites;             /* how many did */
 };
 
 const char *status_name(enum status status);

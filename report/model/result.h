@@ -57,6 +57,9 @@ struct result {
     bool tests_run_apart;   /* the tests that did not run have processes of their own */
     const char *narrowed;   /* the tests and kinds that it was cut down to, in words; or NULL */
     bool cut_short;         /* a test process crashed, hung or was killed */
+    /* For runs with a failed call: */
+    bool was_provoked;
+    size_t sites, sites_failed;
     /* For a postmortem: */
     bool has_postmortems;
     struct list postmortems;

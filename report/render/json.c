@@ -67,6 +67,11 @@ static json_t *finding_json(const void *item)
         json_object_set_new(object, "rank_ranges", json_string(ranks_ranges(&finding->ranks)));
         json_object_set_new(object, "per_rank", json_integer((json_int_t)finding->per_rank));
     }
+    if (finding->provoked)
+        json_object_set_new(object, "provoked",
+                            json_pack("{s:s, s:s, s:s, s:I}", "site", finding->provoked->site, "call",
+                                      finding->provoked->call, "error", finding->provoked->error, "sites",
+                                      (json_int_t)finding->provoking_sites));
     if (finding->held_by)
         json_object_set_new(object, "held_by", texts_to_json(finding->held_by));
     if (finding->problem == GROWTH && finding->rounds)
@@ -204,6 +209,8 @@ void render_json(FILE *out, const struct result *result, const struct view *view
         fputs(",\n \"narrowed\": ", out);
         put_value(out, "\n ", json_string(result->narrowed));
     }
+    if (result->was_provoked)
+        fprintf(out, ",\n \"sites\": %zu,\n \"sites_failed\": %zu", result->sites, result->sites_failed);
     put_list(out, "findings", &result->findings, finding_json);
     put_list(out, "unjudged", &result->unjudged, remark_json);
     put_list(out, "unwatched", &result->unwatched, remark_json);

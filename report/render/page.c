@@ -164,9 +164,11 @@ static const char *qualifiers(const struct finding *finding)
 
 void page_related(struct page *page, const struct finding *finding, const struct related *related)
 {
+    bool is_failed_call = finding->provoked && related->stack == finding->provoked->stack;
+
     page_line(page, "    %s", related_text(finding, related));
     if (related->stack != finding->stack || finding->problem != INVALID_RELEASE)
-        page_stack(page, related->stack, BRIEF_RELATED_FRAMES);
+        page_stack(page, related->stack, is_failed_call ? SITE_NAMES : BRIEF_RELATED_FRAMES);
 }
 
 static void print_others(struct page *page, const struct finding *finding)
@@ -218,6 +220,8 @@ void page_finding(struct page *page, const struct finding *finding, int depth)
     FOR_EACH(const struct related *, related, finding->related)
         if (page->view->all || related_at < BRIEF_RELATED)
             page_related(page, finding, related);
+    if (finding->provoked && !depth)
+        page_line(page, "    %s", finding_repetition(finding, &page->view->command));
     page->indent -= 4 * depth;
 }
 

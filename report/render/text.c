@@ -183,7 +183,7 @@ void render_text(FILE *out, const struct result *result, const struct view *view
     page_remarks(&page, "Unwatched", &result->unwatched);
     page_remarks(&page, "Warning", &result->warnings);
     print_summary(&page, result, &tally, left_out);
-    if (verdict_of(result) == CLEAN && !result->was_repeated)
+    if (verdict_of(result) == CLEAN && !result->was_repeated && !result->was_provoked)
         print_kept(&page, result);
     print_next(&page, result, &tally);
 }

@@ -78,6 +78,18 @@ static const char *by_whom(const struct finding *finding, const struct related *
                   finding->test || !related->call ? " outside any test" : "");
 }
 
+const char *finding_repetition(const struct finding *finding, const struct list *command)
+{
+    struct list words = {0};
+
+    FOR_EACH(const char *, word, *command)
+        list_add(&words, text_for_shell(word));
+    return format("%so repeat it: leaktrail run --fail-at %s -- %s",
+                  finding->provoking_sites > 1 ? format("%zu sites lead to it. T", finding->provoking_sites)
+                                               : "T",
+                  text_for_shell(finding->provoked->site), words.count ? text_join(&words, " ") : "COMMAND");
+}
+
 const char *related_text(const struct finding *finding, const struct related *related)
 {
     const char *test = related->test ? related->test : "outside any test";
@@ -207,6 +219,13 @@ const char *result_extent(const struct result *result)
 
     FOR_EACH(const struct test *, test, result->tests)
         tests += test->name && !test->is_fixture;
+    if (result->was_provoked)
+        return format("%s tried%s, %s",
+                      result->sites_failed == result->sites
+                          ? text_counted(result->sites, "site")
+                          : format("%zu of %s", result->sites_failed, text_counted(result->sites, "site")),
+                      result->narrowed ? format(", narrowed to %s", result->narrowed) : "",
+                      text_counted(tests ? tests : 1, "test"));
     return format("%s, %s%s%s%s%s", text_counted(tests ? tests : 1, "test"),
                   text_counted(result->processes, "process"),
                   result->ranks.count ? format(", %s", ranks_text(&result->ranks)) : "",

@@ -15,6 +15,8 @@ const char *test_text(const char *test);
 struct list finding_qualifiers(const struct finding *finding);
 /* Such as "held by g_pool → this block", or NULL if that is unknown. */
 const char *finding_holder(const struct finding *finding);
+/* The command that repeats a provoked one. `command` is the words that were run, and may be empty. */
+const char *finding_repetition(const struct finding *finding, const struct list *command);
 const char *related_text(const struct finding *finding, const struct related *related);
 /* What the finding's own stack is, such as "acquired at". */
 const char *finding_stack_role(const struct finding *finding);

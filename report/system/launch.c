@@ -114,6 +114,10 @@ static void set_variables(const struct launch *run, const char *id)
         setenv("LEAKTRAIL_REPEAT", run->repeat, 1);
     if (run->limits)
         setenv("LEAKTRAIL_LIMIT", run->limits, 1);
+    if (run->fail_at)
+        setenv("LEAKTRAIL_FAIL_AT", run->fail_at, 1);
+    if (run->only_test)
+        setenv("LEAKTRAIL_ONLY", run->only_test, 1);
     if (run->no_gc)
         setenv("LEAKTRAIL_NO_GC", "1", 1);
 }
@@ -364,6 +368,8 @@ bool launch_run(struct launch *run, struct result *result)
     set_variables(run, journal->id);
     bool ran = set_preload(result) && supervise(run, fd, journal, result);
     close(fd);
+    run->call_was_failed =
+        run->fail_at && unlink(format("%s/%s" LT_FAILED_MARK, run->directory, journal->id)) == 0;
     if (!ran)
         unlink(path);
     return ran;

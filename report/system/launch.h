@@ -10,6 +10,7 @@ struct launch {
     char **command;
     const char *directory; /* NULL for a temporary one; absolute afterwards */
     const char *test, *kinds, *repeat, *limits;
+    const char *fail_at, *only_test; /* for provoke */
     bool no_gc, bpf;
     struct lt_job job; /* that we are a rank of */
     double timeout;    /* in seconds; zero for none */
@@ -17,7 +18,8 @@ struct launch {
     const char *file_prefix; /* of this run's dumps */
     int status;              /* as a shell would give it */
     int signal;              /* that it died of, or zero */
-    bool by_keyboard;        /* it died of Ctrl-C */
+    bool call_was_failed;
+    bool by_keyboard; /* it died of Ctrl-C */
 };
 
 struct lt_job job_from_environment(void);

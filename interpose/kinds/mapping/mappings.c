@@ -9,6 +9,7 @@
 #include "kinds/fd/table.h"
 #include "kinds/mapping/registered.h"
 #include "record/limits.h"
+#include "record/provoke.h"
 #include "record/shortage.h"
 #include "stack/python/frames.h"
 #include "stack/stack.h"
@@ -288,6 +289,17 @@ static void forget_all_unmapped(void)
     forget_unmapped(NULL);
 }
 
+/* The scan does not follow pointers to a file's pages. */
+static void flag_kept(const struct lt_reached *reached)
+{
+    const struct lt_mapping *mapping;
+
+    for (uintptr_t at = 0; lt_failed_stack && (mapping = lt_mapping_from(at)); at = mapping->range.end)
+        if (!mapping->anonymous && mapping->handle.record &&
+            reached->number(mapping->handle.record, mapping->range.start, sizeof(void *)))
+            mapping->handle.record->flags |= LT_REACHABLE;
+}
+
 static void after_fork(void)
 {
     struct lt_mapping *mapping;
@@ -301,4 +313,5 @@ const struct lt_tracker lt_mapping_tracker = {
     .after_fork = after_fork,
     .at_scope_end = forget_unmapped,
     .at_process_end = forget_all_unmapped,
+    .after_scan = flag_kept,
 };

@@ -150,6 +150,11 @@ class Plugin:
             repeater.finish(self._item, nextitem)
             _end_with_fixtures()
 
+    @_last
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+        if scopes.ONLY_TEST:
+            items[:] = [item for item in items if library.encode(item.nodeid) == scopes.ONLY_TEST] or items
+
     def pytest_runtest_setup(self) -> None:
         if self._bad_marker:
             sys.modules["pytest"].fail(self._bad_marker, pytrace=False)

@@ -153,7 +153,15 @@ def _mark_end_of_body(test_case: Any) -> None:
     test_case.doCleanups = clean_up
 
 
+def _has_wanted(test: Any) -> bool:
+    if isinstance(test, sys.modules["unittest.suite"].BaseTestSuite):
+        return any(map(_has_wanted, test))
+    return bool(library.encode(_name(test)) == scopes.ONLY_TEST)
+
+
 def _run_suite(original: Any, suite: Any, *arguments: Any, **keywords: Any) -> Any:
+    if scopes.ONLY_TEST and _has_wanted(suite):
+        suite._tests = list(filter(_has_wanted, suite))
     _state.suite_depth += 1
     try:
         return original(suite, *arguments, **keywords)

@@ -15,6 +15,7 @@ from .library import encode
 _WAIT_SECONDS = 0.1
 _POLL_SECONDS = 0.002
 _MAX_COLLECTIONS = 4
+ONLY_TEST = library.variable(b"LEAKTRAIL_ONLY")  # that `leaktrail provoke` needs, if this runner has it
 _NO_GC = library.variable(b"LEAKTRAIL_NO_GC") not in (None, b"", b"0")
 
 # True while pytest is running a test. It runs unittest's test cases too, and then they are its own.
