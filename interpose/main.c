@@ -5,14 +5,18 @@
 #include "hooks/operators.h"
 #include "hooks/optional.h"
 #include "kinds/fd/descriptors.h"
+#include "kinds/file/files.h"
 #include "kinds/heap/annotations.h"
 #include "kinds/heap/heap.h"
+#include "kinds/key/keys.h"
+#include "kinds/library/libraries.h"
 #include "kinds/mapping/mappings.h"
 #include "kinds/object/objects.h"
 #include "kinds/python/handles.h"
 #include "kinds/shm/shm.h"
 #include "kinds/task/tasks.h"
 #include "kinds/timer/timers.h"
+#include "kinds/watch/watches.h"
 #include "life/process.h"
 #include "os/loaded.h"
 #include "runners/gtest_repeat.h"
@@ -29,6 +33,10 @@ static const struct lt_tracker *const trackers[] = {
     &lt_object_tracker,     /* RDMA, UCX, libfabric and CUDA */
     &lt_task_tracker,       /* threads and children */
     &lt_timer_tracker,      /* POSIX timers */
+    &lt_file_tracker,       /* temporary files and directories */
+    &lt_watch_tracker,      /* inotify's watches */
+    &lt_key_tracker,        /* pthread keys */
+    &lt_library_tracker,    /* dlopen's handles */
     NULL,
 };
 

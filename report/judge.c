@@ -18,9 +18,9 @@ static run_rule *const run_rules[] = {rule_blind_spots, rule_missing_ranks, rule
 
 /* The postmortem is last, since it lists what the rules have found. */
 static process_rule *const process_stages[] = {
-    rule_handles,        rule_inside,    rule_shm,     rule_exec_inherited, rule_misuse,
-    rule_failed_acquire, rule_heap,      rule_growth,  rule_not_repeatable, rule_over_limit,
-    rule_crash,          levels_measure, kept_measure, postmortem_examine};
+    rule_handles,    rule_inside,         rule_shm,       rule_files,   rule_exec_inherited,
+    rule_misuse,     rule_failed_acquire, rule_heap,      rule_growth,  rule_not_repeatable,
+    rule_over_limit, rule_crash,          levels_measure, kept_measure, postmortem_examine};
 
 static void judge_as_one(const struct list *dumps, const struct policy *policy, struct result *result)
 {

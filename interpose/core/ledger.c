@@ -21,7 +21,7 @@ static size_t chunk_count;
 static char path[PATH_MAX];
 static struct stat identity;
 static struct lt_index strings, constants;
-static _Alignas(8) char scratch[sizeof(struct lt_record) + LT_MAX_STRING + 1];
+static _Alignas(8) char scratch[sizeof(struct lt_file_record) + LT_MAX_STRING + 1];
 
 uint64_t lt_ledger_counts[LT_RECORD_TYPES];
 

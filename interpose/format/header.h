@@ -114,6 +114,7 @@ enum lt_record_type {
     LT_KEPT_MEMORY,
     LT_SUPPRESSION,
     LT_SITE,
+    LT_FILE_PATH,
     LT_RECORD_TYPES
 };
 

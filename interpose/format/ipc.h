@@ -1,5 +1,5 @@
-/* Whether an object of the kind `shm` still exists. The library and `leaktrail run` both ask, and must agree.
- * Each passes its own way of making a system call. Nothing here opens the object. */
+/* Whether an object of the kinds `shm` and `file` still exists. The library and `leaktrail run` both ask, and
+ * must agree. Each passes its own way of making a system call. Nothing here opens the object. */
 #pragma once
 
 #include <errno.h>
@@ -69,4 +69,21 @@ static inline bool lt_ipc_is_gone(lt_system_call *kernel, const struct lt_ipc_na
                           : name->type == LT_SYSV_SEGMENT && status.segment.shm_perm.mode & SHM_DEST;
     }
     return gone && lt_ipc_space(kernel, name->type) == name->space;
+}
+
+static inline uint64_t lt_file_key(const char *path)
+{
+    return lt_hash(LT_FILE, path, strlen(path)) | 1;
+}
+
+/* A file that has been renamed is gone too, and so is one that has been linked: it has a name to stay under.
+ */
+static inline bool lt_file_is_gone(lt_system_call *kernel, const char *path, uint64_t *bytes)
+{
+    struct stat status;
+
+    if (kernel(SYS_newfstatat, AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW) != 0)
+        return errno == ENOENT || errno == ENOTDIR;
+    *bytes = S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;
+    return !S_ISDIR(status.st_mode) && status.st_nlink > 1;
 }

@@ -102,6 +102,24 @@ static inline bool lt_kind_has(unsigned kind, enum lt_family_trait trait)
     return lt_family_info(lt_kind_family(kind))->traits & trait;
 }
 
+/* Whether it is still there when its process has ended, and so is judged over the whole run. */
+static inline bool lt_kind_outlasts_process(unsigned kind)
+{
+    return kind == LT_SHM || kind == LT_FILE;
+}
+
+/* Whether programs take these once and keep them for good, so that only a lost one or growth is a fault. */
+static inline bool lt_kind_is_lasting(unsigned kind)
+{
+    return kind == LT_WATCH || kind == LT_TLS_KEY || kind == LT_LIBRARY;
+}
+
+/* Whether it is a fault to release one after its test has ended. */
+static inline bool lt_kind_can_be_late(unsigned kind)
+{
+    return kind != LT_FILE && !lt_kind_is_lasting(kind);
+}
+
 static inline bool lt_kind_in(const struct lt_kind_set *set, unsigned kind)
 {
     return set->bits[kind / 64] >> kind % 64 & 1;
@@ -115,16 +133,24 @@ static inline bool lt_family_in(const struct lt_kind_set *set, unsigned family)
     return false;
 }
 
-/* Sets or clears the kinds that a name, or a prefix and `*`, stands for. Returns false if there are none. */
+/* Sets or clears the kinds that a name, or a prefix and `*`, stands for. Returns false if there are none.
+ * A family's own pattern stands for no other's kinds: "fi*" is libfabric, without `file`. */
 static inline bool lt_kinds_change(struct lt_kind_set *set, const char *pattern, size_t size, bool on)
 {
     bool prefix = size > 0 && pattern[size - 1] == '*', found = false;
+    unsigned only = LT_FAMILY_COUNT;
 
+    for (unsigned family = 0; family < LT_FAMILY_COUNT; family++) {
+        const char *own = lt_family_info(family)->pattern;
+
+        only = own && strlen(own) == size && strncmp(own, pattern, size) == 0 ? family : only;
+    }
     size -= prefix;
     for (unsigned kind = 0; kind < LT_KIND_COUNT; kind++) {
         uint64_t bit = UINT64_C(1) << kind % 64, *word = &set->bits[kind / 64];
 
-        if (strncmp(lt_kind_name(kind), pattern, size) != 0 || (!prefix && lt_kind_name(kind)[size]))
+        if (strncmp(lt_kind_name(kind), pattern, size) != 0 || (!prefix && lt_kind_name(kind)[size]) ||
+            (only < LT_FAMILY_COUNT && lt_kind_family(kind) != only))
             continue;
         *word = on ? *word | bit : *word & ~bit;
         found = true;

@@ -51,7 +51,9 @@ enum lt_known_trait {
     LT_IS_REGISTRATION_CACHE,
     LT_IS_BRIEFLY_OPENED,
     LT_IS_FD_LISTING,
-    LT_IS_CACHE, /* a dependency must also own the global, and have made the object */
+    LT_IS_FILE_MAKER,   /* what it creates is a `file`; both a frame's file and its function must match */
+    LT_IS_RUNNERS_FILE, /* and the runner removes that in a later run */
+    LT_IS_CACHE,        /* a dependency must also own the global, and have made the object */
     /* Threads and processes. */
     LT_IS_TASK_POOL, /* its threads and children are meant to last */
     LT_IS_TASK_POOL_ENTRY,

@@ -96,7 +96,15 @@ struct lt_ipc_record {
     struct lt_ipc_name name;
 };
 
-/* An `shm` was removed, whoever created it. In the launcher's ledger: it was gone when the run ended. */
+/* Where a live `file` is. The handle's `id` is the path's key, as in ipc.h. */
+struct lt_file_record {
+    struct lt_record head;
+    uint64_t serial; /* the handle's; zero if the record is not in use */
+    char path[];     /* absolute, and without symbolic links */
+};
+
+/* An `shm` was removed, whoever created it. In the launcher's ledger: it or a `file` was gone when the run
+ * ended. */
 struct lt_removal_record {
     struct lt_record head;
     uint64_t key; /* zero if the record is not in use */

@@ -74,6 +74,7 @@ enum lt_misuse_type {
     LT_UNMAPPED_REGISTERED,
     LT_ACKNOWLEDGED_SURPLUS, /* `bytes` more events than the CQ at `id` had */
     LT_CLOSE_ALL_LOOP,       /* `moment` is in a loop that closes every number */
+    LT_USED_AFTER_RELEASE,   /* the call of `moment` failed with EBADF */
     LT_MISUSE_TYPES
 };
 

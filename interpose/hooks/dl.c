@@ -5,9 +5,11 @@
 #include "bind/loader.h"
 #include "bind/patch.h"
 #include "core/guard.h"
+#include "kinds/library/libraries.h"
 #include "os/arch.h"
 #include "os/libc.h"
 #include "record/blind_spot.h"
+#include "record/provoke.h"
 
 /* UCX and Open MPI look these up in order to rewrite their code, and must find glibc's own. */
 static bool is_patched_by_others(const char *name)
@@ -43,9 +45,7 @@ static void point_at_hooks(const struct link_map *glibc)
     }
 }
 
-void *lt_before_dlopen(void);
-
-__attribute__((used)) void *lt_before_dlopen(void)
+static void prepare_for_loading(void)
 {
     static bool done;
 
@@ -56,6 +56,22 @@ __attribute__((used)) void *lt_before_dlopen(void)
         done = true;
         lt_leave_locked();
     }
+}
+
+/* A real failure leaves a message for dlerror(). */
+static void *fail_to_open(void)
+{
+    return REAL(dlopen)("/dev/null/failed-by-leaktrail", RTLD_NOW);
+}
+
+void *lt_before_dlopen(const char *path);
+
+__attribute__((used)) void *lt_before_dlopen(const char *path)
+{
+    prepare_for_loading();
+    if (path && LT_FAILS(LT_LIBRARY, "dlopen", ENOTDIR))
+        return fail_to_open;
+    lt_library_opening(path, "dlopen");
     return REAL(dlopen);
 }
 
@@ -68,7 +84,8 @@ void *lt_before_dlmopen(Lmid_t space, const char *path);
 __attribute__((used)) void *lt_before_dlmopen(Lmid_t space, const char *path)
 {
     if (space == LM_ID_BASE) {
-        lt_before_dlopen();
+        prepare_for_loading();
+        lt_library_opening(path, "dlmopen");
     } else if (path && lt_enter()) {
         lt_blind_spot(LT_OTHER_NAMESPACE, LT_FAMILY_LIBC, path);
         lt_leave();
@@ -121,6 +138,7 @@ LT_EXPORT int dlclose(void *handle)
 {
     const struct link_map *map = handle; /* in glibc, a handle is the object's link map */
 
+    lt_library_closing(map);
     /* This is the last chance to notice that it was never hooked. */
     if (lt_enter()) {
         if (lt_readable((uintptr_t)&map->l_ld))

@@ -93,6 +93,8 @@ static int control(__typeof__(fcntl) *real, int fd, int command, va_list rest)
         lt_cloexec_intended((unsigned)fd, (unsigned)fd);
     else if (command == F_GETFD && result == 0)
         lt_cloexec_queried(fd);
+    else if (command != F_GETFD && command != F_GETFL && !duplicates)
+        lt_fd_used(fd, "fcntl", result);
     return duplicates ? lt_fd_duplicated(result, "fcntl", fd, false) : result;
 }
 
@@ -126,7 +128,7 @@ LT_EXPORT int ioctl(int fd, unsigned long request, ...)
     void *argument = va_arg(rest, void *);
     va_end(rest);
     if (request != FIONCLEX)
-        return REAL(ioctl)(fd, request, argument);
+        return (int)lt_fd_used(fd, "ioctl", REAL(ioctl)(fd, request, argument));
     if ((result = REAL(ioctl)(fd, request, argument)) == 0)
         lt_cloexec_intended((unsigned)fd, (unsigned)fd);
     return result;

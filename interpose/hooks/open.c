@@ -14,6 +14,7 @@
 
 #include "hooks/optional.h"
 #include "kinds/fd/descriptors.h"
+#include "kinds/file/files.h"
 #include "os/libc.h"
 #include "record/provoke.h"
 #include "record/thread.h"
@@ -25,6 +26,19 @@ int __openat_2(int directory, const char *path, int flags);
 int __openat64_2(int directory, const char *path, int flags);
 int __mq_open_2(const char *name, int flags);
 
+/* Before glibc 2.34, shm_open and sem_open come here from their own libraries. What they make is an `shm`. */
+static bool creates_file(int directory, const char *path, int flags, const void *caller)
+{
+    return flags & O_CREAT && !lt_is_call_within_glibc(caller) &&
+           lt_file_would_count(directory, path, flags & O_EXCL);
+}
+
+static int opened(int fd, const char *call, const char *path, bool is_new_file)
+{
+    lt_fd_opened(fd, call, path);
+    return is_new_file ? lt_file_created(fd, call) : fd;
+}
+
 /* A row gives the function, the name in reports, the path or noun that describes the descriptor, and the
  * parameters and arguments. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): `arguments` brings its own */
@@ -35,8 +49,8 @@ int __mq_open_2(const char *name, int flags);
         return lt_fd_opened(LT_FAILS(LT_FD, call, EMFILE) ? -1 : REAL(function) arguments, call, target);    \
     }
 
-/* The same for a function whose `flags` may be followed by a `mode`. */
-#define OPENS_WITH_MODE(function, call, parameters, arguments)                                               \
+/* The same for a function whose `flags` may be followed by a `mode`, and which may create `path`. */
+#define OPENS_WITH_MODE(function, call, directory, parameters, arguments)                                    \
     LT_EXPORT int function parameters                                                                        \
     {                                                                                                        \
         LT_PENDING_CALL(call);                                                                               \
@@ -46,32 +60,23 @@ int __mq_open_2(const char *name, int flags);
         va_start(rest, flags);                                                                               \
         mode = flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(rest, mode_t) : 0;               \
         va_end(rest);                                                                                        \
-        return lt_fd_opened(LT_FAILS(LT_FD, call, EMFILE) ? -1 : REAL(function) arguments, call, path);      \
+        bool counts = creates_file(directory, path, flags, __builtin_return_address(0));                     \
+        return opened(LT_FAILS(LT_FD, call, EMFILE) ? -1 : REAL(function) arguments, call, path, counts);    \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-OPENS_WITH_MODE(open, "open", (const char *path, int flags, ...), (path, flags, mode))
-OPENS_WITH_MODE(open64, "open", (const char *path, int flags, ...), (path, flags, mode))
-OPENS_WITH_MODE(openat, "openat", (int directory, const char *path, int flags, ...),
+OPENS_WITH_MODE(open, "open", AT_FDCWD, (const char *path, int flags, ...), (path, flags, mode))
+OPENS_WITH_MODE(open64, "open", AT_FDCWD, (const char *path, int flags, ...), (path, flags, mode))
+OPENS_WITH_MODE(openat, "openat", directory, (int directory, const char *path, int flags, ...),
                 (directory, path, flags, mode))
-OPENS_WITH_MODE(openat64, "openat", (int directory, const char *path, int flags, ...),
+OPENS_WITH_MODE(openat64, "openat", directory, (int directory, const char *path, int flags, ...),
                 (directory, path, flags, mode))
 OPENS(__open_2, "open", path, (const char *path, int flags), (path, flags))
 OPENS(__open64_2, "open", path, (const char *path, int flags), (path, flags))
 OPENS(__openat_2, "openat", path, (int directory, const char *path, int flags), (directory, path, flags))
 OPENS(__openat64_2, "openat", path, (int directory, const char *path, int flags), (directory, path, flags))
-OPENS(creat, "creat", path, (const char *path, mode_t mode), (path, mode))
-OPENS(creat64, "creat", path, (const char *path, mode_t mode), (path, mode))
 OPENS(open_by_handle_at, "open_by_handle_at", NULL, (int mount, struct file_handle *handle, int flags),
       (mount, handle, flags))
-OPENS(mkstemp, "mkstemp", path, (char *path), (path))
-OPENS(mkstemp64, "mkstemp", path, (char *path), (path))
-OPENS(mkostemp, "mkostemp", path, (char *path, int flags), (path, flags))
-OPENS(mkostemp64, "mkostemp", path, (char *path, int flags), (path, flags))
-OPENS(mkstemps, "mkstemps", path, (char *path, int suffix), (path, suffix))
-OPENS(mkstemps64, "mkstemps", path, (char *path, int suffix), (path, suffix))
-OPENS(mkostemps, "mkostemps", path, (char *path, int suffix, int flags), (path, suffix, flags))
-OPENS(mkostemps64, "mkostemps", path, (char *path, int suffix, int flags), (path, suffix, flags))
 OPENS(__mq_open_2, "mq_open", name, (const char *name, int flags), (name, flags))
 OPENS(socket, "socket", "socket", (int domain, int type, int protocol), (domain, type, protocol))
 OPENS(epoll_create, "epoll_create", NULL, (int size), (size))
@@ -93,6 +98,24 @@ OPENS(fsmount, "fsmount", NULL, (int fd, unsigned flags, unsigned attributes), (
 OPENS(fspick, "fspick", path, (int directory, const char *path, unsigned flags), (directory, path, flags))
 OPENS(open_tree, "open_tree", path, (int directory, const char *path, unsigned flags),
       (directory, path, flags))
+
+static int create(__typeof__(creat) *real, const char *path, mode_t mode)
+{
+    LT_PENDING_CALL("creat");
+    bool counts = lt_file_would_count(AT_FDCWD, path, false);
+
+    return opened(LT_FAILS(LT_FD, "creat", EMFILE) ? -1 : real(path, mode), "creat", path, counts);
+}
+
+LT_EXPORT int creat(const char *path, mode_t mode)
+{
+    return create(REAL(creat), path, mode);
+}
+
+LT_EXPORT int creat64(const char *path, mode_t mode)
+{
+    return create(REAL(creat64), path, mode);
+}
 
 LT_EXPORT int signalfd(int fd, const sigset_t *signals, int flags)
 {

@@ -18,6 +18,7 @@
 #include "life/spawn.h"
 #include "os/arch.h"
 #include "os/libc.h"
+#include "record/misuse.h"
 #include "record/provoke.h"
 #include "record/shortage.h"
 #include "record/thread.h"
@@ -215,4 +216,21 @@ LT_EXPORT void _exit(int status)
 LT_EXPORT void _Exit(int status)
 {
     _exit(status);
+}
+
+/* A program that does not check fork() goes on to kill(-1), which reaches every process of its user. An unset
+ * pid would reach its own group, and the negative of -1 init. None may happen because we failed the call. */
+LT_EXPORT int kill(pid_t pid, int number)
+{
+    if (!lt_has_failed_child || pid < -1 || pid > 1)
+        return REAL(kill)(pid, number);
+    if (lt_enter()) {
+        struct lt_misuse_record draft =
+            lt_misuse_draft(LT_RELEASED_UNKNOWN, LT_PROCESS, UINT64_MAX, NULL, "kill");
+
+        lt_misuse_confirm(&draft);
+        lt_leave();
+    }
+    errno = ESRCH;
+    return -1;
 }

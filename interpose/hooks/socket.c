@@ -20,14 +20,18 @@ LT_EXPORT int socketpair(int domain, int type, int protocol, int fds[2])
 LT_EXPORT int accept(int fd, __SOCKADDR_ARG address, socklen_t *size)
 {
     LT_PENDING_CALL_ON("accept", (uint64_t)fd + 1);
-    return lt_fd_opened(LT_FAILS(LT_FD, "accept", EMFILE) ? -1 : REAL(accept)(fd, address, size), "accept",
-                        "socket");
+    return lt_fd_opened(LT_FAILS(LT_FD, "accept", EMFILE)
+                            ? -1
+                            : (int)lt_fd_used(fd, "accept", REAL(accept)(fd, address, size)),
+                        "accept", "socket");
 }
 
 LT_EXPORT int accept4(int fd, __SOCKADDR_ARG address, socklen_t *size, int flags)
 {
     LT_PENDING_CALL_ON("accept4", (uint64_t)fd + 1);
-    return lt_fd_opened(LT_FAILS(LT_FD, "accept4", EMFILE) ? -1 : REAL(accept4)(fd, address, size, flags),
+    return lt_fd_opened(LT_FAILS(LT_FD, "accept4", EMFILE)
+                            ? -1
+                            : (int)lt_fd_used(fd, "accept4", REAL(accept4)(fd, address, size, flags)),
                         "accept4", "socket");
 }
 
@@ -51,7 +55,7 @@ LT_EXPORT ssize_t recvmsg(int fd, struct msghdr *message, int flags)
 
     if (size >= 0)
         received(message, "recvmsg");
-    return size;
+    return lt_fd_used(fd, "recvmsg", size);
 }
 
 LT_EXPORT int recvmmsg(int fd, struct mmsghdr *messages, unsigned capacity, int flags,
@@ -61,5 +65,5 @@ LT_EXPORT int recvmmsg(int fd, struct mmsghdr *messages, unsigned capacity, int 
 
     for (int i = 0; i < count; i++)
         received(&messages[i].msg_hdr, "recvmmsg");
-    return count;
+    return (int)lt_fd_used(fd, "recvmmsg", count);
 }

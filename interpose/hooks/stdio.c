@@ -1,6 +1,7 @@
-/* Streams and directories. glibc opens and closes their descriptors without cloexec_check through any other
+/* Streams and directories. glibc opens and closes their descriptors without going through any other
  * hook. What it allocates for one is inner to the descriptor, so a leaked FILE or DIR is one finding. */
 #include <dirent.h>
+#include <fcntl.h>
 #include <mntent.h>
 #include <stdio.h>
 
@@ -8,6 +9,7 @@
 #include "format/known.h"
 #include "kinds/fd/cloexec.h"
 #include "kinds/fd/descriptors.h"
+#include "kinds/file/files.h"
 #include "kinds/task/tasks.h"
 #include "life/spawn.h"
 #include "os/libc.h"
@@ -77,7 +79,11 @@ static FILE *open_stream(__typeof__(fopen) *real, const char *call, const char *
     begin(&opening, call, -1);
     if (lt_runs_gtest && lt_gtest_hides_file(path, mode))
         path = "/dev/null";
-    return opened(&opening, LT_FAILS(LT_FD, call, EMFILE) ? NULL : real(path, mode), path);
+    bool counts = *mode != 'r' && lt_file_would_count(AT_FDCWD, path, false);
+    FILE *stream = opened(&opening, LT_FAILS(LT_FD, call, EMFILE) ? NULL : real(path, mode), path);
+    if (counts)
+        lt_file_created(descriptor_of(stream), call);
+    return stream;
 }
 
 LT_EXPORT FILE *fopen(const char *path, const char *mode)

@@ -132,7 +132,7 @@ int lt_boundary_count_held(uint64_t id)
     if (!scope)
         return 0;
     DL_FOREACH(scope->handles, handle)
-        count += !(handle->record->flags & LT_MEMORY);
+        count += !(handle->record->flags & LT_MEMORY) && lt_kind_can_be_late(handle->record->kind);
     lt_leave_locked();
     return count;
 }

@@ -16,8 +16,13 @@ lt_system_call *const lt_ipc_kernel = syscall;
 
 int lt_open(const char *path, int flags)
 {
+    return lt_open_at(AT_FDCWD, path, flags);
+}
+
+int lt_open_at(int directory, const char *path, int flags)
+{
     int no_link = strcmp(path, LT_PROGRAM_LINK) == 0 ? 0 : O_NOFOLLOW;
-    int fd = (int)syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC | no_link, 0600);
+    int fd = (int)syscall(SYS_openat, directory, path, flags | O_CLOEXEC | no_link, 0600);
 
     lt_open_files += LT_DEBUG && fd >= 0;
     return fd;

@@ -24,6 +24,11 @@ bool lt_is_glibc(const struct link_map *map)
     return map && (map == lt_glibc() || lt_known(LT_BY_FILE_NAME, map->l_name, LT_IS_LIBC));
 }
 
+bool lt_is_loader(const struct link_map *map)
+{
+    return map && map->l_addr == _r_debug.r_ldbase;
+}
+
 bool lt_is_call_within_glibc(const void *return_address)
 {
     const struct link_map *caller = lt_dso_at((uintptr_t)return_address);

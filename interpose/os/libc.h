@@ -6,7 +6,8 @@
 const struct link_map *lt_glibc(void);
 /* Before 2.34, libpthread, libdl, librt and libutil are objects of their own. */
 bool lt_is_glibc(const struct link_map *map);
-/* Whether a hook was called by one of those, as a part of another hooked call. */
+bool lt_is_loader(const struct link_map *map);
+/* Whether a hook was called by one of glibc's separate objects, as a part of another hooked call. */
 bool lt_is_call_within_glibc(const void *return_address);
 /* Takes the allocator's locks. Before glibc 2.33, the figure wraps at 4 GB. */
 uint64_t lt_allocator_spare_bytes(void);

@@ -71,6 +71,7 @@ extern _Thread_local int lt_open_files;
 #define LT_PROGRAM_LINK "/proc/thread-self/exe"
 
 int lt_open(const char *path, int flags);
+int lt_open_at(int directory, const char *path, int flags);
 void lt_close(int fd);
 /* Opens `path`, calls `use` and closes it again; returns 0 or an errno. When the program has no descriptor
  * to spare, all this happens in a helper that shares our memory and has a descriptor table of its own. */

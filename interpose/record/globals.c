@@ -15,18 +15,19 @@ enum {
 static const struct link_map *acquirer_of(const struct lt_handle_record *record)
 {
     const struct lt_stack_record *stack = lt_ledger_at(record->acquired.stack);
+    bool of_any_code = lt_options.fail_at || record->kind == LT_TLS_KEY;
 
-    if (!(lt_any_library_loaded || lt_options.fail_at) || !lt_frame_count(stack) ||
+    if (!(lt_any_library_loaded || of_any_code) || !lt_frame_count(stack) ||
         LT_FRAME_TAG(stack->frames[0]) >= LT_FRAME_HOOK)
         return NULL;
     const struct link_map *map = lt_dso_at(LT_FRAME_VALUE(stack->frames[0]));
-    return map && (lt_options.fail_at || lt_library_flags(map) ||
+    return map && (of_any_code || lt_library_flags(map) ||
                    (record->owner && record->owner != record->acquired.stack))
                ? map
                : NULL;
 }
 
-unsigned lt_count_words(uintptr_t start, size_t length, uint64_t value, size_t size)
+unsigned lt_count_words_within(uintptr_t start, size_t length, struct lt_range values, size_t size)
 {
     uintptr_t end = start + (length < MAX_SEARCHED ? length : MAX_SEARCHED);
     unsigned count = 0;
@@ -34,9 +35,15 @@ unsigned lt_count_words(uintptr_t start, size_t length, uint64_t value, size_t s
     for (uintptr_t at = (start + size - 1) & -size, next; at + size <= end; at = next) {
         next = (at | (lt_page_size() - 1)) + 1;
         for (bool is_readable = lt_readable(at); is_readable && at < next && at + size <= end; at += size)
-            count += value == (size == sizeof(uint32_t) ? *(const uint32_t *)at : *(const uint64_t *)at);
+            count +=
+                lt_within(values, size == sizeof(uint32_t) ? *(const uint32_t *)at : *(const uint64_t *)at);
     }
     return count;
+}
+
+unsigned lt_count_words(uintptr_t start, size_t length, uint64_t value, size_t size)
+{
+    return lt_count_words_within(start, length, (struct lt_range){value, value + 1}, size);
 }
 
 unsigned lt_count_in_globals(const struct lt_handle_record *record, uint64_t value, size_t size)

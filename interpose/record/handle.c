@@ -169,7 +169,7 @@ void lt_handle_outlive(struct lt_handle *handle)
 {
     if (handle->record->flags & (LT_RELEASING | LT_CLOSING))
         lt_handle_event(LT_CLOSE_BEGAN, handle->record, NULL, handle->record->released, 0);
-    if (!(handle->record->flags & LT_MEMORY))
+    if (!(handle->record->flags & LT_MEMORY) && lt_kind_can_be_late(handle->record->kind))
         handle->record->flags |= LT_OUTLIVED;
     lt_series_add_handle(handle->scope->series, handle->record);
     leave_scope(handle);

@@ -12,6 +12,7 @@
 
 bool lt_provoking;
 lt_ref lt_failed_stack;
+bool lt_has_failed_child;
 
 static struct lt_index seen; /* by stack and call */
 
@@ -104,7 +105,7 @@ static bool is_first_of_run(void)
 bool lt_provoke_decide(enum lt_kind kind, const char *call, const char *error)
 {
     lt_ref stack = !lt_options.lists_sites || lt_kind_in(&lt_options.listed, kind) ? stack_for(kind) : 0;
-    uint64_t place = lt_mix(stack, (uintptr_t)call) | 1;
+    uint64_t place = lt_mix(lt_mix(0, stack), (uintptr_t)call) | 1;
     bool fails = false;
 
     if (!stack || lt_index_get(&seen, place))
@@ -125,6 +126,7 @@ bool lt_provoke_decide(enum lt_kind kind, const char *call, const char *error)
 
         lt_ledger_append(LT_SITE, &record, sizeof record, NULL);
         lt_failed_stack = fails ? stack : 0;
+        lt_has_failed_child = fails && kind == LT_PROCESS;
     }
     lt_unlock();
     return fails;

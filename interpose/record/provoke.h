@@ -4,7 +4,8 @@
 #include "core/guard.h"
 
 extern bool lt_provoking;
-extern lt_ref lt_failed_stack; /* zero unless this process has had the failed call */
+extern lt_ref lt_failed_stack;   /* zero unless this process has had the failed call */
+extern bool lt_has_failed_child; /* that call was to start a process */
 
 bool lt_provoke_decide(enum lt_kind kind, const char *call, const char *error);
 

@@ -83,10 +83,11 @@ struct lt_level lt_share_of_handle(const struct lt_handle_record *record)
                              .example = record->id};
 }
 
-/* A task or an executor that was abandoned is gone, though its record stays live to be reported. */
+/* A task or an executor that was abandoned is gone, though its record stays live to be reported. A
+ * file is judged when the run ends. */
 bool lt_handle_counts(const struct lt_handle_record *record)
 {
-    return !(record->flags & LT_ARENA) &&
+    return !(record->flags & LT_ARENA) && record->kind != LT_FILE &&
            !(lt_kind_family(record->kind) == LT_FAMILY_PYTHON && record->flags & LT_IN_EVENT);
 }
 

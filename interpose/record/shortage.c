@@ -73,16 +73,17 @@ static void read_figures(uint64_t figures[LT_FIGURES])
     figures[LT_LOCKED_LIMIT] = lt_limit(RLIMIT_MEMLOCK, LT_UNKNOWN);
 }
 
-static bool is_shortage(int error)
+static bool is_shortage(enum lt_kind kind, int error)
 {
-    return error == ENOMEM || error == EMFILE || error == ENFILE || error == EAGAIN;
+    return (kind == LT_WATCH && error == ENOSPC) || error == ENOMEM || error == EMFILE || error == ENFILE ||
+           error == EAGAIN;
 }
 
 static enum lt_kind what_is_short(enum lt_kind kind, int error)
 {
     if (error == EMFILE || error == ENFILE)
         return LT_FD;
-    if (kind == LT_TIMER || kind == LT_SHM)
+    if (kind == LT_TIMER || kind == LT_SHM || lt_kind_is_lasting(kind))
         return kind;
     return lt_kind_has(kind, LT_LIBRARY_OBJECTS) ? kind : LT_HEAP;
 }
@@ -103,7 +104,7 @@ void lt_shortage(enum lt_kind kind, const char *call, int error, uint64_t bytes)
     struct lt_shortage_record *earlier;
     struct lt_usage usage;
 
-    if (!is_shortage(error))
+    if (!is_shortage(kind, error))
         return;
     struct lt_moment moment = (struct lt_moment){lt_now(), stack_for(kind, bytes), lt_scope_ref(),
                                                  lt_self_id(), lt_ledger_constant(call)};
@@ -128,7 +129,7 @@ void lt_shortage(enum lt_kind kind, const char *call, int error, uint64_t bytes)
 
 void lt_acquire_failed(enum lt_kind kind, const char *call, int error, uint64_t bytes)
 {
-    if (is_shortage(error) && lt_enter()) {
+    if (is_shortage(kind, error) && lt_enter()) {
         lt_shortage(kind, call, error, bytes);
         lt_leave();
     }

@@ -12,6 +12,8 @@ struct lt_reached {
     /* Whether a reachable block that was allocated together with the handle has a word of `size` bytes with
      * the value. */
     bool (*number)(const struct lt_handle_record *record, uint64_t value, size_t size);
+    /* Whether reachable memory that glibc has not allocated points into the range. */
+    bool (*pointer)(struct lt_range range);
 };
 
 /* The steps run inside the guard and with lt_lock(), unless they say otherwise. */

@@ -4,6 +4,7 @@
 #include "core/pool.h"
 #include "kinds/heap/annotations.h"
 #include "kinds/heap/heap.h"
+#include "os/libc.h"
 #include "record/globals.h"
 #include "scan/nodes.h"
 #include "scan/pages.h"
@@ -73,6 +74,17 @@ static bool was_reached(uintptr_t address)
     return node < nodes.count && marks[node] == REACHABLE;
 }
 
+static bool was_allocated_by_glibc(const struct lt_heap_total_record *total)
+{
+    const struct lt_stack_record *stack = lt_ledger_at(total->stack);
+    const struct link_map *map =
+        stack && lt_frame_count(stack) && LT_FRAME_TAG(stack->frames[0]) < LT_FRAME_HOOK
+            ? lt_dso_at(LT_FRAME_VALUE(stack->frames[0]))
+            : NULL;
+
+    return lt_is_glibc(map) || lt_is_loader(map);
+}
+
 static bool is_in_reached_block(const struct lt_handle_record *record, uint64_t value, size_t size)
 {
     for (size_t node = 0; marks && node < nodes.count; node++) {
@@ -81,13 +93,28 @@ static bool is_in_reached_block(const struct lt_handle_record *record, uint64_t 
 
         if (total && total->owner == record->owner &&
             lt_stacks_are_near(total->stack, record->acquired.stack) &&
-            lt_count_words(nodes.items[node].address, nodes.items[node].size, value, size))
+            lt_count_words(nodes.items[node].address, nodes.items[node].size, value, size) &&
+            !(record->kind == LT_TLS_KEY && was_allocated_by_glibc(total)))
             return true;
     }
     return false;
 }
 
-const struct lt_reached lt_reached = {was_reached, is_in_reached_block};
+static bool is_pointed_into(struct lt_range range)
+{
+    for (size_t node = 0; marks && node < nodes.count; node++) {
+        const struct lt_mapping *mapping = mapping_of(node);
+        const struct lt_heap_total_record *total = mapping ? NULL : lt_heap_total(nodes.items[node].site);
+
+        if (marks[node] == REACHABLE && (mapping ? mapping->by_interpreter : total != NULL) &&
+            lt_count_words_within(nodes.items[node].address, nodes.items[node].size, range, sizeof(void *)) &&
+            !(total && was_allocated_by_glibc(total)))
+            return true;
+    }
+    return false;
+}
+
+const struct lt_reached lt_reached = {was_reached, is_in_reached_block, is_pointed_into};
 
 static void visit(size_t node)
 {

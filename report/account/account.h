@@ -14,6 +14,8 @@ struct history {
     struct list blockers;                                 /* histories */
     const struct lt_moment *release; /* the record's own, unless another process removed this `shm` */
     const struct dump *releaser;     /* which has that moment */
+    const struct history *around;    /* for a `file`: the outermost directory that was left with it inside */
+    size_t contents;                 /* for such a directory: how many it has, besides the runner's own */
 };
 
 struct account {

@@ -82,7 +82,7 @@ const char *handle_text(const struct account *account, const struct lt_handle_re
 
 const char *acquisition_text(const struct dump *dump, enum lt_kind kind, const char *detail, lt_ref call)
 {
-    const char *verb = kind == LT_FD                                  ? "opened"
+    const char *verb = kind == LT_FD || kind == LT_LIBRARY            ? "opened"
                        : kind == LT_MAPPING                           ? "mapped"
                        : kind == LT_HEAP                              ? "allocated"
                        : lt_kind_parent_rule(kind) == LT_PARENT_WAITS ? "got"
@@ -155,7 +155,8 @@ struct finding *candidate_submit(const struct account *account, struct finding *
     finding->program = account->process->program;
     finding->pid = account->dump->header->pid;
     /* A process is excused only for what its end cleans up. */
-    bool is_covered = !lt_kind_has(finding->kind, LT_LIBRARY_OBJECTS) && finding->kind != LT_SHM;
+    bool is_covered =
+        !lt_kind_has(finding->kind, LT_LIBRARY_OBJECTS) && !lt_kind_outlasts_process(finding->kind);
     if (account->excuse == EXCUSE_DEATH_TEST ||
         (account->excuse && is_covered && (!finding->excuse || excuses[finding->excuse].effect == RETAINS)))
         finding->excuse = account->excuse;

@@ -54,7 +54,7 @@ void dependency_judge(const struct account *account, struct finding *finding, co
 
     if (!run.acquirer || finding->excuse || !problem_is(finding->problem, IS_HELD) ||
         finding->problem == RETAINED || lt_kind_has(finding->kind, LT_LIBRARY_OBJECTS) ||
-        finding->kind == LT_SHM || lt_kind_family(finding->kind) == LT_FAMILY_PYTHON)
+        lt_kind_outlasts_process(finding->kind) || lt_kind_family(finding->kind) == LT_FAMILY_PYTHON)
         return;
     if (account->process->runs_scripts && !run.reaches_project && is_interpreters_own(finding, &run, target))
         finding->excuse = EXCUSE_INTERPRETERS_OWN;

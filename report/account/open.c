@@ -1,6 +1,7 @@
 #include "account/open.h"
 
 #include "account/account.h"
+#include "account/files.h"
 #include "account/holders.h"
 #include "account/inner.h"
 #include "account/inside.h"
@@ -140,5 +141,6 @@ struct list accounts_open(const struct lineage *lineage, const struct map *shm_f
         add_teardowns(account);
         list_add(&accounts, account);
     }
+    files_fold(&accounts);
     return accounts;
 }

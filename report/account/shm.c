@@ -50,7 +50,7 @@ struct map shm_match_removals(const struct list *dumps)
 
     FOR_EACH(const struct dump *, dump, *dumps) {
         FOR_EACH(const struct lt_handle_record *, handle, dump->records[LT_HANDLE])
-            if (handle->state != LT_UNUSED && handle->kind == LT_SHM)
+            if (handle->state != LT_UNUSED && lt_kind_outlasts_process(handle->kind))
                 add_step(&by_name, &names, handle->id, (struct step){dump, &handle->acquired, handle});
         FOR_EACH(const struct lt_removal_record *, removal, dump->records[LT_REMOVAL])
             if (removal->key)

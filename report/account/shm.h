@@ -1,4 +1,5 @@
-/* The kind `shm` is judged over the whole run: one process often creates what another removes. */
+/* The kinds `shm` and `file` are judged over the whole run: one process often creates what another removes.
+ */
 #pragma once
 
 #include "load/dump.h"

@@ -189,6 +189,7 @@ static bool valid_record(const struct dump *dump, struct lt_record *head, size_t
         struct lt_shortage_record *shortage;
         struct lt_location_record *place;
         struct lt_ipc_record *ipc;
+        struct lt_file_record *file;
         struct lt_removal_record *removal;
         struct lt_passed_fd_record *passed;
         struct lt_native_stack_record *native;
@@ -270,6 +271,8 @@ static bool valid_record(const struct dump *dump, struct lt_record *head, size_t
     case LT_IPC:
         as.ipc->name.text[sizeof as.ipc->name.text - 1] = '\0';
         return as.ipc->name.type < LT_IPC_TYPES;
+    case LT_FILE_PATH:
+        return head->size > sizeof *as.file && memchr(as.file->path, 0, head->size - sizeof *as.file);
     case LT_REMOVAL:
         return !as.removal->key || valid_moment(dump, &as.removal->moment);
     case LT_PASSED_FD:

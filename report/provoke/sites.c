@@ -96,8 +96,10 @@ struct list sites_list(const struct list *dumps, struct list *warnings)
             continue;
         struct list frames =
             frames_of_site(stack_symbolize(dump, each->record->moment.stack, warnings), each->record->kind);
-        const char *identity =
-            format("%s %s", dump_string(dump, each->record->moment.call), text_join(&frames, " "));
+        const char *identity = dump_string(dump, each->record->moment.call);
+        FOR_EACH(const struct frame *, frame, frames)
+            identity = format("%s %s:%u:%" PRIx64, identity, frame->python ? frame->file : frame->module,
+                              frame->line, frame->offset);
         if (frames.count && map_add(&known, identity, strlen(identity)))
             list_add(&sites, site_describe(each->process, each->record, warnings));
     }

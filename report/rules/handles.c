@@ -57,16 +57,20 @@ static bool was_left_by_owner(const struct account *account, const struct histor
            !inner_handle(account->dump, owner->record);
 }
 
-static struct finding *judge_handle(const struct account *account, const struct history *history)
+static struct finding *judge_handle(const struct account *account, const struct map *reported,
+                                    const struct history *history)
 {
     const struct lt_handle_record *handle = history->record;
     /* One that its parent left behind is still a leak after its address has been used again. */
     handle_rule *rule =
         handle->state == LT_LIVE || history->events[LT_PARENT_RELEASED] ? rule_unreleased : rule_late_release;
     struct finding finding = candidate_for(account, history);
+    const struct history *parent = account_parent(account, history);
 
-    if (!rule_release_order(account, history, &finding) && !rule_freed_at_exit(account, history, &finding) &&
-        !rule(account, history, &finding))
+    if (lt_kind_is_lasting(handle->kind)
+            ? !rule_lasting(account, history, MAP_GET(reported, parent), &finding)
+            : !rule_release_order(account, history, &finding) &&
+                  !rule_freed_at_exit(account, history, &finding) && !rule(account, history, &finding))
         return NULL;
     if ((is_task(handle) && !rule_task(account, history, &finding)) ||
         (handle->kind == LT_PY_EXECUTOR && !rule_executor(account, history, &finding)) ||
@@ -97,7 +101,7 @@ void rule_handles(const struct account *account)
         if (MAP_GET(&explained, history) || stands_for_reported_close(account, &reported, history->record) ||
             !(account_charges(account, history->record) || was_left_by_owner(account, history)))
             continue;
-        if ((finding = judge_handle(account, history)))
+        if ((finding = judge_handle(account, &reported, history)))
             *MAP_PLACE(&reported, history) = finding;
     }
     FOR_EACH(const struct history *, history, account->histories)

@@ -4,6 +4,7 @@
 #include "account/candidate.h"
 #include "account/inner.h"
 #include "interpose/format/known.h"
+#include "rules/handles.h"
 #include "rules/rules.h"
 
 #include <unistd.h>
@@ -49,6 +50,8 @@ static bool is_left(const struct account *account, const struct history *history
 {
     const struct lt_handle_record *handle = history->record;
 
+    if (history->around || (lt_kind_is_lasting(handle->kind) && !lasting_is_lost(account, handle)))
+        return false;
     /* One that its parent left behind is still a leak after its address has been used again. */
     if (handle->state != LT_LIVE && !(history->events[LT_PARENT_RELEASED] && !handle->released.call))
         return false;

@@ -64,6 +64,23 @@ static const char *describe_unknown(const struct account *account, const struct 
                   misuse->kind == LT_HEAP ? "block" : lt_kind_name(misuse->kind));
 }
 
+static bool has_project_frame(const struct list *stack)
+{
+    FOR_EACH(const struct frame *, frame, *stack)
+        if (frame->origin == PROJECT)
+            return true;
+    return false;
+}
+
+/* Tests also use closed descriptors on purpose, and then pass. */
+static bool may_explain_failure(const struct account *account, const struct lt_moment *use)
+{
+    const struct lt_scope_record *scope = dump_record(account->dump, use->scope);
+
+    return process_cut_short(account->process) ||
+           (scope ? scope->outcome == LT_FAILED : account->dump->header->status != 0);
+}
+
 /* Returns what to add to the detail, or NULL if it is no finding. */
 static const char *judge_misuse(const struct account *account, const struct map *sweeps,
                                 const struct lt_misuse_record *misuse, struct target target,
@@ -93,6 +110,12 @@ static const char *judge_misuse(const struct account *account, const struct map 
         else if (inner_by_stack(account->dump, 0, misuse->earlier.stack))
             finding->excuse = EXCUSE_LIBRARYS_RELEASE;
         return "";
+    case LT_USED_AFTER_RELEASE:
+        finding->problem = USE_AFTER_RELEASE;
+        candidate_relate_by(account, finding, "released", &misuse->earlier);
+        candidate_relate_by(account, finding, "then used", &misuse->moment);
+        finding->always_shown = may_explain_failure(account, &misuse->moment);
+        return has_project_frame(account_stack(account, misuse->earlier.stack)) ? outcome_of(misuse) : NULL;
     case LT_UNMAPPED_REGISTERED:
         finding->problem = UNMAPPED_WHILE_REGISTERED;
         candidate_relate_by(account, finding, "unmapped", &misuse->moment);

@@ -5,8 +5,8 @@
 
 /* A rule about one process. It submits findings. */
 typedef void process_rule(const struct account *account);
-process_rule rule_handles, rule_inside, rule_shm, rule_exec_inherited, rule_misuse, rule_failed_acquire,
-    rule_heap, rule_growth, rule_not_repeatable, rule_over_limit, rule_crash;
+process_rule rule_handles, rule_inside, rule_shm, rule_files, rule_exec_inherited, rule_misuse,
+    rule_failed_acquire, rule_heap, rule_growth, rule_not_repeatable, rule_over_limit, rule_crash;
 
 /* A rule about whether the dumps tell the whole story. It adds remarks to the result. */
 typedef void run_rule(const struct lineage *lineage, const struct policy *policy, struct result *result);

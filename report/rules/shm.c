@@ -1,5 +1,8 @@
-/* An `shm` that was left behind, or that a test's child made and was removed only after that test. */
+/* An `shm` or a `file` that was left behind, or an `shm` that a test's child made and was removed only after
+ * that test. */
 #include "account/candidate.h"
+#include "account/files.h"
+#include "base/text.h"
 #include "rules/rules.h"
 
 /* Whether the process or its test process is still running or was cut short, and so could not remove the
@@ -58,5 +61,26 @@ void rule_shm(const struct account *account)
             continue;
         }
         candidate_submit_handle(account, history, &finding, handle->acquired.scope, "");
+    }
+}
+
+void rule_files(const struct account *account)
+{
+    FOR_EACH(const struct history *, history, account->histories) {
+        const struct lt_handle_record *handle = history->record;
+
+        if (handle->kind != LT_FILE || handle->state != LT_LIVE || history->around ||
+            !account_charges(account, handle) || is_unfinished(account->process))
+            continue;
+        struct finding finding = candidate_for(account, history);
+        finding.problem = LEAK;
+        finding.excuse = file_is_runners(account, history) ? EXCUSE_TMP_PATH : NO_EXCUSE;
+        /* The runner's empty directory is no news. */
+        if (!finding.excuse || history->contents)
+            candidate_submit_handle(
+                account, history, &finding, handle->acquired.scope,
+                history->contents
+                    ? format("; inside it: %s", text_counted(history->contents, "temporary file"))
+                    : "");
     }
 }

@@ -23,8 +23,8 @@ bool rule_unreleased(const struct account *account, const struct history *histor
     const struct lt_header *header = account->dump->header;
     bool outside = account->process->has_scopes && !handle->acquired.scope;
 
-    /* Another process may yet remove it, so it is for rule_shm(). */
-    if (handle->kind == LT_SHM)
+    /* Another process may yet remove it, so it is for rule_shm() or rule_files(). */
+    if (lt_kind_outlasts_process(handle->kind))
         return false;
     finding->problem = outside && !lt_kind_has(handle->kind, LT_LIBRARY_OBJECTS) ? RETAINED : LEAK;
     if (!handle->acquired.scope && is_pipe_to_child(account, handle))

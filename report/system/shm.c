@@ -37,10 +37,14 @@ static struct list still_there(const struct list *objects, struct list *removals
     struct list rest = {0};
     uint64_t bytes;
 
-    FOR_EACH(const struct lt_ipc_record *, object, *objects) {
-        if (lt_ipc_is_gone(syscall, &object->name, &bytes))
+    FOR_EACH(const struct lt_record *, object, *objects) {
+        const char *path =
+            object->type == LT_FILE_PATH ? ((const struct lt_file_record *)object)->path : NULL;
+        const struct lt_ipc_name *name = path ? NULL : &((const struct lt_ipc_record *)object)->name;
+
+        if (path ? lt_file_is_gone(syscall, path, &bytes) : lt_ipc_is_gone(syscall, name, &bytes))
             list_add(removals, COPY((struct lt_removal_record){{LT_REMOVAL, sizeof(struct lt_removal_record)},
-                                                               lt_ipc_key(&object->name),
+                                                               path ? lt_file_key(path) : lt_ipc_key(name),
                                                                {.time = nanoseconds(CLOCK_MONOTONIC)}}));
         else
             list_add(&rest, object);
@@ -74,10 +78,16 @@ void shm_note_removed(const struct list *dumps)
     struct dump *journal = own_journal(dumps);
     struct list objects = {0}, removals = {0};
 
-    FOR_EACH(const struct dump *, dump, *dumps)
+    FOR_EACH(const struct dump *, dump, *dumps) {
+        if (!journal || strcmp(dump->header->host, journal->header->host) != 0)
+            continue;
         FOR_EACH(const struct lt_ipc_record *, object, dump->records[LT_IPC])
-            if (journal && object->serial && strcmp(dump->header->host, journal->header->host) == 0)
+            if (object->serial)
                 list_add(&objects, object);
+        FOR_EACH(const struct lt_file_record *, file, dump->records[LT_FILE_PATH])
+            if (file->serial)
+                list_add(&objects, file);
+    }
     if (!objects.count)
         return;
     int rounds = others_may_be_at_work(dumps, journal) ? ROUNDS : 0;

@@ -150,6 +150,22 @@ int lt_bad_close_returned(int fd, const char *call, int result)
     return result;
 }
 
+/* EBADF also answers a write to what is open for reading. */
+void lt_bad_close_used(int fd, const char *call)
+{
+    if (fd < 0 || !lt_enter_locked())
+        return;
+    const struct history *history = existing(fd);
+    if (history && history->last.serial && history->last.released.call && !lt_fd_identify(fd)) {
+        struct lt_misuse_record draft =
+            lt_misuse_draft(LT_USED_AFTER_RELEASE, LT_FD, (uint64_t)fd, &history->last, call);
+
+        draft.error = EBADF;
+        lt_misuse_confirm(&draft);
+    }
+    lt_leave_locked();
+}
+
 void lt_bad_close_after_fork(void)
 {
     histories = NULL;

@@ -1,5 +1,5 @@
-/* Finds descriptors that are closed twice, or closed directly while a holder such as a FILE or an ibv_context
- * still has them. */
+/* Finds descriptors that are closed twice, used after their close, or closed directly while a holder such as
+ * a FILE or an ibv_context still has them. */
 #pragma once
 
 #include "record/handle.h"
@@ -15,6 +15,15 @@ enum lt_closer {
 void lt_bad_close_count_run(int fd, const void *caller);
 /* Takes the result of closing a number that was not known to be open, and returns it. */
 int lt_bad_close_returned(int fd, const char *call, int result);
+void lt_bad_close_used(int fd, const char *call);
+
+/* Takes the result of a call on the descriptor, and returns it. */
+static inline long lt_fd_used(int fd, const char *call, long result)
+{
+    if (__builtin_expect(result == -1, 0) && errno == EBADF)
+        lt_bad_close_used(fd, call);
+    return result;
+}
 
 /* For the descriptor table, with lt_lock(): */
 

@@ -119,7 +119,7 @@ int lt_fd_duplicated(int fd, const char *call, int original, bool replaces)
 {
     struct lt_origin origin = {call, 0};
 
-    if (fd < 0)
+    if (lt_fd_used(original, call, fd) < 0)
         lt_fd_failed(call);
     if (fd < 0 || fd == original || !lt_enter())
         return fd;
@@ -212,6 +212,11 @@ lt_ref lt_fd_stack(int fd)
     lt_ref stack = record ? record->acquired.stack : 0;
     lt_unlock();
     return stack;
+}
+
+uint64_t lt_fd_serial(int fd)
+{
+    return record_of(fd) ? record_of(fd)->serial : 0;
 }
 
 /* Forgets what has been closed or replaced behind the hooks' back. Returns true if unconfirmed descriptors

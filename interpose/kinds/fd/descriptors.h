@@ -33,6 +33,8 @@ uint64_t lt_fd_epoch(void);
 void lt_fd_set_holder(int fd, const char *holder, lt_ref stack);
 /* Where a descriptor was acquired, or zero. */
 lt_ref lt_fd_stack(int fd);
+/* The serial of a descriptor's record, or zero. Needs lt_lock(). */
+uint64_t lt_fd_serial(int fd);
 /* An io_uring comes from a raw system call, so mapping it is the first that is seen of it. Returns its
  * record, which if new gets that `stack`; or NULL if it is not this process's. Needs lt_lock(). */
 const struct lt_handle_record *lt_fd_ring_mapped(int fd, lt_ref stack, void (*on_close)(uint64_t serial));

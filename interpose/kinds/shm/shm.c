@@ -158,10 +158,10 @@ void lt_ipc_removed(struct lt_ipc_target target, const char *call)
 }
 
 /* Most paths are ruled out without a system call. /run/shm is a common link to the directory. */
-static bool is_in_shm_directory(int directory, const char *path, const char *name)
+bool lt_is_in_shm_directory(int directory, const char *path)
 {
     static _Atomic uint64_t wanted;
-    size_t length = (size_t)(name - path);
+    size_t length = strrchr(path, '/') ? (size_t)(strrchr(path, '/') + 1 - path) : 0;
     char parent[128];
 
     if (length >= sizeof parent - 1)
@@ -178,7 +178,7 @@ void lt_ipc_unlinked(int directory, const char *path, const char *call)
 {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     int saved_errno = errno;
-    bool counts = *lt_recording && is_in_shm_directory(directory, path, name);
+    bool counts = *lt_recording && lt_is_in_shm_directory(directory, path);
 
     errno = saved_errno;
     if (counts)

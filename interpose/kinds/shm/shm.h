@@ -20,5 +20,7 @@ void lt_ipc_created(struct lt_ipc_target target, const char *noun, const char *c
 void lt_ipc_removed(struct lt_ipc_target target, const char *call);
 /* For any file, which counts if it was in /dev/shm. */
 void lt_ipc_unlinked(int directory, const char *path, const char *call);
+/* Whether the path names something directly in /dev/shm. Changes errno. */
+bool lt_is_in_shm_directory(int directory, const char *path);
 
 extern const struct lt_tracker lt_shm_tracker;

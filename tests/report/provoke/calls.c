@@ -1,10 +1,12 @@
 /* Makes each of libc's acquiring calls once, and says how the one that is failed did. It leaves nothing
  * behind. */
 #include <dirent.h>
+#include <dlfcn.h>
 #include <semaphore.h>
 #include <spawn.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/inotify.h>
 #include <sys/shm.h>
 #include <sys/socket.h>
 #include <time.h>
@@ -103,8 +105,26 @@ static void shared(void)
     TRY(shmget, (number = shmget(IPC_PRIVATE, 1, 0600)) == -1, errno, shmctl(number, IPC_RMID, NULL));
 }
 
+static void lasting(void)
+{
+    char path[] = "XXXXXX";
+    pthread_key_t key;
+    void *library;
+    int error, fd = inotify_init();
+
+    if (fd < 0)
+        say("inotify_init", errno);
+    else
+        TRY(inotify_add_watch, inotify_add_watch(fd, ".", IN_MODIFY) == -1, errno, (void)0);
+    close(fd);
+    TRY(mkdtemp, !mkdtemp(path), errno, rmdir(path));
+    TRY(pthread_key_create, (error = pthread_key_create(&key, NULL)), error, pthread_key_delete(key));
+    TRY(dlopen, !(library = dlopen("libm.so.6", RTLD_NOW)), dlerror() ? ENOTDIR : 0, dlclose(library));
+}
+
 int main(void)
 {
+    lasting();
     descriptors();
     memory();
     tasks();

@@ -85,11 +85,26 @@ static NOINLINE void once_only(void)
         free(use(malloc(1)));
 }
 
+/* It does not check fork(). Signal zero would harm nobody. */
+static NOINLINE int signals_child(void)
+{
+    pid_t child = fork();
+
+    if (child == 0)
+        _exit(0);
+    if (kill(child, 0) != 0)
+        puts("refused");
+    waitpid(child, NULL, 0);
+    return 0;
+}
+
 int main(int argc, char **argv)
 {
     const char *how = argv[argc - 1];
     struct connection *connection;
 
+    if (strcmp(how, "signals") == 0)
+        return signals_child();
     if (strcmp(how, "opens three") == 0)
         return opens_three();
     if (strcmp(how, "serves") == 0 || strcmp(how, "serves and drops") == 0) {

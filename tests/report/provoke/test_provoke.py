@@ -82,6 +82,12 @@ def test_look_alikes_of_those_fail(how):
     assert ("leak", "fd", None, 1) in paths(how).brief()
 
 
+def test_a_signal_for_a_child_that_was_not_started_reaches_nobody():
+    (finding,) = paths("signals").failing
+    assert (finding["problem"], finding["kind"], finding["provoked"]["call"]) == ("invalid-release", "process", "fork")
+    assert outputs() == ["refused\n"]
+
+
 def test_one_cause_is_one_finding():
     (finding,) = paths("opens three").failing
     assert (finding["count"], finding["provoked"]["sites"]) == (1, 2)
@@ -151,10 +157,11 @@ def test_each_call_fails_as_its_manual_says_and_leaves_nothing():
     report.assert_clean()
     wanted = {
         errno.EMFILE: "open openat socket dup fcntl eventfd epoll_create1 memfd_create pipe pipe2 socketpair fopen "
-        "tmpfile opendir shm_open sem_open",
+        "tmpfile opendir shm_open sem_open inotify_init",
         errno.ENOMEM: "malloc malloc calloc aligned_alloc posix_memalign mmap realloc",
-        errno.EAGAIN: "pthread_create fork posix_spawn timer_create",
-        errno.ENOSPC: "shmget",
+        errno.EAGAIN: "pthread_create fork posix_spawn timer_create pthread_key_create",
+        errno.ENOSPC: "shmget mkdtemp inotify_add_watch",
+        errno.ENOTDIR: "dlopen",
     }
     assert sorted(outputs()) == sorted(f"{call} {error}\n" for error in wanted for call in wanted[error].split())
 
