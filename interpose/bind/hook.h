@@ -113,7 +113,7 @@ static inline void *lt_argument(const struct lt_call *call, unsigned index)
 /* Stands for the address of an object that has none. */
 static inline uintptr_t lt_key(enum lt_kind kind, uint64_t a, uint64_t b)
 {
-    return lt_mix(lt_mix(kind, a), b) | UINT64_C(1) << 63;
+    return lt_mix(lt_mix(lt_mix(0, kind), a), b) | UINT64_C(1) << 63;
 }
 
 /* These need lt_enter(). */

@@ -4,6 +4,8 @@
 #include <stdint.h>
 #include <string.h>
 
+/* `hash` is zero or an earlier result. Two plain numbers would collide whenever their exclusive or is equal.
+ */
 static inline uint64_t lt_mix(uint64_t hash, uint64_t word)
 {
     hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);

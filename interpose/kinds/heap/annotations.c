@@ -15,7 +15,7 @@ bool lt_site_is_ignored(uint32_t site)
 
 static uint32_t twin_of(const struct lt_heap_total_record *total)
 {
-    uint64_t key = lt_mix(lt_mix(total->stack, total->scope), total->owner) | 1;
+    uint64_t key = lt_mix(lt_mix(0, (uint64_t)total->stack << 32 | total->scope), total->owner) | 1;
     uint32_t twin;
 
     lt_lock();

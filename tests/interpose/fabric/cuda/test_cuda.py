@@ -305,3 +305,11 @@ def test_pytorchs_caches_are_notes(packaged):
 @pytest.mark.parametrize("error, problems", [(810, []), (911, []), (809, ["failed-release"])])
 def test_a_release_that_fails_with_a_sticky_error_counts_as_done(packaged, error, problems):
     assert [finding["problem"] for finding in run(packaged(), "fault", str(error)).failing] == problems
+
+
+def test_provoked_calls_run_out_of_memory(stand_in, program):
+    report = judge("provoke", "-o", "runs", "--kinds", "cu_mem,cu_stream", "--", program("error_paths.c"))
+    (finding,) = report.failing
+    assert (finding["kind"], finding["provoked"]["call"]) == ("cu_mem", "cuStreamCreate")
+    assert finding["provoked"]["error"] == "CUDA_ERROR_OUT_OF_MEMORY"
+    assert sorted(path.read_text() for path in pathlib.Path("runs").glob("*/output.txt")) == ["@0\n", "@2\n", "@2\n"]

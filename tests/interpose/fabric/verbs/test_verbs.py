@@ -9,7 +9,7 @@ import pytest
 
 from support.expectations import check_expectations
 from support.harness import PYTHON, ROOT, execute, judge, leaktrail, line_in, line_of, need_family, need_program, roles
-from support.harness import RUNS_LONG, long
+from support.harness import LEAKTRAIL, RUNS_LONG, long
 from support.ledger import live_handles
 from support.machine import ADDRESS, RDMA_CORE, RDMA_LISTENER, TCP_LISTENER, Machine
 from support.network import shape
@@ -70,6 +70,8 @@ def machine(tmp_path_factory):
     machine.add("static", machine.build(HERE / "verbs_static.c", *STATIC))
     machine.add("routes", machine.build(HERE / "verbs_routes.c"))
     machine.add("connections", machine.build(HERE / "connections.c", "-lrdmacm", "-libverbs"))
+    error_paths = machine.build(HERE / "error_paths.c", "-lrdmacm", "-libverbs")
+    machine.add("provoke", LEAKTRAIL, "provoke", "-o", "provoked", "--kinds=-heap", "--", error_paths, watched=False)
     machine.add("random", machine.build(HERE / "verbs_random.c", "-libverbs"), "20261225")
     machine.add("pyverbs", PYTHON, "-m", "unittest", "pyverbs_suite")
     machine.add("dies-inside", *scribbling, PYTHON, INCIDENT.name)
@@ -273,3 +275,17 @@ def test_real_programs_behave_as_without_leaktrail(machine, name, side):
     # rping's server destroys its id before the id's QP, which rdma_destroy_id(3) forbids.
     expected = [("outlived-parent", "ibv_qp", None, 1)] if watched == "rping-server" else []
     assert (report.brief(), machine.status(watched)) == (expected, 23 if expected else 0)
+
+
+def test_provoked_calls_fail_as_their_manuals_say(machine):
+    (finding,) = machine.report("provoked").failing
+    assert (machine.status("provoke"), finding["kind"]) == (1, "ibv_pd")
+    assert (finding["provoked"]["call"], finding["provoked"]["error"]) == ("ibv_create_cq_ex", "ENOMEM")
+    said = "".join(path.read_text() for path in machine.directory.glob("provoked/*/output.txt"))
+    assert sorted(re.findall(r"@(\w+) (\S+) 12$", said, re.MULTILINE)) == [
+        ("ibv_alloc_pd", "0"),
+        ("ibv_attach_mcast", "12"),
+        ("ibv_create_cq_ex", "0"),
+        ("ibv_create_qp", "0"),
+        ("rdma_create_id", "-1"),
+    ]
