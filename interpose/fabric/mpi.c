@@ -3,6 +3,7 @@
 #include "core/pool.h"
 #include "format/known.h"
 #include "os/image.h"
+#include "record/blind_spot.h"
 
 enum abi {
     UNKNOWN_ABI,
@@ -16,17 +17,28 @@ enum {
     FEW_REQUESTS = 16,
 };
 
-static enum abi abi_of(const struct lt_call *call)
+/* NULL for a profiling tool's function. That calls MPI's own, where the handle is seen. */
+static const struct link_map *library_of(const struct lt_call *call)
 {
     const struct link_map *library = lt_dso_at((uintptr_t)call->real);
+
+    return library && lt_find_symbol(library, "PMPI_Init") ? library : NULL;
+}
+
+static enum abi abi_of(const struct lt_call *call)
+{
+    const struct link_map *library = library_of(call);
 
     if (!library)
         return UNKNOWN_ABI;
     if (strstr(library->l_name, lt_mpi_abi_library))
         return STANDARD;
-    return lt_find_symbol(library, lt_open_mpi_symbol) ? OPEN_MPI
-           : lt_find_symbol(library, lt_mpich_symbol)  ? MPICH
-                                                       : UNKNOWN_ABI;
+    if (lt_find_symbol(library, lt_mpich_symbol))
+        return MPICH;
+    /* Open MPI 6 has it in a second library. */
+    if (lt_find_symbol(library, lt_open_mpi_symbol) || lt_dso_defining(lt_first_dso(), lt_open_mpi_symbol))
+        return OPEN_MPI;
+    return UNKNOWN_ABI;
 }
 
 static uintptr_t handle_in(enum abi abi, enum lt_kind kind, const void *handles, size_t index)
@@ -54,6 +66,8 @@ static uintptr_t key_at(const struct lt_call *call, enum lt_kind kind, unsigned 
 
 static uintptr_t made(const struct lt_call *call)
 {
+    if (!abi_of(call) && library_of(call))
+        lt_blind_spot(LT_UNKNOWN_ABI, LT_FAMILY_MPI, library_of(call)->l_name);
     return (int)call->result == 0 ? key_at(call, call->hook->kind, call->hook->object & 0xff) : 0;
 }
 

@@ -306,8 +306,8 @@ static int status_result(const struct lt_call *call)
     {name, LT_DESTROYS, LT_UCP_EP, LT_ARG(0), .refusal = close_refusal, .after = (returned), \
      .outermost_only = true}
 #define WORKS_FOR(name) {name, LT_WORKS_FOR, .object = LT_ARG(0)}
-#define SUBMITS(name, parameters) SUBMITS_OR(LT_AS_ITS_FAMILY, name, parameters)
-#define SUBMITS_OR(failure, name, parameters) \
+#define SUBMITS(name, parameters) SUBMITS_OR(name, parameters, LT_AS_ITS_FAMILY)
+#define SUBMITS_OR(name, parameters, failure) \
     {name, LT_DELIVERS, LT_UCP_REQUEST, parameters, LT_ARG(0), describe_request, .identify = request_made, \
      .sharing = LT_MAY_COMPLETE_EARLY, .fails = (failure), .outermost_only = true}
 /* clang-format on */
@@ -358,7 +358,7 @@ static const struct lt_hook hooks[] = {
     {"ucp_device_remote_mem_list_create", LT_CREATES, LT_UCP_MEM_LIST, .object = LT_OUT(1)},
     FREES("ucp_device_mem_list_release", MEM_LIST, 0),
 
-    SUBMITS_OR(LT_WITH_NULL, "ucp_request_alloc", 0),
+    SUBMITS_OR("ucp_request_alloc", 0, LT_WITH_NULL),
     SUBMITS("ucp_worker_flush_nb", 0),
     SUBMITS("ucp_worker_flush_nbx", LT_ARG(1)),
     SUBMITS("ucp_ep_flush_nb", 0),

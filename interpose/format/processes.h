@@ -18,6 +18,7 @@ enum lt_blind_spot_reason {
     LT_NOT_BUILT,       /* the family's headers were missing when leaktrail was built */
     LT_OTHER_NAMESPACE, /* dlmopen */
     LT_DIRECT_ACCESS,   /* the path is a device that was opened outside every hook */
+    LT_UNKNOWN_ABI,     /* of an MPI */
     LT_BLIND_SPOT_REASONS
 };
 

@@ -14,6 +14,9 @@
 #define JUDGING (RUN | REPORT | BASELINE | DIFF | POSTMORTEM | PROVOKE)
 #define SHOWING (RUN | REPORT | DIFF | POSTMORTEM | PROVOKE)
 #define LAUNCHING (RUN | PROVOKE)
+#define SPELLED_OUT                                                                                          \
+    (1U << 16) /* a new option has this, so that it makes no abbreviation in use ambiguous                   \
+                */
 #define MAX_JOBS 1024
 #define LONGEST_TIMEOUT 1e7
 #define DEFAULT_RANK_WAIT 60
@@ -207,7 +210,7 @@ static const struct option_row {
     {"timeout", 0, PROVOKE, "SECONDS", take_seconds, AT(launch.timeout),
      "A run that takes longer is a hang. The default is five times the plain\n"
      "run's time, and five seconds."},
-    {"fail-at", 0, RUN, "SITE", take_site, AT(launch.fail_at),
+    {"fail-at", 0, RUN | SPELLED_OUT, "SITE", take_site, AT(launch.fail_at),
      "Make one call fail, at a site from the report of `leaktrail provoke`."},
     {"output", 'o', BASELINE, "FILE", take_text, AT(output), "The baseline to write."},
     {"output", 'o', PACK, "FILE", take_text, AT(output), "The pack to write."},
@@ -224,10 +227,10 @@ static const struct option_row {
     {"kinds", 0, RUN, "LIST", take_kinds, AT(launch.kinds),
      "Judge only some kinds, as in fd,ibv_*, or drop one, as in\n"
      "--kinds=-heap (LEAKTRAIL_KINDS). `leaktrail --version` lists them."},
-    {"repeat", 0, RUN, "N", take_repeat, AT(launch.repeat),
+    {"repeat", 0, RUN | SPELLED_OUT, "N", take_repeat, AT(launch.repeat),
      "Find growth: run each test twice to warm up, and then up to N times\n"
      "more while it keeps more each time (LEAKTRAIL_REPEAT). Try 5."},
-    {"limit", 0, RUN, "LIST", take_limits, AT(launch.limits),
+    {"limit", 0, RUN | SPELLED_OUT, "LIST", take_limits, AT(launch.limits),
      "Fail a test that holds more than this at once, as in\n"
      "heap=200M,fd=64 (LEAKTRAIL_LIMIT)."},
     {"no-gc", 0, RUN, NULL, take_flag, AT(launch.no_gc),
@@ -267,7 +270,7 @@ static const struct option_row {
      "The project's top directory. What was built from it is the project's,\n"
      "and nothing outside it is quoted. By default the git work tree that\n"
      "you are in, or else the current directory."},
-    {"project", 0, JUDGING, "PATTERN", take_project, 0,
+    {"project", 0, JUDGING | SPELLED_OUT, "PATTERN", take_project, 0,
      "Count an installed library or package as the project's, so that leaks\n"
      "inside it fail. Give its soname, path or Python package, with * if need\n"
      "be (LEAKTRAIL_PROJECT). May be given more than once."},
@@ -362,24 +365,32 @@ static void keep_first(const char **error, const char *another)
     *error = *error ? *error : another;
 }
 
+/* The options of the command to run are not ours, even without "--". */
+static int next_option(const struct command *command, int argc, char **argv, const char *spelled_out)
+{
+    const char *letters = command->id == PROVOKE ? "+:ho:j:" : command->id == RUN ? "+:ho:" : ":ho:";
+    struct option options[COUNT(rows) + 1] = {{0}}, *next = options;
+
+    for (int id = 0; id < (int)COUNT(rows); id++)
+        if (rows[id].commands & command->id &&
+            (!(rows[id].commands & SPELLED_OUT) || (spelled_out && strcmp(spelled_out, rows[id].name) == 0)))
+            *next++ = (struct option){rows[id].name, rows[id].value != NULL, NULL, FIRST_CODE + id};
+    int code = getopt_long(argc, argv, letters, options, NULL);
+    if (code != '?' || optopt || spelled_out)
+        return code;
+    const char *word = argv[--optind] + strlen("--");
+    return next_option(command, argc, argv, format("%.*s", (int)strcspn(word, "="), word));
+}
+
 void arguments_parse(const struct command *command, int argc, char **argv, struct arguments *arguments)
 {
-    struct option options[COUNT(rows) + 1] = {{0}}, *next = options;
     const char *error = NULL;
     int code;
 
     *arguments = (struct arguments){
         .policy.failing = problem_defaults(), .render = render_text, .rank_wait = DEFAULT_RANK_WAIT};
-    for (int id = 0; id < (int)COUNT(rows); id++)
-        if (rows[id].commands & command->id)
-            *next++ = (struct option){rows[id].name, rows[id].value != NULL, NULL, FIRST_CODE + id};
-    /* The options of the command to run are not ours, even without "--". After a mistake we read on, to learn
-     * which files must not keep an earlier run's report. */
-    while ((code = getopt_long(argc, argv,
-                               command->id == PROVOKE ? "+:ho:j:"
-                               : command->id == RUN   ? "+:ho:"
-                                                      : ":ho:",
-                               options, NULL)) != -1) {
+    /* After a mistake we read on, to learn which files must not keep an earlier run's report. */
+    while ((code = next_option(command, argc, argv, NULL)) != -1) {
         const struct option_row *row = row_for(command, code);
 
         if (!error && row && !row->take)

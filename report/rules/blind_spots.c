@@ -27,6 +27,11 @@ static void check_process(const struct process *process, struct result *result)
                             format("%s was loaded, and this leaktrail was built without hooks for %s", path,
                                    family->name),
                             format("Install %s, and build leaktrail again.", family->package));
+        else if (spot->reason == LT_UNKNOWN_ABI)
+            remark_add_once(
+                &result->unwatched,
+                format("%s has an ABI that leaktrail does not know, so its handles were not seen", path),
+                "Use an MPI with Open MPI's, MPICH's or the standard ABI, to have them judged.");
         else if (!linked_in.count)
             remark_add_once(&result->unwatched,
                             format("%s opened %s outside every hook, as a statically linked %s would",

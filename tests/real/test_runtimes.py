@@ -69,7 +69,9 @@ def node():
 def test_node_keeps_only_its_event_loop(node):
     report = run_unchanged([*node, "child"], "RangeError\nchild\n0\n")
     report.assert_clean(notes=["leak"])
-    assert rules_of_the_leaks(report) == {"interpreter", "forked-child"}
+    libuv = [int(part) for part in execute("node", "-p", "process.versions.uv").stdout.split(".")[:2]]
+    forks = libuv < [1, 53]  # and then it uses posix_spawn
+    assert rules_of_the_leaks(report) == {"interpreter", *["forked-child"] * forks}
     own = [f for f in of_kind("fd", report.findings) if f.get("excused", {}).get("rule") == "interpreter"]
     assert targets(own) == EVENT_LOOP
 

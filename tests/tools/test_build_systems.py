@@ -194,8 +194,9 @@ AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
 """
 
+# A test named "clean" would depend on that target, which removes the others' logs while they run.
 AUTOMAKE = """
-TESTS = clean leaks later skips fails fails_as_expected leaks_unexpectedly tap.test tap_leaks.test script.sh
+TESTS = tidy leaks later skips fails fails_as_expected leaks_unexpectedly tap.test tap_leaks.test script.sh
 XFAIL_TESTS = fails_as_expected leaks_unexpectedly
 TEST_EXTENSIONS = .test .sh
 TEST_LOG_DRIVER = $(SHELL) $(top_srcdir)/tap-driver.sh
@@ -230,5 +231,5 @@ def test_automake():
     leaking["tap_leaks"] = ["PASS", "SKIP", "ERROR"]
     assert check_gate(make_check, native, leaking, "later") == set(leaking)
 
-    report = record("make", "-C", "build", "-j2", "check", "LEAKTRAIL=", "TESTS=clean leaks skips tap.test")
+    report = record("make", "-C", "build", "-j2", "check", "LEAKTRAIL=", "TESTS=tidy leaks skips tap.test")
     assert (report.process.returncode, report.brief()) == (23, [("leak", "fd", None, 1)])

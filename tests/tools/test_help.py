@@ -49,7 +49,7 @@ def test_completion_of_values_paths_and_the_command_to_run():
     pathlib.Path("suite").touch(0o755)
     cases = {
         "post": "postmortem ",
-        "run --fail-": "run --fail-on ",
+        "run --fail-o": "run --fail-on ",
         "run -o my": "run -o my\\ dumps/",
         "baseline dumps -o my\\ f": "baseline dumps -o my\\ file ",
         "diff --baseline=run.lo": "diff --baseline=run.log ",

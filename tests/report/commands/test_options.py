@@ -74,3 +74,9 @@ def test_help(command):
 def test_output_that_cannot_be_written_is_not_a_pass():
     preloaded("true")
     assert execute("sh", "-c", '"$0" report dumps >/dev/full', LEAKTRAIL).returncode == 2
+
+
+def test_a_newer_option_takes_no_abbreviation_from_an_older_one():
+    assert leaktrail("run", "-o", "dumps", "--fail", "crash", "--r=1", "--repeat=2", *steps("leak")).returncode == 0
+    assert leaktrail("report", "dumps", "--project", "libnone", "--pr").stdout.startswith("# leaktrail suppressions")
+    assert "unknown option --proj" in leaktrail("report", "dumps", "--proj", "libnone").stderr

@@ -69,13 +69,19 @@ def test_ranks_add_up():
     assert found == {("mpi_datatype", 2, "0-1")}
 
 
+def test_an_unknown_abi_is_called_unwatched():
+    library = built(HERE / "other_abi.c", "-DLIBRARY", "-shared", "-fPIC", name="libmpi.so")
+    (remark,) = record(built(HERE / "other_abi.c", library)).data["unwatched"]
+    assert remark["cause"].startswith(f"{library} has an ABI that leaktrail does not know")
+
+
 @pytest.mark.parametrize("route", ["linked", "preloaded"])
 def test_a_profiling_tool_still_sees_each_call(mpi, route):
     tool = built(HERE / "profiler.c", "-shared", "-fPIC", *mpi.compile, name="libprofiler.so")
     program = built(HANDLES, *[tool] * (route == "linked"), *mpi.compile)
     command = ["sh", "-c", f'LD_PRELOAD="$LD_PRELOAD {tool}" exec "$@"', "sh"] * (route == "preloaded") + [program]
     tidy, leaky = run(*command, "tidy"), run(*command, directory="leaky")
-    assert (tidy.process.stdout, tidy.brief()) == ("made 1, freed 1\n", [])
+    assert (tidy.process.stdout, tidy.brief(), tidy.data["unwatched"]) == ("made 1, freed 1\n", [], [])
     assert leaky.process.stdout == "made 1, freed 0\n" and ("leak", "mpi_comm", "forgets", 1) in leaky.brief()
 
 

@@ -21,7 +21,8 @@ QUEUE_TESTS = ["test_cq", "test_cqex"]
 OBJECT_TESTS = ["test_pd", "test_mr", "test_qp", "test_addr", "test_device"]
 PINGPONG = ["ibv_rc_pingpong", "-d", "rxe0", "-g", "1", "-n", "20", "-e"]
 FI_PINGPONG = ["fi_pingpong", "-p", "verbs", "-e", "msg", "-I", "10", "-S", "64"]
-STATIC = ["-DRDMA_STATIC_PROVIDERS=rxe", "-l:librxe-rdmav34.a", "-l:libibverbs.a", "-lnl-route-3", "-lnl-3"]
+RXE = list(pathlib.Path("/usr/lib").glob("*/librxe-rdmav*.a"))
+STATIC = ["-DRDMA_STATIC_PROVIDERS=rxe", *RXE, "-l:libibverbs.a", "-lnl-route-3", "-lnl-3"]
 PAIRS = {
     "ibv_rc_pingpong": (PINGPONG, [*PINGPONG, "127.0.0.1"]),
     "rping": (["rping", "-s", "-C", "5", "-a", ADDRESS], ["rping", "-c", "-C", "5", "-a", ADDRESS, "-V", "-v"]),
