@@ -58,7 +58,7 @@ LIBRARY_FLAGS := $(COMMON_FLAGS) -Iinterpose -fPIC -fvisibility=hidden -ftls-mod
 	-fno-strict-aliasing -fdata-sections $(if $(filter cuda,$(FAMILIES)),$(CUDA_FLAGS))
 COMMAND_FLAGS := $(COMMON_FLAGS) -Ireport -I. -DLT_VERSION='"$(VERSION)"' -DLT_FAMILIES='"$(strip libc $(FAMILIES) mpi python)"'
 # The library runs inside other programs, so only the command is sanitized.
-SANITIZERS := $(if $(SANITIZE),-fsanitize=address$(COMMA)undefined$(COMMA)fuzzer-no-link -fno-sanitize-recover=all)
+SANITIZERS := $(if $(SANITIZE),-O1 -fsanitize=address$(COMMA)undefined$(COMMA)fuzzer-no-link -fno-sanitize-recover=all)
 COMMAND_FLAGS += $(SANITIZERS) $(if $(SANITIZE),-DLT_SANITIZED)
 # From glibc 2.34 on, these are empty. Before, the functions behind some hooks are in them, so they are always loaded.
 GLIBC_PARTS := -lpthread -ldl -lrt -lutil
@@ -212,7 +212,7 @@ matrix: portable
 	tools/matrix $(BUILD)/portable $(SYSTEMS)
 
 sanitized:
-	$(MAKE) CC=clang CFLAGS='-O1 -g' SANITIZE=1 NATIVE= BUILD=$(BUILD)/sanitized all \
+	$(MAKE) CC=clang CFLAGS='-O2 -g' SANITIZE=1 NATIVE= BUILD=$(BUILD)/sanitized all \
 		$(patsubst tests/%.c,$(BUILD)/sanitized/%,$(wildcard tests/fuzz/*.c))
 
 fuzz: sanitized

@@ -23,6 +23,23 @@ bool lasting_is_lost(const struct account *account, const struct lt_handle_recor
            is_projects_own_call(account_stack(account, handle->acquired.stack));
 }
 
+static bool is_lost_repeatedly(const struct account *account, const struct lt_handle_record *handle)
+{
+    FOR_EACH(const struct history *, other, account->histories)
+        if (other->record != handle && other->record->acquired.stack == handle->acquired.stack &&
+            lasting_is_lost(account, other->record))
+            return true;
+    return false;
+}
+
+/* Where no test is named, a single call is the program's set-up, unless a failed call has left it behind. */
+static bool is_a_tests_loss(const struct account *account, const struct lt_handle_record *handle)
+{
+    return handle->acquired.scope ||
+           (!account->process->has_scopes &&
+            (account->dump->header->flags & LT_PROVOKED || is_lost_repeatedly(account, handle)));
+}
+
 /* Closing its descriptor releases a watch, so it is lost when that is. */
 bool rule_lasting(const struct account *account, const struct history *history, const struct finding *parent,
                   struct finding *finding)
@@ -32,5 +49,5 @@ bool rule_lasting(const struct account *account, const struct history *history, 
     finding->problem = LEAK;
     if (handle->kind == LT_WATCH)
         return handle->state == LT_LIVE && parent && parent->fails && parent->problem == LEAK;
-    return (handle->acquired.scope || !account->process->has_scopes) && lasting_is_lost(account, handle);
+    return lasting_is_lost(account, handle) && is_a_tests_loss(account, handle);
 }

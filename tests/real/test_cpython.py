@@ -48,12 +48,13 @@ class TestCPython:
 
     def test_one_added_leak_fails_and_only_it_is_named(self, first):
         pathlib.Path("added.py").write_text(
-            "import tempfile, unittest\nclass T(unittest.TestCase):\n    def test_leak(self): tempfile.mkstemp()\n"
+            "import tempfile, unittest\nclass T(unittest.TestCase):\n    def test_leak(self): tempfile.mkstemp(dir='.')\n"
         )
         command = [PYTHON, "-m", "unittest", CPYTHON[0], "added", *CPYTHON[1:]]
         assert record(*command, run_options=["--baseline", first[1]]).process.returncode == 23
         report = judge("diff", "dumps", "--baseline", first[1])
-        assert (report.status, report.brief()) == (1, [("leak", "fd", "added.T.test_leak", 1)])
+        assert report.status == 1
+        assert report.brief() == [("leak", kind, "added.T.test_leak", 1) for kind in ("fd", "file")]
 
 
 @pytest.mark.parametrize("module", [*LONG_MODULES, "test_posix", "test_fork1", "test_ctypes"])

@@ -55,7 +55,7 @@ def test_files_as_people_save_them_read_like_clean_ones(scripted, save):
     [
         ('{"test": "u"', '<<<<<<< HEAD\n{"test": "u"', "merge conflict marker"),
         ('"u", "problem": "leak"', '"u", "problem": "leek"', "'leek' is no problem"),
-        ('"fd", "frames": ["other"', '"file", "frames": ["other"', "'file' is no kind"),
+        ('"fd", "frames": ["other"', '"socket", "frames": ["other"', "'socket' is no kind"),
         ('"count": 2', '"count": "all"', "must be a whole number"),
         ('"count": 2', '"native": "other", "count": 2', '"native" must be a list'),
         ('"count": 2', '"cuont": 2', "count"),

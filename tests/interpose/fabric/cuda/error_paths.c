@@ -23,5 +23,5 @@ int main(void)
     leaktrail_test_begin("works");
     printf("@%d\n", work());
     leaktrail_test_end();
-    return cuDevicePrimaryCtxRelease(0);
+    return 0; /* the context stays, since its end would free the memory */
 }

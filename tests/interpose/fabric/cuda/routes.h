@@ -15,7 +15,10 @@ typedef CUresult look_up(const char *, void **, int, cuuint64_t, CUdriverProcAdd
 
 static inline void *exported(const char *symbol)
 {
-    return dlsym(dlopen("libcuda.so.1", RTLD_NOW), symbol);
+    static void *driver;
+
+    driver = driver ? driver : dlopen("libcuda.so.1", RTLD_NOW);
+    return dlsym(driver, symbol);
 }
 
 /* As the runtime does, this first asks the function for itself. */

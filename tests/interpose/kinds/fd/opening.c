@@ -37,14 +37,14 @@ static void by_name(void)
     TEST("O_PATH", ok(open("made", O_PATH)));                  // expect: leak fd
     TEST("creat", ok(creat("made", 0600)));                    // expect: leak fd
     TEST("creat64", ok(creat64("made", 0600)));                // expect: leak fd
-    TEST("mkstemp", ok(mkstemp(name(""))));                    // expect: leak fd
-    TEST("mkstemp64", ok(mkstemp64(name(""))));                // expect: leak fd
-    TEST("mkostemp", ok(mkostemp(name(""), 0)));               // expect: leak fd
-    TEST("mkostemp64", ok(mkostemp64(name(""), 0)));           // expect: leak fd
-    TEST("mkstemps", ok(mkstemps(name(".c"), 2)));             // expect: leak fd
-    TEST("mkstemps64", ok(mkstemps64(name(".c"), 2)));         // expect: leak fd
-    TEST("mkostemps", ok(mkostemps(name(".c"), 2, 0)));        // expect: leak fd
-    TEST("mkostemps64", ok(mkostemps64(name(".c"), 2, 0)));    // expect: leak fd
+    TEST("mkstemp", ok(mkstemp(name(""))));                    // expect: leak fd; expect: leak file
+    TEST("mkstemp64", ok(mkstemp64(name(""))));                // expect: leak fd; expect: leak file
+    TEST("mkostemp", ok(mkostemp(name(""), 0)));               // expect: leak fd; expect: leak file
+    TEST("mkostemp64", ok(mkostemp64(name(""), 0)));           // expect: leak fd; expect: leak file
+    TEST("mkstemps", ok(mkstemps(name(".c"), 2)));             // expect: leak fd; expect: leak file
+    TEST("mkstemps64", ok(mkstemps64(name(".c"), 2)));         // expect: leak fd; expect: leak file
+    TEST("mkostemps", ok(mkostemps(name(".c"), 2, 0)));        // expect: leak fd; expect: leak file
+    TEST("mkostemps64", ok(mkostemps64(name(".c"), 2, 0)));    // expect: leak fd; expect: leak file
     TEST("failed", CHECK(open("absent", 0) < 0 && errno == ENOENT));
 }
 

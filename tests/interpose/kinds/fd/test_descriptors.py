@@ -33,7 +33,8 @@ def test_each_closing_hook_gives_the_line_of_the_release():
 def test_details_name_the_target_and_the_call(tmp_path):
     details = {}
     for name in "opening.c", "sockets.c", "unseen.c":
-        details.update({f["test"]: (f["detail"], f["site"]) for f in record(build(HERE / name)).failing})
+        failing = record(build(HERE / name)).failing
+        details.update({f["test"]: (f["detail"], f["site"]) for f in failing if f["kind"] == "fd"})
     assert re.fullmatch(rf"{tmp_path}/tmp\w{{6}}, opened by mkstemp", details["mkstemp"][0])
     assert re.fullmatch(r"TCP socket listening on 127\.0\.0\.1:\d+, opened by socket", details["socket"][0])
     assert re.match(r"TCP socket at 127\.0\.0\.1:\d+ connected to 127\.0\.0\.1:\d+,", details["accept"][0])

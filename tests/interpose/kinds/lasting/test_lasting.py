@@ -5,7 +5,7 @@ import pathlib
 import pytest
 
 from support.expectations import check_expectations
-from support.harness import PYTEST, build, built, copy, record, write
+from support.harness import PYTEST, build, built, copy, judge, record, write
 
 HERE = pathlib.Path(__file__).parent
 # The hook must leave dlopen its caller's RUNPATH.
@@ -23,6 +23,14 @@ def test_what_a_test_can_no_longer_release_is_a_leak(optimisation):
     report = record(build(HERE / "lost.c", optimisation, SEARCH))
     assert report.process.returncode == 23, report.process.stderr
     check_expectations(report, HERE / "lost.c")
+
+
+def test_without_named_tests_once_is_set_up_and_twice_is_a_leak():
+    program = build(HERE / "unnamed.c", "-O0")
+    record(program, "1").assert_clean()
+    assert ("leak", "library", None, 2) in record(program, "2").brief()
+    assert [kind for _, kind, _, _ in record(program, "9").brief()] == ["library", "tls_key"]
+    assert judge("provoke", "--", program, "1").brief() == []
 
 
 def test_what_each_round_adds_is_growth():
