@@ -306,7 +306,7 @@ void lt_census_move(uintptr_t object, lt_ref stack)
         const struct lt_python_frame_record *known = innermost_python_frame(block->stack);
 
         if (!known || known->file != right->file || known->line != right->line)
-            block->stack = stack;
+            lt_python_block_reused(block, stack);
     }
     lt_python_blocks_unlock();
 }

@@ -25,6 +25,7 @@ static struct lt_python_block *table;
 static size_t slot_count, used_count;
 static uint32_t sequence;
 static atomic_uint current_round;
+static unsigned latest_round;
 static atomic_bool has_stacks;
 
 void lt_python_blocks_lock(void)
@@ -262,7 +263,14 @@ bool lt_python_blocks_follow(unsigned round, bool with_stacks)
         return false;
     has_stacks = with_stacks;
     current_round = round;
+    latest_round = round ? round : latest_round;
     return true;
+}
+
+void lt_python_block_reused(struct lt_python_block *block, lt_ref stack)
+{
+    block->stack = stack;
+    block->round = latest_round;
 }
 
 void lt_python_blocks_stop(void)

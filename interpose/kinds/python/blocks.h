@@ -30,5 +30,7 @@ struct lt_python_block *lt_python_blocks(size_t *slots, size_t *used);
 
 /* An object may begin a few words into its block. */
 struct lt_python_block *lt_python_block_of(uintptr_t object);
+/* The latest round has taken it off one of the interpreter's free lists, for a new object. */
+void lt_python_block_reused(struct lt_python_block *block, lt_ref stack);
 
 void lt_python_blocks_after_fork(void);
