@@ -1,8 +1,10 @@
 /* Keeps our handlers for fatal signals, and our signal stacks, out of the program's sight. */
 #include <signal.h>
+#include <stdlib.h>
 
 #include "core/signal_stack.h"
 #include "life/crash.h"
+#include "os/arch.h"
 #include "os/libc.h"
 
 /* The headers hide this under _GNU_SOURCE. */
@@ -66,3 +68,14 @@ LT_EXPORT int sigaltstack(const stack_t *stack, stack_t *old)
         lt_signal_stack_hide(stack != NULL, old);
     return result;
 }
+
+void *lt_before_abort(void);
+
+__attribute__((used)) void *lt_before_abort(void)
+{
+    lt_crash_before_abort();
+    return REAL(abort);
+}
+
+/* A debugger and a core dump show no frame of ours. */
+LT_FRAMELESS_HOOK(abort, lt_before_abort);

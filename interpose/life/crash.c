@@ -254,6 +254,15 @@ void lt_crash_wrap_action(int number)
     errno = saved_errno;
 }
 
+/* From glibc 2.41 on, abort() takes away the handler of a blocked SIGABRT before it unblocks it. */
+void lt_crash_before_abort(void)
+{
+    struct sigaction action = {0};
+
+    if (is_recording() && LT_LIBC(sigaction)(SIGABRT, NULL, &action) == 0 && action.sa_sigaction == on_fatal)
+        lt_signal_mask(SIG_UNBLOCK, LT_SIGNAL_BIT(SIGABRT), NULL);
+}
+
 void lt_crash_start(void)
 {
     for (int number = 1; number < NSIG; number++)

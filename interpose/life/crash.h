@@ -22,3 +22,4 @@ struct sigaction lt_crash_program_action(int number);
 void lt_crash_hide_handler(struct sigaction *action, const struct sigaction *program_action);
 /* Call after the program has changed the action. */
 void lt_crash_wrap_action(int number);
+void lt_crash_before_abort(void);

@@ -25,6 +25,7 @@ from support.programs import steps
         ("to-abort", "died of SIGABRT, raised by its handler for SIGSEGV at address 0x18", "fault"),
         ("to-exit", "died of SIGSEGV at address 0x18, whose handler exited with status 1", "fault"),
         ("handled-abort", "died of SIGABRT", "abort"),
+        ("blocked-abort", "died of SIGABRT", "abort"),
         ("_exit", "called _exit with status 7", None),
         ("kill", "was killed by SIGKILL", None),
     ],

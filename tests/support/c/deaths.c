@@ -95,7 +95,13 @@ static NOINLINE void die(const char *way)
         handle(SIGSEGV, IS("to-abort") ? report_and_abort : report_and_exit, 0);
     if (IS("handled-abort"))
         handle(SIGABRT, report_and_return, 0);
-    if (IS("abort") || IS("handled-abort"))
+    if (IS("blocked-abort")) {
+        sigset_t all;
+
+        sigfillset(&all);
+        pthread_sigmask(SIG_BLOCK, &all, NULL);
+    }
+    if (IS("abort") || IS("handled-abort") || IS("blocked-abort"))
         abort();
     if (IS("overflow"))
         overflow(NULL);

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import sys
 import warnings
 from gc import collect, freeze, get_threshold, set_threshold, unfreeze
 from inspect import unwrap
@@ -135,6 +136,12 @@ def _report_holders(scope: Scope, references: References) -> None:
         holders.report(scope.id, example, holders.NOWHERE)
 
 
+def _flush_output() -> None:
+    """A text stream holds the strings that it has not yet written."""
+    with contextlib.suppress(AttributeError, OSError, ValueError):
+        sys.stdout.flush()
+
+
 def _run_round(scope: Scope, run: Run) -> str | None:
     plan = _State.round
     with _kept_young():
@@ -146,6 +153,7 @@ def _run_round(scope: Scope, run: Run) -> str | None:
         library.follow(plan.number, plan.has_stacks)
         try:
             failure = run(scope)
+            _flush_output()
         finally:
             is_followed = library.follow(0, False)
         if failure is None and not is_followed:

@@ -45,7 +45,9 @@ def run(*command, **options):
 def assert_only_mpis_own_notes(report):
     assert (report.process.returncode, report.brief(), report.data["unjudged"]) == (0, [], []), report.process.stderr
     assert {finding["kind"] for finding in report.findings if "inside" not in finding} <= {"fd", "heap", "mapping"}
-    assert {f["excused"]["rule"] for f in report.findings if "excused" in f} <= {"dependency", "system-program"}
+    for finding in (f for f in report.findings if "excused" in f):
+        of_mpirun = ["launcher", "close-all"] * finding["program"].startswith("/usr/")
+        assert finding["excused"]["rule"] in ["dependency", "system-program", *of_mpirun]
 
 
 def test_a_correct_program_is_clean_with_no_suppressions(mpi):

@@ -137,10 +137,11 @@ def test_open_mpi_over_ucx_behaves_as_without_leaktrail():
         == ["rank 0 got 41", "rank 1 got 40"]
     )
     assert report.tests[None]["acquired"]["ucp_ep"] >= 2 and report.data["unjudged"] == []
-    # Open MPI releases all that it got from UCX. It does lose memory, and its probe for shm_open keeps a descriptor.
+    # Open MPI releases all that it got from UCX. It does lose memory, and version 4 keeps a descriptor from a probe.
     leaks = [finding for finding in report.findings if finding["problem"] == "leak" and "inside" in finding]
-    (descriptor,) = [finding for finding in leaks if finding["kind"] != "heap" and finding["program"] == str(program)]
-    assert descriptor["count"] == 2 and "mca_shmem_posix" in descriptor["site"]
+    others = [f for f in leaks if f["kind"] != "heap" and f["program"] == str(program)]
+    probes = " 4." in execute("mpirun", "--version").stdout
+    assert [(f["kind"], f["count"], "mca_shmem_posix" in f["site"]) for f in others] == [("fd", 2, True)] * probes
     assert report.failing == [] and {finding["excused"]["rule"] for finding in leaks} == {"dependency"}
 
 
