@@ -18,6 +18,7 @@ struct combiner {
     struct result *result;
     struct map plain_counts, by_cause; /* by cause_of() */
     struct map failed_keys;
+    const struct list *sites; /* of the plain run */
 };
 
 /* A run with a failed call. */
@@ -116,6 +117,32 @@ static struct finding *add_finding(struct combiner *combiner, const struct trial
     return finding;
 }
 
+/* The finding that the call would have given. */
+static struct finding acquired_by(const struct provocation *call, const struct finding *like)
+{
+    return (struct finding){LEAK, like->kind, .site = like->site, .stack = call->stack};
+}
+
+/* How many the plain run has left in its place. A fallback, such as pipe() after pipe2(), is a line that the
+ * plain run never reached, and stands in for the failed call. */
+static uint64_t plain_count(struct combiner *combiner, const struct trial *trial, struct map *counts,
+                            const struct finding *seen)
+{
+    struct finding failed = acquired_by(trial->call, seen);
+    uint64_t own = *count_at(&combiner->plain_counts, seen),
+             before = *count_at(&combiner->plain_counts, &failed), now = *count_at(counts, &failed);
+
+    if (own || before <= now || !problem_is(seen->problem, IS_HELD))
+        return own;
+    FOR_EACH(const struct provocation *, site, *combiner->sites) {
+        struct finding reached = acquired_by(site, seen);
+
+        if (cause_of(&reached) == cause_of(seen))
+            return 0;
+    }
+    return before - now;
+}
+
 static void add_findings(struct combiner *combiner, const struct trial *trial, const struct result *judged)
 {
     struct map counts = {0}, added = {0}, counted = {0};
@@ -123,7 +150,7 @@ static void add_findings(struct combiner *combiner, const struct trial *trial, c
     FOR_EACH(const struct finding *, seen, judged->findings)
         *count_at(&counts, seen) += matters(seen) ? seen->count : 0;
     FOR_EACH(const struct finding *, seen, judged->findings) {
-        if (!matters(seen) || *count_at(&counts, seen) <= *count_at(&combiner->plain_counts, seen))
+        if (!matters(seen) || *count_at(&counts, seen) <= plain_count(combiner, trial, &counts, seen))
             continue;
         struct finding *finding = add_finding(combiner, trial, seen);
         *MAP_PLACE(&added, seen) = finding;
@@ -230,8 +257,8 @@ static uint64_t order_of(const void *item)
 void provoked_combine(const struct list *dumps, const struct policy *policy, judge_function *judge_run,
                       struct result *result)
 {
-    struct combiner combiner = {.policy = policy, .result = result};
     struct list plain = {0}, trials = split(dumps, &plain), sites = sites_list(&plain, &result->warnings);
+    struct combiner combiner = {.policy = policy, .result = result, .sites = &sites};
 
     if (plain.count)
         judge_plain(&combiner, &plain, judge_run);

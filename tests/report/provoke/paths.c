@@ -78,6 +78,26 @@ static NOINLINE int opens_three(void)
     return third < 0;
 }
 
+/* In the plain run, it keeps the descriptor or closes it. The fallback's is always kept. */
+static NOINLINE int falls_back(int keeps)
+{
+    int fd = dup(0);
+
+    if (fd < 0)
+        return open("/dev/null", O_RDONLY) < 0; // the fallback
+    return keeps ? 0 : close(fd);
+}
+
+/* The plain run keeps the second. If that fails, the first is left in its place. */
+static NOINLINE int keeps_the_second(void)
+{
+    int first = open("/dev/null", O_RDONLY); // the first
+
+    if (first < 0)
+        return 0;
+    return dup(first) < 0 ? 0 : close(first);
+}
+
 /* Only the first run in a directory gets to the call. */
 static NOINLINE void once_only(void)
 {
@@ -105,6 +125,10 @@ int main(int argc, char **argv)
 
     if (strcmp(how, "signals") == 0)
         return signals_child();
+    if (strncmp(how, "falls back", 10) == 0)
+        return falls_back(strcmp(how, "falls back and keeps") == 0);
+    if (strcmp(how, "keeps the second") == 0)
+        return keeps_the_second();
     if (strcmp(how, "opens three") == 0)
         return opens_three();
     if (strcmp(how, "serves") == 0 || strcmp(how, "serves and drops") == 0) {

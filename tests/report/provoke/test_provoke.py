@@ -58,6 +58,13 @@ def test_a_mistake_on_an_error_path(mistake, problem, kind, line, optimisation):
     assert (report.data["sites"], report.data["sites_failed"]) == (4, 4)
 
 
+def test_a_fallback_may_leave_what_the_plain_run_left_and_no_more():
+    paths("falls back and keeps").assert_clean(excused=["plain-run"])
+    for how, line in ("falls back", "// the fallback"), ("keeps the second", "// the first"):
+        (finding,) = paths(how).failing
+        assert line_in(finding["stack"], PATHS) == line_of(PATHS, line)
+
+
 def test_a_hang():
     (finding,) = paths("hangs", options=["--timeout", "1"]).failing
     assert (finding["problem"], finding["provoked"]["call"]) == ("hang", "malloc")
