@@ -234,7 +234,9 @@ static void judge_plain(struct combiner *combiner, const struct list *dumps, jud
                    "Mend that first; `leaktrail run` shows it.");
     FOR_EACH(struct finding *, finding, result->findings) {
         *count_at(&combiner->plain_counts, finding) +=
-            finding->problem == RETAINED && !finding->fails ? 0 : finding->count;
+            finding->problem == RETAINED && !finding->fails && !lt_kind_is_lasting(finding->kind)
+                ? 0
+                : finding->count;
         if (finding->fails) {
             finding->fails = false;
             finding->excuse = EXCUSE_PLAIN_RUN;

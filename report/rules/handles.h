@@ -13,6 +13,9 @@ handle_rule rule_task, rule_executor, rule_cuda;
 bool rule_lasting(const struct account *account, const struct history *history, const struct finding *parent,
                   struct finding *finding);
 bool lasting_is_lost(const struct account *account, const struct lt_handle_record *handle);
+/* In the plain run of `provoke`. What the program never releases is not one that an error path has forgotten.
+ */
+bool lasting_is_kept_by_plain_run(const struct account *account, const struct lt_handle_record *handle);
 
 /* Submits the releases that live children blocked. Returns the set of the histories that those findings
  * explain, and puts each finding in `reported` under its history. */

@@ -50,7 +50,8 @@ static bool is_left(const struct account *account, const struct history *history
 {
     const struct lt_handle_record *handle = history->record;
 
-    if (history->around || (lt_kind_is_lasting(handle->kind) && !lasting_is_lost(account, handle)))
+    if (history->around || (lt_kind_is_lasting(handle->kind) && !lasting_is_lost(account, handle) &&
+                            !lasting_is_kept_by_plain_run(account, handle)))
         return false;
     /* One that its parent left behind is still a leak after its address has been used again. */
     if (handle->state != LT_LIVE && !(history->events[LT_PARENT_RELEASED] && !handle->released.call))

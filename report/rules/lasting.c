@@ -40,6 +40,12 @@ static bool is_a_tests_loss(const struct account *account, const struct lt_handl
             (account->dump->header->flags & LT_PROVOKED || is_lost_repeatedly(account, handle)));
 }
 
+bool lasting_is_kept_by_plain_run(const struct account *account, const struct lt_handle_record *handle)
+{
+    return account->dump->header->flags & LT_LISTING_SITES && handle->kind != LT_WATCH &&
+           handle->state == LT_LIVE;
+}
+
 /* Closing its descriptor releases a watch, so it is lost when that is. */
 bool rule_lasting(const struct account *account, const struct history *history, const struct finding *parent,
                   struct finding *finding)
@@ -49,5 +55,8 @@ bool rule_lasting(const struct account *account, const struct history *history, 
     finding->problem = LEAK;
     if (handle->kind == LT_WATCH)
         return handle->state == LT_LIVE && parent && parent->fails && parent->problem == LEAK;
-    return lasting_is_lost(account, handle) && is_a_tests_loss(account, handle);
+    if (lasting_is_lost(account, handle) && is_a_tests_loss(account, handle))
+        return true;
+    finding->problem = RETAINED;
+    return lasting_is_kept_by_plain_run(account, handle);
 }

@@ -6,6 +6,7 @@ import os
 import pathlib
 
 from support.harness import BUILD, LEAKTRAIL, LIBRARY, ROOT, Target, execute, need, need_program
+from support.releases import need_version
 
 GLIBC = "/usr/aarch64-linux-gnu"
 SIGNED = "-mbranch-protection=standard"
@@ -70,8 +71,8 @@ def cross_build(directory, goal, *settings):
 
 @functools.cache
 def emulators_needs():
-    for program in "qemu-aarch64", "busybox":
-        need_program(program)
+    need_version("qemu-aarch64", 6, 0)
+    need_program("busybox")
     libraries = arm64_libraries()
     return cross_build(BUILD, "lib/libleaktrail.so"), libraries
 

@@ -6,6 +6,7 @@ import re
 
 from support import toolkit
 from support.harness import LIBRARY, ROOT, TESTS, execute
+from support.releases import header_has, need_release
 
 HEADERS = {
     "verbs": [
@@ -36,6 +37,8 @@ STORES_AN_OBJECT = re.compile(r"struct (?!ibv_\w+_wr\b)\w+ \*\*|ucp_\w+_h \*|ucp
 
 def declarations(headers, *flags, of_a_library=OF_A_LIBRARY):
     """Yields each function's name, the text before it and its parameters, inline ones included."""
+    if headers in HEADERS.values():
+        need_release(f"the release that added {headers[-1]}", header_has(headers[-1]))
     pathlib.Path("all.c").write_text("".join(f"#include <{header}>\n" for header in headers))
     done = execute("gcc", "-fsyntax-only", "-w", "-aux-info", "all.txt", *flags, "all.c")
     assert done.returncode == 0, done.stderr

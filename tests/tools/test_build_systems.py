@@ -11,6 +11,7 @@ import pytest
 from support.baselines import entries_in
 from support.harness import BUILD, SHARED, built, copy, execute, judge, need_program, record, write
 from support.manual import example
+from support.releases import need_version
 
 pytestmark = pytest.mark.slow
 HERE = pathlib.Path(__file__).parent
@@ -98,7 +99,7 @@ def ctest(*options, directory="build", **env):
 
 
 def test_ctest(tmp_path):
-    need_program("cmake")
+    need_version("cmake", 3, 22)
     prefix = tmp_path / "moved 'prefix'"
     for part in "bin", "lib", "include":
         shutil.copytree(BUILD / part, prefix / part)
@@ -124,7 +125,7 @@ def test_ctest(tmp_path):
 
 
 def test_ctest_as_a_whole_and_the_modules_options():
-    need_program("cmake")
+    need_version("cmake", 3, 22)
     project = """
         cmake_minimum_required(VERSION 3.22)
         project(example C)

@@ -36,7 +36,7 @@ def commands_in(text):
 
 
 def without_places(text):
-    return re.sub(r"/\S*/test_rotates0/\S+|/usr/lib/\S+", "PATH", text)
+    return re.sub(r"/\S*/test_rotates0/\S+|/\S*/lib/\S+", "PATH", text)
 
 
 @pytest.mark.slow

@@ -28,7 +28,7 @@ def compiled(name: str) -> str:
     program = f"./{name}"
     if not os.path.exists(program):
         flags = ["-O2", "-g", "-fomit-frame-pointer", "-pthread", f"-I{ROOT}"]
-        subprocess.run(["cc", *flags, str(LOADS / f"{name}.c"), "-o", program], check=True)
+        subprocess.run(["cc", *flags, str(LOADS / f"{name}.c"), "-o", program, "-ldl"], check=True)
     return program
 
 

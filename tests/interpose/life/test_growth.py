@@ -63,8 +63,10 @@ def without_times(text):
 @pytest.mark.parametrize("options", [[], ["--gtest_color=yes", "--gtest_filter=*"]], ids=["plain", "coloured"])
 def test_googletest_prints_what_it_would_have(suite, options):
     report = record(suite, *options, run_options=["--repeat", "5"])
-    # The environments are torn down after the last iteration, and that line is hidden with it.
-    plain = re.sub(".*Global test environment tear-down\n", "", execute(suite, *options).stdout)
+    plain = execute(suite, *options).stdout
+    # From 1.12 on, the environments are torn down after the last iteration, and that line is hidden with it.
+    if "recreate_environments" in execute(suite, "--help").stdout:
+        plain = re.sub(".*Global test environment tear-down\n", "", plain)
     assert without_times(report.process.stdout) == without_times(plain)
     assert {finding["test"] for finding in report.failing} == {"Cache.Grows"}
     assert {finding["held_by"][0] for finding in report.failing} == {"g_log"}

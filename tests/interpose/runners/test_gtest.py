@@ -15,6 +15,7 @@ import pytest
 
 from support.expectations import check_expectations
 from support.harness import (
+from support.releases import need_release
     LEAKTRAIL, LIBRARY, PYTHON, build, built_library, execute, judge, leaktrail, need, need_program, preloaded, record,
 )
 
@@ -91,6 +92,7 @@ def test_correct_tests_have_no_note(rules, style):
 
 @pytest.mark.parametrize("options", [[], [UNTIMED], ["--gtest_recreate_environments_when_repeating"]], ids=" ".join)
 def test_repeats_are_runs_of_one_test(rules, expected, options):
+    need_release("GoogleTest 1.12", "recreate" not in str(options) or "recreate" in execute(rules, "--help").stdout)
     report = record(rules, "--gtest_repeat=3", *options)
     assert_followed(report, expected)
     assert report.tests["Plain.LeaksFd"]["runs"] == 3

@@ -9,6 +9,7 @@ import pytest
 from support.harness import build, build_copy, built, leaktrail, line_in, line_of, need_family, record
 from support.postmortems import EXAMPLES, postmortem
 from support.programs import STEPS
+from support.releases import need_provider_headers
 
 
 def test_a_crash_that_makes_its_script_fail_is_shown():
@@ -52,6 +53,7 @@ class TestTeardownCrashes:
 
     def run(self, fabric):
         need_family("libfabric")
+        need_provider_headers()
         build(self.PROVIDER, "-shared", "-fPIC", "-lucp", output="libteardown-fi.so")
         settings = {"FI_PROVIDER_PATH": ".", "UCX_TLS": "tcp", "UCX_NET_DEVICES": "lo"}
         return record(build(EXAMPLES / "teardown_crash/pair.c", "-lfabric"), fabric, env=settings)

@@ -10,9 +10,10 @@ import subprocess
 
 import pytest
 
-from support.harness import LEAKTRAIL, PYTEST, PYTHON, built, judge, leaktrail, line_in, line_of, need_family
-from support.harness import record, write
+from support.harness import GLIBC, LEAKTRAIL, PYTEST, PYTHON, built, judge, leaktrail, line_in, line_of
+from support.harness import need_family, record, write
 from support.outputs import FORMATS, render
+from support.releases import need_ucx_on_loopback
 from support.waiting import until
 
 HERE = pathlib.Path(__file__).parent
@@ -170,7 +171,8 @@ def test_each_call_fails_as_its_manual_says_and_leaves_nothing():
         errno.ENOSPC: "shmget mkdtemp inotify_add_watch",
         errno.ENOTDIR: "dlopen",
     }
-    assert sorted(outputs()) == sorted(f"{call} {error}\n" for error in wanted for call in wanted[error].split())
+    lines = [f"{call} {error}\n" for error in wanted for call in wanted[error].split()]
+    assert sorted(outputs()) == [""] * (GLIBC < (2, 34)) + sorted(lines)  # libdl copes without its calloc
 
 
 def test_googletest_runs_only_the_test_of_the_site():
@@ -224,6 +226,8 @@ def test_an_uncaught_exception_is_no_finding():
 @pytest.mark.slow
 def test_a_librarys_calls_fail_and_its_own_sites_do_not(family, kind, call, error, monkeypatch):
     need_family("ucx"), need_family("libfabric")
+    if family == "ucx":
+        need_ucx_on_loopback()
     monkeypatch.setenv("UCX_TLS", "self")
     monkeypatch.setenv("FI_PROVIDER", "tcp")
     report = provoke(built(HERE / "fabrics.c", "-lucp", "-lfabric"), family, options=["--kinds=-heap"])

@@ -32,7 +32,7 @@ static inline struct fi_info *find_provider(const char *name, enum fi_ep_type ty
     hints->ep_attr->type = type;
     hints->domain_attr->mr_mode = FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
     hints->fabric_attr->prov_name = strdup(name);
-    OK(fi_getinfo(FI_VERSION(1, 17), strcmp(name, "shm") == 0 ? NULL : address, NULL,
+    OK(fi_getinfo(FI_VERSION(1, 11), strcmp(name, "shm") == 0 ? NULL : address, NULL,
                   strcmp(name, "shm") == 0 ? 0 : FI_SOURCE, hints, &info));
     fi_freeinfo(hints);
     return info;

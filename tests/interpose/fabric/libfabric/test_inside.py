@@ -7,6 +7,7 @@ import pytest
 
 from support.baselines import BASELINE
 from support.harness import built, copy, judge, leaktrail, line_in, line_of, need_family, record
+from support.releases import need_provider_headers
 
 HERE = pathlib.Path(__file__).parent
 PROVIDER, USER = HERE / "provider.c", HERE / "provider_user.c"
@@ -20,6 +21,7 @@ KINDS = {
 @pytest.fixture
 def run():
     need_family("libfabric")
+    need_provider_headers()
     flags = ["-shared", "-fPIC", "-lfabric", f"-Wl,-soname,{SONAME},-z,nodelete"]
     pathlib.Path("prefix/lib").mkdir(parents=True)
     copy(built(PROVIDER, *flags), "prefix/lib/libexample-fi.so")

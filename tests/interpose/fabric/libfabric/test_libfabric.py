@@ -8,6 +8,7 @@ from support.expectations import check_expectations
 from support.harness import build, built, execute, judge, leaktrail, line_in, line_of, need_family, need_program
 from support.harness import record, roles
 from support.network import reserved_port, run_pair, shape
+from support.releases import header_has, need_provider_headers
 
 HERE = pathlib.Path(__file__).parent
 MISUSE = HERE / "libfabric_misuse.c"
@@ -22,6 +23,7 @@ def with_libfabric():
 
 @pytest.fixture(scope="module")
 def objects(tmp_path_factory):
+    need_provider_headers()
     directory = tmp_path_factory.mktemp("objects")
     return record(build(OBJECTS, "-lfabric", output=directory / "program"), "tcp", directory=directory / "dumps")
 
@@ -111,6 +113,6 @@ def test_fi_pingpong_behaves_as_without_leaktrail(endpoint):
             return run_pair([*command, "-B", port], [*command, "-P", port, "127.0.0.1"], port, watched)
 
     for native, watched in zip(pair(False), pair(True)):
-        watched.assert_clean()
+        watched.assert_clean(notes=["failed-acquire"] * (not header_has("rdma/fi_ext.h")))  # 1.11 tries huge pages
         assert (native.returncode, shape(native.stdout)) == (0, shape(watched.process.stdout))
         assert watched.tests[None]["acquired"]["fid_ep"] == 1

@@ -6,6 +6,7 @@ import pathlib
 import pytest
 
 from support.harness import build, need_family, record
+from support.releases import need_recent_verbs
 
 HERE = pathlib.Path(__file__).parent
 
@@ -13,6 +14,7 @@ HERE = pathlib.Path(__file__).parent
 @pytest.fixture
 def program():
     need_family("verbs")
+    need_recent_verbs()
     library = build(HERE / "stand_in.c", "-shared", "-fPIC", output="libbundled-1a2b.so")
     return build(HERE / "verbs_absent.c", library)
 

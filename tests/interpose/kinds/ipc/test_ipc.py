@@ -10,6 +10,7 @@ import pytest
 
 from support.expectations import check_expectations
 from support.harness import (
+from support.releases import need_ucx_on_loopback
     LEAKTRAIL, PYTEST, PYTHON, SHARED, build, built, case, execute, judge, leaktrail, line_in, line_of, need_program,
     preloaded, record, write,
 )
@@ -164,6 +165,8 @@ def test_a_script_may_leave_it_to_the_resource_tracker(name):
 )
 def test_open_mpi_leaves_none(settings):
     need_program("mpirun")
+    if settings["pml"] == "ucx":
+        need_ucx_on_loopback()
     env = {f"OMPI_MCA_{key}": value for key, value in {**settings, "oob_tcp_if_include": "lo"}.items()}
     command = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "2"]
     program = build(SHARED / "ranks.c", compiler="mpicc")

@@ -5,7 +5,7 @@ import platform
 
 import pytest
 
-from support.harness import build, record
+from support.harness import GLIBC, build, record
 from support.programs import BUILDS, check_program, self_checking_in
 
 HERE = pathlib.Path(__file__).parent
@@ -14,6 +14,8 @@ HERE = pathlib.Path(__file__).parent
 @pytest.mark.parametrize("variant", BUILDS)
 @pytest.mark.parametrize("name", self_checking_in(HERE))
 def test_program_gives_the_findings_that_it_states(name, variant):
+    if name == "timers.c" and (2, 29) <= GLIBC < (2, 34):
+        pytest.skip("this glibc aborts when a timer is deleted twice")
     check_program(HERE / name, variant)
 
 

@@ -33,6 +33,12 @@ def test_without_named_tests_once_is_set_up_and_twice_is_a_leak():
     assert judge("provoke", "--", program, "1").brief() == []
 
 
+def test_an_error_path_has_forgotten_only_what_the_plain_run_releases():
+    program = build(HERE / "loader.c", "-O0")
+    assert judge("provoke", "--", program).brief() == []
+    assert judge("provoke", "--", program, "closes").brief() == [("leak", "library", None, 1)]
+
+
 def test_what_each_round_adds_is_growth():
     program = build(HERE / "growing.cc", "-O0", SEARCH, "-lgtest", "-lgtest_main")
     record(program).assert_clean()

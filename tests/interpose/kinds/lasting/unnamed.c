@@ -10,5 +10,6 @@ int main(int count, char **words)
 
         CHECK(dlopen("./liba.so", RTLD_NOW) && pthread_key_create(&key, NULL) == 0);
     }
+    free(use(malloc(1)));
     return 0;
 }
