@@ -43,10 +43,14 @@ static void describe_buffer(struct lt_call *call)
     LT_DESCRIBE_OBJECT(call, "buffer of %lu bytes", call->arguments[1]);
 }
 
+/* A later QP may have the same address, and so its number counts too. */
 static uintptr_t attachment(const struct lt_call *call)
 {
+    const struct ibv_qp *qp = lt_argument(call, 0);
+
     return lt_key(LT_IBV_MCAST, call->arguments[0],
-                  lt_hash((uint16_t)call->arguments[2], lt_argument(call, 1), sizeof(union ibv_gid)));
+                  lt_hash((uint64_t)qp->qp_num << 16 | (uint16_t)call->arguments[2], lt_argument(call, 1),
+                          sizeof(union ibv_gid)));
 }
 
 static uintptr_t attachment_made(const struct lt_call *call)

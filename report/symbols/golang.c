@@ -22,6 +22,7 @@ struct go_function {
 enum {
     TOP_FRAME = 1,
     WRITES_SP = 2,
+    LONGEST_INLINED = 4096,
     INLINING_LIST = 2, /* among those that follow a function's record */
 };
 
@@ -132,12 +133,20 @@ static int32_t value_at(const struct go_table *table, uint32_t list, uint64_t di
 }
 
 /* The tree of inlined calls is outside the table. But the compiler puts an instruction with the call's own
- * line just before an inlined body, so the nearest one that is not inlined stands for it. */
-static uint64_t outside_inlined_code(const struct go_table *table, uint32_t list, uint64_t distance)
+ * line next to an inlined body, so the nearest one that is not inlined stands for it. That is the one before,
+ * unless it is of the function's prologue. */
+static uint64_t outside_inlined_code(const struct go_table *table, const struct go_function *function,
+                                     uint32_t list, uint64_t distance)
 {
-    while (distance && value_at(table, list, distance) >= 0)
-        distance--;
-    return distance;
+    uint64_t before = distance, after = distance;
+
+    while (before && value_at(table, list, before) >= 0)
+        before--;
+    if (value_at(table, function->lines, before) != value_at(table, function->lines, 0))
+        return before;
+    while (after - distance < LONGEST_INLINED && value_at(table, list, after) >= 0)
+        after++;
+    return value_at(table, list, after) < 0 && value_at(table, function->lines, after) >= 0 ? after : before;
 }
 
 bool go_place_at(const struct go_table *table, uint64_t address, struct go_place *place)
@@ -166,8 +175,8 @@ bool go_place_at(const struct go_table *table, uint64_t address, struct go_place
     copy_out(table, at, id_and_flags, sizeof id_and_flags);
     uint64_t own = offset -= function.entry;
     if (function.value_count > INLINING_LIST)
-        own =
-            outside_inlined_code(table, word_at(table, at + sizeof id_and_flags + 4 * INLINING_LIST), offset);
+        own = outside_inlined_code(table, &function,
+                                   word_at(table, at + sizeof id_and_flags + 4 * INLINING_LIST), offset);
     int32_t file = value_at(table, function.files, own);
     *place = (struct go_place){
         .function = text_at(table, header->names + function.name),

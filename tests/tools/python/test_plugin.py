@@ -308,7 +308,7 @@ def test_clean_tests_never_start_the_command():
 def test_without_the_flag_or_a_test_to_run_it_does_nothing():
     write("test_a.py", MARKED + "assert 'leaktrail.so' not in open('/proc/self/maps').read()\n")
     for options in ["--strict-markers", "-k", "unmarked"], ["--leaktrail", "--collect-only"]:
-        done = execute("pytest", *options, env={"LEAKTRAIL_COMMAND": "missing"})
+        done = execute("pytest", "-p", "no:asyncio", *options, env={"LEAKTRAIL_COMMAND": "missing"})
         assert (done.returncode, done.stderr) == (0, ""), done.stdout
     assert "-".join(leaktrail("--version").stdout.split()[:2]) in done.stdout  # the package has the same version
 

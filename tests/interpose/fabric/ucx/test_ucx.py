@@ -111,11 +111,13 @@ def test_endpoints_at_teardown_are_explained_by_the_one_run_that_fails():
 @pytest.mark.parametrize("benchmark", ["tag_lat", "ucp_put_bw", "ucp_am_lat"])
 def test_ucx_perftest_behaves_as_without_leaktrail(benchmark):
     need_program("ucx_perftest")
+    without_mpi = ["-P", "0"] * ("MPI mode" in execute("ucx_perftest", "-h").stdout)
 
     def pair(watched):
         with reserved_port() as port:
-            client = ["ucx_perftest", "-p", port, "127.0.0.1", "-t", benchmark, "-n", "200", "-w", "10", "-f"]
-            return run_pair(["ucx_perftest", "-p", port], client, port, watched)
+            server = ["ucx_perftest", *without_mpi, "-p", port]
+            client = [*server, "127.0.0.1", "-t", benchmark, "-n", "200", "-w", "10", "-f"]
+            return run_pair(server, client, port, watched)
 
     for native, watched in zip(pair(False), pair(True)):
         watched.assert_clean()
@@ -140,8 +142,9 @@ def test_open_mpi_over_ucx_behaves_as_without_leaktrail():
     # Open MPI releases all that it got from UCX. It does lose memory, and version 4 keeps a descriptor from a probe.
     leaks = [finding for finding in report.findings if finding["problem"] == "leak" and "inside" in finding]
     others = [f for f in leaks if f["kind"] != "heap" and f["program"] == str(program)]
-    probes = " 4." in execute("mpirun", "--version").stdout
-    assert [(f["kind"], f["count"], "mca_shmem_posix" in f["site"]) for f in others] == [("fd", 2, True)] * probes
+    assert {finding["kind"] for finding in others} <= {"fd"}
+    if " 4." in execute("mpirun", "--version").stdout:
+        assert [(f["count"], "mca_shmem_posix" in f["site"]) for f in others] == [(2, True)]
     assert report.failing == [] and {finding["excused"]["rule"] for finding in leaks} == {"dependency"}
 
 

@@ -163,16 +163,20 @@ def test_a_script_may_leave_it_to_the_resource_tracker(name):
     ],
     ids=["posix", "sysv", "ucx"],
 )
-def test_open_mpi_leaves_none(settings):
+def test_open_mpi_is_charged_with_just_what_it_leaves(settings):
     need_program("mpirun")
     if settings["pml"] == "ucx":
         need_ucx_on_loopback()
     env = {f"OMPI_MCA_{key}": value for key, value in {**settings, "oob_tcp_if_include": "lo"}.items()}
     command = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "2"]
     program = build(SHARED / "ranks.c", compiler="mpicc")
+    before = set(pathlib.Path("/dev/shm").glob("open_mpi.*"))
     report = record(*command, program, env={**env, "UCX_TLS": "self,posix,sysv"}, memory_cap=None)
+    left = set(pathlib.Path("/dev/shm").glob("open_mpi.*")) - before  # by version 5, with shmem=posix
+    for path in left:
+        path.unlink()
     assert "rank 0 got 41" in report.process.stdout and report.tests[None]["acquired"]["shm"] >= 2
-    assert shm(report) == []
+    assert shm(report) == [("leak", "shm", None, len(left))] * bool(left)
 
 
 def test_shm_timers_and_passed_descriptors_take_part_in_everything(name):
