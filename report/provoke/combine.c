@@ -143,6 +143,15 @@ static uint64_t plain_count(struct combiner *combiner, const struct trial *trial
     return before - now;
 }
 
+/* Its peers then wait for it, and their hangs have the same cause. */
+static bool has_hung_itself(const struct trial *trial, const struct result *judged)
+{
+    FOR_EACH(const struct finding *, seen, judged->findings)
+        if (seen->problem == HANG && seen->fails && process_of(trial, seen) == trial->provoked)
+            return true;
+    return false;
+}
+
 static void add_findings(struct combiner *combiner, const struct trial *trial, const struct result *judged)
 {
     struct map counts = {0}, added = {0}, counted = {0};
@@ -151,6 +160,9 @@ static void add_findings(struct combiner *combiner, const struct trial *trial, c
         *count_at(&counts, seen) += matters(seen) ? seen->count : 0;
     FOR_EACH(const struct finding *, seen, judged->findings) {
         if (!matters(seen) || *count_at(&counts, seen) <= plain_count(combiner, trial, &counts, seen))
+            continue;
+        if (seen->problem == HANG && process_of(trial, seen) != trial->provoked &&
+            has_hung_itself(trial, judged))
             continue;
         struct finding *finding = add_finding(combiner, trial, seen);
         *MAP_PLACE(&added, seen) = finding;

@@ -88,7 +88,7 @@ static bool shares_a_function(const struct list *acquired, const struct list *fa
     bool a_is_top = true, b_is_top = true;
     struct list a = own_frames(acquired, &a_is_top), b = own_frames(failed, &b_is_top);
 
-    if (!a_is_top && !b_is_top &&
+    if (a.count && b.count && !a_is_top && !b_is_top &&
         text_compare(((const struct frame *)a.items[0])->name, ((const struct frame *)b.items[0])->name) == 0)
         return true;
     /* Either stack may have been cut before it reached main. */

@@ -48,7 +48,8 @@ class TestCPython:
 
     def test_one_added_leak_fails_and_only_it_is_named(self, first):
         pathlib.Path("added.py").write_text(
-            "import tempfile, unittest\nclass T(unittest.TestCase):\n    def test_leak(self): tempfile.mkstemp(dir='.')\n"
+            "import tempfile, unittest\nclass T(unittest.TestCase):\n"
+            "    def test_leak(self): tempfile.mkstemp(dir='.')\n"
         )
         command = [PYTHON, "-m", "unittest", CPYTHON[0], "added", *CPYTHON[1:]]
         assert record(*command, run_options=["--baseline", first[1]]).process.returncode == 23

@@ -37,6 +37,7 @@ static struct watch *find(int fd, int number)
     const struct key key = {lt_fd_serial(fd), fd, number};
     struct watch *watch;
 
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it cannot read a struct by bytes */
     HASH_FIND(hh, watches, &key, sizeof key, watch);
     return watch;
 }

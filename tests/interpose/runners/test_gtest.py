@@ -15,9 +15,9 @@ import pytest
 
 from support.expectations import check_expectations
 from support.harness import (
-from support.releases import need_release
     LEAKTRAIL, LIBRARY, PYTHON, build, built_library, execute, judge, leaktrail, need, need_program, preloaded, record,
 )
+from support.releases import need_release
 
 HERE = pathlib.Path(__file__).parent
 RULES = HERE / "rules.cc"

@@ -26,7 +26,7 @@ static void say(const char *call, int error)
         if (has_failed)                                                                                      \
             say(#call, error);                                                                               \
         else                                                                                                 \
-            undo;                                                                                            \
+            (undo);                                                                                          \
     } while (0)
 #define OPENS(call, ...) TRY(call, (fds[0] = call(__VA_ARGS__)) == -1, errno, close(fds[0]))
 #define PAIR(call, ...) TRY(call, call(__VA_ARGS__) == -1, errno, (close(fds[0]), close(fds[1])))

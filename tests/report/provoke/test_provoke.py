@@ -71,6 +71,16 @@ def test_a_hang():
     assert (finding["problem"], finding["provoked"]["call"]) == ("hang", "malloc")
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("mistake, line", [("fails", None), ("says nothing", "client's"), ("hangs", "server's")])
+def test_a_peer_may_wait_for_a_process_that_has_failed(mistake, line):
+    source = HERE / "peers.c"
+    report = provoke(built(source, "-O0"), mistake, options=["--timeout", "1", "--kinds", "heap"])
+    assert ("peer-ended" in excuses(report)) == (line is None)
+    hangs = [(f["problem"], line_in(f["stack"], source)) for f in report.failing]
+    assert hangs == ([("hang", line_of(source, f"// the {line} hang"))] if line else [])
+
+
 @pytest.mark.parametrize("how", ["exits", "quits", "asserts"])
 def test_dying_on_purpose_is_no_finding(how):
     report = paths(how)

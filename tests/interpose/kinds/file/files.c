@@ -6,7 +6,7 @@ static char path[4096], other[4200];
 static char *template(const char *in)
 {
     snprintf(other, sizeof other, "%s/tXXXXXX", in);
-    return strcpy(path, other);
+    return memcpy(path, other, sizeof path);
 }
 
 static char *named(const char *start, const char *end)

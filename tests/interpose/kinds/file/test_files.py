@@ -66,5 +66,5 @@ def test_a_baseline_from_before_the_kind_keeps_passing():
 
 def test_libfabrics_pattern_does_not_take_it_in():
     script = write("script.py", SCRIPT)
-    statuses = [leaktrail("run", f"--kinds={kinds}", "--", PYTHON, script).returncode for kinds in ("fi*", "-fi*", "fil*")]
-    assert statuses == [0, 23, 23]
+    runs = [leaktrail("run", f"--kinds={kinds}", "--", PYTHON, script) for kinds in ("fi*", "-fi*", "fil*")]
+    assert [run.returncode for run in runs] == [0, 23, 23]

@@ -10,10 +10,10 @@ import pytest
 
 from support.expectations import check_expectations
 from support.harness import (
-from support.releases import need_ucx_on_loopback
     LEAKTRAIL, PYTEST, PYTHON, SHARED, build, built, case, execute, judge, leaktrail, line_in, line_of, need_program,
     preloaded, record, write,
 )
+from support.releases import need_ucx_on_loopback
 
 HERE = pathlib.Path(__file__).parent
 CASES = HERE / "ipc_cases.c"

@@ -62,7 +62,7 @@ int main(void)
     TEST("exec fails", peek(vforked("./absent"))); // expect: leak process
     TEST("posix_spawn", peek(spawned()));          // expect: leak process
     // expect-unwatched: in clone, left no dump
-    TEST("clone", peek(cloned()));                    // expect: leak process
+    TEST("clone", peek(cloned())); // expect: leak process
     // Before glibc 2.33 it looks a group up. expect-notes: retained heap any test=forkpty
     TEST("forkpty", on_terminal());                   // expect: leak process
     TEST("popen", fgetc(popen("true", "r")));         // expect: leak process
