@@ -6,6 +6,7 @@ baseline-1-ranks.jsonl are of two ranks under Open MPI, each with its own `leakt
 longer there. dumps-4 and baseline-1-live.jsonl are of a Python script whose C library is no longer there.
 dumps-5, pack-2.ltpack and baseline-2.jsonl are of two runs: one under MPICH, and one with a provider of libfabric's in
 a conda prefix that is no longer there. dumps-5-rounds is of a C program under --repeat and --limit.
+dumps-5-kinds is of one that leaves a file, a watch, a key and a library, and dumps-5-provoked is from `provoke`.
 """
 
 import pathlib
@@ -129,3 +130,19 @@ def test_rounds_and_peaks_in_dumps_of_version_5():
         ("over-limit", "peaks", 3 << 20),
     ]
     assert (report.failing[0]["rounds"], report.failing[0]["held_by"][-1]) == (5, "this block")
+
+
+def test_dumps_of_version_5_with_files_watches_keys_and_libraries():
+    report = judge("report", SAMPLES / "dumps-5-kinds")
+    assert {f["kind"] for f in report.failing} == {"fd", "file", "watch", "tls_key", "library"}
+    assert "use-after-release" in [f["problem"] for f in report.findings]
+
+
+def test_a_baseline_of_version_1_knows_nothing_of_those_kinds():
+    report = judge("diff", SAMPLES / "dumps-5-kinds", "--baseline", SAMPLES / "baseline-1.jsonl")
+    assert {finding["kind"] for finding in report.failing} == {"fd"}
+
+
+def test_provoked_dumps_of_version_5():
+    (finding,) = judge("report", SAMPLES / "dumps-5-provoked").failing
+    assert (finding["kind"], finding["provoked"]["call"], finding["provoked"]["error"]) == ("fd", "malloc", "ENOMEM")
