@@ -2,11 +2,10 @@
 
 import os
 import re
-import subprocess
 
 import pytest
 
-from support.harness import execute, need_program
+from support.harness import SHARED, execute, need_program
 
 
 def need_release(release, is_here):
@@ -15,8 +14,7 @@ def need_release(release, is_here):
 
 
 def header_has(header, condition="1"):
-    probe = f"#include <{header}>\n#if !({condition})\n#error\n#endif\n"
-    return not subprocess.run(["cc", "-E", "-"], input=probe, text=True, capture_output=True, check=False).returncode
+    return not execute("cc", "-E", "-include", header, f"-DCONDITION={condition}", SHARED / "condition.h").returncode
 
 
 def need_version(program, *wanted):

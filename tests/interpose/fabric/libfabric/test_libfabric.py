@@ -16,6 +16,11 @@ OBJECTS = HERE / "libfabric_objects.c"
 TRAFFIC = HERE / "libfabric_traffic.c"
 
 
+def huge_pages():
+    """libfabric 1.11 asks for them first, and the refusal is a note."""
+    return [] if header_has("rdma/fi_ext.h") else ["failed-acquire"]
+
+
 @pytest.fixture(autouse=True)
 def with_libfabric():
     need_family("libfabric")
@@ -61,7 +66,7 @@ def test_transfers_and_completions_run_none_of_our_code(provider):
     need_program("fi_info")
     if provider == "net" and "net:" not in execute("fi_info", "--list").stdout.split():
         provider = "tcp"  # its name from libfabric 1.18 on
-    record(built(TRAFFIC, "-lfabric"), provider, "guarded").assert_clean(inside=["libfabric"])
+    record(built(TRAFFIC, "-lfabric"), provider, "guarded").assert_clean(inside=["libfabric"], notes=huge_pages())
 
 
 def test_the_guard_against_our_code_works():
@@ -113,6 +118,6 @@ def test_fi_pingpong_behaves_as_without_leaktrail(endpoint):
             return run_pair([*command, "-B", port], [*command, "-P", port, "127.0.0.1"], port, watched)
 
     for native, watched in zip(pair(False), pair(True)):
-        watched.assert_clean(notes=["failed-acquire"] * (not header_has("rdma/fi_ext.h")))  # 1.11 tries huge pages
+        watched.assert_clean(notes=huge_pages())
         assert (native.returncode, shape(native.stdout)) == (0, shape(watched.process.stdout))
         assert watched.tests[None]["acquired"]["fid_ep"] == 1

@@ -13,6 +13,7 @@ from support.harness import LEAKTRAIL, RUNS_LONG, long
 from support.ledger import live_handles
 from support.machine import ADDRESS, RDMA_CORE, RDMA_LISTENER, TCP_LISTENER, Machine
 from support.network import shape
+from support.releases import need_recent_verbs
 
 HERE = pathlib.Path(__file__).parent
 OBJECTS = HERE / "verbs_objects.c"
@@ -55,6 +56,7 @@ runpy.run_path(sys.argv[0], run_name="__main__")
 @pytest.fixture(scope="module")
 def machine(tmp_path_factory):
     need_family("rdmacm")
+    need_recent_verbs()
     machine = Machine(tmp_path_factory.mktemp("machine"))
     machine.copy_upstream_tests()
     (machine.directory / "count.py").write_text(KERNEL_COUNTS)

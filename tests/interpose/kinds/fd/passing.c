@@ -103,15 +103,14 @@ static void clear_by_ioctl(int fd)
     ioctl(fd, FIONCLEX);
 }
 
+#if __GLIBC_PREREQ(2, 34)
 static void close_the_rest(int fd)
 {
-#if __GLIBC_PREREQ(2, 34)
     closefrom(fd + 1);
-#else
-    for (int other = fd + 1; other < 256; other++)
-        close(other);
-#endif
 }
+#else
+#define close_the_rest close_it /* this glibc has no closefrom() */
+#endif
 
 static int add_dup2(posix_spawn_file_actions_t *actions, int fd)
 {

@@ -68,7 +68,7 @@ def test_inherited_descriptors_are_never_findings():
 
 def test_a_ring_that_is_never_shut_down_is_one_descriptor():
     need(os.path.exists("/usr/include/liburing.h"), "liburing is missing")
-    need_release("liburing 2.2", header_has("liburing.h", "defined IORING_SETUP_SQE128"))  # it makes raw calls
+    need_release("liburing 2.2", header_has("liburing.h", "IORING_SETUP_SQE128"))  # it makes raw calls
     source = HERE / "rings.c"
     report = record(build(source, "-luring"))
     if report.process.returncode == 77:
