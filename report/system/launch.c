@@ -258,6 +258,10 @@ static bool wait_for(pid_t pid, const struct signals *signals, double timeout, s
         if (info.si_code != SI_KERNEL)
             kill(pid, info.si_signo);
     }
+    /* The command may have died of the terminal's signal before we looked for ours. */
+    while (sigtimedwait(&signals->awaited, &info, &(struct timespec){0}) > 0)
+        if (info.si_signo != SIGCHLD)
+            *received = info;
     return true;
 }
 

@@ -182,7 +182,8 @@ def test_each_call_fails_as_its_manual_says_and_leaves_nothing():
         errno.ENOTDIR: "dlopen",
     }
     lines = [f"{call} {error}\n" for error in wanted for call in wanted[error].split()]
-    assert sorted(outputs()) == [""] * (GLIBC < (2, 34)) + sorted(lines)  # libdl copes without its calloc
+    printed = [text for text in outputs() if text or GLIBC >= (2, 34)]  # libdl may calloc, and copes without
+    assert sorted(printed) == sorted(lines)
 
 
 def test_googletest_runs_only_the_test_of_the_site():

@@ -62,7 +62,7 @@ def shared_client():
 
 @functools.lru_cache(maxsize=None)
 def unbounded(key):
-    return None
+    return key  # None would gain a reference each round, which is growth too
 
 
 @functools.lru_cache(maxsize=100)
@@ -185,7 +185,7 @@ class TestMethods:
 
 
 def test_warm_up():
-    assert unbounded("always the same") is None
+    assert unbounded("always the same")
 
 
 def test_garbage():
