@@ -208,8 +208,8 @@ static const struct option_row {
      "Fail only the calls that acquire these kinds, as in fd,ibv_* or\n"
      "--kinds=-heap. Leaks of every kind are still judged."},
     {"timeout", 0, PROVOKE, "SECONDS", take_seconds, AT(launch.timeout),
-     "A run that takes longer is a hang. The default is five times the plain\n"
-     "run's time, and five seconds."},
+     "A run that takes longer, and then twice as long, is a hang. The default\n"
+     "is five times the plain run's time, and five seconds."},
     {"fail-at", 0, RUN | SPELLED_OUT, "SITE", take_site, AT(launch.fail_at),
      "Make one call fail, at a site from the report of `leaktrail provoke`."},
     {"output", 'o', BASELINE, "FILE", take_text, AT(output), "The baseline to write."},

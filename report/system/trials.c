@@ -12,6 +12,7 @@
 #include "base/files.h"
 #include "base/progress.h"
 #include "base/text.h"
+#include "load/dump.h"
 #include "load/load.h"
 #include "model/finding.h"
 #include "system/shm.h"
@@ -21,6 +22,7 @@
 enum {
     OPEN_DIRECTORIES = 8,
     NOT_LAUNCHED = 2,
+    TIMED_OUT = 3,
 };
 
 static const int stopping[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
@@ -38,8 +40,8 @@ void trials_remove_directory(const char *path)
 }
 
 /* A launch changes this process's environment, so each has a process of its own. Its status is zero if the
- * call was failed, or for the plain run if the command succeeded. What the command prints goes to a file
- * beside its dumps. */
+ * call was failed and the run ended in time, or for the plain run if the command succeeded. What the command
+ * prints goes to a file beside its dumps. */
 static pid_t launch_apart(struct launch launch, const sigset_t *mask)
 {
     struct result result = {0};
@@ -59,6 +61,9 @@ static pid_t launch_apart(struct launch launch, const sigset_t *mask)
         struct list dumps = dumps_load(&LIST_OF(launch.directory), launch.file_prefix, &result);
 
         shm_note_removed(&dumps);
+        FOR_EACH(const struct dump *, dump, dumps)
+            if (launch.call_was_failed && dump->header->flags & LT_TIMED_OUT)
+                _exit(TIMED_OUT);
         _exit(launch.fail_at && lt_site_key(launch.fail_at) ? !launch.call_was_failed : launch.status != 0);
     }
     FOR_EACH(const struct remark *, remark, result.unjudged)
@@ -163,6 +168,16 @@ bool trials_run(struct trials *trials, const struct list *sites)
             run++;
         if (run == end)
             continue;
+        if (WIFEXITED(status) && WEXITSTATUS(status) == TIMED_OUT) {
+            /* A busy machine can look like a hang, so the second run with twice the time decides. */
+            if (run->launch.timeout <= trials->model.timeout) {
+                trials_remove_directory(run->launch.directory);
+                run->launch.timeout *= 2;
+                if ((run->pid = launch_apart(run->launch, &old)) > 0)
+                    continue;
+            }
+            status = 0;
+        }
         if (status != 0)
             trials_remove_directory(run->launch.directory);
         /* A test may reach the site only after the tests before it. */

@@ -25,7 +25,7 @@ static NOINLINE struct connection *connect_with(const char *mistake)
         return connection;
     if (strcmp(mistake, "dereferences") == 0)
         *(volatile char *)connection->buffer = 0; // NOLINT(clang-analyzer-core.NullDereference): the crash
-    if (strcmp(mistake, "hangs") == 0)
+    if (strcmp(mistake, "hangs") == 0 || (strcmp(mistake, "stalls once") == 0 && mkdir("stalled", 0700) == 0))
         pause();
     if (strcmp(mistake, "exits") == 0 || strcmp(mistake, "exits with 0") == 0)
         exit(strcmp(mistake, "exits") == 0);

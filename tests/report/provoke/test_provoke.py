@@ -66,6 +66,13 @@ def test_a_fallback_may_leave_what_the_plain_run_left_and_no_more():
         assert line_in(finding["stack"], PATHS) == line_of(PATHS, line)
 
 
+@pytest.mark.slow
+def test_a_run_that_was_slow_only_once_is_no_hang():
+    report = paths("stalls once", options=["--timeout", "1"])
+    assert (report.brief(), report.data["sites_failed"], os.path.isdir("stalled")) == ([], 4, True)
+
+
+@pytest.mark.slow
 def test_a_hang():
     (finding,) = paths("hangs", options=["--timeout", "1"]).failing
     assert (finding["problem"], finding["provoked"]["call"]) == ("hang", "malloc")
