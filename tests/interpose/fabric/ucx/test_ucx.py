@@ -120,7 +120,7 @@ def test_ucx_perftest_behaves_as_without_leaktrail(benchmark):
             return run_pair(server, client, port, watched)
 
     for native, watched in zip(pair(False), pair(True)):
-        watched.assert_clean()
+        watched.assert_clean(inside=["libmpi", "libopen-pal", "libpmix"] * bool(without_mpi))  # it still starts MPI
         assert (native.returncode, shape(native.stdout)) == (0, shape(watched.process.stdout))
         assert watched.tests[None]["acquired"]["ucp_ep"] == 1
 

@@ -277,6 +277,9 @@ def test_real_programs_behave_as_without_leaktrail(machine, name, side):
     assert sum(report.tests[None]["acquired"].get(kind, 0) for kind in ("ibv_qp", "fid_ep")) > 0
     # rping's server destroys its id before the id's QP, which rdma_destroy_id(3) forbids.
     expected = [("outlived-parent", "ibv_qp", None, 1)] if watched == "rping-server" else []
+    # A newer rping has an eventfd, which it never closes.
+    if name == "rping" and b"eventfd\0" in pathlib.Path(shutil.which("rping")).read_bytes():
+        expected.insert(0, ("leak", "fd", None, 1))
     assert (report.brief(), machine.status(watched)) == (expected, 23 if expected else 0)
 
 
