@@ -66,9 +66,12 @@ static uintptr_t key_at(const struct lt_call *call, enum lt_kind kind, unsigned 
 
 static uintptr_t made(const struct lt_call *call)
 {
-    if (!abi_of(call) && library_of(call))
-        lt_blind_spot(LT_UNKNOWN_ABI, LT_FAMILY_MPI, library_of(call)->l_name);
-    return (int)call->result == 0 ? key_at(call, call->hook->kind, call->hook->object & 0xff) : 0;
+    uintptr_t key = (int)call->result == 0 ? key_at(call, call->hook->kind, call->hook->object & 0xff) : 0;
+    const struct link_map *library = key ? NULL : library_of(call);
+
+    if (library && !abi_of(call))
+        lt_blind_spot(LT_UNKNOWN_ABI, LT_FAMILY_MPI, library->l_name);
+    return key;
 }
 
 static uintptr_t freed(const struct lt_call *call)

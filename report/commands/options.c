@@ -14,9 +14,8 @@
 #define JUDGING (RUN | REPORT | BASELINE | DIFF | POSTMORTEM | PROVOKE)
 #define SHOWING (RUN | REPORT | DIFF | POSTMORTEM | PROVOKE)
 #define LAUNCHING (RUN | PROVOKE)
-#define SPELLED_OUT                                                                                          \
-    (1U << 16) /* a new option has this, so that it makes no abbreviation in use ambiguous                   \
-                */
+/* A new option has this, so that it makes no abbreviation in use ambiguous. */
+#define SPELLED_OUT (1U << 16)
 #define MAX_JOBS 1024
 #define LONGEST_TIMEOUT 1e7
 #define DEFAULT_RANK_WAIT 60

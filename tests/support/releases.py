@@ -1,5 +1,6 @@
 """Skips for tests of what an older system's libraries and programs lack. CI may not skip."""
 
+import functools
 import os
 import re
 
@@ -13,6 +14,7 @@ def need_release(release, is_here):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"it needs {release} or later")
 
 
+@functools.cache
 def header_has(header, condition="1"):
     return not execute("cc", "-E", "-include", header, f"-DCONDITION={condition}", SHARED / "condition.h").returncode
 

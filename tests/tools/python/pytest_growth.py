@@ -185,7 +185,7 @@ class TestMethods:
 
 
 def test_warm_up():
-    assert unbounded("always the same")
+    assert unbounded("always the same") == "always the same"
 
 
 def test_garbage():
