@@ -23,7 +23,8 @@ enum {
     TOP_FRAME = 1,
     WRITES_SP = 2,
     LONGEST_INLINED = 4096,
-    INLINING_LIST = 2, /* among those that follow a function's record */
+    MODULE_TEXT = 22 * 8, /* the offset of `text` in `moduledata` */
+    INLINING_LIST = 2,    /* among those that follow a function's record */
 };
 
 struct go_table {
@@ -78,9 +79,29 @@ static bool begins_table(struct go_table *table)
     const struct go_header *header = copy_out(table, 0, &table->header, sizeof *header);
 
     return (header->magic == GO_1_18 || header->magic == GO_1_20) && header->pointer_size == 8 &&
-           header->instruction_size && header->text && header->names >= sizeof *header &&
-           header->names < header->functions && header->functions < table->size &&
-           header->function_count < table->size / 8;
+           header->instruction_size && header->names >= sizeof *header && header->names < header->functions &&
+           header->functions < table->size && header->function_count < table->size / 8;
+}
+
+/* From Go 1.26 on, the header does not say where the code starts. The runtime's `moduledata` does, and it is
+ * the one place that points to the header and then to the names. Zero if it is not found. */
+static uint64_t text_in_module(Elf *elf, const struct go_table *table, uint64_t address)
+{
+    const uint64_t start[] = {address, address + table->header.names};
+    Elf_Scn *section = NULL;
+    GElf_Shdr header;
+    uint64_t text = 0;
+
+    while (!text && (section = elf_nextscn(elf, section))) {
+        const Elf_Data *data = elf_getdata(section, NULL);
+        const char *module;
+
+        if (gelf_getshdr(section, &header) && header.sh_flags & SHF_WRITE && data && data->d_buf &&
+            (module = memmem(data->d_buf, data->d_size, start, sizeof start)) &&
+            (size_t)(module - (const char *)data->d_buf) + MODULE_TEXT + sizeof text <= data->d_size)
+            memcpy(&text, module + MODULE_TEXT, sizeof text);
+    }
+    return text;
 }
 
 const struct go_table *go_table_open(Elf *elf)
@@ -95,7 +116,9 @@ const struct go_table *go_table_open(Elf *elf)
         for (size_t at = 0; data && data->d_buf && at < data->d_size; at += 8) {
             struct go_table table = {(const char *)data->d_buf + at, data->d_size - at, {0}};
 
-            if (begins_table(&table))
+            if (!begins_table(&table))
+                continue;
+            if (table.header.text || (table.header.text = text_in_module(elf, &table, header.sh_addr + at)))
                 return COPY(table);
         }
     }

@@ -241,7 +241,10 @@ def test_rdma_cores_own_tests_give_the_same_results(machine, job):
             r"^(?:Ran \d+ tests|OK.*|FAILED.*)|\.\.\. (?:ok|skipped.*|FAIL|ERROR)$", machine.output(name), re.MULTILINE
         )
 
-    assert machine.status(f"{job}-native") == 0, machine.output(f"{job}-native")
+    # With Debian 13's kernel, rdma-core's test_resize_cq times out whether it is watched or not.
+    native = machine.output(f"{job}-native")
+    failed = set(re.findall(r"^(?:ERROR|FAIL): (\w+)", native, re.MULTILINE))
+    assert failed <= {"test_resize_cq"} and machine.status(f"{job}-native") == len(failed), native
     assert results(job) == results(f"{job}-native")
     assert machine.report(job).data["unjudged"] == []
 
