@@ -1,4 +1,4 @@
-/* Marks test boundaries in C and C++ programs.
+/* Marks test boundaries, and what is leaked on purpose, in C and C++ programs.
  *
  *     leaktrail_test_begin("parser.empty_input");
  *     ...
@@ -60,6 +60,27 @@ static inline int leaktrail_test_again(void)
 
     leaktrail_look_up_("leaktrail_test_again", &again);
     return again ? again() : 0;
+}
+
+/* Until leaktrail_allow_end(), what this thread acquires or wrongly releases is meant, and does not fail.
+ * `kinds` is a list such as "fd,heap"; null or empty is every kind. Reports give the reason. Regions nest,
+ * and one that is begun in a test ends with that test at the latest. */
+static inline void leaktrail_allow_begin(const char *kinds, const char *reason)
+{
+    void (*begin)(const char *, const char *);
+
+    leaktrail_look_up_("leaktrail_allow_begin", &begin);
+    if (begin)
+        begin(kinds, reason);
+}
+
+static inline void leaktrail_allow_end(void)
+{
+    void (*end)(void);
+
+    leaktrail_look_up_("leaktrail_allow_end", &end);
+    if (end)
+        end();
 }
 
 #endif

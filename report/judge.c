@@ -2,10 +2,12 @@
  * collector that gathers its findings. */
 #include "judge.h"
 
+#include "account/allowance.h"
 #include "account/kept.h"
 #include "account/levels.h"
 #include "account/open.h"
 #include "account/shm.h"
+#include "account/suppress.h"
 #include "account/unfreed.h"
 #include "base/progress.h"
 #include "lineage/trace.h"
@@ -38,6 +40,9 @@ static void judge_as_one(const struct list *dumps, const struct policy *policy, 
             process_stages[i](account);
     }
     unfreed_count(&accounts, &collector.losses, result);
+    if ((result->lists_unused = policy->lists_unused))
+        suppressions_list_unused(&collector);
+    allowances_check(&accounts);
     findings_sort(&result->findings);
     progress_clear();
 }

@@ -59,6 +59,9 @@ def in_scratch_directory(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    # libc's debug package, where there is one, would take each report a tenth of a second.
+    monkeypatch.setenv("LEAKTRAIL_DEBUG_PATH", "/nonexistent")
+    monkeypatch.delenv("DEBUGINFOD_URLS", raising=False)
     monkeypatch.delenv("PYTEST_CURRENT_TEST", raising=False)
 
 

@@ -10,7 +10,7 @@
 #include "record/provoke.h"
 #include "record/shortage.h"
 #include "record/thread.h"
-#include "stack/stack.h"
+#include "stack/context.h"
 
 static uintptr_t value_at(const struct lt_call *call, unsigned place)
 {

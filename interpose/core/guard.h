@@ -61,6 +61,7 @@ struct lt_thread {
     uint32_t id;
     uint32_t scope_version;
     lt_ref scope;
+    lt_ref allowance; /* record/allowance.c sets it */
     uint64_t started;
     uint64_t signal_mask;  /* the program's, while `holding_signals` */
     struct lt_range stack; /* empty if unknown */

@@ -5,7 +5,7 @@
 
 #define LT_MAGIC "LKTRAIL\n"
 #define LT_SUFFIX ".ltdump"
-#define LT_FORMAT_VERSION 5 /* each is a superset of the one before */
+#define LT_FORMAT_VERSION 6 /* each is a superset of the one before */
 #define LT_MAX_LEDGER (UINT64_C(2) << 30)
 #define LT_MAX_STRING 4095
 #define LT_UNKNOWN UINT64_MAX
@@ -115,6 +115,8 @@ enum lt_record_type {
     LT_SUPPRESSION,
     LT_SITE,
     LT_FILE_PATH,
+    LT_STACK_CONTEXT,
+    LT_ALLOWANCE,
     LT_RECORD_TYPES
 };
 

@@ -70,6 +70,8 @@ enum lt_known_trait {
     LT_IS_MERGED_TEST,
     LT_IS_BARE_CALLER, /* all that a tail call leaves of a thread's or a test's function */
     LT_IS_EVENT_LOOP,
+    LT_IS_CLEANUP_CALLER,
+    LT_IS_FINALIZER,
     LT_IS_PYTHON_START_UP,
     LT_IS_REPORT_OPTION,
     /* For --bpf, which sees what passes the hooks by. */

@@ -35,3 +35,11 @@ struct lt_tally_record {
     lt_ref scope;
     uint32_t kind;
 };
+
+/* A region between leaktrail_allow_begin() and leaktrail_allow_end(). */
+struct lt_allowance_record {
+    struct lt_record head;
+    lt_ref kinds, reason; /* as the program gave them */
+    lt_ref stack;         /* where it began */
+    lt_ref outer;         /* the region around it, or zero */
+};

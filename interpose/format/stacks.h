@@ -58,3 +58,13 @@ struct lt_native_stack_record {
     struct lt_record head;
     lt_ref stack, native;
 };
+
+/* A stack, with what else is known of the moment. A reference to a stack may refer to one of these instead.
+ */
+struct lt_stack_context_record {
+    struct lt_record head;
+    lt_ref stack;     /* zero if no hook saw the call */
+    lt_ref outer;     /* the frames beyond a stack that was cut, each of them once; they are only shown */
+    lt_ref allowance; /* the innermost one that the thread was in */
+    uint32_t unused;
+};

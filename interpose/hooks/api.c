@@ -25,6 +25,16 @@ void leaktrail_test_end(void)
         lt_boundary_end_innermost_test();
 }
 
+void leaktrail_allow_begin(const char *kinds, const char *reason)
+{
+    lt_boundary_allow(kinds, reason);
+}
+
+void leaktrail_allow_end(void)
+{
+    lt_boundary_end_allowing();
+}
+
 uint64_t leaktrail_scope_begin(const char *name, int is_fixture)
 {
     return lt_boundary_begin(name, is_fixture ? LT_BEGIN_FIXTURE : 0);

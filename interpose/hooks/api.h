@@ -7,6 +7,8 @@
 LT_EXPORT void leaktrail_test_begin(const char *name);
 LT_EXPORT void leaktrail_test_end(void);
 LT_EXPORT int leaktrail_test_again(void);
+LT_EXPORT void leaktrail_allow_begin(const char *kinds, const char *reason);
+LT_EXPORT void leaktrail_allow_end(void);
 LT_EXPORT uint64_t leaktrail_scope_begin(const char *name, int is_fixture);
 LT_EXPORT void leaktrail_scope_suspend(uint64_t id);
 LT_EXPORT void leaktrail_scope_teardown(uint64_t id);

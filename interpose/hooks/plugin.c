@@ -3,6 +3,7 @@
 #include "core/environment.h"
 #include "core/ledger.h"
 #include "core/options.h"
+#include "life/process.h"
 #include "life/rounds.h"
 #include "record/limits.h"
 
@@ -71,6 +72,11 @@ int leaktrail_python_limit(uint64_t id, const char *list)
 void leaktrail_python_tests_are_over(void)
 {
     lt_tests_are_over();
+}
+
+void leaktrail_python_finish(int status)
+{
+    lt_process_finish(status);
 }
 
 const char *leaktrail_python_variable(const char *name)

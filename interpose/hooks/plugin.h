@@ -16,6 +16,8 @@ LT_EXPORT int leaktrail_python_limit(uint64_t id, const char *limits);
 /* One of the LEAKTRAIL_ variables, which may be hidden from the program; or NULL. */
 LT_EXPORT const char *leaktrail_python_variable(const char *name);
 LT_EXPORT void leaktrail_python_tests_are_over(void);
+/* The process has run its test and is about to call _exit(), which would leave its memory unjudged. */
+LT_EXPORT void leaktrail_python_finish(int status);
 
 /* Tasks and executors. A resource is known by its kind's name, and its id: the result of this for those two,
  * and otherwise its number. */

@@ -3,7 +3,7 @@
 #include "hooks/plugin.h"
 #include "kinds/fd/table.h"
 #include "kinds/python/handles.h"
-#include "stack/stack.h"
+#include "stack/context.h"
 
 /* The ledger knows a constant by its address, and the adapter's strings come and go. */
 static const char *constant_for(const char *call)
@@ -24,12 +24,12 @@ uint64_t leaktrail_python_acquired(uint64_t id, const char *kind, const char *ca
 
     if (!lt_enter())
         return 0;
-    const struct lt_stack *stack = lt_stack_add_python(lt_stack_native());
+    lt_ref stack = lt_stack_with_outer_frames(lt_stack_add_python(lt_stack_native()));
     lt_lock();
     if ((scope = id ? lt_scope_by_id(id) : lt_scope_current()) && scope->ref)
         serial = lt_python_handle_begin(
             scope, strcmp(kind, lt_kind_name(LT_PY_TASK)) == 0 ? LT_PY_TASK : LT_PY_EXECUTOR,
-            (struct lt_origin){constant_for(call), stack ? stack->ref : 0});
+            (struct lt_origin){constant_for(call), stack});
     lt_leave_locked();
     return serial;
 }

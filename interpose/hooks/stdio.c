@@ -18,7 +18,7 @@
 #include "record/thread.h"
 #include "runners/gtest.h"
 #include "runners/gtest_repeat.h"
-#include "stack/stack.h"
+#include "stack/context.h"
 
 struct opening {
     struct lt_origin origin;

@@ -5,6 +5,7 @@
 #include "life/nesting.h"
 #include "life/rounds.h"
 #include "life/trackers.h"
+#include "record/allowance.h"
 #include "record/handle.h"
 #include "record/limits.h"
 #include "record/thread.h"
@@ -46,6 +47,7 @@ static void end_scope(struct lt_scope *scope, enum lt_outcome outcome, struct lt
         lt_handle_outlive(scope->handles);
     lt_round_end(scope, outcome);
     lt_limits_end(scope);
+    lt_allowances_end_with(scope);
     lt_scope_end(scope, outcome);
 }
 
@@ -151,6 +153,22 @@ void lt_boundary_hand_to_process(uint64_t id)
     }
     end_scope(scope, LT_OUTCOME_UNKNOWN, (struct lt_usage){0});
     lt_leave_locked();
+}
+
+void lt_boundary_allow(const char *kinds, const char *reason)
+{
+    if (enter(NULL)) {
+        lt_allowance_begin(kinds ? kinds : "", reason ? reason : "");
+        lt_leave_locked();
+    }
+}
+
+void lt_boundary_end_allowing(void)
+{
+    if (enter(NULL)) {
+        lt_allowance_end();
+        lt_leave_locked();
+    }
 }
 
 void lt_adapter_failed(const char *reason)

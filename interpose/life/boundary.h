@@ -23,3 +23,7 @@ void lt_boundary_hand_to_process(uint64_t id);
 
 /* Spoils the dump: tests have run whose boundaries it lacks. */
 void lt_adapter_failed(const char *reason);
+
+/* The two ends of an allowance. Either text may be NULL. */
+void lt_boundary_allow(const char *kinds, const char *reason);
+void lt_boundary_end_allowing(void);

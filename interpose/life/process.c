@@ -16,6 +16,7 @@
 #include "life/spawn.h"
 #include "life/trackers.h"
 #include "os/libc.h"
+#include "record/allowance.h"
 #include "record/limits.h"
 #include "record/misuse.h"
 #include "record/provoke.h"
@@ -122,6 +123,7 @@ static void after_fork_in_child(void)
     lt_spawns_after_fork();
     lt_self.owner = (struct lt_owner){0};
     if (open_ledger(LT_FORKED, recording_pid)) {
+        lt_allowances_after_fork();
         LT_EACH_TRACKER(after_fork);
         lt_limits_set(lt_scope_by_ref(0), &lt_options.limits);
     }
@@ -149,10 +151,8 @@ static void end_unsettled(enum lt_end end, int status)
     lt_ledger_seal(end, status, false);
 }
 
-/* Registered before any other library's, so it runs after their destructors. */
-static void at_exit(int status, void *unused)
+void lt_process_finish(int status)
 {
-    (void)unused;
     LT_EACH_TRACKER(wait, true, 0);
     if (!lt_enter()) {
         end_unsettled(LT_END_EXIT, status);
@@ -182,6 +182,13 @@ static void at_exit(int status, void *unused)
     lt_unlock();
     lt_resume_others();
     lt_leave();
+}
+
+/* Registered before any other library's, so it runs after their destructors. */
+static void at_exit(int status, void *unused)
+{
+    (void)unused;
+    lt_process_finish(status);
     /* glibc goes on with the remaining handlers, and takes the later status. */
     if (status == EXIT_FAILURE && lt_failure_is_ours && lt_failure_is_ours())
         LT_LIBC(exit)(EXIT_SUCCESS);

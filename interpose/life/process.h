@@ -12,3 +12,5 @@ void lt_process_quit(int status);
 
 /* Whether the program would have passed without the rounds that --repeat added. main.c sets this. */
 extern bool (*lt_failure_is_ours)(void);
+/* Judges the memory and ends the recording, as exit() does. */
+void lt_process_finish(int status);

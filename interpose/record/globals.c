@@ -5,6 +5,7 @@
 #include "core/options.h"
 #include "os/image.h"
 #include "record/provoke.h"
+#include "stack/context.h"
 
 enum {
     MAX_SEARCHED = 1 << 20,
@@ -14,7 +15,7 @@ enum {
 /* libc's own functions, such as fopen, have an owner too, and are no library's. */
 static const struct link_map *acquirer_of(const struct lt_handle_record *record)
 {
-    const struct lt_stack_record *stack = lt_ledger_at(record->acquired.stack);
+    const struct lt_stack_record *stack = lt_stack_record_at(record->acquired.stack);
     bool of_any_code = lt_options.fail_at || record->kind == LT_TLS_KEY;
 
     if (!(lt_any_library_loaded || of_any_code) || !lt_frame_count(stack) ||
@@ -76,8 +77,8 @@ static bool has_frame(const struct lt_stack_record *stack, uint64_t frame)
 
 bool lt_stacks_are_near(lt_ref one, lt_ref other)
 {
-    const struct lt_stack_record *a = lt_ledger_at(one), *b = lt_ledger_at(other),
-                                 *failed = lt_ledger_at(lt_failed_stack);
+    const struct lt_stack_record *a = lt_stack_record_at(one), *b = lt_stack_record_at(other),
+                                 *failed = lt_stack_record_at(lt_failed_stack);
 
     for (size_t i = 1; failed && i < lt_frame_count(a); i++)
         if (has_frame(b, a->frames[i]) && !has_frame(failed, a->frames[i]))

@@ -4,7 +4,7 @@
 #include "core/pool.h"
 #include "record/limits.h"
 #include "record/owner.h"
-#include "stack/stack.h"
+#include "stack/context.h"
 
 enum {
     LATEST = 32
@@ -124,7 +124,7 @@ static struct lt_moment moment_of_release(const struct lt_handle_record *record,
     const struct lt_stack *stack = call && record->flags & LT_MEMORY ? lt_stack_native() : NULL;
 
     if (stack) {
-        moment.stack = stack->ref;
+        moment.stack = lt_stack_ref(stack);
         moment.call = lt_ledger_constant(call);
     }
     return moment;

@@ -1,6 +1,6 @@
 #include "record/owner.h"
 
-#include "stack/stack.h"
+#include "stack/context.h"
 
 lt_ref (*lt_owner_stack_of)(uintptr_t object);
 

@@ -8,7 +8,7 @@
 #include "core/text.h"
 #include "os/libc.h"
 #include "record/scope.h"
-#include "stack/stack.h"
+#include "stack/context.h"
 
 bool lt_provoking;
 lt_ref lt_failed_stack;
@@ -112,7 +112,7 @@ bool lt_provoke_decide(enum lt_kind kind, const char *call, const char *error)
         return false;
     lt_lock();
     lt_index_put(&seen, place, 1);
-    const struct lt_stack_record *frames = lt_ledger_at(stack);
+    const struct lt_stack_record *frames = lt_stack_record_at(stack);
     uint64_t key = is_part_of_a_hooked_call(frames) ? 0 : key_of(frames, call);
     if (key && (lt_options.lists_sites || (fails = key == lt_options.fail_at && is_first_of_run()))) {
         const struct lt_scope *test = lt_scope_innermost_test();
@@ -151,7 +151,7 @@ void lt_provoke_at_exit(void)
 
     if (!native)
         return;
-    const struct lt_stack_record *stack = lt_ledger_at(native->ref);
+    const struct lt_stack_record *stack = lt_stack_record_at(native->ref);
     for (size_t i = 0; i < lt_frame_count(stack); i++)
         others +=
             LT_FRAME_TAG(stack->frames[i]) != LT_FRAME_HOOK && !lt_is_glibc(object_of(stack->frames[i]));

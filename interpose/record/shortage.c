@@ -5,7 +5,7 @@
 #include "record/largest.h"
 #include "record/scope.h"
 #include "record/usage.h"
-#include "stack/stack.h"
+#include "stack/context.h"
 
 static struct lt_index recorded;
 

@@ -7,6 +7,7 @@
 #include "kinds/heap/heap.h"
 #include "kinds/python/objects.h"
 #include "scan/nodes.h"
+#include "stack/context.h"
 
 enum {
     HEADER_REACH = 64,      /* how far into a buffer its owner may point */
@@ -288,7 +289,7 @@ size_t lt_census_recycled(uintptr_t *objects, size_t limit)
 
 static const struct lt_python_frame_record *innermost_python_frame(lt_ref ref)
 {
-    const struct lt_stack_record *stack = lt_ledger_at(ref);
+    const struct lt_stack_record *stack = lt_stack_record_at(ref);
 
     for (size_t i = 0; i < lt_frame_count(stack); i++)
         if (LT_FRAME_TAG(stack->frames[i]) == LT_FRAME_PYTHON)

@@ -11,6 +11,7 @@
 #include "scan/python_arenas.h"
 #include "scan/scan.h"
 #include "scan/ways.h"
+#include "stack/context.h"
 
 /* A leader is a lost node that is reported. A node that only lost nodes point to is counted behind a leader,
  * and its mark is the leader's index plus FIRST_LEADER. */
@@ -76,7 +77,7 @@ static bool was_reached(uintptr_t address)
 
 static bool was_allocated_by_glibc(const struct lt_heap_total_record *total)
 {
-    const struct lt_stack_record *stack = lt_ledger_at(total->stack);
+    const struct lt_stack_record *stack = lt_stack_record_at(total->stack);
     const struct link_map *map =
         stack && lt_frame_count(stack) && LT_FRAME_TAG(stack->frames[0]) < LT_FRAME_HOOK
             ? lt_dso_at(LT_FRAME_VALUE(stack->frames[0]))

@@ -9,6 +9,7 @@
 #include "os/arch.h"
 #include "os/image.h"
 #include "stack/cache.h"
+#include "stack/context.h"
 #include "stack/modules.h"
 #include "stack/python/frames.h"
 #include "stack/quick_hash.h"
@@ -249,13 +250,6 @@ lt_ref lt_stack_store(const uint64_t *frames, unsigned count)
     return stack ? stack->ref : 0;
 }
 
-lt_ref lt_stack_merged(void)
-{
-    const struct lt_stack *stack = lt_stack_with_python();
-
-    return stack ? stack->ref : 0;
-}
-
 void lt_stacks_prune(const struct link_map *loaded)
 {
     if (lt_modules_prune(loaded)) {
@@ -268,6 +262,7 @@ void lt_stacks_after_fork(void)
 {
     lt_index_abandon(&stacks);
     lt_index_abandon(&small_block_stacks);
+    lt_stack_contexts_after_fork();
     lt_stack_cache_after_fork();
     lt_modules_after_fork();
     lt_walk_after_fork();

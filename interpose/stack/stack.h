@@ -25,6 +25,7 @@ struct lt_stack {
     lt_ref ref;
     atomic_bool has_native;                 /* a record gives its native form */
     uint8_t cut;                            /* an lt_cut */
+    _Atomic uint8_t reach;                  /* belongs to context.c */
     _Atomic uint32_t bytes_cleared;         /* belongs to hooks/heap.c */
     uintptr_t caller;                       /* where the hooked function was called from */
     struct lt_heap_site *_Atomic heap_site; /* the one last used; belongs to kinds/heap/heap.c */
@@ -43,8 +44,6 @@ __attribute__((always_inline)) static inline struct lt_stack *lt_stack_native(vo
 }
 /* With Python frames in place of the interpreter's. */
 struct lt_stack *lt_stack_with_python(void);
-/* The same as a reference, which is zero if recording has stopped. */
-lt_ref lt_stack_merged(void);
 
 /* From where a signal arrived; with NULL, from here. */
 struct lt_stack *lt_stack_interrupted(const ucontext_t *context, bool with_python);

@@ -31,6 +31,23 @@ const struct list *account_stack(const struct account *account, lt_ref stack)
     return stack_symbolize(account->dump, stack, &account->collector->result->warnings);
 }
 
+const struct list *account_whole_stack(const struct account *account, lt_ref stack)
+{
+    static struct map known;
+    lt_ref outer = dump_context(account->dump, stack).outer;
+    const void *record = dump_record(account->dump, stack);
+
+    if (!outer)
+        return account_stack(account, stack);
+    struct list *whole = MAP_OBJECT(&known, record, struct list);
+    if (!whole->count) {
+        list_add_all(whole, account_stack(account, stack));
+        list_add_all(whole, account_stack(account, outer));
+        stack_give_callers_to_runner(whole);
+    }
+    return whole;
+}
+
 const struct site *account_native_site(const struct account *account, lt_ref stack)
 {
     return site_of(account_stack(account, dump_native_stack(account->dump, stack)), NULL);

@@ -43,6 +43,8 @@ const struct history *account_parent(const struct account *account, const struct
 uint64_t history_count(const struct history *history);
 
 const struct list *account_stack(const struct account *account, lt_ref stack);
+/* With the frames beyond its end too. Those are shown, but no rule or site depends on them. */
+const struct list *account_whole_stack(const struct account *account, lt_ref stack);
 /* The site that a heap block would have if it were small. Only those of large ones have Python frames. */
 const struct site *account_native_site(const struct account *account, lt_ref stack);
 /* The test of a scope, or of the process for zero. */

@@ -1,5 +1,7 @@
 #include "account/candidate.h"
 
+#include "account/agent.h"
+#include "account/allowance.h"
 #include "account/dependency.h"
 #include "account/holders.h"
 #include "account/inner.h"
@@ -48,7 +50,7 @@ struct related *related_at(const struct account *account, const char *role, cons
 {
     return COPY((struct related){intern(role), account_test(account, moment->scope),
                                  intern(dump_string(account->dump, moment->call)),
-                                 .stack = account_stack(account, moment->stack)});
+                                 .stack = account_whole_stack(account, moment->stack)});
 }
 
 struct related *related_handle(const struct account *account, const char *role,
@@ -71,7 +73,11 @@ struct related *candidate_relate(const struct account *account, struct finding *
 void candidate_relate_by(const struct account *account, struct finding *finding, const char *action,
                          const struct lt_moment *moment)
 {
-    candidate_relate(account, finding, format("%s by", action), moment)->names_agent = true;
+    struct related *related = candidate_relate(account, finding, format("%s by", action), moment);
+
+    related->names_agent = true;
+    related->agent =
+        agent_of(related->stack, !moment->scope && account->dump->records[LT_PYTHON_FRAME].count);
 }
 
 const char *handle_text(const struct account *account, const struct lt_handle_record *handle)
@@ -114,6 +120,7 @@ static void find_site(const struct account *account, struct finding *finding, lt
     lt_ref native = dump_native_stack(account->dump, stack), for_site = stack;
 
     finding->stack = account_stack(account, stack);
+    finding->whole_stack = account_whole_stack(account, stack);
     if (finding->kind == LT_HEAP && finding->problem != GROWTH && native != stack) {
         if ((for_site = dump_site_stack(account->dump, stack)) == stack)
             finding->native = account_native_site(account, stack);
@@ -147,7 +154,8 @@ struct finding *candidate_submit(const struct account *account, struct finding *
     finding->test = attempt->test->name;
     find_site(account, finding, acquired->stack, target.type);
     if (suppressions_hide(account->collector, account->dump, finding, target.text,
-                          dump_string(account->dump, acquired->call), &attempt->allowed))
+                          dump_string(account->dump, acquired->call)) ||
+        allowance_marker_hides(account, finding, attempt))
         return NULL;
     finding->detail = intern(format("%s%s", target.text, suffix));
     find_holder(account, finding, acquired);
@@ -162,6 +170,9 @@ struct finding *candidate_submit(const struct account *account, struct finding *
         finding->excuse = account->excuse;
     if (!finding->inside)
         dependency_judge(account, finding, &target);
+    if (allowance_region_hides(account, finding, acquired->stack))
+        return NULL;
+    finding->stack = finding->whole_stack;
     return collector_add(account->collector, finding, attempt, dump_place(account->dump)->rank);
 }
 

@@ -46,6 +46,16 @@ static void count_on_rank(struct collector *collector, struct finding *finding, 
     finding->per_rank = MAX(finding->per_rank, *sum);
 }
 
+void collector_hide(struct collector *collector, const void *key, struct hidden more)
+{
+    struct hidden *hidden = MAP_OBJECT(&collector->hidden, key, struct hidden);
+
+    if (!hidden->rule)
+        list_add(&collector->result->hidden, hidden);
+    more.count += hidden->count;
+    *hidden = more;
+}
+
 bool policy_fails(const struct policy *policy, enum problem problem, enum excuse excuse)
 {
     enum excuse_effect effect = excuses[excuse].effect;

@@ -25,6 +25,7 @@ struct policy {
     bool one_rank;            /* the job's other ranks are judged elsewhere */
     bool is_one_test_of_many; /* under --wrapper */
     bool postmortems;         /* are wanted too */
+    bool lists_unused;
     struct list suppressions;
     struct sight sight;
 };

@@ -14,7 +14,7 @@ struct rule {
     const char *pattern; /* NULL in an exact rule */
     struct identity exact;
     bool any_test;
-    const char *line;
+    const char *line, *place;
 };
 
 static const struct built_in {
@@ -75,7 +75,7 @@ const char *suppressions_read(const char *path, struct list *rules)
     if (error)
         return error;
     FOR_EACH(const struct line *, line, lines) {
-        struct rule *rule = NEW(struct rule);
+        struct rule *rule = COPY((struct rule){.place = format("%s:%zu", path, line->number)});
 
         if (text_starts(line->text, SUPPRESSIONS_VERSION_LINE) &&
             strtol(line->text + strlen(SUPPRESSIONS_VERSION_LINE), NULL, 10) > SUPPRESSIONS_VERSION)
@@ -119,7 +119,7 @@ static bool rule_matches(const struct rule *rule, const struct finding *finding,
         return true;
     if (!finding->stack->count)
         return pattern_matches(rule->pattern, finding->site->text);
-    return stack_matches(rule, finding->stack) || stack_matches(rule, finding_judged_stack(finding)) ||
+    return stack_matches(rule, finding->whole_stack) || stack_matches(rule, finding_judged_stack(finding)) ||
            pattern_matches(rule->pattern, call);
 }
 
@@ -159,11 +159,7 @@ static bool built_in_matches(const struct built_in *rule, const struct finding *
 static bool hide(struct collector *collector, const struct finding *finding, const void *rule,
                  const char *name, const char *reason)
 {
-    struct hidden *hidden = MAP_OBJECT(&collector->hidden, rule, struct hidden);
-
-    if (!hidden->rule)
-        list_add(&collector->result->hidden, hidden);
-    *hidden = (struct hidden){name, reason, hidden->count + finding->count};
+    collector_hide(collector, rule, (struct hidden){name, reason, finding->count, .is_built_in = reason});
     return true;
 }
 
@@ -183,11 +179,19 @@ static const struct rule *compiled_in_rule(const char *line)
 }
 
 bool suppressions_hide(struct collector *collector, const struct dump *dump, const struct finding *finding,
-                       const char *target, const char *call, const struct lt_kind_set *allowed)
+                       const char *target, const char *call)
 {
-    FOR_EACH(const struct rule *, rule, collector->policy->suppressions)
-        if (rule_matches(rule, finding, target, call))
-            return hide(collector, finding, rule, rule->line, NULL);
+    const struct rule *first = NULL;
+
+    /* A rule that comes second is not unused: it may be the only one that matches elsewhere. */
+    FOR_EACH(const struct rule *, rule, collector->policy->suppressions) {
+        if ((first && !collector->policy->lists_unused) || !rule_matches(rule, finding, target, call))
+            continue;
+        MAP_ADD(&collector->used, rule);
+        first = first ? first : rule;
+    }
+    if (first)
+        return hide(collector, finding, first, first->line, NULL);
     FOR_EACH(const struct lt_suppression_record *, record, dump->records[LT_SUPPRESSION]) {
         const struct rule *rule = compiled_in_rule(intern(dump_string(dump, record->line)));
 
@@ -200,6 +204,14 @@ bool suppressions_hide(struct collector *collector, const struct dump *dump, con
             return hide(collector, finding, row,
                         format("%s:%s", lt_kind_name(row->kind), row->function ? row->function : row->place),
                         row->reason);
-    return problem_is(finding->problem, IS_HELD) && lt_kind_in(allowed, finding->kind) &&
-           hide(collector, finding, NULL, "the leaktrail_allow marker", NULL);
+    return false;
+}
+
+void suppressions_list_unused(const struct collector *collector)
+{
+    FOR_EACH(const struct rule *, rule, collector->policy->suppressions)
+        if (!MAP_GET(&collector->used, rule))
+            remark_add(&collector->result->unused,
+                       format("the suppression at %s matched nothing: %s", rule->place, rule->line),
+                       UNUSED_REMEDY);
 }

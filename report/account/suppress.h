@@ -8,6 +8,8 @@
 const char *suppressions_read(const char *path, struct list *rules);
 
 /* Whether a rule hides the finding, which is then counted in the result. `call` acquired it, and may be NULL.
- * `allowed` has the kinds that its test is marked as leaking. */
+ */
 bool suppressions_hide(struct collector *collector, const struct dump *dump, const struct finding *finding,
-                       const char *target, const char *call, const struct lt_kind_set *allowed);
+                       const char *target, const char *call);
+/* Adds those of the user's rules that have matched nothing to the result. */
+void suppressions_list_unused(const struct collector *collector);

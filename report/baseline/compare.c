@@ -260,6 +260,43 @@ static void add_fixed(struct result *result, const struct list *slots)
     }
 }
 
+/* A leak that is new where another has gone from the same test may be that one under other names. */
+static void blame_build(struct result *result, const struct list *slots)
+{
+    static const char *const traits[] = {"no debug information", "minimal debug information (-g1)",
+                                         "link-time optimisation", "identical functions folded"};
+    struct list words = {0}, tests = {0};
+    struct map gone = {0};
+    unsigned build = 0;
+
+    FOR_EACH(const struct slot *, slot, *slots)
+        if (!slot->used && !slot->exact)
+            list_add(list_at(&gone, slot->entry->id, NULL), slot->entry);
+    FOR_EACH(const struct finding *, finding, result->findings) {
+        const struct list *entries = list_at(&gone, identity_of(finding), NULL);
+
+        FOR_EACH(const struct entry *, entry, *entries)
+            if (finding->fails && finding->site->build &&
+                entry->count >= finding->count - finding->accepted) {
+                build |= finding->site->build;
+                list_add(&tests, finding->test ? finding->test : "no named test");
+                break;
+            }
+    }
+    for (size_t i = 0; i < COUNT(traits); i++)
+        if (build >> i & 1)
+            list_add(&words, traits[i]);
+    if (!build)
+        return;
+    result->warnings = list_copy(&result->warnings);
+    remark_add(&result->warnings,
+               format("the build is the likely cause of %s, first in %s: the baseline has one like it under "
+                      "other names, and this build has %s",
+                      text_counted(tests.count, "new finding"), (const char *)tests.items[0],
+                      text_join(&words, " and ")),
+               "Build as for the baseline, or make a baseline from this build.");
+}
+
 struct result baseline_compare(const struct result *result, const struct list *entries)
 {
     struct result compared = *result;
@@ -274,6 +311,7 @@ struct result baseline_compare(const struct result *result, const struct list *e
                                                                   : STATUS_NEW;
         finding->fails &= finding->accepted < finding->count;
     }
+    blame_build(&compared, &slots);
     /* What was not judged may still be there. */
     if (!result->unjudged.count)
         add_fixed(&compared, &slots);

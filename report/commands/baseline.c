@@ -46,6 +46,7 @@ static int baseline(struct arguments *arguments)
 
     arguments_read_files(arguments, NULL, &result);
     arguments_judge(arguments, NULL, NULL, &result);
+    result = result_narrow(&result, &arguments->narrowing);
     if (arguments->update)
         take_turn(path);
     read_old(path, &old, &sight, &result);

@@ -23,13 +23,14 @@ enum when {
 };
 
 struct arguments {
+    enum command_id command;
     struct launch launch;
     struct policy policy;
     struct view view;
     struct narrowing narrowing;
     struct list suppression_files, problem_lists, report_files;
     enum when color, source;
-    bool prints_suppressions, update, is_wrapper;
+    bool prints_suppressions, update, is_wrapper, ignores_settings;
     double rank_wait; /* in seconds */
     const char *output;
     int pid;
@@ -42,6 +43,7 @@ struct command {
     const char *name, *summary, *usage, *description, *statuses;
     int failure_status; /* for bad arguments, and for could not judge */
     int (*run)(struct arguments *arguments);
+    bool names_directory; /* its first operand is where its options and settings are to be read */
 };
 
 extern const struct command run_command, report_command, baseline_command, diff_command, postmortem_command,

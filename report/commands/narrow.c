@@ -55,6 +55,17 @@ static const char *describe(const struct narrowing *narrowing)
     return intern(text_join(&parts, " and "));
 }
 
+static bool leaves_all(const char *list, const struct result *result)
+{
+    struct lt_kind_set kinds;
+    uint64_t left_out = 0;
+
+    lt_kinds_parse(&kinds, list);
+    for (size_t i = 0; i < COUNT(kinds.bits); i++)
+        left_out |= result->kinds.bits[i] & ~kinds.bits[i];
+    return !left_out;
+}
+
 struct result result_narrow(const struct result *whole, const struct narrowing *narrowing)
 {
     const struct list *patterns = &narrowing->patterns;
@@ -62,7 +73,8 @@ struct result result_narrow(const struct result *whole, const struct narrowing *
     struct map with_findings = {0};
     struct lt_kind_set kinds;
 
-    if (!patterns->count && !narrowing->kinds)
+    if (!patterns->count &&
+        (!narrowing->kinds || (narrowing->kinds_are_default && leaves_all(narrowing->kinds, whole))))
         return part;
     struct list findings = findings_copy(&whole->findings);
     part.unjudged = list_copy(&whole->unjudged);
@@ -84,6 +96,8 @@ struct result result_narrow(const struct result *whole, const struct narrowing *
     FOR_EACH(const struct test *, test, whole->tests)
         if (is_selected(patterns, test->name) || MAP_GET(&with_findings, test->name))
             list_add(&part.tests, test);
+    if (!lt_kind_in(&kinds, LT_HEAP))
+        part.unfreed = (struct list){0};
     part.narrowed = describe(narrowing);
     return part;
 }

@@ -1,11 +1,14 @@
 /* One table gives each option's parser and its help. */
+#include <errno.h>
 #include <getopt.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "commands/formats.h"
 #include "commands/output.h"
+#include "commands/settings.h"
 #include "interpose/format/limits.h"
 #include "model/finding.h"
 #include "symbols/owner.h"
@@ -211,7 +214,8 @@ static const struct option_row {
      "is five times the plain run's time, and five seconds."},
     {"fail-at", 0, RUN | SPELLED_OUT, "SITE", take_site, AT(launch.fail_at),
      "Make one call fail, at a site from the report of `leaktrail provoke`."},
-    {"output", 'o', BASELINE, "FILE", take_text, AT(output), "The baseline to write."},
+    {"output", 'o', BASELINE, "FILE", take_text, AT(output),
+     "The baseline to write. By default, the one in " SETTINGS_FILE "."},
     {"output", 'o', PACK, "FILE", take_text, AT(output), "The pack to write."},
     {"pid", 0, POSTMORTEM, "PID", take_pid, AT(pid), "Look at a running process, without stopping it."},
     {"update", 0, BASELINE, NULL, take_flag, AT(update),
@@ -249,6 +253,8 @@ static const struct option_row {
     {"kind", 0, REPORT | DIFF, "LIST", take_more_kinds, AT(narrowing.kinds),
      "Show and judge only some kinds, as in fd,ibv_* or --kind=-heap."},
     {"kinds", 0, REPORT | DIFF, "LIST", take_more_kinds, AT(narrowing.kinds), ""},
+    {"kinds", 0, BASELINE | SPELLED_OUT, "LIST", take_more_kinds, AT(narrowing.kinds),
+     "Accept only some kinds, as in fd,ibv_* or --kinds=-heap."},
     {"format", 0, SHOWING, "FORMAT", take_format, AT(render),
      "The format of the report, which is text by default. One of:"},
     {"write", 0, LAUNCHING | REPORT | DIFF, "FORMAT:FILE", take_report_file, AT(report_files),
@@ -268,7 +274,8 @@ static const struct option_row {
     {"source-root", 0, JUDGING | PACK, "DIR", take_source_root, 0,
      "The project's top directory. What was built from it is the project's,\n"
      "and nothing outside it is quoted. By default the git work tree that\n"
-     "you are in, or else the current directory."},
+     "you are in, or else the nearest directory with a " SETTINGS_FILE ",\n"
+     "or else the current one."},
     {"project", 0, JUDGING | SPELLED_OUT, "PATTERN", take_project, 0,
      "Count an installed library or package as the project's, so that leaks\n"
      "inside it fail. Give its soname, path or Python package, with * if need\n"
@@ -282,6 +289,11 @@ static const struct option_row {
      "set, and -late-release takes from it. Naming any problem that fails\n"
      "by default, as in leak,crash, makes the list the whole set."},
     {"strict", 0, JUDGING, NULL, take_flag, AT(policy.strict), "Notes fail too."},
+    {"unused", 0, RUN | REPORT | DIFF | SPELLED_OUT, NULL, take_flag, AT(policy.lists_unused),
+     "Also list the suppressions and allowances that matched nothing."},
+    {"no-settings", 0, JUDGING | SPELLED_OUT, NULL, take_flag, AT(ignores_settings),
+     "Do not read " SETTINGS_FILE " at the source root. Its baseline,\n"
+     "suppressions, kinds, project and fail-on are the defaults otherwise."},
     {"help", 'h', JUDGING | PACK, NULL, NULL, 0, "Show this help."},
 };
 
@@ -381,13 +393,71 @@ static int next_option(const struct command *command, int argc, char **argv, con
     return next_option(command, argc, argv, format("%.*s", (int)strcspn(word, "="), word));
 }
 
+/* The option that a setting is the default of, or NULL. `provoke --kinds` has another meaning. */
+static const struct option_row *row_for_setting(const struct command *command, const char *name)
+{
+    if (command->id == BASELINE && strcmp(name, "baseline") == 0)
+        name = "output";
+    for (const struct option_row *row = rows; row < rows + COUNT(rows); row++)
+        if (row->commands & command->id && strcmp(row->name, name) == 0)
+            return command->id == PROVOKE && row->take == take_kinds ? NULL : row;
+    return NULL;
+}
+
+static bool is_overridden(const struct option_row *row, const struct list *given)
+{
+    const char *variable = row->take == take_kinds     ? getenv("LEAKTRAIL_KINDS")
+                           : row->take == take_project ? getenv("LEAKTRAIL_PROJECT")
+                                                       : NULL;
+
+    FOR_EACH(const struct option_row *, other, *given)
+        if (other->take == row->take && other->field == row->field)
+            return true;
+    return variable && *variable;
+}
+
+static const char *take_settings(const struct command *command, const struct list *given,
+                                 struct arguments *arguments)
+{
+    struct list settings = {0};
+    const char *error = command->id == PACK || arguments->ignores_settings ? NULL : settings_read(&settings);
+
+    if (error)
+        return error;
+    FOR_EACH(const struct setting *, setting, settings) {
+        const struct option_row *row = row_for_setting(command, setting->name);
+
+        /* The commands that a report suggests must not fall back on the setting. */
+        if (row && row->take == take_kinds && is_overridden(row, given))
+            list_add(&arguments->view.options, "--kinds=*");
+        if (!row || is_overridden(row, given))
+            continue;
+        FOR_EACH(const char *, value, setting->values)
+            if ((error = row->take(value, (char *)arguments + row->field)))
+                return format("%s: %s", setting->place, error);
+        arguments->narrowing.kinds_are_default |= row->take == take_more_kinds;
+    }
+    return NULL;
+}
+
+static void enter_named_directory(const struct command *command, char **words)
+{
+    while (*words && strcmp(*words++, "--") != 0)
+        continue;
+    if (*words && chdir(*words) != 0)
+        refuse(command, format("cannot enter %s: %s", *words, strerror(errno)));
+}
+
 void arguments_parse(const struct command *command, int argc, char **argv, struct arguments *arguments)
 {
     const char *error = NULL;
+    struct list given = {0};
     int code;
 
-    *arguments = (struct arguments){
-        .policy.failing = problem_defaults(), .render = render_text, .rank_wait = DEFAULT_RANK_WAIT};
+    if (command->names_directory)
+        enter_named_directory(command, argv);
+    *arguments = (struct arguments){command->id, .policy.failing = problem_defaults(), .render = render_text,
+                                    .rank_wait = DEFAULT_RANK_WAIT};
     /* After a mistake we read on, to learn which files must not keep an earlier run's report. */
     while ((code = next_option(command, argc, argv, NULL)) != -1) {
         const struct option_row *row = row_for(command, code);
@@ -395,7 +465,10 @@ void arguments_parse(const struct command *command, int argc, char **argv, struc
         if (!error && row && !row->take)
             show_help(command);
         keep_first(&error, take_option(row, code, argv[optind - 1], arguments));
+        if (row)
+            list_add(&given, row);
     }
+    keep_first(&error, take_settings(command, &given, arguments));
     keep_first(&error, take_operands(command, argv + optind, arguments));
     if (getenv("LEAKTRAIL_PROJECT"))
         take_project(getenv("LEAKTRAIL_PROJECT"), arguments);

@@ -3,6 +3,7 @@
 #include "judge.h"
 #include "load/dump.h"
 #include "load/load.h"
+#include "symbols/late_lines.h"
 #include "system/proc.h"
 
 static struct list load_live(struct arguments *arguments, struct result *result)
@@ -34,6 +35,7 @@ static int postmortem(struct arguments *arguments)
     result.unreadable = result.unjudged.count;
     result.has_postmortems = arguments->policy.postmortems = true;
     judge(&dumps, &arguments->policy, &result);
+    late_lines_add(&result, &dumps, arguments->view.all);
     if (!result.processes)
         result.unreadable = result.unjudged.count;
     if (arguments->render == render_text)

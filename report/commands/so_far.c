@@ -1,9 +1,7 @@
 /* For the pytest plugin, which shows findings as failures. tools/python/_leaktrail/so_far.py is the caller.
  */
-#include <errno.h>
 #include <jansson.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/json.h"
 #include "commands/command.h"
@@ -60,8 +58,6 @@ static int so_far(struct arguments *arguments)
 
     if (!directory || !run)
         return give_up("LEAKTRAIL_DIR and LEAKTRAIL_RUN are not set; call this from under `leaktrail run`");
-    if (chdir(*operands) != 0)
-        return give_up(format("cannot enter %s: %s", *operands, strerror(errno)));
     if (!arguments_read_files(arguments, &entries, &inputs))
         return give_up(((const struct remark *)inputs.unjudged.items[0])->cause);
 
@@ -93,4 +89,5 @@ const struct command so_far_command = {
     .statuses = "0, or 2 if the baseline or a suppression file cannot be used.",
     .failure_status = UNJUDGED,
     .run = so_far,
+    .names_directory = true,
 };

@@ -4,6 +4,7 @@
 #include "commands/command.h"
 #include "judge.h"
 #include "load/load.h"
+#include "symbols/late_lines.h"
 #include "system/shm.h"
 
 bool arguments_read_files(struct arguments *arguments, struct list *entries, struct result *result)
@@ -35,4 +36,6 @@ void arguments_judge(const struct arguments *arguments, const char *prefix, cons
     result->tests_run_apart = arguments->is_wrapper;
     if (arguments->view.baseline && usable_inputs)
         *result = baseline_compare(result, entries);
+    if (arguments->command != BASELINE)
+        late_lines_add(result, &dumps, arguments->view.all);
 }

@@ -31,9 +31,23 @@ const struct lt_location_record *dump_place(const struct dump *dump)
     return dump->records[LT_LOCATION].count ? dump->records[LT_LOCATION].items[0] : &unknown;
 }
 
+struct lt_stack_context_record dump_context(const struct dump *dump, lt_ref stack)
+{
+    const struct lt_record *record = dump_record(dump, stack);
+
+    return record && record->type == LT_STACK_CONTEXT ? *(const struct lt_stack_context_record *)record
+                                                      : (struct lt_stack_context_record){.stack = stack};
+}
+
+static const struct lt_native_stack_record *pair_of(const struct dump *dump, lt_ref stack)
+{
+    stack = dump_context(dump, stack).stack;
+    return MAP_GET(&dump->native_stacks, stack);
+}
+
 size_t dump_frames(const struct dump *dump, lt_ref stack, const uint64_t **frames)
 {
-    const struct lt_stack_record *record = dump_record(dump, stack);
+    const struct lt_stack_record *record = dump_record(dump, dump_context(dump, stack).stack);
 
     *frames = record ? record->frames : NULL;
     return lt_frame_count(record);
@@ -41,14 +55,14 @@ size_t dump_frames(const struct dump *dump, lt_ref stack, const uint64_t **frame
 
 lt_ref dump_native_stack(const struct dump *dump, lt_ref stack)
 {
-    const struct lt_native_stack_record *record = MAP_GET(&dump->native_stacks, stack);
+    const struct lt_native_stack_record *record = pair_of(dump, stack);
 
     return record ? record->native : stack;
 }
 
 lt_ref dump_site_stack(const struct dump *dump, lt_ref stack)
 {
-    const struct lt_native_stack_record *record = MAP_GET(&dump->native_stacks, stack);
+    const struct lt_native_stack_record *record = pair_of(dump, stack);
 
     return record && record->head.type == LT_SMALL_BLOCK_STACK ? record->native : stack;
 }

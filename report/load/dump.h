@@ -42,6 +42,8 @@ const char *dump_string(const struct dump *dump, lt_ref ref);
 const struct lt_module_record *dump_module(const struct dump *dump, uint64_t frame);
 /* Never NULL. */
 const struct lt_location_record *dump_place(const struct dump *dump);
+/* For a plain stack, it has only that. */
+struct lt_stack_context_record dump_context(const struct dump *dump, lt_ref stack);
 /* Returns the number of frames. */
 size_t dump_frames(const struct dump *dump, lt_ref stack, const uint64_t **frames);
 /* A heap block's stack with the interpreter's frames in place of Python's. */

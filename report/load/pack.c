@@ -12,7 +12,8 @@
 #define DAMAGED "its index is damaged"
 
 enum {
-    BEST_COMPRESSION = 1100 /* deflate cannot do better */
+    BEST_COMPRESSION = 1100, /* deflate cannot do better */
+    BUILD_FIELD = 11,        /* of a frame; it and the next may be missing */
 };
 
 static const char *unpack(const char *bytes, size_t size, struct pack_header *header, char **data,
@@ -36,6 +37,17 @@ static const char *unpack(const char *bytes, size_t size, struct pack_header *he
         got != header->size)
         return "it is truncated or damaged";
     return used == size - sizeof *header ? NULL : "other data follows its end; `leaktrail pack` joins packs";
+}
+
+static const struct list *read_names(const json_t *array)
+{
+    struct list *names = array ? NEW(struct list) : NULL;
+    const json_t *name;
+    size_t index;
+
+    json_array_foreach(array, index, name)
+        list_add(names, intern(json_string_value(name)));
+    return names;
 }
 
 static bool read_frame(json_t *item, struct frame *frame)
@@ -62,7 +74,9 @@ static bool read_frame(json_t *item, struct frame *frame)
                             (enum origin)origin,
                             passes_no_pointer,
                             python,
-                            after_gap};
+                            after_gap,
+                            .build = (unsigned)json_integer_value(json_array_get(item, BUILD_FIELD)),
+                            .aliases = read_names(json_array_get(item, BUILD_FIELD + 1))};
     return origin >= 0 && origin < ORIGINS && (!python || (frame->name && frame->file));
 }
 

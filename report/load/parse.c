@@ -32,6 +32,8 @@ static const size_t sizes[LT_RECORD_TYPES] = {
     [LT_KEPT_MEMORY] = sizeof(struct lt_kept_record),
     [LT_SUPPRESSION] = sizeof(struct lt_suppression_record),
     [LT_SITE] = sizeof(struct lt_site_record),
+    [LT_STACK_CONTEXT] = sizeof(struct lt_stack_context_record),
+    [LT_ALLOWANCE] = sizeof(struct lt_allowance_record),
     [LT_MISUSE] = sizeof(struct lt_misuse_record),
     [LT_BLIND_SPOT] = sizeof(struct lt_blind_spot_record),
 };
@@ -64,13 +66,18 @@ static uint64_t address_of(const void *record)
     return (uintptr_t)record;
 }
 
-static bool is_record(const struct dump *dump, uint64_t ref, enum lt_record_type type)
+static bool is_exactly(const struct dump *dump, uint64_t ref, enum lt_record_type type)
 {
     const struct list *records = &dump->records[type];
     uint64_t address = address_of(dump->header) + ref * 8;
     size_t at = list_count_below(records, address_of, address);
 
     return at < records->count && address_of(records->items[at]) == address;
+}
+
+static bool is_record(const struct dump *dump, uint64_t ref, enum lt_record_type type)
+{
+    return is_exactly(dump, ref, type) || (type == LT_STACK && is_exactly(dump, ref, LT_STACK_CONTEXT));
 }
 
 /* A live process may have pointed a field at a record that it added after we read its header. */
@@ -168,6 +175,21 @@ static bool valid_holding(const struct dump *dump, struct lt_holding_record *hol
            optional(dump, &holding->path, LT_STRING) && optional(dump, &holding->file, LT_STRING);
 }
 
+static bool valid_context(const struct dump *dump, const struct lt_stack_context_record *context)
+{
+    return (!context->stack || is_exactly(dump, context->stack, LT_STACK)) &&
+           (!context->outer || is_exactly(dump, context->outer, LT_STACK)) &&
+           (!context->allowance || is_record(dump, context->allowance, LT_ALLOWANCE));
+}
+
+/* The one around it is earlier in the file, so they form no loop. */
+static bool valid_allowance(const struct dump *dump, struct lt_allowance_record *allowance)
+{
+    return is_record(dump, allowance->kinds, LT_STRING) && is_record(dump, allowance->reason, LT_STRING) &&
+           optional(dump, &allowance->stack, LT_STACK) && optional(dump, &allowance->outer, LT_ALLOWANCE) &&
+           allowance->outer < dump_ref(dump, allowance);
+}
+
 static bool valid_record(const struct dump *dump, struct lt_record *head, size_t number)
 {
     union {
@@ -213,6 +235,10 @@ static bool valid_record(const struct dump *dump, struct lt_record *head, size_t
         return is_record(dump, as.frame->file, LT_STRING) && is_record(dump, as.frame->function, LT_STRING);
     case LT_STACK:
         return valid_stack(dump, head);
+    case LT_STACK_CONTEXT:
+        return valid_context(dump, (const void *)head);
+    case LT_ALLOWANCE:
+        return valid_allowance(dump, (void *)head);
     case LT_ROUND:
         return is_record(dump, as.round->scope, LT_SCOPE) && optional(dump, &as.round->reason, LT_STRING);
     case LT_CHANGE:

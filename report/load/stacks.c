@@ -2,13 +2,20 @@
 #include "load/dump.h"
 
 struct visitor {
+    const struct dump *dump;
     void (*visit)(void *, lt_ref, lt_ref);
     void *context;
 };
 
 static void at(const struct visitor *visitor, lt_ref stack, lt_ref call)
 {
-    visitor->visit(visitor->context, stack, call);
+    const struct lt_stack_context_record context = dump_context(visitor->dump, stack);
+
+    visitor->visit(visitor->context, context.stack, call);
+    if (context.outer)
+        visitor->visit(visitor->context, context.outer, 0);
+    if (context.stack != stack)
+        visitor->visit(visitor->context, stack, call);
 }
 
 static void at_moment(const struct visitor *visitor, const struct lt_moment *moment)
@@ -78,7 +85,7 @@ static void visit_growth(const struct dump *dump, const struct visitor *visitor)
 
 void dump_visit_stacks(const struct dump *dump, void (*visit)(void *, lt_ref, lt_ref), void *context)
 {
-    const struct visitor visitor = {visit, context};
+    const struct visitor visitor = {dump, visit, context};
 
     visit_resources(dump, &visitor);
     visit_passed_fds(dump, &visitor);
@@ -86,6 +93,8 @@ void dump_visit_stacks(const struct dump *dump, void (*visit)(void *, lt_ref, lt
     FOR_EACH(const struct lt_removal_record *, removal, dump->records[LT_REMOVAL])
         if (removal->key)
             at_moment(&visitor, &removal->moment);
+    FOR_EACH(const struct lt_allowance_record *, allowance, dump->records[LT_ALLOWANCE])
+        at(&visitor, allowance->stack, 0);
     FOR_EACH(const struct lt_site_record *, site, dump->records[LT_SITE])
         at_moment(&visitor, &site->moment);
     FOR_EACH(const struct lt_event_record *, event, dump->records[LT_EVENT])

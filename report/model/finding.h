@@ -19,12 +19,20 @@ enum status {
     STATUSES
 };
 
+/* What made a call, where no line of the project's did. */
+enum agent {
+    CODE,
+    COLLECTOR, /* Python dropped an object that nothing referred to any more */
+    SHUTDOWN,
+};
+
 /* Another moment in a finding's story, such as the release that came late. */
 struct related {
     const char *role, *test;
     const char *call;          /* the hooked function, or NULL */
     const char *kind, *detail; /* if it is another resource */
     const struct list *stack;
+    enum agent agent;
     bool names_agent;   /* the role ends in "by", for the test or the call to follow */
     bool is_other_line; /* the same site acquired here too */
 };
@@ -43,7 +51,10 @@ struct finding {
     const char *test, *detail;
     const struct site *site;
     const struct list *stack;        /* of frames */
+    const struct list *whole_stack;  /* with its outer frames; it becomes `stack` once the rules have run */
     const struct list *native_stack; /* a small heap block's, with the interpreter's frames; or NULL */
+    lt_ref
+        wrong_call; /* the stack of the release that is at fault, if one is; in the dump that it came from */
     const struct list *held_by; /* the steps from a root to it, of which there may be none; NULL if unknown */
     const char *type;           /* of a Python object; it ends the site */
     size_t rounds;              /* for growth: how many counted */

@@ -14,6 +14,14 @@ enum origin {
     ORIGINS
 };
 
+/* What a build does that can change the names in a stack. Packs store these numbers. */
+enum build_trait {
+    NO_DEBUG_INFO = 1,
+    MINIMAL_DEBUG_INFO = 2,
+    LINK_TIME_OPTIMISED = 4,
+    FOLDED = 8,
+};
+
 struct frame {
     const char *function, *file, *module; /* each may be NULL */
     const char *name;                     /* qualified, without parameters or clone suffixes; or NULL */
@@ -26,5 +34,9 @@ struct frame {
     enum origin site_origin;
     bool passes_no_pointer; /* its debug information shows that it cannot give its caller one */
     bool python;
-    bool after_gap; /* tail calls may have removed frames between the one before and this */
+    bool after_gap;      /* tail calls may have removed frames between the one before and this */
+    bool has_late_lines; /* its file and line were looked up after judging, only to be shown */
+    unsigned build;      /* how its code was built, as build_trait bits */
+    const struct list
+        *aliases; /* if its function is FOLDED and not inlined, the names of all that share its code */
 };

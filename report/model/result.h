@@ -35,8 +35,10 @@ struct remark {
 };
 
 struct hidden {
-    const char *rule, *reason; /* the reason is NULL for the user's own rules */
+    const char *rule, *reason; /* the reason may be NULL */
     uint64_t count;
+    bool is_built_in;
+    bool is_allowance; /* a region in the project's source */
 };
 
 struct result {
@@ -47,6 +49,8 @@ struct result {
     struct list unfreed;
     struct list unjudged; /* remarks; any one means that the run could not be judged */
     struct list unwatched, warnings;
+    struct list unused; /* remarks on the rules that matched nothing */
+    bool lists_unused;
     struct lt_kind_set kinds; /* recorded by some process */
     size_t processes, runs;
     struct list ranks;    /* that were judged, as in a finding */

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "interpose/format/known.h"
+#include "model/frame.h"
 
 enum {
     MAX_MISSING = 3
@@ -49,11 +50,11 @@ static struct list without_python_version(const struct list *names, size_t *acqu
     return kept;
 }
 
-const struct site *site_from_names(struct list names, size_t acquirer, bool loose)
+struct site *site_from_names(struct list names, size_t acquirer, bool loose)
 {
     names = without_python_version(&names, &acquirer, &loose);
-    return COPY(
-        (struct site){names, acquirer ? acquirer : names.count, intern(text_join(&names, " < ")), loose});
+    return COPY((struct site){names, acquirer ? acquirer : names.count, intern(text_join(&names, " < ")),
+                              .loose = loose});
 }
 
 static bool both_are(const char *a, const char *b, enum lt_known_trait trait)
@@ -61,23 +62,36 @@ static bool both_are(const char *a, const char *b, enum lt_known_trait trait)
     return lt_known(LT_BY_FUNCTION, a, trait) && lt_known(LT_BY_FUNCTION, b, trait);
 }
 
-/* DOCTEST_ANON_FUNC_2::helper may be an earlier build's DOCTEST_ANON_FUNC_4::helper. */
-static bool may_be_same(const char *a, const char *b)
+/* Whether the site's build can have given a function `name`, where another build gives it `other`. With -g1,
+ * Pool::grow may be just `grow`. Of what was inlined into a folded function, no other name is left. */
+static bool is_renamed_by_build(const struct site *site, const char *name, const char *other)
 {
-    if (a == b)
+    FOR_EACH(const struct frame *, frame, site->folded)
+        if (frame->name == name && (!frame->aliases || list_has(frame->aliases, other)))
+            return true;
+    return site->build & MINIMAL_DEBUG_INFO &&
+           (text_ends(other, format("::%s", name)) || text_ends(name, format("::%s", other)));
+}
+
+/* DOCTEST_ANON_FUNC_2::helper may be an earlier build's DOCTEST_ANON_FUNC_4::helper. */
+static bool may_be_same(const struct site *one, size_t at, const struct site *other, size_t other_at)
+{
+    const char *a = one->names.items[at], *b = other->names.items[other_at];
+
+    if (a == b || is_renamed_by_build(one, a, b) || is_renamed_by_build(other, b, a))
         return true;
     if (both_are(a, b, LT_IS_NUMBERED_TEST))
         return strcmp(a + strcspn(a, ":"), b + strcspn(b, ":")) == 0;
     return both_are(a, b, LT_IS_MERGED_TEST);
 }
 
-static bool differ_in_tests_names(const struct list *a, const struct list *b)
+static bool differ_only_in_names(const struct site *a, const struct site *b)
 {
     size_t same = 0;
 
-    while (same < a->count && same < b->count && may_be_same(a->items[same], b->items[same]))
+    while (same < a->names.count && same < b->names.count && may_be_same(a, same, b, same))
         same++;
-    return same == a->count && same == b->count;
+    return same == a->names.count && same == b->names.count;
 }
 
 static bool lacks_few_of(const struct site *loose, const struct site *other)
@@ -92,7 +106,7 @@ static bool lacks_few_of(const struct site *loose, const struct site *other)
         return more->count <= MAX_MISSING && *other->text != '[';
 
     for (size_t i = 0; i < more->count; i++) {
-        if (matched < fewer->count && may_be_same(fewer->items[matched], more->items[i]))
+        if (matched < fewer->count && may_be_same(loose, matched, other, i))
             matched++;
         else
             missing++;
@@ -100,10 +114,10 @@ static bool lacks_few_of(const struct site *loose, const struct site *other)
     /* A full site was cut short, so the other may reach callers that it does not show. */
     return matched > 0 && missing <= MAX_MISSING &&
            (matched == fewer->count || (more->count == SITE_NAMES && fewer->count - matched <= missing &&
-                                        fewer->items[matched - 1] == more->items[more->count - 1]));
+                                        may_be_same(loose, matched - 1, other, more->count - 1)));
 }
 
 bool sites_alike(const struct site *a, const struct site *b)
 {
-    return differ_in_tests_names(&a->names, &b->names) || lacks_few_of(a, b) || lacks_few_of(b, a);
+    return differ_only_in_names(a, b) || lacks_few_of(a, b) || lacks_few_of(b, a);
 }

@@ -12,13 +12,15 @@ struct site {
     struct list names; /* innermost first */
     size_t acquirer;   /* how many of them it takes to reach the project's code */
     const char *text;
-    bool loose; /* tail calls may have removed names */
+    bool loose;         /* tail calls may have removed names */
+    unsigned build;     /* the build_trait bits of its frames */
+    struct list folded; /* those of its frames that are in folded functions */
 };
 
 /* `names` are interned. `acquirer` may be zero for all of them. */
-const struct site *site_from_names(struct list names, size_t acquirer, bool loose);
+struct site *site_from_names(struct list names, size_t acquirer, bool loose);
 /* Whether a loose one is the other less a few frames, as tail calls would leave it, or they differ only
- * in a name that a test framework made up. */
+ * in names that a test framework made up or that a build has changed. */
 bool sites_alike(const struct site *a, const struct site *b);
 /* From 3.12 on, a comprehension runs in the frame around it. Gives the name as it is there, or NULL if it is
  * a comprehension's own. */

@@ -35,10 +35,11 @@ static json_t *frame_number(struct writer *writer, const struct frame *frame)
 
     if (!*number) {
         json_array_append_new(writer->frames,
-                              json_pack("[s?s?s?s?s?IIIbbb]", texts[0], texts[1], texts[2], texts[3],
+                              json_pack("[s?s?s?s?s?IIIbbbio*]", texts[0], texts[1], texts[2], texts[3],
                                         texts[4], (json_int_t)frame->offset, (json_int_t)frame->line,
                                         (json_int_t)frame->site_origin, frame->python, frame->after_gap,
-                                        frame->passes_no_pointer));
+                                        frame->passes_no_pointer, (int)frame->build,
+                                        frame->aliases ? texts_to_json(frame->aliases) : NULL));
         *number = json_array_size(writer->frames);
     }
     return json_integer((json_int_t)*number - 1);
@@ -51,7 +52,7 @@ static void name_stack(void *context, lt_ref stack, lt_ref call)
     const struct list *frames;
 
     (void)call;
-    if (!stack || !MAP_ADD(&writer->named, stack))
+    if (!stack || !MAP_ADD(&writer->named, stack) || dump_context(writer->dump, stack).stack != stack)
         return;
     frames = stack_symbolize(writer->dump, stack, &writer->result->warnings);
     json_t *numbers = json_pack("[I]", (json_int_t)stack);
@@ -104,7 +105,8 @@ static bool is_needed(const struct writer *writer, const struct lt_record *recor
         return ((const struct lt_handle_record *)record)->state != LT_UNUSED;
     if (record->type == LT_NATIVE_STACK || record->type == LT_SMALL_BLOCK_STACK)
         return is_named(writer, native->stack) && is_named(writer, native->native);
-    return record->type != LT_STACK || is_named(writer, dump_ref(writer->dump, record));
+    return (record->type != LT_STACK && record->type != LT_STACK_CONTEXT) ||
+           is_named(writer, dump_ref(writer->dump, record));
 }
 
 /* Records refer to one another by offset, so those that are not needed stay, as zeros. A run of them becomes

@@ -11,6 +11,7 @@
 struct tables {
     struct checkout checkout;
     struct map numbers; /* of frames, stacks and findings, plus one */
+    struct map causes;  /* the number of each finding's */
     json_t *frames, *stacks;
 };
 
@@ -108,6 +109,8 @@ static json_t *finding_json(struct tables *tables, const void *item)
     struct list qualifiers = finding_qualifiers(finding);
     json_t *object = holding_json(tables, finding);
 
+    json_object_set_new(object, "cause",
+                        json_integer((json_int_t)*MAP_OBJECT(&tables->causes, finding, size_t)));
     if (finding->held_by)
         json_object_set_new(object, "holder", text_json(finding_holder(finding)));
     if (finding->fails && !problem_is(finding->problem, IS_FATAL))
@@ -161,7 +164,8 @@ static json_t *hidden_json(const void *item)
 
     return json_pack("[s, s]",
                      text_printable(format("%llu by %s", (unsigned long long)hidden->count, hidden->rule)),
-                     hidden->reason ? format("Built in: %s", hidden->reason) : "");
+                     text_printable(format("%s%s", hidden->is_built_in ? "Built in: " : "",
+                                           hidden->reason ? hidden->reason : "")));
 }
 
 static json_t *call_json(struct tables *tables, const void *item)
@@ -214,14 +218,21 @@ static json_t *postmortem_json(struct tables *tables, const void *item)
 json_t *html_data(const struct result *result)
 {
     struct tables tables = {checkout_find(result), .frames = json_array(), .stacks = json_array()};
-    struct list findings = findings_urgent_first(&result->findings), tests = tests_as_run(result);
+    struct list causes = causes_of(&result->findings), findings = {0}, tests = tests_as_run(result);
 
+    FOR_EACH(const struct cause *, cause, causes)
+        FOR_EACH(const struct group *, group, cause->groups)
+            FOR_EACH(const struct finding *, finding, group->findings) {
+                list_add(&findings, finding);
+                *MAP_OBJECT(&tables.causes, finding, size_t) = cause_at;
+            }
     return json_pack(
-        "{s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "compared", result->compared, "findings",
+        "{s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "compared", result->compared, "findings",
         forest_json(&tables, &findings, finding_json), "tests", list_to_json(&tests, test_json), "processes",
         array_of(&tables, &result->postmortems, postmortem_json), "causes",
         list_to_json(&result->unjudged, remark_json), "unwatched",
         list_to_json(&result->unwatched, remark_json), "warnings",
-        list_to_json(&result->warnings, remark_json), "suppressed",
-        list_to_json(&result->hidden, hidden_json), "frames", tables.frames, "stacks", tables.stacks);
+        list_to_json(&result->warnings, remark_json), "unused", list_to_json(&result->unused, remark_json),
+        "suppressed", list_to_json(&result->hidden, hidden_json), "frames", tables.frames, "stacks",
+        tables.stacks);
 }

@@ -1,7 +1,7 @@
 #include <jansson.h>
 
 #include "base/json.h"
-#include "model/frame.h"
+#include "model/cause.h"
 #include "model/postmortem.h"
 #include "model/ranks.h"
 #include "render/render.h"
@@ -52,6 +52,7 @@ static json_t *finding_json(const void *item)
         finding->program);
 
     if (finding->status != FIXED) {
+        json_object_set_new(object, "cause", json_string(finding_cause(finding)));
         json_object_set_new(object, "pid", json_integer(finding->pid));
         json_object_set_new(object, "runs", json_integer((json_int_t)finding->runs));
         json_object_set_new(object, "test_runs", json_integer((json_int_t)finding->test_runs));
@@ -112,8 +113,8 @@ static json_t *hidden_json(const void *item)
 {
     const struct hidden *hidden = item;
 
-    return json_pack("{s:s, s:b, s:s?, s:I}", "rule", hidden->rule, "built_in", hidden->reason != NULL,
-                     "reason", hidden->reason, "count", (json_int_t)hidden->count);
+    return json_pack("{s:s, s:b, s:s?, s:I}", "rule", hidden->rule, "built_in", hidden->is_built_in, "reason",
+                     hidden->reason, "count", (json_int_t)hidden->count);
 }
 
 static json_t *call_json(const void *item)
@@ -215,6 +216,8 @@ void render_json(FILE *out, const struct result *result, const struct view *view
     put_list(out, "unjudged", &result->unjudged, remark_json);
     put_list(out, "unwatched", &result->unwatched, remark_json);
     put_list(out, "warnings", &result->warnings, remark_json);
+    if (result->lists_unused)
+        put_list(out, "unused", &result->unused, remark_json);
     put_list(out, "suppressed", &result->hidden, hidden_json);
     put_list(out, "tests", &result->tests, test_json);
     if (result->has_postmortems)

@@ -233,6 +233,8 @@ static void print_summary(const struct suite *suite)
             list_add(&texts, remark_text("Unwatched", remark));
         FOR_EACH(const struct remark *, remark, result->warnings)
             list_add(&texts, remark_text("Warning", remark));
+        FOR_EACH(const struct remark *, remark, result->unused)
+            list_add(&texts, remark_text("Unused", remark));
     }
     print_output(suite->out, 4, &texts);
 }

@@ -7,7 +7,7 @@
 /* A comment on a pull request may have 65,536 characters, and a job summary 1 MiB. The parts below cannot
  * spend more than this between them, which leaves room for the lines that say what they left out. */
 enum {
-    REMARK_BYTES = 4000, /* for each of the three sorts */
+    REMARK_BYTES = 3500, /* for each of the four sorts */
     TABLE_BYTES = 14000,
     DETAIL_BYTES = 22000,
     POSTMORTEM_BYTES = 10000,
@@ -15,7 +15,7 @@ enum {
     REMARK_TEXT_BYTES = 1500,
     CELL_BYTES = 200,
     LINE_BYTES = 500,
-    MAX_ROWS = 50,
+    MAX_ROWS = 50, /* unless more than that fail */
     OPEN_FINDINGS = 5,
 };
 
@@ -108,86 +108,99 @@ static void print_remark_list(struct document *document, const char *heading, co
     }
 }
 
-static const char *row_of(struct document *document, const struct finding *finding, bool has_status)
+static const char *row_of(struct document *document, const struct group *group, bool has_status)
 {
+    const struct finding *finding = &group->sum;
     const struct frame *frame = checkout_best_frame(&document->checkout, finding->stack);
     const char *status = finding_is_note(finding) ? "note"
                          : !finding->status       ? "**fails**"
                          : finding->fails         ? format("**%s**", status_name(finding->status))
                                                   : status_name(finding->status);
 
-    return format("| %s%s | %s | %s%s | %s |\n", has_status ? format("%s | ", status) : "",
-                  finding->test ? cell(finding->test) : test_text(NULL), problems[finding->problem].name,
-                  finding_quantity(finding),
+    return format("| %s%s%s | %s | %s%s | %s |\n", has_status ? format("%s | ", status) : "",
+                  finding->test ? cell(finding->test) : test_text(NULL),
+                  group->tests.count > 1 ? format(" and %zu more", group->tests.count - 1) : "",
+                  problems[finding->problem].name, finding_quantity(finding),
                   finding->ranks.count ? format(", on %s", text_counted(finding->ranks.count, "rank")) : "",
                   cell(frame ? frame_position(&document->checkout, frame) : finding->site->text));
 }
 
-static void leave_out_findings(struct document *document, const struct list *findings, size_t shown)
+static void leave_out_findings(struct document *document, const struct list *groups, size_t shown)
 {
-    size_t failing = 0;
+    size_t counts[2] = {0};
 
-    FOR_EACH(const struct finding *, finding, *findings)
-        failing += finding_at >= shown && finding->fails;
-    if (failing)
-        list_add(&document->left_out, format("%zu more that fail", failing));
-    if (findings->count > shown + failing)
-        list_add(&document->left_out, format("%zu more that do not fail", findings->count - shown - failing));
+    FOR_EACH(const struct group *, group, *groups)
+        counts[group->sum.fails] += group_at < shown ? 0 : group->findings.count;
+    if (counts[true])
+        list_add(&document->left_out, format("%zu more that fail", counts[true]));
+    if (counts[false])
+        list_add(&document->left_out, format("%zu more that do not fail", counts[false]));
 }
 
 /* Returns how many have a row. */
-static size_t print_table(struct document *document, const struct list *findings)
+static size_t print_table(struct document *document, const struct list *groups)
 {
     size_t room = TABLE_BYTES, shown = 0;
     bool has_status = false;
 
-    FOR_EACH(const struct finding *, finding, *findings)
-        has_status |= finding->status || !finding->fails;
+    FOR_EACH(const struct group *, group, *groups)
+        has_status |= group->sum.status || !group->sum.fails;
     fprintf(document->out, "\n| %sTest | Problem | Resources | Where |\n|%s---|---|---|---|\n",
             has_status ? "Status | " : "", has_status ? "---|" : "");
-    while (shown < findings->count && shown < MAX_ROWS &&
-           print_if_room(document, &room, row_of(document, findings->items[shown], has_status)))
+    while (shown < groups->count &&
+           (shown < MAX_ROWS || ((const struct group *)groups->items[shown])->sum.fails) &&
+           print_if_room(document, &room, row_of(document, groups->items[shown], has_status)))
         shown++;
-    leave_out_findings(document, findings, shown);
+    leave_out_findings(document, groups, shown);
     return shown;
 }
 
-static void print_details(struct document *document, const struct list *findings)
+static const char *heading_of(const struct group *group)
 {
-    const struct finding *previous = NULL;
+    if (group->cause->tests.count > 1)
+        return format("%s with one cause", text_counted(group->cause->tests.count, "test"));
+    return group->sum.test ? span(group->sum.test, LINE_BYTES, false) : test_text(NULL);
+}
+
+static void print_details(struct document *document, const struct list *groups)
+{
+    const struct cause *previous = NULL;
     size_t room = DETAIL_BYTES;
 
     fprintf(document->out, "\n<details%s><summary>Stacks</summary>\n",
-            findings->count <= OPEN_FINDINGS ? " open" : "");
-    FOR_EACH(const struct finding *, finding, *findings) {
-        const char *heading = previous && previous->test == finding->test ? ""
-                              : finding->test ? format("\n%s\n", span(finding->test, LINE_BYTES, false))
-                                              : format("\n%s\n", test_text(NULL));
-        const char *text = finding_text(&document->checkout, document->view, finding);
+            groups->count <= OPEN_FINDINGS ? " open" : "");
+    FOR_EACH(const struct group *, group, *groups) {
+        bool follows = previous &&
+                       (previous == group->cause || (previous->tests.count + group->cause->tests.count == 2 &&
+                                                     previous->tests.items[0] == group->sum.test));
+        const char *text = group_text(&document->checkout, document->view, group);
 
-        if (!print_if_room(document, &room, format("%s\n%s", heading, block(text, FINDING_BYTES)))) {
-            list_add(&document->left_out, format("the stacks of %s in the table",
-                                                 text_counted(findings->count - finding_at, "row")));
+        if (!print_if_room(document, &room,
+                           format("%s\n%s", follows ? "" : format("\n%s\n", heading_of(group)),
+                                  block(text, FINDING_BYTES)))) {
+            list_add(&document->left_out,
+                     format("the stacks of %s in the table", text_counted(groups->count - group_at, "row")));
             break;
         }
-        previous = finding;
+        previous = group->cause;
     }
     fputs("\n</details>\n", document->out);
 }
 
 static void print_findings(struct document *document, const struct result *result)
 {
-    struct list sorted = findings_urgent_first(&result->findings), listed = {0}, detailed = {0};
+    struct list listed = {0}, detailed = {0};
 
-    FOR_EACH(const struct finding *, finding, sorted)
+    FOR_EACH(const struct finding *, finding, result->findings)
         if (document->view->all || (finding->status != KNOWN && !finding_is_minor(finding)))
             list_add(&listed, finding);
     if (!listed.count)
         return;
-    size_t rows = print_table(document, &listed);
-    FOR_EACH(const struct finding *, finding, listed)
-        if (finding_at < rows && finding->status != FIXED)
-            list_add(&detailed, finding);
+    const struct list groups = groups_of(&listed);
+    size_t rows = print_table(document, &groups);
+    FOR_EACH(const struct group *, group, groups)
+        if (group_at < rows && group->sum.status != FIXED)
+            list_add(&detailed, group);
     if (detailed.count)
         print_details(document, &detailed);
 }
@@ -219,6 +232,7 @@ void render_markdown(FILE *out, const struct result *result, const struct view *
         fprintf(out, "\n### Postmortem\n\n%s", block(result_text(result, view), POSTMORTEM_BYTES));
     print_remark_list(&document, "Unwatched", "more unwatched program", &result->unwatched);
     print_remark_list(&document, "Warnings", "more warning", &result->warnings);
+    print_remark_list(&document, "Unused", "more unused rule", &result->unused);
     if (document.left_out.count)
         fprintf(out, "\n**Left out for lack of room:** %s. The `html` and `json` formats have everything.\n",
                 text_join(&document.left_out, ", "));

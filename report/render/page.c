@@ -15,6 +15,7 @@ enum {
     BRIEF_RELATED = 8,
     BRIEF_OTHERS = 7,
     INNERMOST_FRAMES = 3,
+    HARNESS_FRAMES = 3, /* main(), a loop over the tests, and the test */
 };
 
 struct page page_for(FILE *out, const struct view *view)
@@ -49,7 +50,7 @@ void page_blank(struct page *page)
     page_line(page, "%s", "");
 }
 
-static const char *frame_text(const struct page *page, const struct frame *frame)
+const char *page_frame_text(const struct page *page, const struct frame *frame)
 {
     const char *function = frame->python || !page->view->all ? frame->name : frame->function;
     const char *file = frame->file;
@@ -69,7 +70,7 @@ static void print_frame(struct page *page, const char *word, const struct list *
     const struct frame *frame = stack->items[index];
     const char *source;
 
-    page_line(page, "      %s %s", word, frame_text(page, frame));
+    page_line(page, "      %s %s", word, page_frame_text(page, frame));
     if (!page->view->quotes || frame->origin != PROJECT)
         return;
     while (index-- > 0)
@@ -91,7 +92,38 @@ static bool has_origin(const struct list *stack, enum origin origin)
 
 static enum origin best_origin(const struct list *stack)
 {
-    return has_origin(stack, PROJECT) ? PROJECT : has_origin(stack, DEPENDENCY) ? DEPENDENCY : RUNNER;
+    return stack_own_frame(stack) ? stack_own_frame(stack)->origin : RUNNER;
+}
+
+static bool is_named_in(const struct frame *frame, const char *test)
+{
+    const char *name = frame->python ? frame->function : frame->name;
+
+    for (const char *at = name && *name ? test : NULL; at && (at = strstr(at, name)); at++)
+        if ((at == test || strchr(":./ ", at[-1])) && strchr("[( /", at[strlen(name)]))
+            return true;
+    return false;
+}
+
+/* The project's frames that may be the test's own line. It is the one with the test's name, or else the one
+ * that the runner called. Where the program is its own runner, it is among the last few. */
+static struct list test_frames(const struct list *stack, const char *test)
+{
+    struct list own = {0}, named = {0};
+    size_t wanted = HARNESS_FRAMES;
+
+    FOR_EACH(const struct frame *, frame, *stack) {
+        if (own.count && frame_starts_tests(frame)) {
+            wanted = 1;
+            break;
+        }
+        if (frame->origin == PROJECT)
+            list_add(&own, frame);
+        if (frame->origin == PROJECT && !named.count && is_named_in(frame, test))
+            list_add(&named, frame);
+    }
+    wanted = MIN(wanted, own.count);
+    return named.count || !wanted ? named : (struct list){own.items + own.count - wanted, wanted, 0};
 }
 
 /* The project's own frames come first, then the library function that the first of them called. */
@@ -100,22 +132,31 @@ static void print_brief_stack(struct page *page, const struct list *stack, size_
     enum origin wanted = best_origin(stack);
     bool filtered = has_origin(stack, wanted);
     const struct frame *called = NULL;
+    const struct list never_cut = test_frames(stack, page->test);
+    struct list printed = {0};
     size_t shown = 0;
+    bool has_gap = false;
 
     if (!filtered && has_origin(stack, INTERPRETER)) {
         page_line(page, "      in the Python interpreter, with no Python frame recorded");
         return;
     }
     FOR_EACH(const struct frame *, frame, *stack) {
-        if (shown && (shown == limit || frame_starts_tests(frame)))
+        if (shown && frame_starts_tests(frame))
             break;
-        if (!filtered || frame->origin == wanted)
-            print_frame(page, shown++ ? "from" : "at", stack, frame_at);
-        else if (!shown && frame->origin != INTERPRETER && frame->name && *frame->name != '_')
-            called = frame;
+        if (filtered && frame->origin != wanted) {
+            if (!shown && frame->origin != INTERPRETER && frame->name && *frame->name != '_')
+                called = frame;
+        } else if (shown < limit || (list_has(&never_cut, frame) && !list_has(&printed, frame))) {
+            print_frame(page, !shown++ ? "at" : has_gap ? "... from" : "from", stack, frame_at);
+            list_add(&printed, frame);
+            has_gap = false;
+        } else {
+            has_gap = true;
+        }
     }
     if (called && limit == BRIEF_FRAMES)
-        page_line(page, "      through %s", frame_text(page, called));
+        page_line(page, "      through %s", page_frame_text(page, called));
 }
 
 void page_stack(struct page *page, const struct list *stack, size_t limit)
@@ -129,12 +170,14 @@ void page_stack(struct page *page, const struct list *stack, size_t limit)
 
 void page_last_stack(struct page *page, const struct list *stack)
 {
+    const struct list never_cut = test_frames(stack, page->test);
     size_t shown = 0, own = 0, last = 0;
 
     FOR_EACH(const struct frame *, frame, *stack) {
-        bool is_own = frame->origin == PROJECT && own++ < BRIEF_FRAMES;
+        bool is_own = frame->origin == PROJECT &&
+                      (own++ < BRIEF_FRAMES || (list_has(&never_cut, frame) && frame != stack->items[last]));
 
-        if (!page->view->all && (own > BRIEF_FRAMES || (own && frame_starts_tests(frame))))
+        if (!page->view->all && own && frame_starts_tests(frame))
             break;
         if (!page->view->all && !is_own && (own || shown >= INNERMOST_FRAMES || (frame_at && !frame->name)))
             continue;
@@ -149,9 +192,9 @@ const char *page_place(const struct page *page, const struct list *stack)
 
     FOR_EACH(const struct frame *, frame, *stack)
         if (frame->origin == wanted)
-            return format(" at %s", frame_text(page, frame));
+            return format(" at %s", page_frame_text(page, frame));
     return has_origin(stack, INTERPRETER) ? " in the Python interpreter"
-           : stack->count                 ? format(" at %s", frame_text(page, stack->items[0]))
+           : stack->count                 ? format(" at %s", page_frame_text(page, stack->items[0]))
                                           : "";
 }
 
@@ -162,11 +205,23 @@ static const char *qualifiers(const struct finding *finding)
     return parts.count ? format(" [%s]", text_join(&parts, "; ")) : "";
 }
 
+/* Whether the project's code made the call, as in a destructor, and does not only run the runner. */
+static bool has_own_release(const struct list *stack)
+{
+    FOR_EACH(const struct frame *, frame, *stack)
+        if (frame->origin == PROJECT || frame->origin == RUNNER)
+            return frame->origin == PROJECT;
+    return false;
+}
+
 void page_related(struct page *page, const struct finding *finding, const struct related *related)
 {
     bool is_failed_call = finding->provoked && related->stack == finding->provoked->stack;
 
     page_line(page, "    %s", related_text(finding, related));
+    page->test = related->test;
+    if (related->agent != CODE && !page->view->all && !has_own_release(related->stack))
+        return;
     if (related->stack != finding->stack || finding->problem != INVALID_RELEASE)
         page_stack(page, related->stack, is_failed_call ? SITE_NAMES : BRIEF_RELATED_FRAMES);
 }
@@ -182,10 +237,8 @@ static void print_others(struct page *page, const struct finding *finding)
             page_line(page, "    and %s", other);
 }
 
-void page_finding(struct page *page, const struct finding *finding, int depth)
+void page_finding_head(struct page *page, const struct finding *finding, int depth, const char *suffix)
 {
-    bool is_death = problem_is(finding->problem, IS_FATAL);
-
     page->style = finding->fails ? BAD : status_is_accepted(finding->status) ? GOOD : DOUBTFUL;
     if (finding->status == FIXED) {
         page_line(page, "  %s: %s at %s [fixed]", problems[finding->problem].name,
@@ -193,13 +246,24 @@ void page_finding(struct page *page, const struct finding *finding, int depth)
         return;
     }
     page->indent += 4 * depth;
-    page_line(
-        page, "%s%s: %s%s%s%s%s", depth ? "> " : "  ", problems[finding->problem].name,
-        finding_amount(finding), finding->bytes ? format(", %s", text_counted(finding->bytes, "byte")) : "",
-        finding->owners.count
-            ? format(" (%s > %s)", text_join(&finding->owners, " > "), lt_kind_name(finding->kind))
-            : "",
-        page->names_tests && finding->test ? format(", from %s", finding->test) : "", qualifiers(finding));
+    page_line(page, "%s%s: %s%s%s%s%s", depth ? "> " : "  ", problems[finding->problem].name,
+              finding_amount(finding),
+              finding->bytes ? format(", %s", text_counted(finding->bytes, "byte")) : "",
+              finding->owners.count
+                  ? format(" (%s > %s)", text_join(&finding->owners, " > "), lt_kind_name(finding->kind))
+                  : "",
+              suffix, qualifiers(finding));
+    page->indent -= 4 * depth;
+}
+
+void page_finding_body(struct page *page, const struct finding *finding, int depth)
+{
+    bool is_death = problem_is(finding->problem, IS_FATAL);
+
+    if (finding->status == FIXED)
+        return;
+    page->indent += 4 * depth;
+    page->test = finding->test;
     if (is_death)
         page_line(page, "    pid %d: %s", finding->pid, finding->detail);
     else if (finding->clauses.count)
@@ -225,9 +289,17 @@ void page_finding(struct page *page, const struct finding *finding, int depth)
     page->indent -= 4 * depth;
 }
 
-void page_remarks(struct page *page, const char *label, const struct list *remarks)
+void page_finding(struct page *page, const struct finding *finding, int depth)
 {
-    size_t shown = page->view->all || remarks->count <= BRIEF_REMARKS + 1 ? remarks->count : BRIEF_REMARKS;
+    page_finding_head(page, finding, depth,
+                      page->names_tests && finding->test ? format(", from %s", finding->test) : "");
+    page_finding_body(page, finding, depth);
+}
+
+void page_remarks(struct page *page, const char *label, const struct list *remarks, bool whole)
+{
+    size_t shown =
+        page->view->all || whole || remarks->count <= BRIEF_REMARKS + 1 ? remarks->count : BRIEF_REMARKS;
 
     if (remarks->count)
         page_blank(page);

@@ -161,15 +161,15 @@ void render_postmortem(FILE *out, const struct result *result, const struct view
     list_sort(&sorted, by_interest);
     page_line(&page, "leaktrail: postmortem of %s%s", text_counted(sorted.count, "process"),
               cut_short && sorted.count > 1 ? format(", of which %zu did not end normally", cut_short) : "");
-    page_remarks(&page, "Cannot read", &unreadable);
+    page_remarks(&page, "Cannot read", &unreadable, false);
     FOR_EACH(const struct postmortem *, postmortem, sorted) {
         if (view->all || !postmortem_at || (postmortem_at < BRIEF_PROCESSES && interest(postmortem)))
             print_postmortem(&page, postmortem);
         else
             omitted++;
     }
-    page_remarks(&page, "Unwatched", &result->unwatched);
-    page_remarks(&page, "Warning", &result->warnings);
+    page_remarks(&page, "Unwatched", &result->unwatched, false);
+    page_remarks(&page, "Warning", &result->warnings, false);
     if (!view->all && sorted.count) {
         page_blank(&page);
         page_line(&page, "%sAdd --all for everything, with whole stacks.",

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "render/page.h"
+#include "render/group.h"
 #include "render/words.h"
 #include "symbols/source.h"
 
@@ -34,11 +34,9 @@ static struct view plain_view(const struct view *view)
     return plain;
 }
 
-const char *finding_text(struct checkout *checkout, const struct view *view, const struct finding *finding)
+static struct finding *in_checkout(struct checkout *checkout, const struct finding *finding)
 {
-    struct view plain = plain_view(view);
     struct finding here = *finding;
-    struct capture capture;
 
     here.stack = checkout_stack(checkout, finding->stack);
     here.related = (struct list){0};
@@ -48,10 +46,26 @@ const char *finding_text(struct checkout *checkout, const struct view *view, con
         copy->stack = checkout_stack(checkout, related->stack);
         list_add(&here.related, copy);
     }
+    return COPY(here);
+}
+
+const char *group_text(struct checkout *checkout, const struct view *view, const struct group *group)
+{
+    struct view plain = plain_view(view);
+    struct group here = {*in_checkout(checkout, &group->sum), .tests = group->tests, group->cause};
+    struct capture capture;
     struct page page = page_for(capture_begin(&capture), &plain);
+
+    FOR_EACH(const struct finding *, finding, group->findings)
+        list_add(&here.findings, in_checkout(checkout, finding));
     page.directory = source_root();
-    page_finding(&page, &here, 0);
+    page_group(&page, &here, 0);
     return capture_text(&capture);
+}
+
+const char *finding_text(struct checkout *checkout, const struct view *view, const struct finding *finding)
+{
+    return group_text(checkout, view, groups_of(&LIST_OF(finding)).items[0]);
 }
 
 const char *result_text(const struct result *result, const struct view *view)

@@ -1,7 +1,7 @@
 /* The text report's words as strings, for the formats that wrap them in markup. */
 #pragma once
 
-#include "model/finding.h"
+#include "model/cause.h"
 #include "render/checkout.h"
 #include "render/render.h"
 
@@ -12,6 +12,7 @@ const char *finding_title(struct checkout *checkout, const struct finding *findi
 
 /* These have many lines, each of them printable. */
 const char *finding_text(struct checkout *checkout, const struct view *view, const struct finding *finding);
+const char *group_text(struct checkout *checkout, const struct view *view, const struct group *group);
 const char *result_text(const struct result *result, const struct view *view);
 
 /* As XML or HTML, in an element or an attribute. Line breaks are kept, so a name must be text_printable(). */

@@ -16,7 +16,8 @@
 #define ROOT "%SRCROOT%"
 
 enum {
-    MAX_RESULTS = 25000, /* GitHub rejects a run with more */
+    MAX_RESULTS = 5000, /* GitHub keeps no more of a run */
+    MAX_TESTS = 100,    /* named in one result */
     MAX_UNJUDGED = 100,
     MAX_RELATED = 100,
     UNJUDGED_RULE = PROBLEMS, /* its index, after the problems' rules */
@@ -176,41 +177,78 @@ static json_t *primary_place_json(struct log *log, const struct finding *finding
     return place_json(".", 1, NULL);
 }
 
-/* `key` has no line, address or directory. GitHub reads only the first of these. */
-static json_t *fingerprints_json(struct log *log, const char *key)
+/* `key` has no line, address or directory. */
+static const char *fingerprint_for(struct log *log, const char *key)
 {
     uint64_t hash = lt_hash(0, key, strlen(key));
     size_t *uses = MAP_OBJECT(&log->fingerprints, hash, size_t);
-    const char *text = format("%016" PRIx64 ":%zu", hash, ++*uses);
 
-    return json_pack("{s:s, s:s}", "primaryLocationLineHash", text, "leaktrailFinding/v1", text);
+    return format("%016" PRIx64 ":%zu", hash, ++*uses);
 }
 
+/* GitHub reads only the first of these. */
+static json_t *fingerprints_json(const char *text)
+{
+    return json_pack("{s:s, s:s}", "primaryLocationLineHash", text, "leaktrailFinding/v2", text);
+}
+
+/* Nor has it a test, since an alert must last while its tests come and go. */
 static const char *key_of(const struct finding *finding)
 {
-    return format("%s %s %s %zu %s%s", problems[finding->problem].name, lt_kind_name(finding->kind),
+    const struct list acquirer = {finding->site->names.items, finding->site->acquirer, 0};
+
+    return format("%s %s %s %s", problems[finding->problem].name, lt_kind_name(finding->kind),
                   excuses[finding->excuse].effect == PASSES && !finding->fails ? "excused" : "-",
-                  finding->test ? strlen(finding->test) + 1 : 0, finding->test ? finding->test : "",
-                  finding->site->text);
+                  text_join(&acquirer, " < "));
 }
 
-static const char *sentences_of(const struct finding *finding)
+static uint64_t line_of(const void *group)
 {
+    const struct frame *frame = stack_own_frame(((const struct group *)group)->sum.stack);
+
+    return frame ? frame->line : 0;
+}
+
+/* Causes in one function are numbered in the order of their lines, whichever is the worst today. */
+static struct map fingerprint_each(struct log *log, const struct list *groups)
+{
+    struct list by_line = list_copy(groups);
+    struct map fingerprints = {0};
+
+    list_sort_by(&by_line, line_of);
+    FOR_EACH(const struct group *, group, by_line)
+        *MAP_PLACE(&fingerprints, group) = (void *)fingerprint_for(log, key_of(&group->sum));
+    return fingerprints;
+}
+
+static const char *sentences_of(const struct group *group)
+{
+    const struct finding *finding = &group->sum;
     struct list parts = finding_qualifiers(finding);
     const struct related *first = finding->related.count ? finding->related.items[0] : NULL;
 
     return format("%s: %s %s%s. Detail: %s%s%s%s.", problems[finding->problem].name,
                   finding_quantity(finding),
-                  finding->test ? format("in %s", finding->test) : "outside any named test",
+                  finding->test || group->tests.count > 1 ? format("in %s", tests_text(&group->tests))
+                                                          : "outside any named test",
                   parts.count ? format(" (%s)", text_join(&parts, "; ")) : "", finding->detail,
                   finding->held_by ? format("; %s", finding_holder(finding)) : "", first ? "; " : "",
                   first ? related_text(finding, first) : "");
 }
 
-static json_t *properties_json(const struct finding *finding)
+static json_t *test_json(const void *name)
 {
-    return json_pack("{s:s?, s:s, s:s, s:I, s:I, s:b, s:s*, s:o*, s:s*}", "test", finding->test, "kind",
-                     lt_kind_name(finding->kind), "site", finding->site->text, "count",
+    return json_pack("s?", name);
+}
+
+static json_t *properties_json(const struct group *group)
+{
+    const struct finding *finding = &group->sum;
+    const struct list named = {group->tests.items, MIN(group->tests.count, (size_t)MAX_TESTS), 0};
+
+    return json_pack("{s:s?, s:o, s:I, s:s, s:s, s:I, s:I, s:b, s:s*, s:o*, s:s*}", "test", finding->test,
+                     "tests", list_to_json(&named, test_json), "test_count", (json_int_t)group->tests.count,
+                     "kind", lt_kind_name(finding->kind), "site", finding->site->text, "count",
                      (json_int_t)finding->count, "bytes", (json_int_t)finding->bytes, "fails", finding->fails,
                      "status", status_name(finding->status), "owners",
                      finding->owners.count ? texts_to_json(&finding->owners) : NULL, "ranks",
@@ -220,18 +258,13 @@ static json_t *properties_json(const struct finding *finding)
 /* If one result has these, all must. */
 static void add_baseline_state(json_t *object, enum status status)
 {
-    static const char *const states[] = {
-        [STATUS_NEW] = "new", [GROWN] = "updated", [KNOWN] = "unchanged", [MOVED] = "updated"};
-
-    json_object_set_new(object, "baselineState", json_string(states[status]));
-    json_object_set_new(object, "suppressions",
-                        !status_is_accepted(status) ? json_array()
-                                                    : json_pack("[{s:s, s:s}]", "kind", "external",
-                                                                "justification", "The baseline accepts it."));
+    json_object_set_new(object, "baselineState", json_string(status == GROWN ? "updated" : "new"));
+    json_object_set_new(object, "suppressions", json_array());
 }
 
-static json_t *finding_json(struct log *log, const struct finding *finding)
+static json_t *result_json(struct log *log, const struct group *group, const char *fingerprint)
 {
+    const struct finding *finding = &group->sum;
     json_t *stacks = json_array(), *places = json_array(), *object;
 
     add_stack(log, stacks, finding_stack_role(finding), finding->stack);
@@ -249,11 +282,11 @@ static json_t *finding_json(struct log *log, const struct finding *finding)
     }
     object = json_pack("{s:s, s:i, s:s, s:o, s:[{s:o}], s:o, s:o, s:o*, s:o, s:o}", "ruleId",
                        problems[finding->problem].name, "ruleIndex", (int)finding->problem, "level",
-                       finding->fails ? "error" : "note", "message", message_json(sentences_of(finding)),
+                       finding->fails ? "error" : "note", "message", message_json(sentences_of(group)),
                        "locations", "physicalLocation", primary_place_json(log, finding),
-                       "partialFingerprints", fingerprints_json(log, key_of(finding)), "stacks", stacks,
-                       "codeFlows", flows_json(log, finding->stack), "relatedLocations", places, "properties",
-                       properties_json(finding));
+                       "partialFingerprints", fingerprints_json(fingerprint), "stacks", stacks, "codeFlows",
+                       flows_json(log, finding->stack), "relatedLocations", places, "properties",
+                       properties_json(group));
     if (finding->status)
         add_baseline_state(object, finding->status);
     return object;
@@ -271,7 +304,7 @@ static json_t *unjudged_json(struct log *log, const struct remark *remark)
         json_pack("{s:s, s:i, s:s, s:o, s:[{s:o}], s:o}", "ruleId", unjudged.name, "ruleIndex", UNJUDGED_RULE,
                   "level", "error", "message", message_json(remark_text("Could not judge", remark)),
                   "locations", "physicalLocation", place_json(".", 1, NULL), "partialFingerprints",
-                  fingerprints_json(log, unjudged.name));
+                  fingerprints_json(fingerprint_for(log, unjudged.name)));
 
     if (log->result->compared)
         add_baseline_state(object, STATUS_NEW);
@@ -296,6 +329,8 @@ static json_t *notifications_json(const struct result *result)
         notify(notifications, "warning", remark_text("Unwatched", remark));
     FOR_EACH(const struct remark *, remark, result->warnings)
         notify(notifications, "warning", remark_text("Warning", remark));
+    FOR_EACH(const struct remark *, remark, result->unused)
+        notify(notifications, "note", remark_text("Unused", remark));
     FOR_EACH(const struct postmortem *, postmortem, result->postmortems)
         notify(notifications, postmortem->cut_short ? "warning" : "note",
                format("%s (pid %d) %s%s%s.", postmortem->program, postmortem->pid, postmortem->end,
@@ -305,27 +340,34 @@ static json_t *notifications_json(const struct result *result)
 
 void render_sarif(FILE *out, const struct result *result, const struct view *view)
 {
-    json_t *results = json_array(), *fixed = json_array(), *notifications = notifications_json(result),
-           *report;
+    json_t *results = json_array(), *fixed = json_array(), *accepted = json_array(),
+           *notifications = notifications_json(result), *report;
     struct log log = {result, view, .checkout = checkout_find(result)};
+    struct list listed = {0};
     size_t minor = 0, over_limit = 0;
 
     FOR_EACH(const struct remark *, remark, result->unjudged)
         if (remark_at < MAX_UNJUDGED)
             json_array_append_new(results, unjudged_json(&log, remark));
     FOR_EACH(const struct finding *, finding, result->findings) {
-        /* GitHub ignores the state "absent", and would keep the alert open. */
-        if (finding->status == FIXED)
-            json_array_append_new(fixed, json_pack("{s:s, s:s, s:s?, s:s}", "problem",
-                                                   problems[finding->problem].name, "kind",
-                                                   lt_kind_name(finding->kind), "test", finding->test, "site",
-                                                   finding->site->text));
+        /* GitHub ignores `suppressions` and the state "absent", and would open an alert or keep it open. */
+        if (status_is_accepted(finding->status))
+            json_array_append_new(
+                finding->status == FIXED ? fixed : accepted,
+                json_pack("{s:s, s:s, s:s?, s:s}", "problem", problems[finding->problem].name, "kind",
+                          lt_kind_name(finding->kind), "test", finding->test, "site", finding->site->text));
         else if (finding_is_minor(finding) && !view->all)
             minor++;
-        else if (json_array_size(results) == MAX_RESULTS)
-            over_limit++;
         else
-            json_array_append_new(results, finding_json(&log, finding));
+            list_add(&listed, finding);
+    }
+    const struct list groups = groups_of(&listed);
+    const struct map fingerprints = fingerprint_each(&log, &groups);
+    FOR_EACH(const struct group *, group, groups) {
+        if (json_array_size(results) == MAX_RESULTS)
+            over_limit += group->findings.count;
+        else
+            json_array_append_new(results, result_json(&log, group, MAP_GET(&fingerprints, group)));
     }
     if (minor)
         notify(notifications, "note", format("Not listed without --all: %s.", text_counted(minor, "note")));
@@ -334,11 +376,12 @@ void render_sarif(FILE *out, const struct result *result, const struct view *vie
             notifications, "warning",
             format("Left out, beyond the first %d: %s.", MAX_RESULTS, text_counted(over_limit, "finding")));
     report = json_pack(
-        "{s:s, s:s, s:[{s:{s:{s:s, s:s, s:o}}, s:[{s:b, s:o}], s:{s:{s:s}}, s:o, s:{s:s, s:o}}]}", "$schema",
-        SCHEMA, "version", "2.1.0", "runs", "tool", "driver", "name", "leaktrail", "version", "" LT_VERSION,
-        "rules", rules_json(), "invocations", "executionSuccessful", !result->unjudged.count,
+        "{s:s, s:s, s:[{s:{s:{s:s, s:s, s:o}}, s:[{s:b, s:o}], s:{s:{s:s}}, s:o, s:{s:s, s:o, s:o}}]}",
+        "$schema", SCHEMA, "version", "2.1.0", "runs", "tool", "driver", "name", "leaktrail", "version",
+        "" LT_VERSION, "rules", rules_json(), "invocations", "executionSuccessful", !result->unjudged.count,
         "toolExecutionNotifications", notifications, "originalUriBaseIds", ROOT, "uri", uri_of(source_root()),
-        "results", results, "properties", "verdict", verdict_name(verdict_of(result)), "fixed", fixed);
+        "results", results, "properties", "verdict", verdict_name(verdict_of(result)), "fixed", fixed,
+        "accepted", accepted);
     json_dumpf(report, out, JSON_COMPACT | JSON_ENSURE_ASCII);
     fputc('\n', out);
     json_decref(report);

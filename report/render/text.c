@@ -1,15 +1,16 @@
 #include <inttypes.h>
 
 #include "model/ranks.h"
-#include "render/page.h"
+#include "render/group.h"
 #include "render/words.h"
 
 enum {
-    SCREEN_LINES = 30, /* no finding is begun after this many */
+    SCREEN_LINES = 30, /* after this many, each cause gets one line */
     /* Kept memory is worth a word from this much in one test, and this much in those tests together. */
     KEPT_BY_TEST = 1 << 20,
     KEPT_BY_ALL = 4 << 20,
     LARGEST_KEEPERS = 3,
+    BRIEF_REASONS = 5,
 };
 
 static bool is_listed(const struct page *page, const struct finding *finding)
@@ -30,43 +31,100 @@ static const struct finding *listed_under(const struct page *page, const struct 
     return above;
 }
 
-/* Returns how many failing findings there was no room for. A tree that has begun gets twice the room. */
-static size_t print_tree(struct page *page, struct map *trees, const struct finding *finding, int depth,
-                         bool has_room)
+/* With --all, each finding is an entry of its own. */
+static struct list entries_of(const struct page *page, const struct result *result)
 {
-    const struct list *branches = finding_branches(trees, finding);
-    size_t left_out = !has_room && finding->fails;
-
-    if (has_room)
-        page_finding(page, finding, depth);
-    FOR_EACH(const struct finding *, branch, *branches)
-        left_out += print_tree(page, trees, branch, depth + 1,
-                               has_room && (page->view->all || page->lines < 2 * (size_t)SCREEN_LINES));
-    return left_out;
-}
-
-static size_t print_findings(struct page *page, const struct result *result)
-{
-    const struct finding *previous = NULL;
-    struct map trees = {0};
-    size_t left_out = 0;
+    struct list listed = {0}, groups = {0};
 
     FOR_EACH(const struct finding *, finding, result->findings)
         if (is_listed(page, finding))
-            list_add(finding_branches(&trees, listed_under(page, finding)), finding);
-    struct list roots = findings_urgent_first(finding_branches(&trees, NULL));
-    FOR_EACH(const struct finding *, finding, roots) {
-        bool has_room = page->view->all || !previous || page->lines < SCREEN_LINES;
+            list_add(&listed, finding);
+    if (!page->view->all)
+        return groups_of(&listed);
+    listed = findings_urgent_first(&listed);
+    FOR_EACH(const struct finding *, finding, listed) {
+        const struct list alone = groups_of(&LIST_OF(finding));
 
-        if (has_room && (!previous || previous->test != finding->test)) {
+        list_add_all(&groups, &alone);
+    }
+    return groups;
+}
+
+struct listing {
+    struct map trees;     /* groups, by the first finding of the one that they are under */
+    struct list squeezed; /* the groups that fail, and that there was no room for */
+};
+
+/* A tree that has begun gets twice the room. */
+static void print_tree(struct page *page, struct listing *listing, const struct group *group, int depth,
+                       bool has_room)
+{
+    const struct list *branches = finding_branches(&listing->trees, group->findings.items[0]);
+
+    if (has_room)
+        page_group(page, group, depth);
+    else if (group->sum.fails)
+        list_add(&listing->squeezed, group);
+    FOR_EACH(const struct group *, branch, *branches)
+        print_tree(page, listing, branch, depth + 1,
+                   has_room && (page->view->all || page->lines < 2 * (size_t)SCREEN_LINES));
+}
+
+static void print_findings(struct page *page, const struct result *result)
+{
+    const struct list groups = entries_of(page, result);
+    const char *previous = NULL;
+    struct listing listing = {0};
+    struct map firsts = {0};
+
+    FOR_EACH(const struct group *, group, groups)
+        MAP_ADD(&firsts, group->findings.items[0]);
+    FOR_EACH(const struct group *, group, groups) {
+        const struct finding *above = listed_under(page, group->findings.items[0]);
+
+        list_add(finding_branches(&listing.trees, MAP_GET(&firsts, above) ? above : NULL), group);
+    }
+    const struct list *roots = finding_branches(&listing.trees, NULL);
+    FOR_EACH(const struct group *, group, *roots) {
+        bool has_room = page->view->all || !previous || page->lines < SCREEN_LINES;
+        const char *heading = has_room ? intern(cause_heading(page, group->cause)) : previous;
+
+        if (heading != previous) {
             page_blank(page);
             page->style = HEADING;
-            page_line(page, "%s", test_text(finding->test));
+            page_line(page, "%s", previous = heading);
         }
-        left_out += print_tree(page, &trees, finding, 0, has_room);
-        previous = finding;
+        print_tree(page, &listing, group, 0, has_room);
     }
-    return left_out;
+    if (listing.squeezed.count) {
+        page_blank(page);
+        page->style = HEADING;
+        page_line(page, "These fail too:");
+    }
+    FOR_EACH(const struct group *, group, listing.squeezed)
+        page_group_briefly(page, group);
+}
+
+/* Regions with the same reason count as one. */
+static void print_allowed(struct page *page, const struct result *result)
+{
+    struct list reasons = {0};
+    struct map counts = {0};
+
+    FOR_EACH(const struct hidden *, hidden, result->hidden) {
+        uint64_t *count = hidden->is_allowance ? MAP_OBJECT(&counts, hidden->reason, uint64_t) : NULL;
+
+        if (count && !list_has(&reasons, hidden->reason))
+            list_add(&reasons, hidden->reason);
+        if (count)
+            *count += hidden->count;
+    }
+    FOR_EACH(const char *, reason, reasons)
+        if (reason_at < BRIEF_REASONS)
+            page_line(page, "  %" PRIu64 " allowed in the source: %s", *MAP_OBJECT(&counts, reason, uint64_t),
+                      reason ? reason : "no reason is given");
+    if (reasons.count > BRIEF_REASONS)
+        page_line(page, "  and others for %s", text_counted(reasons.count - BRIEF_REASONS, "more reason"));
 }
 
 static void print_excused(struct page *page, const struct tally *tally)
@@ -87,25 +145,27 @@ static void print_excused(struct page *page, const struct tally *tally)
                       : format("%zu of these", tally->by_excuse[EXCUSE_NEW_TO_BASELINE]));
 }
 
-static void print_summary(struct page *page, const struct result *result, const struct tally *tally,
-                          size_t left_out)
+static void print_summary(struct page *page, const struct result *result, const struct tally *tally)
 {
     struct list parts = {0};
 
     if (tally->shown && !page->view->all)
         list_add(&parts, format("%zu that pytest has shown", tally->shown));
-    if (left_out)
-        list_add(&parts, format("%zu more that fail", left_out));
     tally_list_not_failing(tally, page->view->all ? tally->notes : tally->minor, &parts);
     if (parts.count && page->lines > 1)
         page_blank(page);
     if (parts.count)
         page_line(page, "%s: %s.", page->view->all ? "Not failing" : "Not shown", text_join(&parts, ", "));
+    if (!page->view->all)
+        print_allowed(page, result);
     print_excused(page, tally);
     if (page->view->all)
         FOR_EACH(const struct hidden *, hidden, result->hidden)
             page_line(page, "  %" PRIu64 " suppressed by %s%s%s", hidden->count, hidden->rule,
-                      hidden->reason ? ", built in: " : "", hidden->reason ? hidden->reason : "");
+                      hidden->is_built_in ? ", built in: "
+                      : hidden->reason    ? ": "
+                                          : "",
+                      hidden->reason ? hidden->reason : "");
 }
 
 static const char *words(const struct list *texts, bool are_paths)
@@ -178,11 +238,12 @@ void render_text(FILE *out, const struct result *result, const struct view *view
               !result->unjudged.count ? format(" (%s)", result_extent(result))
               : result->ranks.count   ? format(" (%s)", ranks_text(&result->ranks))
                                       : "");
-    page_remarks(&page, "Cause", &result->unjudged);
-    size_t left_out = print_findings(&page, result);
-    page_remarks(&page, "Unwatched", &result->unwatched);
-    page_remarks(&page, "Warning", &result->warnings);
-    print_summary(&page, result, &tally, left_out);
+    page_remarks(&page, "Cause", &result->unjudged, false);
+    print_findings(&page, result);
+    page_remarks(&page, "Unwatched", &result->unwatched, false);
+    page_remarks(&page, "Warning", &result->warnings, false);
+    page_remarks(&page, "Unused", &result->unused, true);
+    print_summary(&page, result, &tally);
     if (verdict_of(result) == CLEAN && !result->was_repeated && !result->was_provoked)
         print_kept(&page, result);
     print_next(&page, result, &tally);

@@ -28,6 +28,13 @@ const char *test_text(const char *test)
     return test ? test : "(no named test)";
 }
 
+const char *tests_text(const struct list *tests)
+{
+    return tests->count == 1
+               ? test_text(tests->items[0])
+               : format("%s and %s", test_text(tests->items[0]), text_counted(tests->count - 1, "more test"));
+}
+
 struct list finding_qualifiers(const struct finding *finding)
 {
     struct list parts = {0};
@@ -70,6 +77,12 @@ const char *finding_holder(const struct finding *finding)
 
 static const char *by_whom(const struct finding *finding, const struct related *related)
 {
+    if (related->agent == COLLECTOR)
+        return format("Python's collector, %s%s", related->test ? "in " : "outside any test",
+                      related->test ? related->test : "");
+    if (related->agent == SHUTDOWN)
+        return format("the process's shutdown%s%s", related->call ? ", with " : "",
+                      related->call ? related->call : "");
     if (related->test)
         return related->call ? format("%s, with %s", related->test, related->call) : related->test;
     if (finding->problem == LATE_RELEASE)

@@ -11,6 +11,8 @@
 const char *finding_amount(const struct finding *finding);
 const char *finding_quantity(const struct finding *finding);
 const char *test_text(const char *test);
+/* "test_a and 2 more tests" */
+const char *tests_text(const struct list *tests);
 /* Such as "grown from 2" and "1 of 5 runs". */
 struct list finding_qualifiers(const struct finding *finding);
 /* Such as "held by g_pool → this block", or NULL if that is unknown. */

@@ -99,6 +99,7 @@ static struct finding *submit_cause(const struct account *account, const struct 
     const struct history *parent = orphaned ? account_history(account, orphaned->other) : NULL;
 
     finding.problem = FAILED_RELEASE;
+    finding.wrong_call = cause->refused->events[LT_RELEASE_FAILED]->moment.stack;
     relate_refusal(account, &finding, cause->refused, "its release");
     FOR_EACH(const struct history *, history, cause->blockers) {
         if (history_at < MAX_NAMED)

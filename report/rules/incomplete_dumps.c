@@ -79,8 +79,8 @@ static void check_process(const struct process *process, struct result *result)
             &result->warnings,
             format("%s was not judged test by test: GoogleTest did not print every test's start and end",
                    process->program),
-            "Run it without --gtest_brief, and keep the default printer or call leaktrail.h from a "
-            "listener.");
+            "Keep the default printer, or call leaktrail.h from a listener. For brief output, give "
+            "--gtest_brief on the command line.");
     if (header->trouble) {
         remark_add(&result->unjudged, format("%s %s", subject(process), trouble_text(header)),
                    trouble_remedy(header));

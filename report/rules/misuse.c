@@ -102,6 +102,7 @@ static const char *judge_misuse(const struct account *account, const struct map 
         return format("%s%s", describe_unknown(account, misuse), outcome_of(misuse));
     case LT_CLOSED_UNDER_OWNER:
         finding->problem = CLOSED_UNDER_OWNER;
+        finding->wrong_call = misuse->earlier.stack;
         candidate_relate_by(account, finding, "closed", &misuse->earlier);
         if (misuse->moment.time)
             candidate_relate(account, finding, "its owner closed the number again", &misuse->moment);
@@ -154,7 +155,8 @@ static const char *owner_clause(const struct account *account, const struct lt_m
 static void charge(const struct account *account, const struct map *sweeps,
                    const struct lt_misuse_record *misuse)
 {
-    struct finding finding = {.kind = misuse->kind, .count = misuse->count};
+    struct finding finding = {
+        .kind = misuse->kind, .count = misuse->count, .wrong_call = misuse->moment.stack};
     struct target target = target_parse(misuse->detail);
     struct lt_moment where = misuse->acquired;
     const char *remarks = judge_misuse(account, sweeps, misuse, target, &finding), *how = "";
@@ -172,6 +174,7 @@ static void charge(const struct account *account, const struct map *sweeps,
                    misuse->earlier.call &&
                    !inner_by_stack(account->dump, misuse->owner, misuse->earlier.stack)) {
             finding.problem = CLOSED_UNDER_OWNER;
+            finding.wrong_call = misuse->earlier.stack;
             remarks = format("; a fabric library owned it%s%s", owner_clause(account, misuse), remarks);
         } else if (inner_by_stack(account->dump, misuse->owner, misuse->acquired.stack)) {
             finding.excuse = EXCUSE_LIBRARYS_DESCRIPTOR;

@@ -38,6 +38,7 @@ bool rule_release_order(const struct account *account, const struct history *his
         (!orphaned || (lt_kind_parent_rule(handle->kind) == LT_NOT_AFTER_PARENT && !handle->released.call)))
         return false;
     finding->problem = refused_first ? FAILED_RELEASE : OUTLIVED_PARENT;
+    finding->wrong_call = refused_first ? refused->moment.stack : orphaned ? orphaned->moment.stack : 0;
     if (refused_first)
         candidate_relate(account, finding, refusal, &refused->moment);
     if (orphaned)

@@ -7,8 +7,10 @@
 
 #include "base/text.h"
 #include "interpose/format/known.h"
+#include "symbols/debug_file.h"
 #include "symbols/debug_info.h"
 #include "symbols/golang.h"
+#include "symbols/names.h"
 
 /* Variables are there for the ways to what they hold. Among aliases, the public name is the shortest with the
  * fewest leading underscores. */
@@ -20,6 +22,16 @@ static void add_symbol(struct ranges *table, const char *name, const GElf_Sym *s
         (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_OBJECT))
         ranges_add(table, address, address + symbol->st_size,
                    -(int)(strspn(name, "_") * 1000 + strcspn(name, "@")), name);
+}
+
+struct function_symbol {
+    uint64_t start, size;
+    const char *name;
+};
+
+static uint64_t start_of(const void *function)
+{
+    return ((const struct function_symbol *)function)->start;
 }
 
 static void read_symbols(struct binary *binary, Dwfl_Module *module)
@@ -34,9 +46,12 @@ static void read_symbols(struct binary *binary, Dwfl_Module *module)
         if (!name)
             continue;
         add_symbol(&binary->symbols, name, &symbol, address);
+        if (symbol.st_shndx != SHN_UNDEF && GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_size)
+            list_add(&binary->functions, COPY((struct function_symbol){address, symbol.st_size, name}));
         if (binary->debug && symbol.st_shndx != SHN_UNDEF && GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
             *map_place(&binary->address_by_symbol, name, strlen(name)) = (void *)(uintptr_t)address;
     }
+    list_sort_by(&binary->functions, start_of);
 }
 
 static void read_exported(struct binary *binary, Elf *elf)
@@ -60,7 +75,7 @@ static const char *load(struct binary *binary, const char *path, const struct lt
 {
     static const Dwfl_Callbacks callbacks = {
         .find_elf = dwfl_build_id_find_elf,
-        .find_debuginfo = dwfl_standard_find_debuginfo,
+        .find_debuginfo = debug_file_find_installed,
         .section_address = dwfl_offline_section_address,
     };
     static struct list sessions; /* names point into them until the command ends */
@@ -75,8 +90,6 @@ static const char *load(struct binary *binary, const char *path, const struct lt
         return strerror(errno);
     if (!S_ISREG(status.st_mode))
         return "it is not a regular file";
-    /* A report must not wait on the network, or depend on it. */
-    unsetenv("DEBUGINFOD_URLS");
     if (!(session = dwfl_begin(&callbacks)))
         return dwfl_errmsg(-1);
     list_add(&sessions, session);
@@ -116,4 +129,20 @@ struct binary *binary_open(const char *path, const struct lt_module_record *modu
 uint64_t binary_address_of(const struct binary *binary, const char *symbol)
 {
     return (uintptr_t)map_get(&binary->address_by_symbol, symbol, strlen(symbol));
+}
+
+struct list binary_names_at(const struct binary *binary, uint64_t address)
+{
+    size_t end = list_count_below(&binary->functions, start_of, address + 1);
+    struct list names = {0};
+
+    for (size_t i = end;
+         i-- > 0 && start_of(binary->functions.items[i]) == start_of(binary->functions.items[end - 1]);) {
+        const struct function_symbol *function = binary->functions.items[i];
+        const char *name = name_plain(name_readable(function->name));
+
+        if (address - function->start < function->size && !list_has(&names, name))
+            list_add(&names, name);
+    }
+    return names;
 }

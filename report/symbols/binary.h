@@ -9,6 +9,7 @@ struct binary {
     const char *path;
     const char *error; /* why it cannot be used, if so */
     struct ranges symbols, exported;
+    struct list functions; /* their symbols, by address */
     struct map address_by_symbol;
     struct debug_info *debug;  /* NULL if there is none */
     const struct go_table *go; /* NULL unless it has Go code */
@@ -22,3 +23,5 @@ struct binary *binary_open(const char *path, const struct lt_module_record *modu
 
 /* Where a global function starts, or zero. */
 uint64_t binary_address_of(const struct binary *binary, const char *symbol);
+/* The plain names of the function around the address. It has several if identical ones were folded. */
+struct list binary_names_at(const struct binary *binary, uint64_t address);

@@ -15,11 +15,13 @@ enum {
 struct unit {
     Dwarf_Die die;
     bool indexed;
+    bool has_types; /* -g1 describes none */
     struct ranges functions;
 };
 
 struct debug_info {
     struct ranges units;
+    struct map units_by_entry;
     struct map prefixes; /* from a function's entry to the namespaces and classes around it */
 };
 
@@ -42,6 +44,7 @@ struct debug_info *debug_info_open(Dwarf *dwarf)
 
         unit->die = type == DW_UT_skeleton && split.addr ? split : die;
         add_ranges(&info->units, &die, unit);
+        *MAP_PLACE(&info->units_by_entry, unit->die.addr) = unit;
     }
     return info;
 }
@@ -56,9 +59,11 @@ const char *debug_symbol(Dwarf_Die *function)
     return dwarf_diename(function);
 }
 
+static struct unit *unit_of(struct debug_info *info, Dwarf_Die *die);
+
 /* gcc gives a function with internal linkage no mangled name, so its scopes are found from its declaration.
  */
-static const char *function_name(const struct debug_info *info, Dwarf_Die die)
+static const char *function_name(struct debug_info *info, Dwarf_Die die)
 {
     const char *symbol = debug_symbol(&die), *prefix = NULL;
     Dwarf_Attribute link;
@@ -66,7 +71,8 @@ static const char *function_name(const struct debug_info *info, Dwarf_Die die)
     if (!symbol || text_starts(symbol, "_Z"))
         return symbol ? name_readable(symbol) : NULL;
     for (int hops = 0; hops < 8; hops++) {
-        const char *found = MAP_GET(&info->prefixes, die.addr);
+        /* Link-time optimisation leaves the declaration in a unit that has no code. */
+        const char *found = unit_of(info, &die) ? MAP_GET(&info->prefixes, die.addr) : NULL;
 
         prefix = found ? found : prefix;
         if (!(dwarf_attr(&die, DW_AT_abstract_origin, &link) ||
@@ -84,7 +90,7 @@ struct surroundings {
     int depth;
 };
 
-static const char *prefix_within(const struct debug_info *info, Dwarf_Die *die, struct surroundings around)
+static const char *prefix_within(struct debug_info *info, Dwarf_Die *die, struct surroundings around)
 {
     const char *name = dwarf_diename(die),
                *function = around.function ? function_name(info, *around.function) : NULL;
@@ -104,6 +110,7 @@ static void index_children(struct debug_info *info, struct unit *unit, Dwarf_Die
         struct surroundings inside = {around.prefix, around.function, around.depth + 1};
         int tag = dwarf_tag(&die);
 
+        unit->has_types |= tag == DW_TAG_base_type || tag == DW_TAG_pointer_type;
         if (tag == DW_TAG_subprogram) {
             inside.function = &die;
             if (*around.prefix && !dwarf_hasattr(&die, DW_AT_linkage_name))
@@ -122,15 +129,26 @@ static void index_children(struct debug_info *info, struct unit *unit, Dwarf_Die
     }
 }
 
-static struct unit *unit_at(struct debug_info *info, uint64_t address)
+static struct unit *indexed(struct debug_info *info, struct unit *unit)
 {
-    struct unit *unit = ranges_find(&info->units, address);
-
     if (unit && !unit->indexed) {
         unit->indexed = true;
         index_children(info, unit, &unit->die, (struct surroundings){"", NULL, 0});
     }
     return unit;
+}
+
+static struct unit *unit_at(struct debug_info *info, uint64_t address)
+{
+    return indexed(info, ranges_find(&info->units, address));
+}
+
+static struct unit *unit_of(struct debug_info *info, Dwarf_Die *die)
+{
+    Dwarf_Die top;
+
+    return dwarf_diecu(die, &top, NULL, NULL) ? indexed(info, MAP_GET(&info->units_by_entry, top.addr))
+                                              : NULL;
 }
 
 Dwarf_Die *debug_function_at(struct debug_info *info, uint64_t address)
@@ -209,6 +227,18 @@ static bool passes_no_pointer(Dwarf_Die *function)
     return true;
 }
 
+static unsigned build_of(struct debug_info *info, struct unit *unit, Dwarf_Die *function)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Die declared = *function;
+    const char *producer = dwarf_formstring(dwarf_attr(&unit->die, DW_AT_producer, &attribute));
+
+    dwarf_formref_die(dwarf_attr(function, DW_AT_abstract_origin, &attribute), &declared);
+    const struct unit *home = unit_of(info, &declared);
+    return (home && !home->has_types ? MINIMAL_DEBUG_INFO : 0) |
+           (producer && text_starts(producer, "GNU GIMPLE") ? LINK_TIME_OPTIMISED : 0);
+}
+
 void debug_frames_at(struct debug_info *info, uint64_t address, struct list *frames)
 {
     struct unit *unit = unit_at(info, address);
@@ -232,7 +262,8 @@ void debug_frames_at(struct debug_info *info, uint64_t address, struct list *fra
 
         list_add(frames, COPY((struct frame){function_name(info, *die), source_path(&unit->die, file),
                                              .line = (unsigned)line,
-                                             .passes_no_pointer = i == 0 && passes_no_pointer(die)}));
+                                             .passes_no_pointer = i == 0 && passes_no_pointer(die),
+                                             .build = build_of(info, unit, die)}));
         file = files ? dwarf_filesrc(files, number_of(die, DW_AT_call_file), NULL, NULL) : NULL;
         line = (int)number_of(die, DW_AT_call_line);
     }

@@ -33,6 +33,8 @@ struct builder {
     struct list names;
     size_t acquirer;
     bool loose;
+    unsigned build;
+    struct list folded;
 };
 
 /* Recursion, and functions that the compiler split, repeat a name. */
@@ -69,6 +71,9 @@ static void add_frames(struct builder *site, const struct list *stack, bool has_
             add_name(site, intern(lt_gtest_site), false);
         } else if (frame->site_origin == PROJECT || (frame->site_origin == RUNNER && !begun)) {
             add_name(site, module_or(frame->name, frame), frame->site_origin == PROJECT);
+            site->build |= frame->build;
+            if (frame->build & FOLDED)
+                list_add(&site->folded, frame);
         } else if (frame->site_origin == DEPENDENCY && !is_internal(frame, caller)) {
             bool from_header = frame->module && !lt_known(LT_BY_PATH, frame->module, LT_IS_SYSTEM);
 
@@ -90,7 +95,10 @@ static const struct site *site_of_stack(const struct list *stack)
     add_frames(&site, stack, has_python);
     if (!site.names.count)
         add_name(&site, module_or(NULL, stack->items[0]), false);
-    return site_from_names(site.names, site.acquirer, site.loose);
+    struct site *made = site_from_names(site.names, site.acquirer, site.loose);
+    made->build = site.build;
+    made->folded = site.folded;
+    return made;
 }
 
 const struct site *site_of(const struct list *stack, const char *type)
@@ -129,7 +137,10 @@ const struct site *site_ending_in(const struct site *site, const char *words)
     for (size_t i = 0; i < site->names.count && i < SITE_NAMES - 1; i++)
         list_add(&names, site->names.items[i]);
     list_add(&names, intern(format("[%s]", words)));
-    return site_from_names(names, 0, site->loose);
+    struct site *made = site_from_names(names, 0, site->loose);
+    made->build = site->build;
+    made->folded = site->folded;
+    return made;
 }
 
 const struct site *site_with_blockers(const struct site *site, const struct list *stacks)

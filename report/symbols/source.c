@@ -25,19 +25,24 @@ static const char *with_slash(const char *directory)
     return format("%s%s", directory, text_ends(directory, "/") ? "" : "/");
 }
 
-const char *source_root(void)
+/* The nearest directory that has the file, from the current one upwards; or NULL. */
+static const char *directory_with(const char *name)
 {
     char path[PATH_MAX], *slash;
 
-    if (root)
-        return root;
-    if (!getcwd(path, sizeof path))
-        return root = "/";
-    root = with_slash(path);
-    for (; (slash = strrchr(path, '/')); *slash = '\0')
-        if (access(format("%s/.git", path), F_OK) == 0)
-            return root = with_slash(path);
-    return root;
+    for (bool known = getcwd(path, sizeof path); known && (slash = strrchr(path, '/')); *slash = '\0')
+        if (access(format("%s/%s", path, name), F_OK) == 0)
+            return with_slash(path);
+    return NULL;
+}
+
+const char *source_root(void)
+{
+    const char *const marks[] = {".git", SETTINGS_FILE, "."};
+
+    for (size_t i = 0; !root && i < COUNT(marks); i++)
+        root = directory_with(marks[i]);
+    return root ? root : "/";
 }
 
 const char *source_set_root(const char *directory)

@@ -7,6 +7,8 @@
 
 #include "model/frame.h"
 
+#define SETTINGS_FILE "leaktrail.yaml"
+
 /* The directory that was set; or else the nearest one at or above the current one that has a .git; or else
  * the current one. It is absolute, free of links, and ends in a slash. */
 const char *source_root(void);

@@ -28,13 +28,32 @@ static const struct module *open_module(const struct dump *dump, const struct lt
         return module;
     module->origin = site_origin_of_module(dump, record);
     module_is_project(dump, record); /* frames ask by its path, which does not show an interpreter */
-    /* Every stack has frames in libc, and unpacking its DWARF would take longer than the rest of a report. */
+    /* Every stack has frames in libc, and unpacking its DWARF would take longer than the rest of judging. */
     binary = module->binary = binary_open(dump_string(dump, record->path), record, module->origin != RUNTIME);
     if (binary->error && !binary->warned && strchr(binary->path, '/'))
         remark_add(warnings, format("frames in %s have no names: %s", binary->path, binary->error),
                    "Judge the dumps before the binaries are rebuilt or removed, or record the run again.");
     binary->warned = true;
     return module;
+}
+
+/* The symbol table has what -g1 and folding take from the debug information, for all but inlined calls. */
+static void note_build(const struct binary *binary, uint64_t address, const struct list *frames)
+{
+    struct frame *outermost = frames->items[frames->count - 1];
+    struct list names = binary_names_at(binary, address);
+
+    if (!outermost->function)
+        outermost->build |= NO_DEBUG_INFO;
+    else if (outermost->build & MINIMAL_DEBUG_INFO)
+        FOR_EACH(const char *, name, names)
+            if (text_ends(name, format("::%s", name_plain(outermost->function))))
+                outermost->function = name;
+    if (names.count < 2)
+        return;
+    outermost->aliases = COPY(names);
+    FOR_EACH(struct frame *, frame, *frames)
+        frame->build |= FOLDED;
 }
 
 static const struct list *frames_at(const struct module *module, uint64_t address)
@@ -52,6 +71,8 @@ static const struct list *frames_at(const struct module *module, uint64_t addres
         list_add(frames, in_go ? COPY((struct frame){intern(place.function), intern(place.file),
                                                      .line = (unsigned)place.line})
                                : NEW(struct frame));
+    if (module->origin == PROJECT)
+        note_build(binary, address, frames);
     const char *symbol = ranges_find(&binary->symbols, address);
     const char *exported = ranges_find(&binary->exported, address);
     FOR_EACH(struct frame *, frame, *frames) {
@@ -135,8 +156,7 @@ static const char *call_from(const struct dump *dump, lt_ref stack)
     return dump_string(dump, call ? *call : 0);
 }
 
-/* What calls RUN_ALL_TESTS(), main() above all, is not where a test acquired anything. */
-static void give_callers_to_runner(struct list *stack)
+void stack_give_callers_to_runner(struct list *stack)
 {
     const char *entry = intern(lt_run_all_tests);
     bool beyond = false;
@@ -184,6 +204,8 @@ const struct list *stack_symbolize(const struct dump *dump, lt_ref stack, struct
 {
     static struct map stacks;
     static size_t named;
+
+    stack = dump_context(dump, stack).stack;
     const void *record = dump_record(dump, stack);
     struct list *frames = MAP_OBJECT(&stacks, record, struct list);
     const uint64_t *raw;
@@ -213,6 +235,6 @@ const struct list *stack_symbolize(const struct dump *dump, lt_ref stack, struct
         }
     }
     if (count)
-        give_callers_to_runner(frames);
+        stack_give_callers_to_runner(frames);
     return frames;
 }

@@ -14,7 +14,7 @@ License: MIT
 Source0: %{name}-%{version}.tar.gz
 ExclusiveArch: x86_64 aarch64
 BuildRequires: gcc make diffutils libstdc++ libunwind-devel uthash-devel elfutils-devel jansson-devel zlib-devel
-BuildRequires: rdma-core-devel ucx-devel libfabric-devel
+BuildRequires: libyaml-devel rdma-core-devel ucx-devel libfabric-devel
 
 %description
 leaktrail watches descriptors, mappings, heap blocks, threads, children,

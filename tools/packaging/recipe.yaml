@@ -23,6 +23,7 @@ requirements:
     - jansson
     - libiconv
     - libstdcxx
+    - yaml
     - zlib
     # Only for their headers.
     - cuda-cudart-dev_${{ target_platform }} 13.*

@@ -8,7 +8,7 @@
 #include "record/globals.h"
 #include "record/owner.h"
 #include "record/shortage.h"
-#include "stack/stack.h"
+#include "stack/context.h"
 
 enum {
     CONFIRMATIONS = 64, /* how often an unconfirmed descriptor must be seen while other threads run */
@@ -268,7 +268,8 @@ void lt_fds_reconcile(void)
         if (descriptor->state != LT_FD_UNCONFIRMED)
             continue;
         lt_bad_close_reopened((int)fd);
-        lt_fd_describe(lt_handle_begin(&descriptor->handle, LT_FD, fd, (struct lt_origin){0}));
+        lt_fd_describe(
+            lt_handle_begin(&descriptor->handle, LT_FD, fd, (struct lt_origin){NULL, lt_stack_ref(NULL)}));
         descriptor->handle.record->flags = others_run ? LT_MAYBE_TRANSIENT : 0;
         publish(descriptor);
     }

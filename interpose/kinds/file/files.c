@@ -8,7 +8,7 @@
 #include "kinds/shm/shm.h"
 #include "record/handle.h"
 #include "record/limits.h"
-#include "stack/stack.h"
+#include "stack/context.h"
 
 enum {
     FEW = 64,
@@ -42,7 +42,7 @@ static bool has_trait(enum lt_known_subject subject, lt_ref name)
 
 static bool is_called_by_python_maker(void)
 {
-    const struct lt_stack_record *stack = lt_ledger_at(lt_python_is_loaded() ? lt_stack_merged() : 0);
+    const struct lt_stack_record *stack = lt_stack_record_at(lt_python_is_loaded() ? lt_stack_merged() : 0);
 
     for (size_t i = 0, depth = 0; stack && i < lt_frame_count(stack) && depth < MAKER_DEPTH; i++) {
         if (LT_FRAME_TAG(stack->frames[i]) != LT_FRAME_PYTHON)

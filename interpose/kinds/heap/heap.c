@@ -12,7 +12,7 @@
 #include "record/owner.h"
 #include "record/scope.h"
 #include "record/usage.h"
-#include "stack/stack.h"
+#include "stack/context.h"
 
 enum {
     LOADER_SITE = 0,
@@ -21,7 +21,7 @@ enum {
 };
 
 struct site_key {
-    lt_ref stack, scope, owner;
+    lt_ref stack, scope, owner, allowance;
     uint32_t lane;
 };
 
@@ -117,7 +117,9 @@ static struct lt_heap_site *find_site(struct lt_stack *stack, struct site_key ke
         site->key = key;
         site->member.total->scope = key.scope;
         site->member.total->owner = key.owner;
-        site->member.total->stack = key.stack;
+        /* The outer frames are those of the site's first block. Python's imports are deep, and in no test. */
+        site->member.total->stack =
+            key.scope || !lt_python_is_loaded() ? lt_stack_with_outer_frames(stack) : lt_stack_ref(stack);
         site->hh.tbl = NULL;
         const struct lt_scope *scope = lt_scope_by_ref(key.scope);
         lt_series_add_site(scope ? scope->series : NULL, &site->member);
@@ -150,16 +152,22 @@ __attribute__((noinline)) void lt_heap_restore(struct lt_block block)
     count(lt_heap_total(block.site), block.size, UINT64_MAX);
 }
 
+static inline bool is_current(const struct lt_heap_site *site)
+{
+    return site && site->key.scope == lt_scope_ref() && site->key.owner == lt_owner() &&
+           site->key.allowance == lt_self.allowance;
+}
+
 __attribute__((noinline)) static void allocated_slowly(void *address, size_t size, const char *call,
                                                        struct lt_stack *stack)
 {
     struct lt_block block = {(uintptr_t)address, size, LOADER_SITE};
 
     if (!lt_within(loader, stack->caller) && stack != &lt_no_stack) {
-        struct site_key key = {stack->ref, lt_scope_ref(), lt_owner(), lt_self.lane};
+        struct site_key key = {stack->ref, lt_scope_ref(), lt_owner(), lt_self.allowance, lt_self.lane};
         struct lt_heap_site *site = stack->heap_site;
 
-        if (!site || site->key.scope != key.scope || site->key.owner != key.owner) {
+        if (!is_current(site)) {
             lt_lock();
             site = find_site(stack, key, call);
             lt_unlock();
@@ -175,8 +183,7 @@ void lt_heap_allocated(void *address, size_t size, const char *call, struct lt_s
 {
     const struct lt_heap_site *site = stack ? stack->heap_site : NULL;
 
-    if (site && site->key.scope == lt_scope_ref() && site->key.owner == lt_owner() &&
-        lt_direct_insert((uintptr_t)address, size, site->number))
+    if (is_current(site) && lt_direct_insert((uintptr_t)address, size, site->number))
         count(site->member.total, size, 1);
     else if (stack)
         allocated_slowly(address, size, call, stack);

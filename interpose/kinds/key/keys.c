@@ -5,7 +5,7 @@
 #include "os/image.h"
 #include "record/globals.h"
 #include "record/handle.h"
-#include "stack/stack.h"
+#include "stack/context.h"
 
 struct key {
     unsigned number;

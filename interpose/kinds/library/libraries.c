@@ -8,7 +8,7 @@
 #include "os/libc.h"
 #include "record/globals.h"
 #include "record/handle.h"
-#include "stack/stack.h"
+#include "stack/context.h"
 
 enum {
     MAX_LOADED = 1 << 16,
@@ -90,7 +90,7 @@ static void match_pending(uint32_t thread)
 /* Python never closes a library, and gives a script no way to. */
 static bool is_pythons_call(lt_ref stack)
 {
-    const struct lt_stack_record *frames = lt_ledger_at(stack);
+    const struct lt_stack_record *frames = lt_stack_record_at(stack);
 
     if (!lt_python_is_loaded() || !lt_frame_count(frames))
         return false;

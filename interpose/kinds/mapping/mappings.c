@@ -11,8 +11,8 @@
 #include "record/limits.h"
 #include "record/provoke.h"
 #include "record/shortage.h"
+#include "stack/context.h"
 #include "stack/python/frames.h"
-#include "stack/stack.h"
 
 static uint64_t last_epoch;
 
@@ -168,7 +168,7 @@ void lt_mapped(void *address, size_t size, int flags, int fd, const char *call)
     if (!(flags & MAP_ANONYMOUS) || (flags & MAP_TYPE) != MAP_PRIVATE)
         origin.stack = lt_stack_merged();
     else if ((stack = lt_stack_native()))
-        origin.stack = stack->ref;
+        origin.stack = lt_stack_ref(stack);
     bool is_arena = stack && lt_python_is_loaded() && lt_python_is_interpreter(lt_dso_at(stack->caller));
     lt_lock();
     if (add_new(pages_of(address, size), flags, fd, origin, is_arena) && is_arena)

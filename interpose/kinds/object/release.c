@@ -3,6 +3,7 @@
 #include "core/ledger.h"
 #include "kinds/heap/blocks.h"
 #include "record/misuse.h"
+#include "stack/context.h"
 
 static bool is_wanted(const struct lt_release *release, const struct lt_handle_record *record)
 {
@@ -60,7 +61,7 @@ static void begin_unmatched(struct lt_release *release, uintptr_t address)
 
 static unsigned frames_in_common(lt_ref one, lt_ref other)
 {
-    const struct lt_stack_record *a = lt_ledger_at(one), *b = lt_ledger_at(other);
+    const struct lt_stack_record *a = lt_stack_record_at(one), *b = lt_stack_record_at(other);
     unsigned count = 0;
 
     for (size_t i = 0; i < lt_frame_count(a); i++) {

@@ -2,7 +2,7 @@
 
 #include "core/trouble.h"
 #include "kinds/python/allocator.h"
-#include "stack/stack.h"
+#include "stack/context.h"
 
 enum {
     FIRST_SLOTS = 4096,
@@ -155,7 +155,7 @@ __attribute__((always_inline)) static inline void *note(const struct context *co
         return address;
     const struct lt_stack *stack = has_stacks ? lt_stack_add_python(lt_stack_native()) : NULL;
     insert((struct lt_python_block){(uintptr_t)address, size, context->of_objects, .round = round,
-                                    .stack = stack ? stack->ref : 0});
+                                    .stack = stack ? lt_stack_ref(stack) : 0});
     lt_leave();
     return address;
 }

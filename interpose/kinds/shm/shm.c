@@ -5,7 +5,7 @@
 #include "core/pool.h"
 #include "format/ipc.h"
 #include "record/handle.h"
-#include "stack/stack.h"
+#include "stack/context.h"
 
 enum {
     OWN_REMOVALS = 32,

@@ -4,7 +4,7 @@
 #include "core/libraries.h"
 #include "core/options.h"
 #include "format/known.h"
-#include "stack/stack.h"
+#include "stack/context.h"
 
 enum {
     FEW = 8 /* up to this many, the kernel is asked about all tasks whenever one starts */

@@ -10,7 +10,7 @@
 #include "record/owner.h"
 #include "record/scope.h"
 #include "record/thread.h"
-#include "stack/stack.h"
+#include "stack/context.h"
 
 #define LARGEST_MAIN_STACK (UINT64_C(1) << 30)
 

@@ -9,7 +9,7 @@
 #include "kinds/fd/descriptors.h"
 #include "record/handle.h"
 #include "record/limits.h"
-#include "stack/stack.h"
+#include "stack/context.h"
 
 enum {
     FEW = 64,

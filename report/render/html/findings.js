@@ -96,7 +96,7 @@ function findingBody(finding) {
   ];
 }
 
-function findingView({ finding, depth, open, startsTest }) {
+function findingView({ finding, depth, open, heading, namesTest, others }) {
   const summary = [
     badgeOf(finding),
     make(
@@ -107,30 +107,51 @@ function findingView({ finding, depth, open, startsTest }) {
       finding.ranks && `, on ${counted(finding.ranks, "rank")}`,
     ),
     placeView(finding.frame) ?? make("span.place.at", finding.site),
+    namesTest && make("span.faint", testName(finding.test)),
   ];
   const details = fold(".finding", summary, () => findingBody(finding), open);
   details.style.setProperty("--depth", Math.min(depth, 6));
-  return make("div", startsTest && make("h3.test", testName(finding.test)), details);
+  const rest =
+    others?.length > 0 &&
+    fold(".others.same-cause", `and ${counted(others.length, "more finding")} from this line`, () =>
+      paged(make("div"), others, 20, findingView),
+    );
+  return make("div", heading && make("h3.test", heading), details, rest);
 }
 
-// Each test's findings together, and each finding under the nearest of its owners among them.
+// The findings that several tests have from one line are one entry, and the others are listed by test. Each finding is
+// under the nearest of its owners among them.
 function inTreeOrder(findings) {
   const listed = new Set(findings),
     below = new Map(),
-    tests = new Map(),
-    rows = [];
-  const add = (map, key, finding) => (map.get(key) ?? map.set(key, []).get(key)).push(finding);
+    causes = new Map(),
+    entries = new Map();
+  const add = (map, key, item) => (map.get(key) ?? map.set(key, []).get(key)).push(item);
   for (const finding of findings) {
     let above = finding.parent;
     while (above && !(listed.has(above) && above.test === finding.test)) above = above.parent;
     if (above) add(below, above, finding);
-    else add(tests, finding.test, finding);
+    else add(causes, finding.cause, finding);
   }
-  function visit(finding, depth) {
-    rows.push({ finding, depth, open: !rows.length, startsTest: rows.at(-1)?.finding.test !== finding.test });
-    for (const child of below.get(finding) ?? []) visit(child, depth + 1);
+  const testsOf = roots => new Set(roots.map(root => root.test)).size;
+  for (const [cause, roots] of causes) {
+    const key = testsOf(roots) > 1 ? cause : roots[0].test;
+    for (const root of roots) add(entries, key, root);
   }
-  for (const roots of tests.values()) for (const root of roots) visit(root, 0);
+  const treeOf = (finding, depth = 0) => [
+    { finding, depth },
+    ...(below.get(finding) ?? []).flatMap(child => treeOf(child, depth + 1)),
+  ];
+  const rows = [...entries.values()].flatMap(roots => {
+    const tests = testsOf(roots),
+      trees = roots.map(root => treeOf(root));
+    trees[0][0].heading = tests > 1 ? `${counted(tests, "test")} with one cause` : testName(roots[0].test);
+    if (tests === 1) return trees.flat();
+    for (const tree of trees) tree[0].namesTest = true;
+    trees[0].at(-1).others = trees.slice(1).flat();
+    return trees[0];
+  });
+  if (rows.length) rows[0].open = true;
   return rows;
 }
 

@@ -121,6 +121,7 @@ function showRemarks() {
     ["More causes", data.causes.slice(CAUSES_IN_HEADER)],
     ["Unwatched", data.unwatched],
     ["Warnings", data.warnings],
+    ["Unused", data.unused],
     ["Suppressed", data.suppressed],
   ];
   for (const [heading, remarks] of sorts.filter(([, list]) => list.length)) {

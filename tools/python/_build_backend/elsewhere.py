@@ -16,7 +16,7 @@ def _in_a_copy() -> Iterator[Any]:
     source = pathlib.Path.cwd()
     with tempfile.TemporaryDirectory() as copy:
         # File by file, since copytree would make the copy read-only too.
-        for path in source / "pyproject.toml", *source.glob("pytest_leaktrail/*.py"):
+        for path in source / "pyproject.toml", *source.glob("leaktrail/*.py"), *source.glob("pytest_leaktrail/*.py"):
             target = copy / path.relative_to(source)
             target.parent.mkdir(exist_ok=True)
             shutil.copyfile(path, target)

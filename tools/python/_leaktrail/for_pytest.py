@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import os
 import pathlib
 import sys
+from os import getpid  # bound now, since tests replace it with a mock
 from types import ModuleType
 from typing import Any, Callable, Generator, Iterator, TypeVar
 
@@ -93,6 +95,7 @@ class Plugin:
     def __init__(self) -> None:
         self._test: Scope | None = None
         self._item: Any = None
+        self._pid = 0  # of the process that has begun the test
         self._bad_marker: str | None = None
         self._has_run_a_test = False
         self._repeater: Repeater | None = None
@@ -126,6 +129,7 @@ class Plugin:
         test = self._test = Scope(item.nodeid, _module_of(item))
         scopes.pytest_is_running = self._has_run_a_test = True
         self._item = item
+        self._pid = getpid()
         try:
             self._prepare(test)
             with self._repeater.first_round(item, test) if self._repeater else contextlib.nullcontext():
@@ -154,6 +158,27 @@ class Plugin:
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         if scopes.ONLY_TEST:
             items[:] = [item for item in items if library.encode(item.nodeid) == scopes.ONLY_TEST] or items
+
+    def begin_again_if_forked(self, item: Any) -> bool:
+        """pytest-forked runs the test in a child, which has no scope from its parent, and ends by os._exit()."""
+        if self._test is None or self._pid == getpid():
+            return False
+        leave = os._exit
+        pid = self._pid = getpid()
+        test = self._test = Scope(item.nodeid, _module_of(item))
+        self._prepare(test)
+
+        def judge_and_leave(status: int) -> None:
+            try:
+                if getpid() == pid:
+                    _apply_markers(test, item)
+                    _end_with_fixtures(test)
+                    library.finish(status)
+            finally:
+                leave(status)
+
+        setattr(os, "_exit", judge_and_leave)
+        return True
 
     def pytest_runtest_setup(self) -> None:
         if self._bad_marker:
@@ -213,7 +238,27 @@ class Plugin:
         for name, text in _MARKERS.items():
             if not any(line.startswith(f"{name}(") for line in config.getini("markers")):
                 config.addinivalue_line("markers", name + text)
+        if "pytest_forked" in sys.modules:
+            config.pluginmanager.register(_Forked(self))
         _wrap_fixture_teardown()
+
+
+class _Forked:
+    def __init__(self, plugin: Plugin) -> None:
+        self._plugin = plugin
+        self._in_child = False
+
+    @around
+    def pytest_runtest_setup(self, item: Any) -> Generator[None, Any, None]:
+        self._in_child |= self._plugin.begin_again_if_forked(item)
+        yield
+
+    @around
+    def pytest_runtest_makereport(self) -> Generator[None, Any, None]:
+        """Only the parent logs the reports."""
+        outcome = yield
+        if self._in_child and outcome.excinfo is None:
+            self._plugin.pytest_runtest_logreport(outcome.get_result())
 
 
 @functools.lru_cache(maxsize=None)

@@ -52,6 +52,7 @@ incidents = _function("python_incidents", c_uint64)
 disown = _function("python_disown", None, c_int)
 variable = _function("python_variable", c_char_p, c_char_p)
 tests_are_over = _function("python_tests_are_over", None)
+finish = _function("python_finish", None, c_int)
 
 acquired = _function("python_acquired", c_uint64, c_uint64, c_char_p, c_char_p)
 released = _function("python_released", None, c_uint64, c_char_p)
