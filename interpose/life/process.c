@@ -24,7 +24,7 @@
 #include "record/thread.h"
 #include "scan/scan.h"
 #include "scan/stop.h"
-#include "stack/stack.h"
+#include "stack/context.h"
 #include "stack/trace.h"
 
 bool (*lt_failure_is_ours)(void);
@@ -113,6 +113,7 @@ static void after_fork_in_child(void)
     lt_lock_after_fork();
     lt_lock();
     lt_stacks_after_fork();
+    lt_stack_contexts_after_fork();
     lt_scopes_after_fork();
     lt_handles_after_fork();
     lt_series_after_fork();

@@ -60,19 +60,16 @@ bool lt_gtest_is_brief(void)
 
 static bool is_unwanted(const char *format, enum stage stage)
 {
-    for (size_t i = 0; i < LT_COUNT(unwanted); i++) {
-        size_t length = strlen(unwanted[i].start);
-
-        /* A tag is a whole format. A test may print a longer text that begins with one. */
-        if (unwanted[i].stages & stage && strncmp(format, unwanted[i].start, length) == 0 &&
-            (*format != '[' || !format[length]))
+    for (size_t i = 0; i < LT_COUNT(unwanted); i++)
+        if (unwanted[i].stages & stage && strncmp(format, unwanted[i].start, strlen(unwanted[i].start)) == 0)
             return true;
-    }
     return false;
 }
 
-const char *lt_gtest_brief_format(const char *format, const char **colour)
+const char *lt_gtest_brief_format(const char *format, const char **colour, const void *caller)
 {
+    static const void
+        *tag_printer; /* one function prints every tag, and a test that imitates one is another */
     static enum stage stage = BEFORE_TESTS;
     static bool in_unwanted_line, was_unwanted;
     static const char *held_colour;
@@ -83,11 +80,14 @@ const char *lt_gtest_brief_format(const char *format, const char **colour)
     }
     if (strcmp(format, "\033[m") == 0)
         return was_unwanted ? NULL : format;
-    was_unwanted = in_unwanted_line || is_unwanted(format, stage);
+    if (!tag_printer && strcmp(format, "[==========] ") == 0)
+        tag_printer = caller;
+    bool is_imitation = *format == '[' && caller != tag_printer;
+    was_unwanted = in_unwanted_line || (!is_imitation && is_unwanted(format, stage));
     in_unwanted_line = was_unwanted && (!*format || format[strlen(format) - 1] != '\n');
     *colour = was_unwanted ? NULL : held_colour;
     held_colour = NULL;
-    if (strcmp(format, "[==========] ") == 0)
+    if (!is_imitation && strcmp(format, "[==========] ") == 0)
         stage = stage == IN_TESTS ? IN_SUMMARY : IN_TESTS;
     if (stage == IN_SUMMARY && !was_unwanted && strcmp(format, "%s, listed below:\n") == 0) {
         stage = IN_LISTS;

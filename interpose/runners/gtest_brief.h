@@ -11,4 +11,4 @@ const char *lt_gtest_brief_take_over(const char *value);
 bool lt_gtest_is_brief(void);
 /* Takes each piece of standard output. Returns the format to print in its place, or NULL for nothing. A
  * colour is held back until it is known whether its line is wanted, and then given through `colour`. */
-const char *lt_gtest_brief_format(const char *format, const char **colour);
+const char *lt_gtest_brief_format(const char *format, const char **colour, const void *caller);

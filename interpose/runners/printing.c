@@ -20,14 +20,16 @@
 LT_EXPORT int __vprintf_chk(int flag, const char *format, va_list arguments);
 LT_EXPORT int __vfprintf_chk(FILE *stream, int flag, const char *format, va_list arguments);
 
-static bool notice(const char **format, va_list arguments);
+static bool notice(const char **format, va_list arguments, const void *caller);
 
 static int printf_hook(const char *format, ...)
 {
     va_list arguments;
 
     va_start(arguments, format);
-    int result = lt_runs_gtest && notice(&format, arguments) ? 0 : REAL(vprintf)(format, arguments);
+    int result = lt_runs_gtest && notice(&format, arguments, __builtin_return_address(0))
+                     ? 0
+                     : REAL(vprintf)(format, arguments);
     va_end(arguments);
     return result;
 }
@@ -37,8 +39,9 @@ static int checked_printf_hook(int flag, const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    int result =
-        lt_runs_gtest && notice(&format, arguments) ? 0 : REAL(__vprintf_chk)(flag, format, arguments);
+    int result = lt_runs_gtest && notice(&format, arguments, __builtin_return_address(0))
+                     ? 0
+                     : REAL(__vprintf_chk)(flag, format, arguments);
     va_end(arguments);
     return result;
 }
@@ -54,13 +57,13 @@ static void hand_on(const char *format, ...)
 }
 
 /* The format to print in place of this one, or NULL. `colour` is its argument, if it begins a colour. */
-static const char *kept_part(const char *format, bool opens_line, const char *colour)
+static const char *kept_part(const char *format, bool opens_line, const char *colour, const void *caller)
 {
     if (lt_gtest_hides(format, opens_line))
         return NULL;
     if (!lt_gtest_is_brief())
         return format;
-    if ((format = lt_gtest_brief_format(format, &colour)) && colour)
+    if ((format = lt_gtest_brief_format(format, &colour, caller)) && colour)
         hand_on(LT_GTEST_COLOUR, colour);
     return format;
 }
@@ -68,8 +71,9 @@ static const char *kept_part(const char *format, bool opens_line, const char *co
 /* Compilers turn a printf() of a bare line end into this. */
 static int putchar_hook(int character)
 {
-    return lt_runs_gtest && character == '\n' && !kept_part("\n", false, NULL) ? character
-                                                                               : REAL(putchar)(character);
+    return lt_runs_gtest && character == '\n' && !kept_part("\n", false, NULL, NULL)
+               ? character
+               : REAL(putchar)(character);
 }
 
 /* The hook hands its call on as another function, so both must come from the same library. They do not with a
@@ -106,7 +110,7 @@ static void redirect_printf(const void *text, bool hides_lines)
 }
 
 /* Returns true if the text is not to be printed. It may change the format. */
-__attribute__((noinline)) static bool notice(const char **format, va_list arguments)
+__attribute__((noinline)) static bool notice(const char **format, va_list arguments, const void *caller)
 {
     const char *first = NULL, *second = NULL;
     va_list copy;
@@ -123,7 +127,7 @@ __attribute__((noinline)) static bool notice(const char **format, va_list argume
     bool opens_line = lt_gtest_prints(*format, first, second);
     if (opens_line)
         redirect_printf(*format, false);
-    return !(*format = kept_part(*format, opens_line, takes_two ? NULL : first));
+    return !(*format = kept_part(*format, opens_line, takes_two ? NULL : first, caller));
 }
 
 /* <stdio.h> has an inline vprintf() when optimising. */
@@ -131,24 +135,28 @@ LT_EXPORT int lt_vprintf(const char *format, va_list arguments) __asm__("vprintf
 
 int lt_vprintf(const char *format, va_list arguments)
 {
-    return lt_runs_gtest && notice(&format, arguments) ? 0 : REAL(vprintf)(format, arguments);
+    return lt_runs_gtest && notice(&format, arguments, __builtin_return_address(0))
+               ? 0
+               : REAL(vprintf)(format, arguments);
 }
 
 LT_EXPORT int vfprintf(FILE *stream, const char *format, va_list arguments)
 {
-    return lt_runs_gtest && stream == stdout && notice(&format, arguments)
+    return lt_runs_gtest && stream == stdout && notice(&format, arguments, __builtin_return_address(0))
                ? 0
                : REAL(vfprintf)(stream, format, arguments);
 }
 
 int __vprintf_chk(int flag, const char *format, va_list arguments)
 {
-    return lt_runs_gtest && notice(&format, arguments) ? 0 : REAL(__vprintf_chk)(flag, format, arguments);
+    return lt_runs_gtest && notice(&format, arguments, __builtin_return_address(0))
+               ? 0
+               : REAL(__vprintf_chk)(flag, format, arguments);
 }
 
 int __vfprintf_chk(FILE *stream, int flag, const char *format, va_list arguments)
 {
-    return lt_runs_gtest && stream == stdout && notice(&format, arguments)
+    return lt_runs_gtest && stream == stdout && notice(&format, arguments, __builtin_return_address(0))
                ? 0
                : REAL(__vfprintf_chk)(stream, flag, format, arguments);
 }
@@ -159,7 +167,7 @@ LT_EXPORT int puts(const char *line)
     if (!lt_runs_gtest)
         return REAL(puts)(line);
     lt_gtest_prints(line, NULL, NULL);
-    return !kept_part(line, false, NULL) && !kept_part("\n", true, NULL) ? 0 : REAL(puts)(line);
+    return !kept_part(line, false, NULL, NULL) && !kept_part("\n", true, NULL, NULL) ? 0 : REAL(puts)(line);
 }
 
 /* Another library's IFUNC resolver runs before the loader has relocated us. */

@@ -9,7 +9,6 @@
 #include "os/arch.h"
 #include "os/image.h"
 #include "stack/cache.h"
-#include "stack/context.h"
 #include "stack/modules.h"
 #include "stack/python/frames.h"
 #include "stack/quick_hash.h"
@@ -262,7 +261,6 @@ void lt_stacks_after_fork(void)
 {
     lt_index_abandon(&stacks);
     lt_index_abandon(&small_block_stacks);
-    lt_stack_contexts_after_fork();
     lt_stack_cache_after_fork();
     lt_modules_after_fork();
     lt_walk_after_fork();

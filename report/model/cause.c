@@ -162,3 +162,15 @@ struct list groups_of(const struct list *findings)
         list_add_all(&groups, &cause->groups);
     return groups;
 }
+
+const struct group *group_of_one(const struct finding *finding)
+{
+    struct cause *cause = NEW(struct cause);
+    struct group *group = COPY((struct group){*finding, .cause = cause});
+
+    list_add(&group->findings, finding);
+    list_add(&group->tests, finding->test);
+    list_add(&cause->groups, group);
+    cause->tests = group->tests;
+    return group;
+}

@@ -28,3 +28,4 @@ const char *finding_cause(const struct finding *finding);
 struct list causes_of(const struct list *findings);
 /* The groups of each of those in turn. */
 struct list groups_of(const struct list *findings);
+const struct group *group_of_one(const struct finding *finding);

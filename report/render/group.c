@@ -6,6 +6,18 @@ enum {
     NAMED_OTHERS = 3,
 };
 
+struct list entries_of(const struct list *findings, const struct view *view)
+{
+    struct list groups = {0};
+
+    if (!view->all)
+        return groups_of(findings);
+    const struct list sorted = findings_urgent_first(findings);
+    FOR_EACH(const struct finding *, finding, sorted)
+        list_add(&groups, group_of_one(finding));
+    return groups;
+}
+
 const char *cause_heading(const struct page *page, const struct cause *cause)
 {
     const struct finding *first = &((const struct group *)cause->groups.items[0])->sum;

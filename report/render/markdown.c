@@ -1,6 +1,7 @@
 /* GitHub's Markdown. Whatever comes from a run is written as code, since escapes do not stop mentions, issue
  * numbers or emoji names from being taken for what they look like. */
 #include "base/text.h"
+#include "render/group.h"
 #include "render/prose.h"
 #include "render/words.h"
 
@@ -196,7 +197,7 @@ static void print_findings(struct document *document, const struct result *resul
             list_add(&listed, finding);
     if (!listed.count)
         return;
-    const struct list groups = groups_of(&listed);
+    const struct list groups = entries_of(&listed, document->view);
     size_t rows = print_table(document, &groups);
     FOR_EACH(const struct group *, group, groups)
         if (group_at < rows && group->sum.status != FIXED)

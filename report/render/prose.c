@@ -65,7 +65,7 @@ const char *group_text(struct checkout *checkout, const struct view *view, const
 
 const char *finding_text(struct checkout *checkout, const struct view *view, const struct finding *finding)
 {
-    return group_text(checkout, view, groups_of(&LIST_OF(finding)).items[0]);
+    return group_text(checkout, view, group_of_one(finding));
 }
 
 const char *result_text(const struct result *result, const struct view *view)

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "model/postmortem.h"
 #include "model/ranks.h"
+#include "render/group.h"
 #include "render/prose.h"
 #include "render/words.h"
 #include "symbols/source.h"
@@ -177,48 +178,22 @@ static json_t *primary_place_json(struct log *log, const struct finding *finding
     return place_json(".", 1, NULL);
 }
 
-/* `key` has no line, address or directory. */
-static const char *fingerprint_for(struct log *log, const char *key)
+/* `key` has no line, address or directory. GitHub reads only the first of these. */
+static json_t *fingerprints_json(struct log *log, const char *key)
 {
     uint64_t hash = lt_hash(0, key, strlen(key));
     size_t *uses = MAP_OBJECT(&log->fingerprints, hash, size_t);
+    const char *text = format("%016" PRIx64 ":%zu", hash, ++*uses);
 
-    return format("%016" PRIx64 ":%zu", hash, ++*uses);
+    return json_pack("{s:s, s:s}", "primaryLocationLineHash", text, "leaktrailFinding/v1", text);
 }
 
-/* GitHub reads only the first of these. */
-static json_t *fingerprints_json(const char *text)
-{
-    return json_pack("{s:s, s:s}", "primaryLocationLineHash", text, "leaktrailFinding/v2", text);
-}
-
-/* Nor has it a test, since an alert must last while its tests come and go. */
 static const char *key_of(const struct finding *finding)
 {
-    const struct list acquirer = {finding->site->names.items, finding->site->acquirer, 0};
-
-    return format("%s %s %s %s", problems[finding->problem].name, lt_kind_name(finding->kind),
+    return format("%s %s %s %zu %s%s", problems[finding->problem].name, lt_kind_name(finding->kind),
                   excuses[finding->excuse].effect == PASSES && !finding->fails ? "excused" : "-",
-                  text_join(&acquirer, " < "));
-}
-
-static uint64_t line_of(const void *group)
-{
-    const struct frame *frame = stack_own_frame(((const struct group *)group)->sum.stack);
-
-    return frame ? frame->line : 0;
-}
-
-/* Causes in one function are numbered in the order of their lines, whichever is the worst today. */
-static struct map fingerprint_each(struct log *log, const struct list *groups)
-{
-    struct list by_line = list_copy(groups);
-    struct map fingerprints = {0};
-
-    list_sort_by(&by_line, line_of);
-    FOR_EACH(const struct group *, group, by_line)
-        *MAP_PLACE(&fingerprints, group) = (void *)fingerprint_for(log, key_of(&group->sum));
-    return fingerprints;
+                  finding->test ? strlen(finding->test) + 1 : 0, finding->test ? finding->test : "",
+                  finding->site->text);
 }
 
 static const char *sentences_of(const struct group *group)
@@ -262,7 +237,7 @@ static void add_baseline_state(json_t *object, enum status status)
     json_object_set_new(object, "suppressions", json_array());
 }
 
-static json_t *result_json(struct log *log, const struct group *group, const char *fingerprint)
+static json_t *result_json(struct log *log, const struct group *group)
 {
     const struct finding *finding = &group->sum;
     json_t *stacks = json_array(), *places = json_array(), *object;
@@ -284,8 +259,8 @@ static json_t *result_json(struct log *log, const struct group *group, const cha
                        problems[finding->problem].name, "ruleIndex", (int)finding->problem, "level",
                        finding->fails ? "error" : "note", "message", message_json(sentences_of(group)),
                        "locations", "physicalLocation", primary_place_json(log, finding),
-                       "partialFingerprints", fingerprints_json(fingerprint), "stacks", stacks, "codeFlows",
-                       flows_json(log, finding->stack), "relatedLocations", places, "properties",
+                       "partialFingerprints", fingerprints_json(log, key_of(finding)), "stacks", stacks,
+                       "codeFlows", flows_json(log, finding->stack), "relatedLocations", places, "properties",
                        properties_json(group));
     if (finding->status)
         add_baseline_state(object, finding->status);
@@ -304,7 +279,7 @@ static json_t *unjudged_json(struct log *log, const struct remark *remark)
         json_pack("{s:s, s:i, s:s, s:o, s:[{s:o}], s:o}", "ruleId", unjudged.name, "ruleIndex", UNJUDGED_RULE,
                   "level", "error", "message", message_json(remark_text("Could not judge", remark)),
                   "locations", "physicalLocation", place_json(".", 1, NULL), "partialFingerprints",
-                  fingerprints_json(fingerprint_for(log, unjudged.name)));
+                  fingerprints_json(log, unjudged.name));
 
     if (log->result->compared)
         add_baseline_state(object, STATUS_NEW);
@@ -361,13 +336,12 @@ void render_sarif(FILE *out, const struct result *result, const struct view *vie
         else
             list_add(&listed, finding);
     }
-    const struct list groups = groups_of(&listed);
-    const struct map fingerprints = fingerprint_each(&log, &groups);
+    const struct list groups = entries_of(&listed, view);
     FOR_EACH(const struct group *, group, groups) {
         if (json_array_size(results) == MAX_RESULTS)
             over_limit += group->findings.count;
         else
-            json_array_append_new(results, result_json(&log, group, MAP_GET(&fingerprints, group)));
+            json_array_append_new(results, result_json(&log, group));
     }
     if (minor)
         notify(notifications, "note", format("Not listed without --all: %s.", text_counted(minor, "note")));

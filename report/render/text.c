@@ -31,25 +31,6 @@ static const struct finding *listed_under(const struct page *page, const struct 
     return above;
 }
 
-/* With --all, each finding is an entry of its own. */
-static struct list entries_of(const struct page *page, const struct result *result)
-{
-    struct list listed = {0}, groups = {0};
-
-    FOR_EACH(const struct finding *, finding, result->findings)
-        if (is_listed(page, finding))
-            list_add(&listed, finding);
-    if (!page->view->all)
-        return groups_of(&listed);
-    listed = findings_urgent_first(&listed);
-    FOR_EACH(const struct finding *, finding, listed) {
-        const struct list alone = groups_of(&LIST_OF(finding));
-
-        list_add_all(&groups, &alone);
-    }
-    return groups;
-}
-
 struct listing {
     struct map trees;     /* groups, by the first finding of the one that they are under */
     struct list squeezed; /* the groups that fail, and that there was no room for */
@@ -72,11 +53,15 @@ static void print_tree(struct page *page, struct listing *listing, const struct 
 
 static void print_findings(struct page *page, const struct result *result)
 {
-    const struct list groups = entries_of(page, result);
+    struct list listed = {0};
     const char *previous = NULL;
     struct listing listing = {0};
     struct map firsts = {0};
 
+    FOR_EACH(const struct finding *, finding, result->findings)
+        if (is_listed(page, finding))
+            list_add(&listed, finding);
+    const struct list groups = entries_of(&listed, page->view);
     FOR_EACH(const struct group *, group, groups)
         MAP_ADD(&firsts, group->findings.items[0]);
     FOR_EACH(const struct group *, group, groups) {

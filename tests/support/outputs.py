@@ -142,7 +142,7 @@ def read_sarif(text, results_to_check=None):
     )
     assert not re.search(rb'"uri":"([^"]*/)?\.\./', text)
     rules = found["tool"]["driver"]["rules"]
-    assert log["$schema"] and len(found["results"]) <= 25000
+    assert log["$schema"] and len(found["results"]) <= 5000
     assert all(0 < len(rule[key]["text"]) <= 1024 for rule in rules for key in ("shortDescription", "fullDescription"))
     assert all(rule["help"]["text"] for rule in rules)
     for result in found["results"]:

@@ -170,7 +170,8 @@ static void add_to_balance(const struct context *context, int change)
         lt_balance.python_blocks += change;
 }
 
-/* A small block is cleared, or its leftovers would look like pointers to the census. */
+/* A small block, or the new end of one, is cleared, or its leftovers would look like pointers to the census.
+ */
 static void *hooked_malloc(void *own, size_t size)
 {
     const struct context *context = own;
@@ -198,6 +199,8 @@ static void *hooked_realloc(void *own, void *old, size_t size)
     void *block = context->next.realloc(context->next.context, old, size);
 
     add_to_balance(context, block && !old);
+    if (block && current_round && (!old || before.address) && size - before.size <= lt_page_size())
+        memset((char *)block + before.size, 0, size - before.size);
     if (!block && before.address && lt_enter_quickly()) {
         insert(before);
         lt_leave();

@@ -15,7 +15,8 @@ import pytest
 
 from support.expectations import check_expectations
 from support.harness import (
-    LEAKTRAIL, LIBRARY, PYTHON, build, built_library, execute, judge, leaktrail, need, need_program, preloaded, record,
+    LEAKTRAIL, LIBRARY, PYTHON, build, built, built_library, execute, judge, leaktrail, need, need_program, preloaded,
+    record,
 )
 from support.releases import need_release
 
@@ -117,9 +118,40 @@ def test_running_no_test_is_clean_and_silent(rules, option):
     assert not warnings(report)
 
 
-@pytest.mark.parametrize("printer", ["--gtest_brief", "none"])
-def test_without_progress_lines_the_binary_is_one_test(rules, expected, printer):
-    report = record(rules, printer)
+@pytest.mark.parametrize(
+    "options, variables",
+    [
+        (["--gtest_brief"], {}),
+        (["--gtest_brief=1", "--gtest_color=yes", "--gtest_death_test_style=threadsafe"], {}),
+        (["--gtest_shuffle", "--gtest_random_seed=3", "--gtest_filter=*-None.*"], {"GTEST_BRIEF": "1"}),
+        (["--gtest_brief=0"], {"GTEST_BRIEF": "1"}),
+    ],
+    ids=["plain", "colour", "variable", "turned off"],
+)
+def test_the_brief_printer_is_followed_and_its_output_unchanged(rules, expected, options, variables):
+    report = record(rules, UNTIMED, *options, env=variables)
+    assert {entry for entry in expected if entry[0] == "leak"} <= set(report.brief()) and not warnings(report)
+    assert report.process.stdout == execute(rules, UNTIMED, *options, env=variables).stdout
+
+
+@pytest.mark.parametrize("options", [[], ["--gtest_color=yes"], ["--gtest_repeat=2"], ["--gtest_filter=*.Passes"]], ids=str)
+def test_brief_output_is_unchanged_for_every_outcome(options):
+    command = [built(HERE / "outcomes.cc", "-lgtest_main", "-lgtest"), UNTIMED, "--gtest_brief=1", *options]
+    report, native = record(*command), execute(*command)
+    assert (report.process.stdout, report.process.returncode) == (native.stdout, native.returncode)
+    outcomes = {name: report.tests[name]["outcome"] for name in names(report)}
+    assert outcomes.items() <= {"A.Passes": "passed", "A.Fails": "failed", "A.Skips": "skipped", "N/P.Fails/0": "failed"}.items()
+    assert len(outcomes) == (1 if "filter" in str(options) else 4)
+
+
+def test_a_program_that_only_passes_the_brief_option_on_sees_it():
+    assert record("sh", "-c", 'echo "$1 $GTEST_BRIEF"', "-", "--gtest_brief", env={"GTEST_BRIEF": "1"}).process.stdout == (
+        "--gtest_brief 1\n"
+    )
+
+
+def test_without_progress_lines_the_binary_is_one_test(rules, expected):
+    report = record(rules, "none")
     assert NOT_BY_TEST in warnings(report) and NOT_BY_TEST in report.process.stderr
     assert {finding["test"] for finding in report.failing} == {None}
     assert sum(finding["count"] for finding in report.failing) == sum(f[3] for f in expected if f[0] == "leak")

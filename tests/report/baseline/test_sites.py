@@ -5,7 +5,7 @@ import pathlib
 import pytest
 
 from support.baselines import accept, diff, statuses
-from support.harness import PYTHON, build, build_copy, built, need_program
+from support.harness import PYTHON, build, build_copy, built, judge, leaktrail, need_program
 
 HERE = pathlib.Path(__file__).parent
 REBUILT, LAMBDAS = HERE / "rebuilt.c", HERE / "lambdas.cc"
@@ -62,3 +62,41 @@ def test_lambdas_keep_their_sites(compiler, level):
     assert entries[0]["frames"] == ["app::Task::start::{}::operator()", "app::call", "app::Task::start", "main"]
     program = build_copy(LAMBDAS, level, "-DONE_MORE", name="new.cc", compiler=compiler)
     assert statuses(diff(program)) == [("function", "known"), ("thread", "known")]
+
+
+FOLDING = ["-ffunction-sections", "-fuse-ld=gold", "-Wl,--icf=all"]
+BUILDS = {
+    "g++ -g1": ["-g1"],
+    "g++ -g1 -O0": ["-g1", "-O0"],
+    "g++ lto": ["-flto"],
+    "g++ lto -g1": ["-flto", "-g1"],
+    "g++ folded": FOLDING,
+    "clang++ -g1": ["-gline-tables-only"],
+    "clang++ lto": ["-flto", "-fuse-ld=lld"],
+    "clang++ folded": ["-ffunction-sections", "-fuse-ld=lld", "-Wl,--icf=all"],
+}
+
+
+@pytest.mark.parametrize("name", BUILDS)
+def test_a_baseline_with_full_debug_information_matches_other_builds(name):
+    compiler, flags = name.split()[0], BUILDS[name]
+    for program in compiler, *(f"ld.{flag[9:]}" for flag in flags if flag.startswith("-fuse-ld=")):
+        need_program(program)
+    assert len(accept(built(HERE / "builds.cc", "-O0"))) == 7
+    # gcc's last level counts only if there is none before it.
+    program = build(HERE / "builds.cc", "-g0", *flags, *["-g"] * ("-g1" not in name), compiler=compiler)
+    report = diff(program)
+    assert report.failing == [] and "fixed" not in [status for _, status in statuses(report)]
+    assert leaktrail("pack", "dumps", "-o", "run.ltpack").returncode == 0
+    assert judge("diff", "run.ltpack", "--baseline", "baseline.jsonl").status == 0
+    report = diff(program, "one more")
+    assert [finding["count"] - finding.get("accepted", 0) for finding in report.failing] == [1]
+    assert report.data["warnings"] == []
+
+
+def test_a_build_that_cannot_match_is_named_as_the_cause():
+    accept(built(HERE / "builds.cc", "-O0"))
+    report = diff(build(HERE / "builds.cc", "-s"))
+    (warning,) = report.data["warnings"]
+    assert report.failing and "the build is the likely cause" in warning["cause"]
+    assert "no debug information" in warning["cause"]

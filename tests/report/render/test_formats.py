@@ -156,9 +156,10 @@ def test_sarif_has_states_places_stacks_and_related_places():
         ("net.new", "fd"): ("error", "new", 0),
         ("net.new", "heap"): ("error", "new", 0),
         ("net.late", "fd"): ("error", "new", 0),
-        ("db.known", "fd"): ("note", "unchanged", 1),
-        ("init.second", "fd"): ("note", "updated", 1),
     }
+    # GitHub would open an alert for each, suppressed or not.
+    assert [accepted["test"] for accepted in found["properties"]["accepted"]] == ["db.known", "init.second"]
+    assert "db.known" not in str(sarif(*arguments, "--all")["results"])
     assert [fixed["test"] for fixed in found["properties"]["fixed"]] == ["db.fixed"]
     new, lines = results["net.new", "fd"], [line_of(source, "the leak"), line_of(source, '"net.new"')]
     assert place_of(new) == ("src/program.c", lines[0])
@@ -187,8 +188,11 @@ def places(found):
 
 
 def test_fingerprints_survive_moved_lines_another_checkout_and_optimisation():
-    before = places(sarif("report", record_in_checkout("first", "-O0"), cwd="first"))
-    after = places(sarif("report", record_in_checkout("second", "-O1", above="\n\n"), cwd="second/src"))
+    dumps = record_in_checkout("first", "-O0")
+    before = places(sarif("report", dumps, "--all", cwd="first"))
+    after = places(sarif("report", record_in_checkout("second", "-O1", above="\n\n"), "--all", cwd="second/src"))
+    grouped = places(sarif("report", dumps, cwd="first"))
+    assert len(grouped) == 2 and grouped.items() < before.items()
     marks = ["ok(from_library())", "ok(from_library())", "NULL_FD()"]
     assert sorted(before.values()) == [("src/main.c", line_of(VENDOR_USER, mark)) for mark in marks]
     assert after == {key: (file, line + 2) for key, (file, line) in before.items()}
@@ -248,8 +252,8 @@ def test_markdown_lists_what_changed():
         ["new", "net.late", "late-release", "1 fd"],
         ["new", "net.new", "leak", "1 fd"],
         ["new", "net.new", "leak", "1 heap block, 4.0 KB"],
-        ["fixed", "db.fixed", "leak", "heap"],
         ["moved", "init.second", "leak", "1 fd"],
+        ["fixed", "db.fixed", "leak", "heap"],
     ]
     assert "at open_log (src/program.c:" in page.find("details").text_content()
 
@@ -257,8 +261,9 @@ def test_markdown_lists_what_changed():
 @pytest.mark.slow
 def test_many_findings_stay_within_githubs_limits():
     dumps = record_many(12600, "-s")
-    page = markdown("report", dumps)
-    assert len(rows(page)) == 50 and "25150 more that fail" in page[-1].text_content()
-    found = read_sarif(render("sarif", "report", dumps), results_to_check=5)
-    assert len(found["results"]) == 25000
-    assert "200 findings" in found["invocations"][0]["toolExecutionNotifications"][-1]["message"]["text"]
+    assert len(rows(markdown("report", dumps))) == len(sarif("report", dumps)["results"]) == 2
+    page = markdown("report", dumps, "--all")
+    assert len(rows(page)) >= 50 and f"{25200 - len(rows(page))} more that fail" in page[-1].text_content()
+    found = read_sarif(render("sarif", "report", dumps, "--all"), results_to_check=5)
+    assert len(found["results"]) == 5000
+    assert "20200 findings" in found["invocations"][0]["toolExecutionNotifications"][-1]["message"]["text"]

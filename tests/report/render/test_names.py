@@ -66,7 +66,7 @@ def plain_message(message):
 
 
 def test_names_stay_text_in_sarif():
-    results = sarif("report", record_hostile())["results"]
+    results = sarif("report", record_hostile(), "--all")["results"]
     messages = "\n".join(plain_message(result["message"]) for result in results)
     assert all(name in messages for name in HOSTILE.values())
     assert {result["properties"]["test"] for result in results} == {
@@ -77,10 +77,18 @@ def test_names_stay_text_in_sarif():
     assert HOSTILE_SYMBOL in [plain_message(frame["message"]) for frame in frames]
 
 
+def assert_only_code_has_names(page):
+    """GitHub looks for mentions, issue numbers and emoji in all text that is not code."""
+    for code in page.findall(".//code"):
+        code.drop_tree()
+    assert not re.search(r"[@#<>`|$\\]|:\w|example", page.text_content())
+
+
 @pytest.mark.parametrize("command", ["report", "postmortem"])
 def test_names_stay_text_in_markdown(command):
     more = {b"a\\|b": r"a\x5c|b", b"`" * 100 + b"@me": None, b"  ": None}
-    page = markdown(command, record_hostile(more), "@me <b>`missing`\n# [x](y)")
+    page = markdown(command, record_hostile(more), "--all", "@me <b>`missing`\n# [x](y)")
+    assert_only_code_has_names(markdown(command, "dumps"))
     assert {element.tag for element in page.iter()} <= set(
         "div h2 h3 p strong ul li table thead tbody tr th td details summary pre code".split()
     )
@@ -89,10 +97,7 @@ def test_names_stay_text_in_markdown(command):
     assert wanted <= {row[0] for row in rows(page)}
     assert f"{HOSTILE_FILE}:{HOSTILE_LINE}" in [row[3] for row in rows(page)]
     assert HOSTILE_SYMBOL in page.text_content()
-    # GitHub looks for mentions, issue numbers and emoji in all text that is not code.
-    for code in page.findall(".//code"):
-        code.drop_tree()
-    assert not re.search(r"[@#<>`|$\\]|:\w|example", page.text_content())
+    assert_only_code_has_names(page)
 
 
 @pytest.mark.parametrize("format", FORMATS)

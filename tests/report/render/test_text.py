@@ -50,7 +50,7 @@ def test_text_gives_the_verdict_then_own_frames_then_commands_that_work(mixed):
 def test_text_stays_about_a_screen_long():
     record(*steps(*(word for number in range(500) for word in (f"test={number}", "dup"))))
     brief = leaktrail("report", "dumps").stdout
-    assert len(brief.splitlines()) <= 45 and re.search(r"49\d more that fail", brief)
+    assert len(brief.splitlines()) <= 15 and "500 tests, from main" in brief and "and in 496 more tests" in brief
     assert leaktrail("report", "dumps", "--all").stdout.count("leak: 1 fd") == 500
 
 

@@ -350,3 +350,18 @@ def test_a_missing_command_or_library_is_an_error_with_a_remedy():
     ]:
         done = execute("pytest", "--leaktrail", env={"LEAKTRAIL_COMMAND": command})
         assert done.returncode == status and words in done.stderr and "passed" not in done.stdout
+
+
+def test_the_settings_hold_for_the_plugin_wherever_a_test_goes():
+    write("leaktrail.yaml", "suppressions: rules\n")
+    write("rules", "fd:test_hidden\n")
+    write(
+        "test_it.py",
+        "import leaktrail, os\n"
+        "def test_hidden():\n    os.chdir('/')\n    os.dup(0)\n"
+        "def test_allowed():\n    with leaktrail.allow('fd'): os.dup(0)\n"
+        "def test_leak():\n    os.dup(0)\n",
+    )
+    done = execute("pytest", "--leaktrail", "-q", "-rA")
+    assert done.returncode == 1 and re.findall(r"^(?:FAILED|ERROR) \S+::(\w+)", done.stdout, re.MULTILINE) == ["test_leak"]
+    assert execute("python", "-c", "import leaktrail; leaktrail.allow").returncode == 0

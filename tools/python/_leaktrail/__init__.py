@@ -5,10 +5,10 @@ The library loads this package by itself when the interpreter starts to import e
 
 from __future__ import annotations
 
-import importlib
+import importlib.util
 import os
 import sys
-from importlib.machinery import ModuleSpec, PathFinder
+from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, Callable, Sequence
 
@@ -68,18 +68,14 @@ class _AfterImport:
         loader.exec_module = exec_module
 
 
-class _OwnModule:
-    """Finds `leaktrail` where it is not installed, so that a suite can import it under `leaktrail run`."""
-
-    @staticmethod
-    def find_spec(name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if name != "leaktrail":
-            return None
-        # A directory of that name, as for dumps, would pass for an empty package.
-        installed = PathFinder.find_spec(name)
-        if installed is not None and installed.loader is not None:
-            return None
-        return PathFinder.find_spec(name, [os.path.dirname(os.path.dirname(__file__))])
+def _provide_public_module() -> None:
+    """So that a suite can import `leaktrail` without installing it. A finder for it would show in sys.meta_path."""
+    path = os.path.join(os.path.dirname(os.path.dirname(__file__)), "leaktrail", "__init__.py")
+    spec = importlib.util.spec_from_file_location("leaktrail", path)
+    if spec is not None and spec.loader is not None and "leaktrail" not in sys.modules:
+        module = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+        sys.modules["leaktrail"] = module
 
 
 def _patch(package: str, name: str, marker: str, action: Callable[[ModuleType], None]) -> None:
@@ -102,7 +98,7 @@ def _patch(package: str, name: str, marker: str, action: Callable[[ModuleType], 
 def watch(package: str) -> None:
     """Patches a package as soon as it has been imported, and any that was there before the runner."""
     if not _watched:
-        sys.meta_path.insert(sys.meta_path.index(PathFinder) if PathFinder in sys.meta_path else 0, _OwnModule)
+        _provide_public_module()
     for each in (package, *_NO_RUNNERS):
         if each not in _watched and (each in sys.modules or each not in _NO_RUNNERS):
             _watched.add(each)
