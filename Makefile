@@ -63,7 +63,7 @@ COMMAND_FLAGS += $(SANITIZERS) $(if $(SANITIZE),-DLT_SANITIZED)
 # From glibc 2.34 on, these are empty. Before, the functions behind some hooks are in them, so they are always loaded.
 GLIBC_PARTS := -lpthread -ldl -lrt -lutil
 # libstdc++ is there for its demangler.
-COMMAND_LIBS := -ldw -lelf -ljansson -lyaml -lz -l:libstdc++.so.6 $(if $(BPF),-lbpf)
+COMMAND_LIBS := -ldw -lelf -ljansson -lyaml -lz -ldl -l:libstdc++.so.6 $(if $(BPF),-lbpf)
 # In a conda prefix, iconv.h may be GNU libiconv's.
 COMMAND_LIBS += $(shell $(CC) $(CPPFLAGS) $(CFLAGS) -E -dM -include iconv.h -x c /dev/null | grep -q _LIBICONV_VERSION && echo -liconv)
 

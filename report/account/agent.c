@@ -22,8 +22,8 @@ static bool runner_dropped_it(const struct list *stack)
             continue;
         if (!in_runner && lt_known(LT_BY_PYTHON_FUNCTION, frame->name, LT_IS_FINALIZER))
             continue;
-        if (!in_runner &&
-            (frame->origin != RUNNER || lt_known(LT_BY_PYTHON_FUNCTION, frame->name, LT_IS_CLEANUP_CALLER)))
+        if ((!in_runner && frame->origin != RUNNER) ||
+            lt_known(LT_BY_PYTHON_FUNCTION, frame->name, LT_IS_CLEANUP_CALLER))
             return false;
         in_runner = true;
         if (frame_starts_tests(frame))

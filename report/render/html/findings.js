@@ -107,7 +107,7 @@ function findingView({ finding, depth, open, heading, namesTest, others }) {
       finding.ranks && `, on ${counted(finding.ranks, "rank")}`,
     ),
     placeView(finding.frame) ?? make("span.place.at", finding.site),
-    namesTest && make("span.faint", testName(finding.test)),
+    namesTest && make("span.faint.of-test", testName(finding.test)),
   ];
   const details = fold(".finding", summary, () => findingBody(finding), open);
   details.style.setProperty("--depth", Math.min(depth, 6));

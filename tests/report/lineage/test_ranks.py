@@ -37,7 +37,8 @@ FOUR = {"all": (8, "0-3", 2, 1), "some": (3, "0, 2-3", 1, 1)}
 
 def test_leaktrail_around_mpirun(mpi_job):
     done = launch(LEAKTRAIL, "run", FD, "-o", "dumps", "--", *mpirun(4), mpi_job, "all:*:2", "some:023:1")
-    assert done.returncode == 23 and done.stderr.count("leak: 3 fd [ranks 0, 2-3]") == 1
+    assert done.returncode == 23 and done.stderr.count("leak: 11 fd [ranks 0-3]") == 1
+    assert "leak: 3 fd [ranks 0, 2-3]" in leaktrail("report", "dumps", "--all").stdout
     report = judge("report", "dumps")
     assert by_test(report) == FOUR and report.failing[1]["ranks"] == [0, 2, 3]
     assert report.data["unjudged"] == report.data["unwatched"] == []

@@ -233,7 +233,7 @@ def test_it_is_legible_on_a_narrow_screen(page, scheme):
 def test_names_stay_text(page):
     page.open("postmortem", record_hostile([b"long" * 500]), width=400)
     page.open_everything()
-    assert set(page.texts(".test")) >= set(HOSTILE.values())
+    assert set(page.texts(".of-test")) >= set(HOSTILE.values())
     assert {HOSTILE_SYMBOL, f"{HOSTILE_FILE}:{HOSTILE_LINE}"} <= set(page.texts("code, .at"))
     assert any(text.endswith("/* </script><b>bold</b> ]]> ``` */") for text in page.texts(".source"))
     assert any(r"<i>]]>`\xff\x0a" in text for text in page.texts(".detail"))
@@ -245,8 +245,11 @@ def test_ten_thousand_findings_leave_the_page_light(page):
     page.open("report", record_many(5000))
     elements = "document.querySelectorAll('*').length"
     assert page.texts("#shown") == ["10,000 of 10,000"] and page.evaluate(elements) < 2000
-    page.find("#findings > .more").click()
-    assert len(page.texts(".finding")) == 150
+    assert page.texts("#findings .test") == ["5,000 tests with one cause"] * 2 and len(page.texts(".finding")) == 2
+    page.find(".same-cause > summary").click()
+    assert len(page.texts(".finding")) == 22
+    page.find(".same-cause .more").click()
+    assert len(page.texts(".finding")) == 62
     page.press("/", "case_4999_ map_it")
     assert page.texts("#findings .test, #findings .what") == ["Suite49.case_4999_of_many", "leak 1 mapping, 4.0 KB"]
     page.press(Keys.ESCAPE)

@@ -67,6 +67,7 @@ def plain_message(message):
 
 def test_names_stay_text_in_sarif():
     results = sarif("report", record_hostile(), "--all")["results"]
+    results = [result for result in results if result["level"] == "error"]
     messages = "\n".join(plain_message(result["message"]) for result in results)
     assert all(name in messages for name in HOSTILE.values())
     assert {result["properties"]["test"] for result in results} == {
@@ -92,10 +93,12 @@ def test_names_stay_text_in_markdown(command):
     assert {element.tag for element in page.iter()} <= set(
         "div h2 h3 p strong ul li table thead tbody tr th td details summary pre code".split()
     )
-    assert all(len(row) == 4 for row in rows(page)) and len(rows(page)) == len(HOSTILE) + len(more) + 1
+    assert all(len(row) == 5 for row in rows(page))
+    failing = [row[1:] for row in rows(page) if row[0] == "fails"]
+    assert len(failing) == len(HOSTILE) + len(more) + 1
     wanted = {text.replace("```", r"`\x60`") for text in [*HOSTILE.values(), *more.values()] if text}
-    assert wanted <= {row[0] for row in rows(page)}
-    assert f"{HOSTILE_FILE}:{HOSTILE_LINE}" in [row[3] for row in rows(page)]
+    assert wanted <= {row[0] for row in failing}
+    assert f"{HOSTILE_FILE}:{HOSTILE_LINE}" in [row[3] for row in failing]
     assert HOSTILE_SYMBOL in page.text_content()
     assert_only_code_has_names(page)
 

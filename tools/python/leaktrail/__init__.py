@@ -1,4 +1,7 @@
-"""Says in a test's source that a leak or a wrong release is meant. Without leaktrail's preload it does nothing."""
+"""Says in a test's source that a leak or a wrong release is meant. Without leaktrail's preload it does nothing.
+
+The adapter may load this before pytest starts, which would warn of that without this word: PYTEST_DONT_REWRITE
+"""
 
 from __future__ import annotations
 
