@@ -11,6 +11,7 @@
 #include "core/pool.h"
 #include "kinds/heap/heap.h"
 #include "record/blind_spot.h"
+#include "stack/caller.h"
 #include "stack/python/frames.h"
 #include "stack/stack.h"
 
@@ -105,7 +106,8 @@ void lt_loader_loaded(const struct link_map *map)
     lt_lock();
     if (lt_python_update(map))
         lt_python_frames_bind();
-    lt_stacks_prune(map);
+    if (lt_stacks_prune(map))
+        lt_callers_forget();
     lt_pymem_bind(map);
     for (const struct lt_library *library = libraries; library->marker; library++) {
         if (!lt_find_symbol(map, library->marker))
@@ -139,7 +141,8 @@ void lt_loader_unloaded(void)
     if (lt_python_update(NULL))
         lt_python_frames_bind();
     lt_hooks_prune();
-    lt_stacks_prune(NULL);
+    if (lt_stacks_prune(NULL))
+        lt_callers_forget();
     lt_unlock();
 }
 

@@ -52,9 +52,12 @@ void lt_redirect(const struct lt_image *image, const struct lt_redirection *redi
     static const Elf64_Sxword tables[][2] = {{DT_RELA, DT_RELASZ}, {DT_JMPREL, DT_PLTRELSZ}};
 
     for (size_t table = 0; table < LT_COUNT(tables); table++) {
-        const Elf64_Rela *entry = lt_dynamic_address(image->map, tables[table][0]);
+        const Elf64_Rela *entries = lt_dynamic_address(image->map, tables[table][0]);
+        size_t end = lt_dynamic_value(image->map, tables[table][1]) / sizeof *entries;
 
-        for (size_t left = lt_dynamic_value(image->map, tables[table][1]) / sizeof *entry; left--; entry++) {
+        /* The first ones of DT_RELA name no symbol, and are most. */
+        for (size_t at = table ? 0 : lt_dynamic_value(image->map, DT_RELACOUNT); at < end; at++) {
+            const Elf64_Rela *entry = &entries[at];
             uintptr_t *slot = (uintptr_t *)(image->map->l_addr + entry->r_offset);
 
             if (!lt_relocation_holds_address(ELF64_R_TYPE(entry->r_info)) || (uintptr_t)slot % sizeof *slot)

@@ -2,13 +2,20 @@
 
 #include <sys/mman.h>
 
+/* Signals that arrived while this thread was deferring. Further ones lose only their details. */
+static _Thread_local struct {
+    _Atomic uint64_t numbers;
+    atomic_uint count;
+    siginfo_t details[4];
+} arrived;
+
 static bool never;
 static pid_t own_pid;
 static lt_mutex mutex;
 static void (*_Atomic release_deferred)(void *);
 
 _Thread_local struct lt_thread lt_self;
-volatile bool lt_has_handlers;
+volatile bool lt_has_handlers, lt_must_block;
 bool lt_lacks_wipe;
 volatile bool *lt_recording = &never;
 
@@ -24,6 +31,7 @@ bool lt_guard_start(void)
     }
     own_pid = lt_pid();
     lt_self.id = 0;
+    arrived.numbers = arrived.count = 0;
     lt_self.vfork_state = LT_NO_VFORK;
     *lt_recording = true;
     return true;
@@ -71,11 +79,45 @@ void lt_hold_signals(void)
     if (lt_single_threaded() && !lt_has_handlers)
         return;
     if (!lt_self.holding_signals && lt_signal_mask(SIG_BLOCK, ~urgent, &lt_self.signal_mask))
-        lt_self.pending = lt_self.holding_signals = true;
+        lt_self.pending = lt_self.deferring = lt_self.holding_signals = true;
+}
+
+/* As in the kernel, a signal that is waiting already counts once. */
+bool lt_defer_signal(int number, const siginfo_t *info)
+{
+    unsigned at;
+
+    if (!lt_self.deferring)
+        return false;
+    if (!(atomic_fetch_or(&arrived.numbers, LT_SIGNAL_BIT(number)) & LT_SIGNAL_BIT(number)) && info &&
+        (at = arrived.count++) < LT_COUNT(arrived.details))
+        arrived.details[at] = *info;
+    lt_self.pending = true;
+    return true;
+}
+
+/* All are queued before any arrives, since its handler may never return. */
+__attribute__((noinline)) static void send_again(void)
+{
+    uint64_t mask;
+
+    if (!lt_signal_mask(SIG_BLOCK, UINT64_MAX, &mask))
+        return;
+    uint64_t numbers = atomic_exchange(&arrived.numbers, 0);
+    for (unsigned at = 0; at < arrived.count && at < LT_COUNT(arrived.details); at++)
+        if (lt_signal_queue(lt_pid(), lt_thread_id(), &arrived.details[at]))
+            numbers &= ~LT_SIGNAL_BIT(arrived.details[at].si_signo);
+    arrived.count = 0;
+    for (; numbers; numbers &= numbers - 1)
+        lt_signal_self(__builtin_ctzll(numbers) + 1);
+    lt_signal_mask(SIG_SETMASK, mask, NULL);
 }
 
 void lt_release_signals(void)
 {
+    lt_self.deferring = false;
+    if (arrived.numbers)
+        send_again();
     if (lt_self.holding_signals) {
         lt_self.holding_signals = false;
         lt_signal_mask(SIG_SETMASK, lt_self.signal_mask, NULL);
@@ -106,7 +148,7 @@ void lt_lock(void)
 {
     LT_ASSERT(lt_self.busy, "lt_lock() is taken outside the guard");
     LT_ASSERT(lt_self.lock_depth || !lt_self.shards_held, "lt_lock() is taken after a shard");
-    lt_hold_signals();
+    lt_put_off_signals();
     if (lt_self.lock_depth++ == 0)
         lt_mutex_lock(&mutex);
 }

@@ -5,8 +5,9 @@
  * - Keep errno. lt_enter() saves it and lt_leave() puts it back.
  * * Work between lt_enter() and lt_leave(). A hook that is reached meanwhile, from a signal handler or from
  *   the allocator, only calls the real function.
- * - Signals wait meanwhile: a handler that jumps away or parks the thread would strand our lock. The heap's
- *   common path leaves that out, since malloc itself does not survive such a handler.
+ * - Signals wait meanwhile: a handler that jumps away or parks the thread would strand our lock. They are
+ *   blocked, or on hot paths put off by a flag that life/handlers.c looks at. The heap's common path does
+ * neither, since malloc itself does not survive such a handler.
  * - Make the real call outside the guard, since it may block, be cancelled or call back. The allocator's
  *   functions are the exception: what they map must not be recorded.
  * * Hold no lock and no descriptor across lt_leave().
@@ -47,9 +48,10 @@ enum {
 };
 
 struct lt_thread {
-    volatile bool busy;    /* inside the guard */
-    volatile bool pending; /* lt_leave() has something to catch up on */
-    bool holding_signals;
+    volatile bool busy;      /* inside the guard */
+    volatile bool pending;   /* lt_leave() has something to catch up on */
+    volatile bool deferring; /* signals wait, by either means */
+    bool holding_signals;    /* they are blocked */
     uint8_t vfork_state;
     uint8_t lock_depth;
     uint8_t lane;
@@ -89,12 +91,18 @@ static inline bool lt_may_record(void)
 /* Whether the program has ever set a signal handler. Until then, and with one thread, signals need not wait.
  */
 extern volatile bool lt_has_handlers;
+/* It has set one that cannot be put off, so signals must be blocked on hot paths too. */
+extern volatile bool lt_must_block;
 
 bool lt_guard_start(void);
 /* Asks the kernel whether the caller is another process than the one that records. */
 bool lt_is_other_process(void);
+/* Blocks signals until the guard is left. A system call that a handler could interrupt needs this. */
 void lt_hold_signals(void);
-/* Gives the program its own signal mask back before the guard is left. */
+/* For a signal handler of ours. Returns true if the signal will be sent again once it may arrive. `info` may
+ * be NULL. */
+bool lt_defer_signal(int number, const siginfo_t *info);
+/* Lets signals arrive again before the guard is left. */
 void lt_release_signals(void);
 void lt_catch_up(void);
 /* For a block that is freed inside the guard: `release` gets it when the thread leaves. */
@@ -122,14 +130,43 @@ static inline bool lt_enter_quickly(void)
     return true;
 }
 
+/* Makes signals wait at no cost, where the program's handlers allow that. */
+static inline void lt_put_off_signals(void)
+{
+    if (__builtin_expect(lt_must_block, 0))
+        lt_hold_signals();
+    lt_self.deferring = true;
+}
+
+static inline bool lt_may_enter_memory(void)
+{
+    return !lt_self.busy && lt_may_record() &&
+           !(lt_self.vfork_state == LT_VFORK_COPIES && lt_is_other_process());
+}
+
 /* For what a vfork child shares with its parent: memory. */
 static inline bool lt_enter_memory(void)
 {
-    if (lt_self.busy || !lt_may_record() || (lt_self.vfork_state == LT_VFORK_COPIES && lt_is_other_process()))
+    if (!lt_may_enter_memory())
         return false;
     lt_hold_signals();
     lt_become_busy();
     return true;
+}
+
+/* The same, for a hook that is called often and makes no system call that can be interrupted. */
+static inline bool lt_enter_memory_briefly(void)
+{
+    if (!lt_may_enter_memory())
+        return false;
+    lt_put_off_signals();
+    lt_become_busy();
+    return true;
+}
+
+static inline bool lt_enter_briefly(void)
+{
+    return !lt_in_vfork_child() && lt_enter_memory_briefly();
 }
 
 /* For everything else. */
@@ -152,6 +189,7 @@ static inline void lt_leave(void)
     errno = lt_self.saved_errno;
     atomic_signal_fence(memory_order_seq_cst);
     lt_self.busy = false;
+    lt_self.deferring = false;
     if (lt_self.pending)
         lt_catch_up();
 }

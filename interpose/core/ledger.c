@@ -160,6 +160,7 @@ static bool grow(void)
         lt_ledger_give_up(LT_TROUBLE_FULL, 0, NULL);
         return false;
     }
+    lt_hold_signals();
     if ((error = lt_with_file(path, O_RDWR, add_chunk, &next))) {
         lt_ledger_give_up(LT_TROUBLE_GROWTH, error, NULL);
         return false;

@@ -6,6 +6,7 @@ static struct lt_index has_hooks; /* by link map */
 static uintptr_t interpreter_address;
 
 const struct link_map *lt_interpreter;
+struct lt_range lt_interpreter_range;
 bool lt_family_loaded[LT_FAMILY_COUNT], lt_any_library_loaded;
 
 void lt_library_set_flags(const struct link_map *map, unsigned flags)
@@ -35,6 +36,9 @@ bool lt_python_update(const struct link_map *loaded)
         lt_interpreter = NULL;
     /* Python 2 lacks this symbol. */
     if (loaded && !lt_interpreter && lt_find_symbol(loaded, "PyUnicode_DecodeFSDefault")) {
+        struct lt_image image;
+
+        lt_interpreter_range = lt_image_of(loaded, &image) ? image.range : (struct lt_range){0};
         lt_interpreter = loaded;
         interpreter_address = (uintptr_t)loaded->l_ld;
     }

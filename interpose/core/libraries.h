@@ -18,6 +18,7 @@ bool lt_is_library_code(uintptr_t address);
 bool lt_python_update(const struct link_map *loaded);
 
 extern const struct link_map *lt_interpreter;
+extern struct lt_range lt_interpreter_range;
 
 static inline bool lt_python_is_loaded(void)
 {

@@ -115,6 +115,7 @@ bool lt_options_read(void)
         lt_options.invalid = *entry_for("LEAKTRAIL_LIMIT");
     if ((value = variable("LEAKTRAIL_FAIL_AT")) && !read_fail_at(value))
         lt_options.invalid = *entry_for("LEAKTRAIL_FAIL_AT");
+    lt_options.free_stacks = (value = variable("LEAKTRAIL_FREE_STACKS")) && strcmp(value, "0") != 0;
     if ((value = variable("LEAKTRAIL_UNWIND"))) {
         if (strcmp(value, "libunwind") == 0)
             lt_options.unwinder = LT_UNWIND_LIBUNWIND;

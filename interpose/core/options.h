@@ -20,6 +20,7 @@ struct lt_options {
     unsigned repeat;           /* how many rounds count, or zero */
     struct lt_kind_set listed; /* the kinds whose sites are to be listed */
     bool lists_sites;
+    bool free_stacks; /* the first release of a small block keeps its whole stack */
     uint64_t fail_at; /* a site's key, or zero */
     uint64_t run;
     /* How the run's files begin: its id, and for a rank that `leaktrail run` started, that launch's. */

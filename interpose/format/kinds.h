@@ -67,7 +67,7 @@ static inline const struct lt_family_info *lt_family_info(unsigned family)
 }
 
 struct lt_kind_info {
-    const char *name;
+    char name[30]; /* a pointer would cost each process a relocation, for each file that uses the table */
     uint8_t family, parent_rule;
 };
 

@@ -41,14 +41,33 @@ enum lt_frame_tag {
 #define LT_FRAME_TAG(frame) ((unsigned)((frame) >> 48))
 #define LT_FRAME_VALUE(frame) ((frame) & ((UINT64_C(1) << 48) - 1))
 
+/* The words are frames, innermost first. From version 6, the last may be a link in place of the outer frames,
+ * which are then the outermost of an earlier stack, the trunk. The trunk's own link stands for fewer. */
 struct lt_stack_record {
     struct lt_record head;
-    uint64_t frames[]; /* innermost first */
+    uint64_t words[];
 };
+
+struct lt_stack_parts {
+    size_t own, shared; /* frames */
+    lt_ref trunk;
+};
+
+/* No Python frame's reference is that large. */
+#define LT_LINK(trunk, shared) LT_FRAME(LT_FRAME_PYTHON, (uint64_t)(shared) << 32 | (trunk))
+
+static inline struct lt_stack_parts lt_stack_parts(const struct lt_stack_record *stack)
+{
+    size_t count = stack ? (stack->head.size - sizeof *stack) / sizeof *stack->words : 0;
+    uint64_t last = count ? stack->words[count - 1] : 0;
+
+    return last >= LT_LINK(0, 1) ? (struct lt_stack_parts){count - 1, (uint16_t)(last >> 32), (lt_ref)last}
+                                 : (struct lt_stack_parts){.own = count};
+}
 
 static inline size_t lt_frame_count(const struct lt_stack_record *stack)
 {
-    return stack ? (stack->head.size - sizeof *stack) / sizeof *stack->frames : 0;
+    return lt_stack_parts(stack).own + lt_stack_parts(stack).shared;
 }
 
 /* Pairs a heap block's stack that has Python frames with the one that has the interpreter's in their place.

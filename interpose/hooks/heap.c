@@ -2,7 +2,7 @@
 #include <malloc.h>
 #include <stdlib.h>
 
-#include "core/guard.h"
+#include "core/options.h"
 #include "hooks/optional.h"
 #include "kinds/heap/annotations.h"
 #include "kinds/heap/bad_free.h"
@@ -14,7 +14,7 @@
 #include "record/provoke.h"
 #include "record/shortage.h"
 #include "record/thread.h"
-#include "stack/stack.h"
+#include "stack/caller.h"
 
 enum {
     LOWEST_ADDRESS = 1 << 16,
@@ -31,7 +31,7 @@ static inline void note(enum lt_heap_call call)
 /* The allocator may abort or fault, and the program's handler must then run as it would without us. */
 static inline void before_real_call(void)
 {
-    if (__builtin_expect(lt_self.holding_signals, 0))
+    if (__builtin_expect(lt_self.deferring, 0))
         lt_release_signals();
     errno = lt_self.saved_errno;
 }
@@ -270,8 +270,9 @@ LT_EXPORT void free(void *block)
         return;
     }
     lt_direct_prefetch(block);
-    const struct lt_stack *stack = lt_stack_native();
-    if (lt_heap_freeing_small(block, stack) || lt_heap_freeing(block, &record, stack, false)) {
+    lt_ref caller = lt_options.free_stacks ? 0 : lt_stack_of_caller((uintptr_t)__builtin_return_address(0));
+    if ((caller && lt_heap_freeing_small(block, caller)) ||
+        lt_heap_freeing(block, &record, lt_stack_native(), false)) {
         before_real_call();
         REAL(free)(block);
         lt_keep_errno();

@@ -24,7 +24,7 @@ uint64_t leaktrail_python_acquired(uint64_t id, const char *kind, const char *ca
 
     if (!lt_enter())
         return 0;
-    lt_ref stack = lt_stack_with_outer_frames(lt_stack_add_python(lt_stack_native()));
+    lt_ref stack = lt_stack_with_outer_frames(lt_stack_in_python());
     lt_lock();
     if ((scope = id ? lt_scope_by_id(id) : lt_scope_current()) && scope->ref)
         serial = lt_python_handle_begin(

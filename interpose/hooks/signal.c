@@ -1,29 +1,32 @@
-/* Keeps our handlers for fatal signals, and our signal stacks, out of the program's sight. */
+/* Keeps our signal handlers, and our signal stacks, out of the program's sight. */
 #include <signal.h>
 #include <stdlib.h>
 
 #include "core/signal_stack.h"
 #include "life/crash.h"
+#include "life/handlers.h"
 #include "os/arch.h"
 #include "os/libc.h"
 
 /* The headers hide this under _GNU_SOURCE. */
 sighandler_t bsd_signal(int number, sighandler_t handler);
 
-static void notice(sighandler_t handler)
-{
-    if (handler != SIG_DFL && handler != SIG_IGN)
-        lt_has_handlers = true;
-}
-
 LT_EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
+    const struct lt_handlers before = lt_handlers_of(number);
+    struct sigaction wrapped;
     int result;
 
-    if (action)
-        notice(action->sa_handler);
-    if (!lt_crash_watches(number))
-        return REAL(sigaction)(number, action, old);
+    if (action) {
+        wrapped = *action;
+        wrapped.sa_handler = lt_handler_wrap(number, action->sa_handler, action->sa_flags);
+        action = &wrapped;
+    }
+    if (!lt_crash_watches(number)) {
+        if ((result = REAL(sigaction)(number, action, old)) == 0 && old)
+            old->sa_handler = lt_handler_unwrap(old->sa_handler, before);
+        return result;
+    }
     struct sigaction program_action = lt_crash_program_action(number);
     if ((result = REAL(sigaction)(number, action, old)) == 0 && old)
         lt_crash_hide_handler(old, &program_action);
@@ -32,13 +35,15 @@ LT_EXPORT int sigaction(int number, const struct sigaction *action, struct sigac
     return result;
 }
 
-static sighandler_t set_handler(sighandler_t (*real)(int, sighandler_t), int number, sighandler_t handler)
+static sighandler_t set_handler(sighandler_t (*real)(int, sighandler_t), int number, sighandler_t handler,
+                                int flags)
 {
+    const struct lt_handlers before = lt_handlers_of(number);
     struct sigaction old;
 
-    notice(handler);
+    handler = lt_handler_wrap(number, handler, flags);
     if (!lt_crash_watches(number))
-        return real(number, handler);
+        return lt_handler_unwrap(real(number, handler), before);
     struct sigaction program_action = lt_crash_program_action(number);
     old.sa_handler = real(number, handler);
     lt_crash_hide_handler(&old, &program_action);
@@ -46,19 +51,19 @@ static sighandler_t set_handler(sighandler_t (*real)(int, sighandler_t), int num
     return old.sa_handler;
 }
 
-#define SETS_HANDLER(function)                                                                               \
+#define SETS_HANDLER(function, flags)                                                                        \
     LT_EXPORT sighandler_t function(int number, sighandler_t handler)                                        \
     {                                                                                                        \
-        return set_handler(REAL(function), number, handler);                                                 \
+        return set_handler(REAL(function), number, handler, flags);                                          \
     }
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
-SETS_HANDLER(signal)
-SETS_HANDLER(ssignal)
-SETS_HANDLER(bsd_signal)
-SETS_HANDLER(sysv_signal)
-SETS_HANDLER(__sysv_signal) /* what `signal` becomes under -std=c11 */
-SETS_HANDLER(sigset)
+SETS_HANDLER(signal, 0)
+SETS_HANDLER(ssignal, 0)
+SETS_HANDLER(bsd_signal, 0)
+SETS_HANDLER(sysv_signal, (int)SA_RESETHAND)
+SETS_HANDLER(__sysv_signal, (int)SA_RESETHAND) /* what `signal` becomes under -std=c11 */
+SETS_HANDLER(sigset, 0)
 
 LT_EXPORT int sigaltstack(const stack_t *stack, stack_t *old)
 {

@@ -31,7 +31,7 @@ static void begin(struct opening *opening, const char *call, int fd)
 {
     opening->origin = (struct lt_origin){call, 0};
     opening->pending.record = NULL;
-    if (lt_enter()) {
+    if (lt_enter_briefly()) {
         if (fd < 0 || !(opening->origin.stack = lt_fd_stack(fd)))
             opening->origin.stack = lt_stack_merged();
         lt_pending_note(&opening->pending, call, fd < 0 ? opening->origin.stack : 0, 0);
@@ -59,7 +59,7 @@ static int descriptor_of(FILE *stream)
 
 static void give(int fd, const char *holder, lt_ref owner)
 {
-    if (fd >= 0 && lt_enter()) {
+    if (fd >= 0 && lt_enter_briefly()) {
         lt_fd_set_holder(fd, holder, owner);
         lt_leave();
     }

@@ -179,7 +179,7 @@ static void install_fatal(int number)
 __attribute__((noinline)) static void note_abort(const ucontext_t *context)
 {
     struct lt_crash_record crash = {.signal = SIGABRT, .flags = LT_HANDLED};
-    bool was_busy = lt_self.busy, was_holding = lt_self.holding_signals;
+    bool was_busy = lt_self.busy, was_holding = lt_self.deferring;
     int saved_errno = errno;
 
     if (!lt_self.lock_depth && is_recording()) {
@@ -199,7 +199,8 @@ __attribute__((noinline)) static void *note_fault(int number, const siginfo_t *i
     void *handler = (void *)program_actions[number].sa_sigaction;
     static atomic_bool noted_abort;
 
-    if (answer_request(info, context))
+    if (answer_request(info, context) ||
+        (number == SIGABRT && !lt_self.holding_signals && lt_defer_signal(number, info)))
         return NULL;
     if (number == SIGABRT && !atomic_exchange(&noted_abort, true))
         note_abort(context);

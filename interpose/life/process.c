@@ -24,6 +24,7 @@
 #include "record/thread.h"
 #include "scan/scan.h"
 #include "scan/stop.h"
+#include "stack/caller.h"
 #include "stack/context.h"
 #include "stack/trace.h"
 
@@ -114,6 +115,7 @@ static void after_fork_in_child(void)
     lt_lock();
     lt_stacks_after_fork();
     lt_stack_contexts_after_fork();
+    lt_callers_forget();
     lt_scopes_after_fork();
     lt_handles_after_fork();
     lt_series_after_fork();

@@ -154,6 +154,11 @@ long lt_write_at(int fd, const void *data, size_t size, uint64_t offset)
     return syscall(SYS_pwrite64, fd, data, size, offset);
 }
 
+bool lt_stat(const char *path, struct stat *status)
+{
+    return syscall(SYS_newfstatat, AT_FDCWD, path, status, 0) == 0;
+}
+
 bool lt_fstat(int fd, struct stat *status)
 {
     return syscall(SYS_fstat, fd, status) == 0;

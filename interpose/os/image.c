@@ -67,8 +67,9 @@ bool lt_image_of(const struct link_map *map, struct lt_image *image)
         image->segments = (const Elf64_Phdr *)((const char *)header + header->e_phoff);
         image->segment_count = header->e_phnum;
         /* Tools that edit binaries may move the table to a place that is mapped elsewhere. */
-        if (!lt_readable((uintptr_t)image->segments) ||
-            !lt_readable((uintptr_t)(image->segments + image->segment_count) - 1))
+        if (header->e_phoff + header->e_phnum * sizeof *image->segments > lt_page_size() &&
+            (!lt_readable((uintptr_t)image->segments) ||
+             !lt_readable((uintptr_t)(image->segments + image->segment_count) - 1)))
             return false;
     }
     for (size_t i = 0; i < image->segment_count; i++) {

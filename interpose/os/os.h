@@ -83,6 +83,7 @@ bool lt_read_link(const char *path, char *text, size_t size);
 long lt_read(int fd, void *buffer, size_t size);
 long lt_read_at(int fd, void *buffer, size_t size, uint64_t offset);
 long lt_write_at(int fd, const void *data, size_t size, uint64_t offset);
+bool lt_stat(const char *path, struct stat *status);
 bool lt_fstat(int fd, struct stat *status);
 void lt_chmod(int fd, mode_t mode);
 /* Claims disk space for a part of the file. Returns 0 or an errno. */

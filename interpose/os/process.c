@@ -31,7 +31,7 @@ bool lt_other_threads(void)
     if (lt_single_threaded())
         return false;
     /* The directory has a link for each thread, besides the usual two. */
-    return syscall(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &status, 0) != 0 || status.st_nlink != 3;
+    return !lt_stat("/proc/self/task", &status) || status.st_nlink != 3;
 }
 
 bool lt_thread_has_ended(int32_t pid, uint32_t thread)

@@ -19,9 +19,9 @@ static const struct link_map *acquirer_of(const struct lt_handle_record *record)
     bool of_any_code = lt_options.fail_at || record->kind == LT_TLS_KEY;
 
     if (!(lt_any_library_loaded || of_any_code) || !lt_frame_count(stack) ||
-        LT_FRAME_TAG(stack->frames[0]) >= LT_FRAME_HOOK)
+        LT_FRAME_TAG(lt_frame_at(stack, 0)) >= LT_FRAME_HOOK)
         return NULL;
-    const struct link_map *map = lt_dso_at(LT_FRAME_VALUE(stack->frames[0]));
+    const struct link_map *map = lt_dso_at(LT_FRAME_VALUE(lt_frame_at(stack, 0)));
     return map && (of_any_code || lt_library_flags(map) ||
                    (record->owner && record->owner != record->acquired.stack))
                ? map
@@ -70,7 +70,7 @@ bool lt_may_be_kept(const struct lt_handle_record *record)
 static bool has_frame(const struct lt_stack_record *stack, uint64_t frame)
 {
     for (size_t i = 0; i < lt_frame_count(stack); i++)
-        if (stack->frames[i] == frame)
+        if (lt_frame_at(stack, i) == frame)
             return true;
     return false;
 }
@@ -81,11 +81,11 @@ bool lt_stacks_are_near(lt_ref one, lt_ref other)
                                  *failed = lt_stack_record_at(lt_failed_stack);
 
     for (size_t i = 1; failed && i < lt_frame_count(a); i++)
-        if (has_frame(b, a->frames[i]) && !has_frame(failed, a->frames[i]))
+        if (has_frame(b, lt_frame_at(a, i)) && !has_frame(failed, lt_frame_at(a, i)))
             return true;
     for (size_t i = 1; i < NEAR && i < lt_frame_count(a); i++)
         for (size_t j = 1; j < NEAR && j < lt_frame_count(b); j++)
-            if (a->frames[i] == b->frames[j])
+            if (lt_frame_at(a, i) == lt_frame_at(b, j))
                 return true;
     return false;
 }

@@ -49,10 +49,10 @@ static uint64_t key_of(const struct lt_stack_record *stack, const char *call)
     uint64_t key = add_name(0, call);
 
     for (size_t i = 0; i < lt_frame_count(stack); i++) {
-        const struct link_map *object = object_of(stack->frames[i]);
-        uint64_t value = LT_FRAME_VALUE(stack->frames[i]);
+        const struct link_map *object = object_of(lt_frame_at(stack, i));
+        uint64_t value = LT_FRAME_VALUE(lt_frame_at(stack, i));
 
-        if (LT_FRAME_TAG(stack->frames[i]) == LT_FRAME_PYTHON) {
+        if (LT_FRAME_TAG(lt_frame_at(stack, i)) == LT_FRAME_PYTHON) {
             const struct lt_python_frame_record *frame = lt_ledger_at((lt_ref)value);
 
             key = frame ? lt_mix(add_name(key, text_at(frame->file)), frame->line) : key;
@@ -68,9 +68,9 @@ static bool is_part_of_a_hooked_call(const struct lt_stack_record *stack)
 {
     size_t at = 0;
 
-    while (at < lt_frame_count(stack) && lt_is_glibc(object_of(stack->frames[at])))
+    while (at < lt_frame_count(stack) && lt_is_glibc(object_of(lt_frame_at(stack, at))))
         at++;
-    return at && at < lt_frame_count(stack) && LT_FRAME_TAG(stack->frames[at]) == LT_FRAME_HOOK;
+    return at && at < lt_frame_count(stack) && LT_FRAME_TAG(lt_frame_at(stack, at)) == LT_FRAME_HOOK;
 }
 
 /* What Python's interpreter allocates for itself is at no site of the project's, and is nearly all that there
@@ -153,8 +153,8 @@ void lt_provoke_at_exit(void)
         return;
     const struct lt_stack_record *stack = lt_stack_record_at(native->ref);
     for (size_t i = 0; i < lt_frame_count(stack); i++)
-        others +=
-            LT_FRAME_TAG(stack->frames[i]) != LT_FRAME_HOOK && !lt_is_glibc(object_of(stack->frames[i]));
+        others += LT_FRAME_TAG(lt_frame_at(stack, i)) != LT_FRAME_HOOK &&
+                  !lt_is_glibc(object_of(lt_frame_at(stack, i)));
     if (others <= 1)
         lt_ledger->flags |= LT_MAIN_RETURNED;
 }

@@ -292,8 +292,8 @@ static const struct lt_python_frame_record *innermost_python_frame(lt_ref ref)
     const struct lt_stack_record *stack = lt_stack_record_at(ref);
 
     for (size_t i = 0; i < lt_frame_count(stack); i++)
-        if (LT_FRAME_TAG(stack->frames[i]) == LT_FRAME_PYTHON)
-            return lt_ledger_at((lt_ref)LT_FRAME_VALUE(stack->frames[i]));
+        if (LT_FRAME_TAG(lt_frame_at(stack, i)) == LT_FRAME_PYTHON)
+            return lt_ledger_at((lt_ref)LT_FRAME_VALUE(lt_frame_at(stack, i)));
     return NULL;
 }
 

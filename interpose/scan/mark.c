@@ -49,16 +49,9 @@ static struct lt_mapping *mapping_of(size_t node)
 /* Returns nodes.count if there is none. A block of size zero still has its address. */
 static size_t node_at(uintptr_t address)
 {
-    /* Pointers crowd into the same pages, so the last answer for a page is often right again. */
-    static uint32_t answers[1024];
-    uint32_t *answer = &answers[address / 4096 % LT_COUNT(answers)];
-    size_t after = *answer;
-
     if (!lt_within(bounds, address))
         return nodes.count;
-    if (!after || nodes.items[after - 1].address > address ||
-        (after < nodes.count && nodes.items[after].address <= address))
-        after = *answer = (uint32_t)lt_nodes_after(&nodes, address);
+    size_t after = lt_nodes_after_quickly(&nodes, address);
     uint64_t offset = address - nodes.items[after - 1].address;
     return offset == 0 || offset < nodes.items[after - 1].size ? after - 1 : nodes.count;
 }
@@ -79,8 +72,8 @@ static bool was_allocated_by_glibc(const struct lt_heap_total_record *total)
 {
     const struct lt_stack_record *stack = lt_stack_record_at(total->stack);
     const struct link_map *map =
-        stack && lt_frame_count(stack) && LT_FRAME_TAG(stack->frames[0]) < LT_FRAME_HOOK
-            ? lt_dso_at(LT_FRAME_VALUE(stack->frames[0]))
+        stack && lt_frame_count(stack) && LT_FRAME_TAG(lt_frame_at(stack, 0)) < LT_FRAME_HOOK
+            ? lt_dso_at(LT_FRAME_VALUE(lt_frame_at(stack, 0)))
             : NULL;
 
     return lt_is_glibc(map) || lt_is_loader(map);

@@ -2,6 +2,12 @@
 
 #include "core/pool.h"
 
+enum {
+    STRETCH = 512, /* bytes */
+    FEWEST_ANSWERS = 256,
+    NODES_FOR_EACH_ANSWER = 4,
+};
+
 static void swap(struct lt_block *a, struct lt_block *b)
 {
     struct lt_block kept = *a;
@@ -37,19 +43,35 @@ void lt_nodes_sort(struct lt_block *items, size_t count)
     }
 }
 
+/* Without a branch on the comparison, which the processor would guess wrong half the time. */
 size_t lt_nodes_after(const struct lt_nodes *nodes, uintptr_t address)
 {
-    size_t low = 0, high = nodes->count;
+    size_t low = 0, left = nodes->count;
 
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
+    for (size_t half; (half = left / 2); left -= half)
+        low += half & -(size_t)(nodes->items[low + half].address <= address);
+    return low + (left && nodes->items[low].address <= address);
+}
 
-        if (nodes->items[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+static uint32_t *answer_for(const struct lt_nodes *nodes, uintptr_t address)
+{
+    return &nodes->answers[address / STRETCH & nodes->answer_mask];
+}
+
+size_t lt_nodes_after_quickly(struct lt_nodes *nodes, uintptr_t address)
+{
+    uint32_t *answer = answer_for(nodes, address);
+    const struct lt_block *items = nodes->items;
+    size_t after = *answer;
+
+    while (after < nodes->count && address - items[after].address < STRETCH)
+        after++;
+    while (after && items[after - 1].address - address - 1 < STRETCH)
+        after--;
+    if ((after && items[after - 1].address > address) ||
+        (after < nodes->count && items[after].address <= address))
+        after = lt_nodes_after(nodes, address);
+    return *answer = (uint32_t)after;
 }
 
 static bool holds_a_block(const struct lt_nodes *nodes, struct lt_range range)
@@ -62,14 +84,18 @@ static bool holds_a_block(const struct lt_nodes *nodes, struct lt_range range)
 
 bool lt_nodes_collect(struct lt_nodes *nodes)
 {
-    size_t blocks = lt_blocks_count(), mappings = 0;
+    size_t blocks = lt_blocks_count(), mappings = 0, answers = FEWEST_ANSWERS;
     struct lt_mapping *mapping;
 
     for (uintptr_t at = 0; (mapping = lt_mapping_from(at)); at = mapping->range.end)
         mappings++;
     nodes->items = lt_alloc((blocks + mappings + 1) * sizeof *nodes->items);
     nodes->mappings = lt_alloc((mappings + 1) * sizeof(void *));
-    if (!nodes->items || !nodes->mappings)
+    while (answers < blocks / NODES_FOR_EACH_ANSWER)
+        answers *= 2;
+    nodes->answers = lt_alloc(answers * sizeof *nodes->answers);
+    nodes->answer_mask = answers - 1;
+    if (!nodes->items || !nodes->mappings || !nodes->answers)
         return false;
     lt_blocks_move(nodes->items);
     lt_nodes_sort(nodes->items, nodes->count = blocks);
@@ -87,5 +113,7 @@ bool lt_nodes_collect(struct lt_nodes *nodes)
     }
     if (mappings)
         lt_nodes_sort(nodes->items, nodes->count = blocks + mappings);
+    for (size_t i = 0; i < nodes->count; i++)
+        *answer_for(nodes, nodes->items[i].address) = (uint32_t)i;
     return true;
 }

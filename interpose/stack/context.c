@@ -49,7 +49,7 @@ static enum reach reach_of(const struct lt_stack_record *stack)
     if (count != LT_MAX_FRAMES && count != LT_MAX_DEEP_FRAMES)
         return FAR_ENOUGH;
     while (count-- > 0)
-        if (starts_python_test(stack->frames[count]))
+        if (starts_python_test(lt_frame_at(stack, count)))
             return FAR_ENOUGH;
     return TOO_SHORT;
 }
@@ -63,15 +63,16 @@ static bool is_among(uint64_t frame, const uint64_t *frames, size_t count)
 
 /* Recursion repeats its frames, so with each of them once, even a very deep stack is short. The arrays are
  * static since the thread's stack may be nearly used up. */
-static lt_ref outer_frames(const struct lt_stack_record *inner)
+static lt_ref outer_frames(const struct lt_stack_record *stack)
 {
-    static uint64_t native[LT_MAX_STEPS], outer[LT_MAX_DEEP_FRAMES];
+    static uint64_t native[LT_MAX_STEPS], inner[LT_MAX_DEEP_FRAMES], outer[LT_MAX_DEEP_FRAMES];
     static uintptr_t positions[LT_MAX_STEPS];
     struct lt_python_cursor python = {.trusts_hash = true};
     struct lt_trace trace = {UINT_MAX, .limit = LT_MAX_STEPS, .frames = native, .positions = positions};
     unsigned count = 0;
 
     lt_lock();
+    size_t inner_count = lt_frames_of(stack, inner);
     if (lt_python_is_loaded() && lt_python_code_address())
         trace.hidden_tag = lt_module_tag(lt_python_code_address());
     lt_walk(&trace);
@@ -82,7 +83,7 @@ static lt_ref outer_frames(const struct lt_stack_record *inner)
                              ? LT_FRAME(LT_FRAME_PYTHON, lt_python_take_frame(&python))
                              : native[at++];
 
-        if (is_among(frame, inner->frames, lt_frame_count(inner)) || is_among(frame, outer, count))
+        if (is_among(frame, inner, inner_count) || is_among(frame, outer, count))
             continue;
         outer[count++] = frame;
         if (starts_python_test(frame))

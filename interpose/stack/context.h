@@ -3,6 +3,7 @@
 #pragma once
 
 #include "stack/stack.h"
+#include "stack/tree.h"
 
 /* The calling thread's stack with Python frames. It is zero if recording has stopped. */
 lt_ref lt_stack_merged(void);

@@ -100,6 +100,30 @@ uint64_t lt_quick_hash_top(const uintptr_t *frame)
     return sum * UINT64_C(0x9e3779b97f4a7c15);
 }
 
+uint64_t lt_quick_hash_near_interpreter(const uintptr_t *frame, struct lt_range interpreter,
+                                        uintptr_t evaluator)
+{
+    struct cursor cursor = cursor_at(frame);
+    uintptr_t end = lt_self.stack.end;
+    uint64_t sum = lt_quick_hash_generation;
+    unsigned run = 0; /* of the interpreter's frames */
+
+    for (unsigned depth = 0; depth < LT_MAX_FRAMES; depth++) {
+        uint64_t rule = rule_for(cursor.ip);
+
+        run = lt_within(interpreter, cursor.ip) ? run + 1 : 0;
+        if (run <= LT_INTERPRETER_FRAMES)
+            sum = (sum + cursor.ip) * UINT64_C(0x9e3779b97f4a7c15);
+        if (rule & LAST || run == LT_INTERPRETER_REACH)
+            return sum | 1;
+        if (rule & UNUSUAL || !step(&cursor, rule, end))
+            break;
+        if (cursor.sp > evaluator)
+            return sum | 1;
+    }
+    return 0;
+}
+
 bool lt_stack_layout_find(const uintptr_t *frame, struct lt_stack_layout *layout)
 {
     struct cursor cursor = cursor_at(frame);

@@ -7,6 +7,8 @@
 #include "core/guard.h"
 
 enum {
+    LT_INTERPRETER_FRAMES = 4,
+    LT_INTERPRETER_REACH = 12,
     LT_OFFSET_GROUP = 4,
     LT_MAX_OFFSETS = LT_MAX_FRAMES + 3 * LT_OFFSET_GROUP /* our own frames do not count against the limit */
 };
@@ -33,6 +35,11 @@ static inline size_t lt_stack_layout_size(const struct lt_stack_layout *layout)
 bool lt_stack_layout_find(const uintptr_t *frame, struct lt_stack_layout *layout);
 /* A hash of the stack's depth and its first few frames. */
 uint64_t lt_quick_hash_top(const uintptr_t *frame);
+/* A hash of the frames up to the one that holds `evaluator`, which runs the innermost Python frame. Of each
+ * run of the interpreter's frames only the first few count, and a long run ends the walk, so that recursion
+ * in the parser or the collector makes no new stacks. Zero if lt_walk() is needed. */
+uint64_t lt_quick_hash_near_interpreter(const uintptr_t *frame, struct lt_range interpreter,
+                                        uintptr_t evaluator);
 /* Call when code has been unloaded, with lt_lock(). */
 void lt_quick_hash_forget(void);
 

@@ -13,6 +13,7 @@
 #include "stack/python/frames.h"
 #include "stack/quick_hash.h"
 #include "stack/trace.h"
+#include "stack/tree.h"
 
 static struct lt_index stacks, small_block_stacks;
 
@@ -88,7 +89,7 @@ static struct lt_stack *intern(const uint64_t *frames, unsigned count, uint64_t 
         return stack;
     lt_lock();
     if (!(stack = (struct lt_stack *)lt_index_get(&stacks, key)) && (stack = lt_alloc(sizeof *stack))) {
-        stack->ref = lt_ledger_append_array(LT_STACK, frames, count * sizeof *frames);
+        stack->ref = lt_tree_add(frames, count);
         stack->cut = cut_of(frames, count);
         stack->caller = count ? LT_FRAME_VALUE(frames[0]) : 0;
         lt_index_put(&stacks, key, (uintptr_t)stack);
@@ -210,17 +211,22 @@ struct lt_stack *lt_stack_of_large_block(void)
     return stack;
 }
 
-__attribute__((noinline)) static struct lt_stack *learn_small_block(struct lt_stack *native, uint64_t key)
+/* What `key` leaves out of the native stack is taken from this first call that has it. */
+__attribute__((noinline)) static struct lt_stack *learn_small_block(struct lt_stack *native, uint64_t key,
+                                                                    bool has_python)
 {
     struct lt_python_cursor python = {.trusts_hash = true};
-    struct lt_stack *merged = with_python_frames(&python, NULL, LT_MAX_FRAMES, native->ref), *own;
+    struct lt_stack *merged = native, *own;
 
-    if (needs_more_frames(merged))
+    if (native && has_python)
+        merged = with_python_frames(&python, NULL, LT_MAX_FRAMES, native->ref);
+    if (has_python && needs_more_frames(merged))
         merged = with_python_frames(&python, NULL, LT_MAX_DEEP_FRAMES, native->ref);
-    if (!merged || merged->ref == native->ref)
+    if (!merged || (has_python && merged->ref == native->ref))
         return native;
     lt_lock();
-    pair_with_native(merged, native, LT_SMALL_BLOCK_STACK);
+    if (has_python)
+        pair_with_native(merged, native, LT_SMALL_BLOCK_STACK);
     /* As in the cache, each lane has a copy, and so its own heap site. */
     if ((own = lt_alloc(sizeof *own))) {
         *own = (struct lt_stack){merged->ref, .caller = native->caller};
@@ -230,16 +236,25 @@ __attribute__((noinline)) static struct lt_stack *learn_small_block(struct lt_st
     return own;
 }
 
-struct lt_stack *lt_stack_add_python(struct lt_stack *native)
+struct lt_stack *lt_stack_in_python_from(const uintptr_t *frame)
 {
-    uint64_t key = native ? lt_python_hash_frames() : 0;
-    struct lt_stack *known;
+    uintptr_t evaluator;
+    uint64_t python = lt_python_hash_frames(&evaluator), key = 0;
+    struct lt_stack *native = NULL, *known;
 
-    if (!key)
+    /* Inside a watched library, the frames beyond the interpreter's tell whose the block is. */
+    if (LT_QUICK_WALK && lt_options.unwinder == LT_UNWIND_RULES && lt_python_layout() &&
+        !lt_self.owner.frame && (python || lt_within(lt_interpreter_range, frame[1])) &&
+        lt_within(lt_self.stack, (uintptr_t)(frame + 2)))
+        key = lt_quick_hash_near_interpreter(frame, lt_interpreter_range, evaluator);
+    if (!key && (!(native = lt_stack_from(frame)) || !python))
         return native;
-    key = lt_mix(key, (uint64_t)native->ref << 8 | lt_self.lane) | 1;
-    known = (struct lt_stack *)lt_index_get(&small_block_stacks, key);
-    return known ? known : learn_small_block(native, key);
+    key = lt_mix(python + lt_self.lane, key ? key : native->ref) | 1;
+    if ((known = (struct lt_stack *)lt_index_get(&small_block_stacks, key)))
+        return known;
+    if (!native && needs_more_frames(native = walk_in_full()))
+        native = walk_deep();
+    return learn_small_block(native, key, python);
 }
 
 lt_ref lt_stack_store(const uint64_t *frames, unsigned count)
@@ -249,18 +264,20 @@ lt_ref lt_stack_store(const uint64_t *frames, unsigned count)
     return stack ? stack->ref : 0;
 }
 
-void lt_stacks_prune(const struct link_map *loaded)
+bool lt_stacks_prune(const struct link_map *loaded)
 {
-    if (lt_modules_prune(loaded)) {
-        lt_quick_hash_forget();
-        lt_walk_forget_rules();
-    }
+    if (!lt_modules_prune(loaded))
+        return false;
+    lt_quick_hash_forget();
+    lt_walk_forget_rules();
+    return true;
 }
 
 void lt_stacks_after_fork(void)
 {
     lt_index_abandon(&stacks);
     lt_index_abandon(&small_block_stacks);
+    lt_tree_after_fork();
     lt_stack_cache_after_fork();
     lt_modules_after_fork();
     lt_walk_after_fork();

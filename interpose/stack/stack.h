@@ -54,24 +54,32 @@ extern struct lt_stack lt_no_stack;
 extern atomic_bool lt_spares_interpreter;
 
 struct lt_stack *lt_stack_of_large_block(void);
-/* The calling thread's stack with Python frames, given the one without. It is quick for one that is known. */
-struct lt_stack *lt_stack_add_python(struct lt_stack *native);
+/* The stack with Python frames, for what is acquired too often to walk each time. `frame` is as above. */
+struct lt_stack *lt_stack_in_python_from(const uintptr_t *frame);
+
+__attribute__((always_inline)) static inline struct lt_stack *lt_stack_in_python(void)
+{
+    struct lt_stack *stack = lt_stack_in_python_from(__builtin_frame_address(0));
+
+    __asm__ volatile("" : "+r"(stack));
+    return stack;
+}
 
 __attribute__((always_inline)) static inline struct lt_stack *lt_stack_of_block(size_t size)
 {
     if (size >= LT_LARGE_BLOCK)
         return lt_stack_of_large_block();
-    struct lt_stack *native = lt_stack_native();
     if (!lt_python_is_loaded())
-        return native;
-    return lt_spares_interpreter && native && lt_python_is_interpreter(lt_dso_at(native->caller))
-               ? &lt_no_stack
-               : lt_stack_add_python(native);
+        return lt_stack_native();
+    struct lt_stack *stack = lt_stack_in_python();
+    return lt_spares_interpreter && stack && lt_within(lt_interpreter_range, stack->caller) ? &lt_no_stack
+                                                                                            : stack;
 }
 
 /* For frames that are not the calling thread's. Returns zero if recording has stopped. */
 lt_ref lt_stack_store(const uint64_t *frames, unsigned count);
 
-/* Forgets what is known of code that has been unloaded, or that `loaded` has replaced. Needs lt_lock(). */
-void lt_stacks_prune(const struct link_map *loaded);
+/* Forgets what is known of code that has been unloaded, or that `loaded` has replaced. Returns whether there
+ * was any. Needs lt_lock(). */
+bool lt_stacks_prune(const struct link_map *loaded);
 void lt_stacks_after_fork(void);

@@ -98,7 +98,7 @@ static inline uintptr_t slot_address(int slot, uintptr_t base, uintptr_t cfa)
     return (slot < 0 ? cfa : base - 8) + (uintptr_t)slot * 8;
 }
 
-static inline bool step(struct cursor *cursor, union rule rule)
+__attribute__((always_inline)) static inline bool step(struct cursor *cursor, union rule rule)
 {
     uintptr_t base = rule.step == STEP_SP ? cursor->sp : cursor->bp, cfa = base + (uintptr_t)rule.cfa_offset;
     uintptr_t bp_address = rule.bp_slot ? slot_address(rule.bp_slot, base, cfa) : 0, ip = cursor->link;
@@ -129,11 +129,16 @@ static inline bool step(struct cursor *cursor, union rule rule)
     return cursor->ip != 0;
 }
 
-union rule lt_rule_at(uintptr_t ip)
+__attribute__((always_inline)) static inline union rule rule_at(uintptr_t ip)
 {
     union rule rule = {.word = lt_index_get(&rules, ip)};
 
     return rule.word ? rule : learn(ip);
+}
+
+union rule lt_rule_at(uintptr_t ip)
+{
+    return rule_at(ip);
 }
 
 /* After a call through a bad pointer, there is no frame yet. */
@@ -185,7 +190,7 @@ __attribute__((noinline)) void lt_walk(struct lt_trace *trace)
     else if (lt_within(lt_self.stack, cursor.sp))
         cursor.readable = (struct lt_range){cursor.sp, lt_self.stack.end};
     for (int steps = 0; steps < LT_MAX_STEPS; steps++) {
-        union rule rule = lt_rule_at(cursor.ip);
+        union rule rule = rule_at(cursor.ip);
 
         trace->in_signal_handler |= rule.step == STEP_SIGNAL;
         if (!lt_trace_add(trace, rule.tag, cursor.ip, cursor.sp) || !step(&cursor, rule))
@@ -195,7 +200,6 @@ __attribute__((noinline)) void lt_walk(struct lt_trace *trace)
 
 void lt_walk_forget_rules(void)
 {
-
     lt_index_clear(&rules);
 }
 

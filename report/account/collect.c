@@ -11,12 +11,19 @@ struct sum {
     uint64_t count, bytes;
 };
 
+static size_t next_own(const struct list *stack, size_t at)
+{
+    while (at < stack->count && ((const struct frame *)stack->items[at])->origin != PROJECT)
+        at++;
+    return at;
+}
+
 static bool same_lines(const struct list *a, const struct list *b)
 {
-    for (size_t i = 0; i < a->count && i < b->count; i++) {
-        const struct frame *x = a->items[i], *y = b->items[i];
+    for (size_t i = 0, j = 0; (i = next_own(a, i)) < a->count && (j = next_own(b, j)) < b->count; i++, j++) {
+        const struct frame *x = a->items[i], *y = b->items[j];
 
-        if (x->origin == PROJECT && (x->file != y->file || x->line != y->line))
+        if (x->file != y->file || x->line != y->line)
             return false;
     }
     return true;

@@ -238,6 +238,9 @@ static const struct option_row {
      "heap=200M,fd=64 (LEAKTRAIL_LIMIT)."},
     {"no-gc", 0, RUN, NULL, take_flag, AT(launch.no_gc),
      "Do not collect Python's garbage after a test (LEAKTRAIL_NO_GC=1)."},
+    {"free-stacks", 0, LAUNCHING | SPELLED_OUT, NULL, take_flag, AT(launch.free_stacks),
+     "For a double free of a small block, show the whole stack of the first\n"
+     "free, and not only its caller (LEAKTRAIL_FREE_STACKS=1). It is slower."},
     {"bpf", 0, RUN, NULL, take_flag, AT(launch.bpf),
      "Also watch descriptors and mappings from the kernel, for static and Go\n"
      "programs and raw system calls (LEAKTRAIL_BPF=1). It needs root."},

@@ -1,5 +1,7 @@
 #include "load/dump.h"
 
+#include <string.h>
+
 const void *dump_record(const struct dump *dump, lt_ref ref)
 {
     return ref ? (const char *)dump->header + (uint64_t)ref * 8 : NULL;
@@ -48,9 +50,26 @@ static const struct lt_native_stack_record *pair_of(const struct dump *dump, lt_
 size_t dump_frames(const struct dump *dump, lt_ref stack, const uint64_t **frames)
 {
     const struct lt_stack_record *record = dump_record(dump, dump_context(dump, stack).stack);
+    struct lt_stack_parts parts = lt_stack_parts(record);
 
-    *frames = record ? record->frames : NULL;
-    return lt_frame_count(record);
+    *frames = record ? record->words : NULL;
+    if (!parts.shared)
+        return parts.own;
+    uint64_t **whole = (uint64_t **)MAP_PLACE(dump->whole_stacks, record);
+    if (!*whole) {
+        uint64_t *end = *whole = memory_allocate((parts.own + parts.shared) * sizeof *end);
+
+        for (size_t left = parts.own + parts.shared; left;) {
+            struct lt_stack_parts next = lt_stack_parts(record);
+
+            end = mempcpy(end, record->words + next.own + next.shared - left,
+                          (left - next.shared) * sizeof *end);
+            left = next.shared;
+            record = dump_record(dump, next.trunk);
+        }
+    }
+    *frames = *whole;
+    return parts.own + parts.shared;
 }
 
 lt_ref dump_native_stack(const struct dump *dump, lt_ref stack)

@@ -16,6 +16,8 @@ struct dump {
     const char *path;
     const struct lt_header *header;
     struct list records[LT_RECORD_TYPES]; /* by type, in file order */
+    uint8_t *starts;                      /* a bit for each reference, set if a record begins there */
+    struct map *whole_stacks;             /* the frames of those with a link, once asked for */
     struct map native_stacks;             /* those records, by their `stack` */
     struct list passed_fds; /* the descriptors that it opened and that passed to another program */
     /* From a pack, which needs no binaries: */

@@ -61,18 +61,10 @@ const char *dump_check_header(const struct lt_header *header, uint64_t file_size
     return NULL;
 }
 
-static uint64_t address_of(const void *record)
-{
-    return (uintptr_t)record;
-}
-
 static bool is_exactly(const struct dump *dump, uint64_t ref, enum lt_record_type type)
 {
-    const struct list *records = &dump->records[type];
-    uint64_t address = address_of(dump->header) + ref * 8;
-    size_t at = list_count_below(records, address_of, address);
-
-    return at < records->count && address_of(records->items[at]) == address;
+    return ref < dump->header->used / 8 && dump->starts[ref / 8] >> ref % 8 & 1 &&
+           ((const struct lt_record *)((const char *)dump->header + ref * 8))->type == type;
 }
 
 static bool is_record(const struct dump *dump, uint64_t ref, enum lt_record_type type)
@@ -102,19 +94,22 @@ bool dump_has_opening(const struct dump *dump, const struct lt_fd_origin *openin
            (!opening->owner || is_record(dump, opening->owner, LT_STACK));
 }
 
-static bool valid_stack(const struct dump *dump, const void *record)
+static bool valid_stack(const struct dump *dump, const struct lt_stack_record *stack)
 {
-    const uint64_t *frames;
-    size_t count = dump_frames(dump, dump_ref(dump, record), &frames);
+    struct lt_stack_parts parts = lt_stack_parts(stack);
 
-    for (size_t i = 0; i < count; i++) {
-        unsigned tag = LT_FRAME_TAG(frames[i]);
+    for (size_t i = 0; i < parts.own; i++) {
+        unsigned tag = LT_FRAME_TAG(stack->words[i]);
 
-        if (tag == LT_FRAME_PYTHON ? !is_record(dump, LT_FRAME_VALUE(frames[i]), LT_PYTHON_FRAME)
+        if (tag == LT_FRAME_PYTHON ? !is_record(dump, LT_FRAME_VALUE(stack->words[i]), LT_PYTHON_FRAME)
                                    : tag != LT_FRAME_HOOK && tag > dump->records[LT_MODULE].count)
             return false;
     }
-    return count <= LT_MAX_DEEP_FRAMES;
+    if (parts.shared && (!is_exactly(dump, parts.trunk, LT_STACK) ||
+                         lt_stack_parts(dump_record(dump, parts.trunk)).shared >= parts.shared ||
+                         lt_frame_count(dump_record(dump, parts.trunk)) < parts.shared))
+        return false;
+    return lt_frame_count(stack) <= LT_MAX_DEEP_FRAMES;
 }
 
 static bool valid_handle(const struct dump *dump, struct lt_handle_record *handle)
@@ -234,7 +229,7 @@ static bool valid_record(const struct dump *dump, struct lt_record *head, size_t
     case LT_PYTHON_FRAME:
         return is_record(dump, as.frame->file, LT_STRING) && is_record(dump, as.frame->function, LT_STRING);
     case LT_STACK:
-        return valid_stack(dump, head);
+        return valid_stack(dump, (const void *)head);
     case LT_STACK_CONTEXT:
         return valid_context(dump, (const void *)head);
     case LT_ALLOWANCE:
@@ -334,10 +329,11 @@ static void index_native_stacks(struct dump *dump, enum lt_record_type type)
 const char *dump_parse(struct dump *dump, char *bytes, bool *too_new)
 {
     struct lt_header *header = (struct lt_header *)bytes;
-
     uint64_t unknown = 0;
 
     dump->header = header;
+    dump->whole_stacks = NEW(struct map);
+    dump->starts = memory_allocate(header->used / 64 + 1);
     for (uint64_t at = header->size; at < header->used;) {
         struct lt_record *record = (struct lt_record *)(bytes + at);
 
@@ -349,6 +345,7 @@ const char *dump_parse(struct dump *dump, char *bytes, bool *too_new)
             list_add(&dump->records[record->type], record);
         else if (!unknown)
             unknown = at;
+        dump->starts[at / 64] |= (uint8_t)(1 << at / 8 % 8);
         at += record->size;
     }
     if (header->checksum && header->checksum != (dump_sum_records(lt_checksum_header(header), header) | 1))

@@ -21,7 +21,7 @@ struct writer {
     /* Of the dump at hand: */
     const struct dump *dump;
     json_t *stacks;
-    struct map named;
+    struct map named, trunks;
 };
 
 static json_t *frame_number(struct writer *writer, const struct frame *frame)
@@ -94,6 +94,16 @@ static bool is_named(const struct writer *writer, lt_ref stack)
     return MAP_GET(&writer->named, stack);
 }
 
+static void keep_trunks(void *context, lt_ref stack, lt_ref call)
+{
+    struct writer *writer = context;
+
+    (void)call;
+    stack = dump_context(writer->dump, stack).stack;
+    while ((stack = lt_stack_parts(dump_record(writer->dump, stack)).trunk))
+        *MAP_PLACE(&writer->trunks, stack) = writer;
+}
+
 static bool is_needed(const struct writer *writer, const struct lt_record *record)
 {
     const struct lt_heap_total_record *total = (const void *)record;
@@ -105,8 +115,9 @@ static bool is_needed(const struct writer *writer, const struct lt_record *recor
         return ((const struct lt_handle_record *)record)->state != LT_UNUSED;
     if (record->type == LT_NATIVE_STACK || record->type == LT_SMALL_BLOCK_STACK)
         return is_named(writer, native->stack) && is_named(writer, native->native);
-    return (record->type != LT_STACK && record->type != LT_STACK_CONTEXT) ||
-           is_named(writer, dump_ref(writer->dump, record));
+    lt_ref ref = dump_ref(writer->dump, record);
+    return (record->type != LT_STACK && record->type != LT_STACK_CONTEXT) || is_named(writer, ref) ||
+           MAP_GET(&writer->trunks, ref);
 }
 
 /* Records refer to one another by offset, so those that are not needed stay, as zeros. A run of them becomes
@@ -168,8 +179,9 @@ const char *pack_write(const char *path, const struct list *dumps, struct result
 
         writer.dump = dump;
         writer.stacks = json_array();
-        writer.named = (struct map){0};
+        writer.named = writer.trunks = (struct map){0};
         dump_visit_stacks(dump, name_stack, &writer);
+        dump_visit_stacks(dump, keep_trunks, &writer);
         list_add(&copies, blank_copy(&writer));
         json_array_append_new(items,
                               json_pack("{s:s, s:I, s:o, s:o}", "name", intern(path_base(dump->path)), "size",

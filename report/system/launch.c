@@ -118,6 +118,8 @@ static void set_variables(const struct launch *run, const char *id)
         setenv("LEAKTRAIL_FAIL_AT", run->fail_at, 1);
     if (run->only_test)
         setenv("LEAKTRAIL_ONLY", run->only_test, 1);
+    if (run->free_stacks)
+        setenv("LEAKTRAIL_FREE_STACKS", "1", 1);
     if (run->no_gc)
         setenv("LEAKTRAIL_NO_GC", "1", 1);
 }

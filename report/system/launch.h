@@ -11,7 +11,7 @@ struct launch {
     const char *directory; /* NULL for a temporary one; absolute afterwards */
     const char *test, *kinds, *repeat, *limits;
     const char *fail_at, *only_test; /* for provoke */
-    bool no_gc, bpf;
+    bool no_gc, bpf, free_stacks;
     struct lt_job job; /* that we are a rank of */
     double timeout;    /* in seconds; zero for none */
     /* Results: */

@@ -25,9 +25,9 @@ ON_LOOPBACK = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"',
 def compiled(package, targets, *options):
     """Returns the build's directory, and the options that name its source."""
     (source,) = (path for path in SOURCES.glob(f"{package}-*") if path.is_dir())
-    flags = [f"-DCMAKE_{language}_FLAGS=-g -O1" for language in ("C", "CXX")]
+    flags = [f"-DCMAKE_{language}_FLAGS=-O1" for language in ("C", "CXX")]
     for command in (
-        ["cmake", "-G", "Ninja", "-S", source, "-B", source / "out", "-DCMAKE_BUILD_TYPE=None", *flags, *options],
+        ["cmake", "-G", "Ninja", "-S", source, "-B", source / "out", "-DCMAKE_BUILD_TYPE=Debug", *flags, *options],
         ["ninja", "-j2", "-C", source / "out", *targets],
     ):
         done = execute(*command, timeout=900)
@@ -42,7 +42,8 @@ def tornado():
 
 def pyzmq():
     tests = "/usr/lib/python3/dist-packages/zmq/tests"
-    return [*PYTEST, tests, "-k", "not mypy and not cython and not test_large_send"], ["--project", "zmq"]
+    left_out = [f"--ignore={tests}/test_mypy.py", "-k", "not cython and not test_large_send"]
+    return [*PYTEST, tests, *left_out], ["--project", "zmq"]
 
 
 def libarchive():

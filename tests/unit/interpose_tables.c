@@ -42,10 +42,10 @@ static void pool_gives_zeroed_memory_again(void)
     }
 }
 
-/* 100 windows of 16 MB, whose blocks lie close enough to compete for the direct table's slots. */
+/* 100 windows of 64 MB, whose blocks lie close enough to compete for the direct table's slots. */
 static uintptr_t block_address(size_t key)
 {
-    uintptr_t window = 0x550000 + key % 100;
+    uintptr_t window = 0x154000 + key % 100;
     uintptr_t grain = (key / 100 - lt_window_shift(window)) % LT_SLOTS;
 
     return (window << LT_SLOT_BITS | grain) << LT_GRAIN_BITS | (key % 2) << 4;

@@ -13,8 +13,8 @@ PARTS = ["speed", "memory", "growth", "repeating"]
 parser = argparse.ArgumentParser(prog="tools/bench", description=__doc__)
 parser.add_argument("--part", choices=PARTS, action="append", help="measure only this; may be given more than once")
 parser.add_argument("--only", default="", metavar="TEXT", help="only the rows whose names contain TEXT")
-parser.add_argument("--rounds", type=int, default=5, help="how often each is run (default 5)")
-parser.add_argument("--peer-rounds", type=int, default=2, help="the same for the peers, which are slow (default 2)")
+parser.add_argument("--rounds", type=int, default=10, help="how often each is run (default 10)")
+parser.add_argument("--peer-rounds", type=int, default=1, help="the same for the slow peers (default 1)")
 arguments = parser.parse_args()
 if arguments.rounds < 1:
     parser.error("--rounds must be at least 1")

@@ -20,6 +20,7 @@ MEMORY_CAP, TIME_CAP = 3 << 30, 120
 @dataclasses.dataclass
 class Cost:
     seconds: float
+    cpu: float  # user and system seconds, of its children too
     peak: int  # resident bytes
     status: int
 
@@ -69,7 +70,19 @@ def measure(command: Sequence[str], variables: Optional[Mapping[str, str]] = Non
         raise
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
-    return Cost(time.perf_counter() - began, usage.ru_maxrss * 1024, os.waitstatus_to_exitcode(status))
+    seconds = time.perf_counter() - began
+    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024, os.waitstatus_to_exitcode(status))
+
+
+def count_instructions(command: Sequence[str], variables: Mapping[str, str]) -> Optional[int]:
+    """None without perf, or where the machine has no such counter, as most virtual ones have not."""
+    if not shutil.which("perf"):
+        return None
+    settings = [f"{name}={value}" for name, value in variables.items()]
+    if measure(["perf", "stat", "-x,", "-einstructions", "-ocounts", "env", *settings, *command]).status:
+        return None
+    counts = [line.split(",")[0] for line in pathlib.Path("counts").read_text().splitlines() if "instructions" in line]
+    return sum(int(count) for count in counts if count.isdigit()) or None
 
 
 def print_row(*cells: object) -> None:

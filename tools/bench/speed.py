@@ -1,15 +1,15 @@
-"""Wall time over native, for leaktrail and its peers."""
+"""Time and instructions over native, for leaktrail and its peers."""
 
 import dataclasses
 import pathlib
 import shutil
-import statistics
 import subprocess
 from typing import Callable, Optional
 
-from measure import LEAKTRAIL, LOADS, PYTHON, compiled, measure, preload, print_heading, print_row
+from measure import LEAKTRAIL, LOADS, PYTHON, Cost, compiled, count_instructions, measure, preload, print_heading, print_row
 
 SMALL_TEST = "def test_{0}():\n    assert sorted(str(n) for n in range({0} % 50))[:1] in ([], ['0'])\n"
+NUMPY = "core/tests/test_numeric.py core/tests/test_ufunc.py lib/tests/test_function_base.py ma/tests/test_extras.py"
 
 
 @dataclasses.dataclass
@@ -28,16 +28,21 @@ def write_suite() -> None:
 
 
 def loads() -> list[Load]:
-    write_suite()
+    pathlib.Path("test_empty.py").write_text("".join(f"def test_{number}(): pass\n" for number in range(3000)))
+    pytest = [PYTHON, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
+    numpy = [f"/usr/lib/python3/dist-packages/numpy/{name}" for name in NUMPY.split()]
     return [
-        Load("churn, 1 thread", [compiled("churn"), "1", "2000000"], 2.0),
-        Load("churn, 2 threads", [compiled("churn"), "2", "2000000"], 2.4),
-        Load("objects.py", [PYTHON, str(LOADS / "objects.py"), "10"], 1.3),
-        Load("rows.sql", ["sqlite3", ":memory:", f".read '{LOADS}/rows.sql'"], 1.25),
-        Load("unit.cc", ["g++", "-O1", "-S", "-o", "/dev/null", str(LOADS / "unit.cc")], 1.25),
+        Load("churn, 1 thread", [compiled("churn"), "1", "2000000"], 1.6),
+        Load("churn, 2 threads", [compiled("churn"), "2", "2000000"], 1.6),
+        Load("objects.py", [PYTHON, str(LOADS / "objects.py"), "10"], 1.4),
+        Load("rows.sql", ["sqlite3", ":memory:", f".read '{LOADS}/rows.sql'"], 1.15),
+        Load("unit.cc", ["g++", "-O1", "-S", "-o", "/dev/null", str(LOADS / "unit.cc")], 1.2),
+        Load("hashes.pl", ["perl", str(LOADS / "hashes.pl"), "200000"], 1.3),
         Load("handles", [compiled("handles"), "100000"], 1.15, of_heap=False),
-        Load("spawn.sh", ["sh", str(LOADS / "spawn.sh"), "300"], 1.7, of_heap=False),
-        Load("5,000 pytest tests", [PYTHON, "-m", "pytest", "-q", "suite"], 1.3, of_heap=False, is_suite=True),
+        Load("handles, thread and handler", [compiled("handles"), "100000", "busy"], 1.15, of_heap=False),
+        Load("spawn.sh", ["sh", str(LOADS / "spawn.sh"), "300"], 1.4, of_heap=False),
+        Load("3,000 empty pytest tests", [*pytest, "test_empty.py"], 1.25, of_heap=False, is_suite=True),
+        Load("NumPy, four files", [*pytest, "-m", "not slow", *numpy], 1.2, of_heap=False, is_suite=True),
     ]
 
 
@@ -59,48 +64,73 @@ def under_program(load: Load, *words: str) -> Setup:
     return (list(words), {}) if shutil.which(words[0]) and not load.is_suite else None
 
 
-OURS: dict[str, Callable[[Load], Setup]] = {
+# Those that are timed in every round, and the slow ones.
+QUICK: dict[str, Callable[[Load], Setup]] = {
+    "native": lambda load: ([], {}),
     "leaktrail": under_leaktrail,
-    "`--kinds=-heap`": lambda load: ([], preload(LEAKTRAIL_KINDS="-heap")) if load.of_heap else None,
-}
-PEERS: dict[str, Callable[[Load], Setup]] = {
     "LSan": lambda load: under_lsan(load, ""),
+}
+SLOW: dict[str, Callable[[Load], Setup]] = {
+    "`--kinds=-heap`": lambda load: ([], preload(LEAKTRAIL_KINDS="-heap")) if load.of_heap else None,
     "LSan, full stacks": lambda load: under_lsan(load, ":fast_unwind_on_malloc=0"),
     "heaptrack": lambda load: under_program(load, "heaptrack", "-r", "-o", "heaptrack-output"),
     "Valgrind": lambda load: under_program(load, "valgrind", "--trace-children=yes", "--leak-check=full"),
 }
 
 
-def seconds(load: Load, setup: Setup) -> Optional[float]:
+def whole(load: Load, setup: Setup) -> tuple[list[str], dict[str, str]]:
     assert setup
     malloc = {"PYTHONMALLOC": "malloc"} if load.of_heap else {}
-    cost = measure([*setup[0], *load.command], {**malloc, **setup[1]})
-    return None if cost.status else cost.seconds
+    return [*setup[0], *load.command], {"PYTHONHASHSEED": "0", **malloc, **setup[1]}
 
 
-def summary(ratios: list[Optional[float]]) -> str:
-    known = [ratio for ratio in ratios if ratio is not None]
-    if len(known) < len(ratios) or not known:
-        return "fails" if ratios else ""
-    digits = 2 if max(known) < 10 else 0
-    spread = f" ({min(known):.{digits}f}–{max(known):.{digits}f})" if len(known) > 1 else ""
-    return f"{statistics.median(known):.{digits}f}{spread}"
+def typical(times: list[float]) -> float:
+    """The mean of the faster half. Other work on the machine only ever adds time."""
+    faster = sorted(times)[: (len(times) + 1) // 2]
+    return sum(faster) / len(faster)
+
+
+def ratio(costs: list[Cost], native: list[Cost], field: str = "cpu") -> float:
+    return typical([getattr(cost, field) for cost in costs]) / typical([getattr(cost, field) for cost in native])
+
+
+def cell(costs: list[Cost], native: list[Cost], field: str = "cpu") -> str:
+    if not costs or costs[-1].status:
+        return "fails" if costs else ""
+    value = ratio(costs, native, field)
+    return f"{value:.{2 if value < 10 else 0}f}"
+
+
+def noise(costs: list[Cost], native: list[Cost]) -> str:
+    """How far the odd rounds and the even rounds are from their middle."""
+    if len(costs) < 2:
+        return ""
+    odd, even = (ratio(costs[first::2], native[first::2]) for first in (0, 1))
+    return f"±{abs(odd - even) / (odd + even):.0%}"
+
+
+def instructions(load: Load) -> str:
+    if not count_instructions(["true"], {}):
+        return "n/a"
+    native, ours = (count_instructions(*whole(load, QUICK[name](load))) for name in ("native", "leaktrail"))
+    return f"{ours / native:.2f}" if native and ours else "fails"
 
 
 def run(rounds: int, peer_rounds: int, only: str) -> None:
-    """Each round runs the load natively and then under each checker, and divides by that round's native time."""
-    checkers = {**OURS, **(PEERS if peer_rounds else {})}
-    print_heading("Load", "Native", "Target", *checkers)
+    """The checkers take turns, so that a slow spell of the machine falls on all alike."""
+    checkers = {**QUICK, **(SLOW if peer_rounds else {})}
+    others = list(checkers)[2:]
+    print_heading("Load", "Native", "Target", "CPU", "Noise", "Wall", "Instructions", *others)
     for load in (load for load in loads() if only in load.name):
-        natives, ratios = [], {name: list[Optional[float]]() for name in checkers}
-        seconds(load, ([], {}))
+        costs = {name: list[Cost]() for name in checkers}
+        if measure(*whole(load, ([], {}))).status:
+            raise SystemExit(f"bench: {load.name} fails natively; `tools/bootstrap bench` installs what it needs")
         for number in range(rounds):
-            native = seconds(load, ([], {}))
-            if native is None:
-                raise SystemExit(f"bench: {load.name} fails natively; `tools/bootstrap bench` installs what it needs")
-            natives.append(native)
             for name, prepare in checkers.items():
-                if (name in OURS or number < peer_rounds) and None not in ratios[name] and (setup := prepare(load)):
-                    taken = seconds(load, setup)
-                    ratios[name].append(taken and taken / native)
-        print_row(load.name, f"{statistics.median(natives):.2f} s", load.target, *map(summary, ratios.values()))
+                is_due = (name in QUICK or number < peer_rounds) and not (costs[name] and costs[name][-1].status)
+                if is_due and (setup := prepare(load)):
+                    costs[name].append(measure(*whole(load, setup)))
+        native, ours = costs["native"], costs["leaktrail"]
+        figures = cell(ours, native), noise(ours, native), cell(ours, native, "seconds"), instructions(load)
+        seconds = f"{typical([cost.cpu for cost in native]):.2f} s"
+        print_row(load.name, seconds, load.target, *figures, *(cell(costs[name], native) for name in others))

@@ -38,7 +38,7 @@ void lt_cloexec_intended(unsigned first, unsigned last)
 {
     struct lt_descriptor *descriptor;
 
-    if (last <= STDERR_FILENO || !lt_enter_memory())
+    if (last <= STDERR_FILENO || !lt_enter_memory_briefly())
         return;
     int32_t pid = vfork_child();
     lt_lock();

@@ -84,7 +84,7 @@ void lt_fd_failed(const char *call)
 
 int lt_fd_opened_at(int fd, struct lt_origin origin, const char *target, bool replaces)
 {
-    if (fd < 0 || !lt_enter())
+    if (fd < 0 || !lt_enter_briefly())
         return fd;
     if (!origin.stack)
         origin.stack = lt_stack_merged();
@@ -121,10 +121,13 @@ int lt_fd_duplicated(int fd, const char *call, int original, bool replaces)
 
     if (lt_fd_used(original, call, fd) < 0)
         lt_fd_failed(call);
-    if (fd < 0 || fd == original || !lt_enter())
+    if (fd < 0 || fd == original || !lt_enter_briefly())
         return fd;
-    origin.stack = lt_stack_merged();
     lt_lock();
+    const struct lt_descriptor *old = lt_fd_in(&lt_fds, (size_t)fd);
+    /* pytest's capture does this a dozen times in each test, and it leaves no record. */
+    if (!replaces || !old || !belongs_to_outer_scope(old))
+        origin.stack = lt_stack_merged();
     const struct lt_descriptor *model = lt_fd_in(&lt_fds, (size_t)original);
     hold(fd, origin, model && model->state == LT_FD_TRACKED ? model->handle.record->detail : NULL, replaces);
     lt_leave_locked();
@@ -140,8 +143,9 @@ static struct lt_handle_record *record_of(int fd)
 
 bool lt_fd_closing(int fd, const char *call, enum lt_closer closer)
 {
-    if (fd < 0 || !lt_enter_locked())
+    if (fd < 0 || !lt_enter_briefly())
         return false;
+    lt_lock();
     struct lt_descriptor *descriptor = lt_fd_in(&lt_fds, (size_t)fd);
     bool absent = !descriptor || descriptor->state == LT_FD_CLOSED;
     lt_bad_close_check_holder(fd, record_of(fd), call, closer);
@@ -255,7 +259,8 @@ void lt_fds_reconcile(void)
 
     lt_lock();
     verify(false);
-    lt_fds_add_open(LT_FD_UNCONFIRMED);
+    if (!lt_fds_are_all_known())
+        lt_fds_add_open(LT_FD_UNCONFIRMED);
     bool unconfirmed = verify(true);
     bool others_run = unconfirmed && lt_other_threads();
     for (int seen = 1; unconfirmed && others_run && seen < CONFIRMATIONS; seen++) {

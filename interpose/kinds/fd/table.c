@@ -65,6 +65,18 @@ static void notice(int directory, int fd, void *state)
         descriptor->state = *(const enum lt_fd_state *)state;
 }
 
+/* From Linux 6.2 on, the directory's size is their number, and costs a tenth of a listing. Before, it is
+ * zero. */
+bool lt_fds_are_all_known(void)
+{
+    struct stat status;
+    off_t known = 0;
+
+    for (size_t fd = 0; lt_fd_next(&fd); fd++)
+        known++;
+    return known && lt_stat("/proc/thread-self/fd", &status) && status.st_size == known;
+}
+
 void lt_fds_add_open(enum lt_fd_state state)
 {
     int directory = lt_open("/proc/thread-self/fd", O_RDONLY | O_DIRECTORY);

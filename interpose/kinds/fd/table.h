@@ -52,6 +52,8 @@ struct lt_descriptor *lt_fd_next(size_t *fd);
 /* Starts afresh, for a new ledger. */
 void lt_fd_table_begin(void);
 
+/* Whether the table has as many as are open. False if the kernel does not say. */
+bool lt_fds_are_all_known(void);
 /* Gives `state` to each open descriptor that the table lacks. */
 void lt_fds_add_open(enum lt_fd_state state);
 /* Zero if the descriptor is not open. */

@@ -45,9 +45,10 @@ static bool is_called_by_python_maker(void)
     const struct lt_stack_record *stack = lt_stack_record_at(lt_python_is_loaded() ? lt_stack_merged() : 0);
 
     for (size_t i = 0, depth = 0; stack && i < lt_frame_count(stack) && depth < MAKER_DEPTH; i++) {
-        if (LT_FRAME_TAG(stack->frames[i]) != LT_FRAME_PYTHON)
+        if (LT_FRAME_TAG(lt_frame_at(stack, i)) != LT_FRAME_PYTHON)
             continue;
-        const struct lt_python_frame_record *frame = lt_ledger_at((lt_ref)LT_FRAME_VALUE(stack->frames[i]));
+        const struct lt_python_frame_record *frame =
+            lt_ledger_at((lt_ref)LT_FRAME_VALUE(lt_frame_at(stack, i)));
         if (frame && has_trait(LT_BY_PYTHON_FUNCTION, frame->function) &&
             has_trait(LT_BY_PYTHON_FILE, frame->file))
             return true;

@@ -51,7 +51,7 @@ struct lt_block lt_block_insert(struct lt_block block)
     if (!new.word)
         return insert_in_shard(block, slot);
     if (!lt_slot_is_used(slot))
-        lt_direct.used[slot / LT_SLOTS_IN_GROUP] = true;
+        lt_direct.is_used = lt_direct.used[slot / LT_SLOTS_IN_GROUP] = true;
     /* A first write to a page costs one fault, where a read and then a write cost two. */
     for (union lt_entry old = {0};; old = lt_entry_in(slot)) {
         struct lt_block other = live_block(old, slot);
@@ -131,8 +131,11 @@ static size_t list_direct(struct lt_block *out)
 {
     size_t count = 0;
 
-    for (size_t group = 0; group < LT_SLOTS; group += LT_SLOTS_IN_GROUP) {
-        for (size_t slot = group; lt_slot_is_used(group) && slot < group + LT_SLOTS_IN_GROUP; slot++) {
+    for (const atomic_bool *used = lt_direct.used, *end = used + LT_COUNT(lt_direct.used);
+         lt_direct.is_used && (used = memchr(used, true, (size_t)(end - used))); used++) {
+        size_t group = (size_t)(used - lt_direct.used) * LT_SLOTS_IN_GROUP;
+
+        for (size_t slot = group; slot < group + LT_SLOTS_IN_GROUP; slot++) {
             union lt_entry entry = lt_entry_in(slot);
 
             if (entry.live && out)
@@ -150,5 +153,8 @@ size_t lt_blocks_count(void)
 
 void lt_blocks_move(struct lt_block *out)
 {
-    lt_shards_move(out + list_direct(out));
+    out += list_direct(out);
+    if (lt_direct.is_used)
+        lt_advise(lt_direct.slots, LT_SLOTS * sizeof *lt_direct.slots, MADV_DONTNEED);
+    lt_shards_move(out);
 }

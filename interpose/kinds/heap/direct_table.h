@@ -2,7 +2,7 @@
  * so that it is in the processor's cache when the heap is.
  *
  * An address chooses one slot, which holds a small block in a single word. No two of glibc's chunks begin in
- * the same 32 bytes, so blocks compete for a slot only if they lie in different windows of 16 MB. A freed
+ * the same 32 bytes, so blocks compete for a slot only if they lie in different windows of 64 MB. A freed
  * block stays until its slot is needed, with a second word that says who freed it. */
 #pragma once
 
@@ -10,7 +10,7 @@
 
 enum {
     LT_GRAIN_BITS = 5,
-    LT_SLOT_BITS = 19,
+    LT_SLOT_BITS = 21,
     LT_SLOTS = 1 << LT_SLOT_BITS,
     LT_SLOTS_IN_GROUP = 256,
     LT_DIRECT_SIZE_BITS = 12,
@@ -47,6 +47,7 @@ struct lt_direct {
     struct lt_slot *slots;
     atomic_bool open; /* to new blocks */
     uint8_t forks;
+    atomic_bool is_used; /* any group */
     /* Reading a page that was never written would cost a fault. */
     atomic_bool used[LT_SLOTS / LT_SLOTS_IN_GROUP];
 };

@@ -199,10 +199,10 @@ bool lt_heap_freeing(void *address, struct lt_block *block, const struct lt_stac
     return true;
 }
 
-bool lt_heap_freeing_small(void *address, const struct lt_stack *stack)
+bool lt_heap_freeing_small(void *address, lt_ref stack)
 {
-    union lt_entry entry = lt_direct_remove(
-        (uintptr_t)address, (struct lt_freeing){stack ? stack->ref : 0, lt_scope_ref(), false});
+    union lt_entry entry =
+        lt_direct_remove((uintptr_t)address, (struct lt_freeing){stack, lt_scope_ref(), false});
 
     count(lt_heap_total(entry.site), entry.size_plus_one - 1U, UINT64_MAX);
     return entry.word;

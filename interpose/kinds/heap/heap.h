@@ -15,7 +15,7 @@ void lt_heap_allocated(void *address, size_t size, const char *call, struct lt_s
 /* Call before the real release. Returns false for a block that is not in the table. */
 bool lt_heap_freeing(void *address, struct lt_block *block, const struct lt_stack *stack, bool by_realloc);
 /* The same for the common case of free(). Where this returns false, ask the other. */
-bool lt_heap_freeing_small(void *address, const struct lt_stack *stack);
+bool lt_heap_freeing_small(void *address, lt_ref stack);
 /* Undoes lt_heap_freeing(), when realloc fails. */
 void lt_heap_restore(struct lt_block block);
 

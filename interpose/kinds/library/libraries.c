@@ -94,8 +94,8 @@ static bool is_pythons_call(lt_ref stack)
 
     if (!lt_python_is_loaded() || !lt_frame_count(frames))
         return false;
-    const struct link_map *caller = lt_dso_at(LT_FRAME_VALUE(frames->frames[0]));
-    return LT_FRAME_TAG(frames->frames[0]) == LT_FRAME_PYTHON || lt_python_is_interpreter(caller) ||
+    const struct link_map *caller = lt_dso_at(LT_FRAME_VALUE(lt_frame_at(frames, 0)));
+    return LT_FRAME_TAG(lt_frame_at(frames, 0)) == LT_FRAME_PYTHON || lt_python_is_interpreter(caller) ||
            (caller && lt_known(LT_BY_PATH, caller->l_name, LT_IS_INTERPRETER));
 }
 

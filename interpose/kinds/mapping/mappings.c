@@ -84,7 +84,8 @@ uint64_t lt_mapping_epoch(void)
     uint64_t epoch = 0;
 
     /* Taking the lock also keeps memory mapped while the scan, or a walk of Python's frames, reads it. */
-    if (lt_enter_memory_locked()) {
+    if (lt_enter_memory_briefly()) {
+        lt_lock();
         epoch = last_epoch;
         lt_python_wait_for_readers();
         lt_leave_locked();
@@ -162,7 +163,7 @@ void lt_mapped(void *address, size_t size, int flags, int fd, const char *call)
 
     if (address == MAP_FAILED)
         lt_acquire_failed(LT_MAPPING, call, errno, size);
-    if (address == MAP_FAILED || !lt_enter_memory())
+    if (address == MAP_FAILED || !lt_enter_memory_briefly())
         return;
     /* The interpreter maps memory for its own frames, at moments when they cannot be walked. */
     if (!(flags & MAP_ANONYMOUS) || (flags & MAP_TYPE) != MAP_PRIVATE)
@@ -178,8 +179,9 @@ void lt_mapped(void *address, size_t size, int flags, int fd, const char *call)
 
 void lt_unmapped(void *address, size_t size, uint64_t epoch, const char *call)
 {
-    if (!lt_enter_memory_locked())
+    if (!lt_enter_memory_briefly())
         return;
+    lt_lock();
     lt_registered_unmapped(pages_of(address, size), epoch, call);
     remove_range(pages_of(address, size), epoch, call, RELEASING);
     lt_leave_locked();

@@ -61,15 +61,18 @@ static void begin_unmatched(struct lt_release *release, uintptr_t address)
 
 static unsigned frames_in_common(lt_ref one, lt_ref other)
 {
-    const struct lt_stack_record *a = lt_stack_record_at(one), *b = lt_stack_record_at(other);
+    static uint64_t a[LT_MAX_DEEP_FRAMES], b[LT_MAX_DEEP_FRAMES];
+    size_t a_count = lt_frames_of(lt_stack_record_at(one), a),
+           b_count = lt_frames_of(lt_stack_record_at(other), b);
     unsigned count = 0;
 
-    for (size_t i = 0; i < lt_frame_count(a); i++) {
+    LT_ASSERT_LOCKED();
+    for (size_t i = 0; i < a_count; i++) {
         size_t at = 0;
 
-        while (at < lt_frame_count(b) && b->frames[at] != a->frames[i])
+        while (at < b_count && b[at] != a[i])
             at++;
-        count += at < lt_frame_count(b);
+        count += at < b_count;
     }
     return count;
 }

@@ -153,7 +153,7 @@ __attribute__((always_inline)) static inline void *note(const struct context *co
 
     if (!address || !round || !context->is_active || !lt_enter_quickly())
         return address;
-    const struct lt_stack *stack = has_stacks ? lt_stack_add_python(lt_stack_native()) : NULL;
+    const struct lt_stack *stack = has_stacks ? lt_stack_in_python() : NULL;
     insert((struct lt_python_block){(uintptr_t)address, size, context->of_objects, .round = round,
                                     .stack = stack ? lt_stack_ref(stack) : 0});
     lt_leave();

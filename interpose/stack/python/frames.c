@@ -150,11 +150,9 @@ static void skip_hidden(struct lt_python_cursor *cursor)
         step(cursor);
 }
 
-void lt_python_first_frame(struct lt_python_cursor *cursor)
+static inline void find_first_frame(struct lt_python_cursor *cursor, const char *thread, bool has_gil)
 {
-    const char *thread = api.usable ? api.this_thread() : NULL, *cframe;
-
-    const char *frame;
+    const char *cframe, *frame;
 
     cursor->frame = NULL;
     if (!thread)
@@ -163,47 +161,55 @@ void lt_python_first_frame(struct lt_python_cursor *cursor)
     frame = layout.thread.frame ? pointer_at(thread, layout.thread.frame) : NULL;
     /* Finalization frees the states of the other threads while they may still be running. So what was just
      * read counts only if that has not begun. */
-    if (api.is_finalizing() && api.running_thread() != thread)
+    if (!has_gil && api.is_finalizing())
         return;
     cursor->frame = !layout.thread.frame && cframe ? pointer_at(cframe, layout.cframe.frame) : frame;
     cursor->position = layout.cframe.previous ? (uintptr_t)cframe : next_native_frame(cursor->frame);
+}
+
+void lt_python_first_frame(struct lt_python_cursor *cursor)
+{
+    const char *thread = api.usable ? api.this_thread() : NULL;
+
+    find_first_frame(cursor, thread, thread && api.running_thread() == thread);
     skip_hidden(cursor);
 }
 
 /* Another code object may come to lie at the same address, but hardly with the same name, file and line. A
  * string's hash follows its length. */
-static uint64_t hash_place(uint64_t hash, const char *frame, const char *code)
+static inline uint64_t hash_place(const char *frame, const char *code)
 {
     uint64_t name = size_at(pointer_at(code, layout.code.name), layout.object.size + sizeof(size_t));
-    uint64_t place =
-        (uint64_t)instruction_index(frame, code) << 32 | (unsigned)int_at(code, layout.code.first_line);
+    uint64_t instruction = (unsigned)int_at(frame, layout.frame.instruction);
 
-    return lt_mix(lt_mix(hash + (uintptr_t)code, name + size_at(code, layout.code.file)), place);
+    return (instruction << 32 | (unsigned)int_at(code, layout.code.first_line)) *
+               UINT64_C(0xbf58476d1ce4e5b9) +
+           ((uintptr_t)code + name) * UINT64_C(0x94d049bb133111eb) + size_at(code, layout.code.file);
 }
 
-uint64_t lt_python_hash_frames(void)
+uint64_t lt_python_hash_frames(uintptr_t *evaluator)
 {
-    struct lt_python_cursor cursor;
+    struct lt_python_cursor cursor = {.position = UINTPTR_MAX};
+    const char *thread = api.usable ? api.this_thread() : NULL;
+    bool has_gil = !thread || api.running_thread() == thread;
     uint64_t hash = 0;
 
-    if (!api.usable)
-        return 0;
-    bool has_gil = api.running_thread() == api.this_thread();
     if (!has_gil)
         readers++;
-    lt_python_first_frame(&cursor);
+    find_first_frame(&cursor, thread, has_gil);
     const char *frame = cursor.frame;
     for (unsigned depth = 0; frame && depth < LT_MAX_FRAMES;
          frame = pointer_at(frame, layout.frame.previous)) {
         const char *code = is_native(frame) ? NULL : code_of(frame);
 
         if (code) {
-            hash = hash_place(hash, frame, code) | 1;
+            hash = lt_mix(hash, hash_place(frame, code)) | 1;
             depth++;
         }
     }
     if (!has_gil)
         readers--;
+    *evaluator = hash ? cursor.position : UINTPTR_MAX;
     return hash;
 }
 
@@ -290,7 +296,7 @@ static lt_ref store_running(const char *frame, const char *code)
 lt_ref lt_python_take_frame(struct lt_python_cursor *cursor)
 {
     const char *code = code_of(cursor->frame);
-    uint64_t place = cursor->trusts_hash ? hash_place(0, cursor->frame, code) | 1 : 0;
+    uint64_t place = cursor->trusts_hash ? lt_mix(0, hash_place(cursor->frame, code)) | 1 : 0;
     lt_ref ref = place ? (lt_ref)lt_index_get(&frames_by_place, place) : 0;
 
     if (!ref && (ref = store_running(cursor->frame, code)) && place)

@@ -17,8 +17,9 @@ void lt_python_first_frame(struct lt_python_cursor *cursor);
 lt_ref lt_python_take_frame(struct lt_python_cursor *cursor);
 /* For a frame that is no longer running. Needs lt_lock(). */
 lt_ref lt_python_store_frame(struct lt_python_frame_record record);
-/* A hash of where this thread's innermost frames are, or zero if it has none. It takes no lock. */
-uint64_t lt_python_hash_frames(void);
+/* A hash of where this thread's innermost frames are, or zero if it has none. It takes no lock. `evaluator`
+ * gets an address in the native frame that runs the first, or else the highest address. */
+uint64_t lt_python_hash_frames(uintptr_t *evaluator);
 /* Call before memory is unmapped: a finalizing interpreter unmaps frames that other threads may be hashing.
  */
 void lt_python_wait_for_readers(void);

@@ -249,7 +249,7 @@ def test_ten_thousand_findings_leave_the_page_light(page):
     page.find(".same-cause > summary").click()
     assert len(page.texts(".finding")) == 22
     page.find(".same-cause .more").click()
-    assert len(page.texts(".finding")) == 62
+    assert len(page.texts(".finding")) == 122
     page.press("/", "case_4999_ map_it")
     assert page.texts("#findings .test, #findings .what") == ["Suite49.case_4999_of_many", "leak 1 mapping, 4.0 KB"]
     page.press(Keys.ESCAPE)
