@@ -1,4 +1,5 @@
 /* Keeps our signal handlers, and our signal stacks, out of the program's sight. */
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 
@@ -64,6 +65,14 @@ SETS_HANDLER(bsd_signal, 0)
 SETS_HANDLER(sysv_signal, (int)SA_RESETHAND)
 SETS_HANDLER(__sysv_signal, (int)SA_RESETHAND) /* what `signal` becomes under -std=c11 */
 SETS_HANDLER(sigset, 0)
+
+/* Such a cancellation arrives by a signal whose handler is glibc's own. */
+LT_EXPORT int pthread_setcanceltype(int type, int *old)
+{
+    if (type == PTHREAD_CANCEL_ASYNCHRONOUS)
+        lt_must_block = true;
+    return REAL(pthread_setcanceltype)(type, old);
+}
 
 LT_EXPORT int sigaltstack(const stack_t *stack, stack_t *old)
 {

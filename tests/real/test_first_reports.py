@@ -62,13 +62,32 @@ def c_ares():
     return [out / "bin/arestest", "--gtest_filter=-*Live*"], options
 
 
-# For each suite, patterns for the problem, kind, test and cause of the findings that are true, and that are deliberate.
+# For each suite, the fewest tests that it must show. Then patterns for the problem, kind, test and cause of the findings
+# that are true, and of those that are deliberate. docs/reference/first-reports.md says what each is.
 LABELS = {
-    tornado: ("NONE", "NONE"),
-    pyzmq: ("NONE", "NONE"),
-    libarchive: ("NONE", "NONE"),
-    leveldb: ("NONE", "NONE"),
-    c_ares: ("NONE", "NONE"),
+    tornado: (
+        1100,
+        [r"^late-release fd \S+(test_asyncio_adapter|test_multi_moment) ", r"^leak py_executor \S+RunOnExecutorTest"],
+        [r"^double-release fd \S+test_inline_read_error "],
+    ),
+    pyzmq: (
+        300,
+        [
+            r"^late-release fd \S+::(test_null|test_instance) ",
+            r"^leak fd \S+::(test_blacklist|test_simple) ",
+            r"^leak (fd|heap) \S+::test_fail_init ",
+            r"^leak process \S+::test_fork_instance ",
+            r"^leak (fd|thread) \S+::test_retry_term ",
+        ],
+        [r"^leak (fd|thread) test_device.py::", r"::test_above_30 "],
+    ),
+    libarchive: (
+        1,
+        [r"/archive_read(_open_filename)?\.c:", r"/archive_write\.c:", r"/test_write_filter_lz4\.c:"],
+        [],
+    ),
+    leveldb: (150, [], [r"^leak thread .*/env_posix\.cc:"]),
+    c_ares: (350, [], []),
 }
 
 
@@ -77,12 +96,15 @@ def test_no_finding_that_fails_is_false(suite):
     command, options = suite()
     execute(*ON_LOOPBACK, LEAKTRAIL, "run", "-o", "dumps", *options, "--timeout=600", "--", *command, timeout=700)
     report = judge("report", "dumps", *options)
+    fewest, *patterns = LABELS[suite]
     true, deliberate, false = [], [], []
     for finding in report.failing:
         text = " ".join(str(finding[key]) for key in ("problem", "kind", "test", "cause"))
-        is_true, is_deliberate = (re.search(pattern, text) for pattern in LABELS[suite])
+        is_true, is_deliberate = (any(re.search(pattern, text) for pattern in some) for some in patterns)
         (deliberate if is_deliberate else true if is_true else false).append(text)
     tests = max(1, sum(bool(name) and not test["fixture"] for name, test in report.tests.items()))
     figures = tests, len({finding["cause"] for finding in report.failing}), len(true), len(deliberate), len(false)
     print("\n|", suite.__name__, "|", " | ".join(f"{figure:,}" for figure in figures), "|")
-    assert report.data["unjudged"] == [] and false == []
+    assert report.data["unjudged"] == [] and false == [] and tests >= fewest
+    for some, found in zip(patterns, (true, deliberate)):
+        assert [pattern for pattern in some if not re.search(pattern, "\n".join(found), re.MULTILINE)] == []

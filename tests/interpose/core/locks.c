@@ -83,15 +83,15 @@ static void *open_and_close(void *unused)
 }
 
 /* As a garbage collector does that stops the world. */
-static void map_while_parked(void)
+static void map_while_parked(int number, int flags)
 {
     pthread_t thread = start_thread(open_and_close, NULL);
 
     sem_init(&parked, 0, 0);
-    ok(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = park}, NULL));
     for (int i = 0; i < ROUNDS; i++) {
+        ok(sigaction(number, &(struct sigaction){.sa_handler = park, .sa_flags = flags}, NULL));
         released = 0;
-        pthread_kill(thread, SIGUSR1);
+        pthread_kill(thread, number);
         sem_wait(&parked);
         ok(munmap(ANONYMOUS(PAGE), PAGE));
         released = 1;
@@ -101,6 +101,27 @@ static void map_while_parked(void)
     }
     done = 1;
     pthread_join(thread, NULL);
+}
+
+static void *until_cancelled(void *unused)
+{
+    pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL); // NOLINT(cert-pos47-c)
+    for (;; progress++)
+        munmap(ANONYMOUS(PAGE), PAGE);
+    return unused;
+}
+
+static void cancel_anywhere(void)
+{
+    for (int i = 0; i < ROUNDS / 10; i++) {
+        int before = progress;
+        pthread_t thread = start_thread(until_cancelled, NULL);
+
+        while (progress - before < 20)
+            sched_yield();
+        pthread_cancel(thread);
+        pthread_join(thread, NULL);
+    }
 }
 
 static void jump(int number)
@@ -150,7 +171,13 @@ int main(int argc, char **argv)
     if (strcmp(name, "fork") == 0) {
         fork_behind_stdio();
     } else if (strcmp(name, "park") == 0) {
-        map_while_parked();
+        map_while_parked(SIGUSR1, 0);
+    } else if (strcmp(name, "park in real time") == 0) {
+        map_while_parked(SIGRTMIN, 0);
+    } else if (strcmp(name, "park once") == 0) {
+        map_while_parked(SIGUSR1, (int)SA_RESETHAND);
+    } else if (strcmp(name, "cancel") == 0) {
+        cancel_anywhere();
     } else if (strcmp(name, "jump") == 0) {
         jump_out_of_calls();
     } else {

@@ -9,7 +9,7 @@ from support.harness import built, execute, record
 HERE = pathlib.Path(__file__).parent
 
 
-@pytest.mark.parametrize("case", ["fork", "park", "jump", "trim"])
+@pytest.mark.parametrize("case", ["fork", "park", "park in real time", "park once", "cancel", "jump", "trim"])
 def test_threads_and_handlers_never_strand_a_lock(case):
     program = built(HERE / "locks.c")
     assert execute(program, case).returncode == 0
@@ -17,3 +17,15 @@ def test_threads_and_handlers_never_strand_a_lock(case):
         report = record(program, case, timeout=30)
         assert (report.data["unjudged"], report.process.returncode) == ([], 23)
         assert [f["kind"] for f in report.failing if f["test"] == "afterwards"] == ["fd", "heap"]
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["each_arrives_once_with_its_details", "the_program_sees_only_its_own_handlers", "handles_cost_no_signal_mask"],
+)
+def test_signals_are_deferred_unseen(name):
+    command = [built(HERE / "deferred.c"), name]
+    assert execute(*command).returncode == 0
+    report = record(*command, timeout=30)
+    assert report.process.returncode == 0, report.process.stderr
+    report.assert_clean()

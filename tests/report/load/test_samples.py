@@ -7,6 +7,7 @@ longer there. dumps-4 and baseline-1-live.jsonl are of a Python script whose C l
 dumps-5, pack-2.ltpack and baseline-2.jsonl are of two runs: one under MPICH, and one with a provider of libfabric's in
 a conda prefix that is no longer there. dumps-5-rounds is of a C program under --repeat and --limit.
 dumps-5-kinds is of one that leaves a file, a watch, a key and a library, and dumps-5-provoked is from `provoke`.
+dumps-6 is of a C program with an allowance, a stack of over 40 frames, and enough stacks for some to be linked.
 """
 
 import pathlib
@@ -146,3 +147,9 @@ def test_a_baseline_of_version_1_knows_nothing_of_those_kinds():
 def test_provoked_dumps_of_version_5():
     (finding,) = judge("report", SAMPLES / "dumps-5-provoked").failing
     assert (finding["kind"], finding["provoked"]["call"], finding["provoked"]["error"]) == ("fd", "malloc", "ENOMEM")
+
+
+def test_dumps_of_version_6_have_links_outer_frames_and_allowances():
+    report = judge("report", SAMPLES / "dumps-6")
+    assert {f["test"]: len(f["stack"]) for f in report.failing} == {"deep": 36, "linked": 14}
+    assert [(rule["reason"], rule["count"]) for rule in report.data["suppressed"]] == [("kept on purpose", 1)]

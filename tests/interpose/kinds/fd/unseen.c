@@ -38,6 +38,8 @@ int main(void)
     TEST("hooked close", close(raw_open("/dev/null")));
     TEST("raw late", fd = raw_open("/dev/null")); // expect: late-release fd nostack by=swap
     TEST("swap", syscall(SYS_close, fd), CHECK(raw_open("/dev/zero") == fd)); // expect: leak fd nostack
+    /* As many are open afterwards as before. */
+    TEST("move", syscall(SYS_dup3, fd = NULL_FD(), 99, 0), syscall(SYS_close, fd)); // expect: leak fd nostack
 
     leaktrail_test_begin("raw munmap");
     memory =

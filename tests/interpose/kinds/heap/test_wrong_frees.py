@@ -28,6 +28,22 @@ def test_a_double_free_has_three_stacks_though_the_process_dies(size):
     assert f"block of {size} bytes" in finding["detail"]
 
 
+@pytest.mark.parametrize(
+    "size, options, first",
+    [
+        (24, [], ["first_free"]),
+        (24, ["--free-stacks"], ["first_free", "through_a_helper"]),
+        (5000, [], ["first_free", "through_a_helper"]),
+    ],
+)
+def test_a_small_blocks_first_free_keeps_only_its_caller_unless_asked(size, options, first):
+    report = record(*case(SOURCE, "through_a_helper", size, flags=["-O0"]), run_options=options)
+    (finding,) = [f for f in report.failing if f["problem"] == "double-release"]
+    places = [finding, *finding["related"]]
+    own = [[frame["function"] for frame in place["stack"] if frame["file"].endswith(SOURCE.name)] for place in places]
+    assert own == [["through_a_helper"], first, ["first_free", "through_a_helper"]]
+
+
 def test_a_free_after_realloc_has_moved_the_block():
     _, finding, lines = misuse_in("moved")
     assert (finding["problem"], lines) == ("double-release", ["acquires", "frees", "errs"])

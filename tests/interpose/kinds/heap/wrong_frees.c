@@ -53,6 +53,15 @@ static NOINLINE void first_free(void *block)
     use(NULL);
 }
 
+CASE(through_a_helper)
+{
+    char *block = malloc(to_int(arguments[0]));
+
+    use(malloc(1));
+    first_free(use(block));
+    first_free(use(block));
+}
+
 CASE(much_later)
 {
     void *block = use(malloc(40));
