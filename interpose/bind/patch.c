@@ -31,13 +31,13 @@ void lt_patch(const struct lt_image *image, uintptr_t *word, uintptr_t value)
     /* Another library may have left a read-only page writable for its own patches, as UCX does. */
     bool writable = protection & PROT_WRITE || lt_writable(word);
 
-    if (!writable && !lt_protect_page(page, protection | PROT_WRITE)) {
+    if (!writable && !lt_protect(page, lt_page_size(), protection | PROT_WRITE)) {
         lt_ledger_trouble(LT_TROUBLE_BINDING, errno, image->map->l_name);
         return;
     }
     __atomic_store_n(word, value, __ATOMIC_RELEASE);
     if (!writable)
-        lt_protect_page(page, protection);
+        lt_protect(page, lt_page_size(), protection);
 }
 
 static const char *name_of(const struct link_map *map, const Elf64_Rela *entry)

@@ -31,7 +31,8 @@ bool lt_guard_start(void)
     }
     own_pid = lt_pid();
     lt_self.id = 0;
-    arrived.numbers = arrived.count = 0;
+    arrived.numbers = 0;
+    arrived.count = 0;
     lt_self.vfork_state = LT_NO_VFORK;
     *lt_recording = true;
     return true;

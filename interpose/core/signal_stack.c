@@ -22,7 +22,7 @@ void lt_signal_stack_give(void **memory)
         return;
     /* Its lowest page is a guard. */
     if (!*memory && (*memory = lt_map(SIZE, -1, 0)))
-        lt_protect_page((uintptr_t)*memory, PROT_NONE);
+        lt_protect((uintptr_t)*memory, lt_page_size(), PROT_NONE);
     if (*memory)
         lt_signal_stack(&(stack_t){.ss_sp = ours = *memory, .ss_size = SIZE}, NULL);
 }

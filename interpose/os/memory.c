@@ -45,15 +45,25 @@ static bool give_up_reserve(size_t size)
 }
 
 /* The hint keeps us out of holes that the program has unmapped and means to fill with MAP_FIXED. */
-void *lt_map(size_t size, int fd, uint64_t offset)
+static void *map(size_t size, int protection, int fd, uint64_t offset)
 {
     uintptr_t hint = lt_private_base() + atomic_fetch_add(&mapped_so_far, lt_round_to_pages(size));
     int flags = fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE : MAP_SHARED;
-    long address = syscall(SYS_mmap, hint, size, PROT_READ | PROT_WRITE, flags, fd, offset);
+    long address = syscall(SYS_mmap, hint, size, protection, flags, fd, offset);
 
     while (address == -1 && errno == ENOMEM && give_up_reserve(lt_round_to_pages(size)))
-        address = syscall(SYS_mmap, hint, size, PROT_READ | PROT_WRITE, flags, fd, offset);
+        address = syscall(SYS_mmap, hint, size, protection, flags, fd, offset);
     return address == -1 ? NULL : (void *)address;
+}
+
+void *lt_map(size_t size, int fd, uint64_t offset)
+{
+    return map(size, PROT_READ | PROT_WRITE, fd, offset);
+}
+
+void *lt_map_closed(size_t size)
+{
+    return map(size, PROT_NONE, -1, 0);
 }
 
 void lt_unmap(void *pages, size_t size)
@@ -72,9 +82,9 @@ bool lt_advise(void *pages, size_t size, int advice)
     return syscall(SYS_madvise, pages, size, advice) == 0;
 }
 
-bool lt_protect_page(uintptr_t page, int protection)
+bool lt_protect(uintptr_t pages, size_t size, int protection)
 {
-    return syscall(SYS_mprotect, page, lt_page_size(), protection) == 0;
+    return syscall(SYS_mprotect, pages, size, protection) == 0;
 }
 
 struct lt_range lt_own_memory(void)

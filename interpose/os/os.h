@@ -43,11 +43,13 @@ size_t lt_page_size(void);
 size_t lt_round_to_pages(size_t size);
 /* Zeroed private pages, or with `fd` >= 0 a shared view of that file. NULL on failure. */
 void *lt_map(size_t size, int fd, uint64_t offset);
+/* Addresses that count against no limit on committed memory until lt_protect() opens them. */
+void *lt_map_closed(size_t size);
 /* Replaces mapped pages with zeroed private ones. */
 void lt_map_over(void *pages, size_t size);
 void lt_unmap(void *pages, size_t size);
 bool lt_advise(void *pages, size_t size, int advice);
-bool lt_protect_page(uintptr_t page, int protection);
+bool lt_protect(uintptr_t pages, size_t size, int protection);
 /* Sets address space aside for lt_map(), for when the program has run out. */
 void lt_reserve_memory(void);
 /* Where lt_map() puts its memory. */

@@ -7,13 +7,17 @@
 #include "kinds/heap/direct_table.h"
 #include "kinds/heap/shards.h"
 
+enum {
+    PIECES = 64 /* in which the table is made writable */
+};
+
 struct lt_direct lt_direct;
 
 void lt_direct_enable(void)
 {
     size_t size = LT_SLOTS * sizeof *lt_direct.slots;
 
-    if (!(lt_direct.slots = lt_map(size, -1, 0)))
+    if (!(lt_direct.slots = lt_map_closed(size)))
         return;
     lt_advise(lt_direct.slots, size, MADV_NOHUGEPAGE);
     lt_direct.open = true;
@@ -42,16 +46,27 @@ static struct lt_block insert_in_shard(struct lt_block block, size_t slot)
     return displaced;
 }
 
+/* Under strict overcommit, each writable page of ours is one that the program cannot have. */
+static bool use_group(size_t slot)
+{
+    size_t size = LT_SLOTS / PIECES * sizeof *lt_direct.slots, piece = slot / (LT_SLOTS / PIECES);
+
+    if (!(lt_direct.pieces >> piece & 1) &&
+        !lt_protect((uintptr_t)lt_direct.slots + piece * size, size, PROT_READ | PROT_WRITE))
+        return false;
+    lt_direct.pieces |= UINT64_C(1) << piece;
+    lt_direct.used[slot / LT_SLOTS_IN_GROUP] = true;
+    return true;
+}
+
 struct lt_block lt_block_insert(struct lt_block block)
 {
     size_t slot = lt_slot_number(block.address);
     union lt_entry new = lt_entry_for(block.address, block.size, block.site);
     struct lt_block displaced = {0};
 
-    if (!new.word)
+    if (!new.word || (!lt_slot_is_used(slot) && !use_group(slot)))
         return insert_in_shard(block, slot);
-    if (!lt_slot_is_used(slot))
-        lt_direct.is_used = lt_direct.used[slot / LT_SLOTS_IN_GROUP] = true;
     /* A first write to a page costs one fault, where a read and then a write cost two. */
     for (union lt_entry old = {0};; old = lt_entry_in(slot)) {
         struct lt_block other = live_block(old, slot);
@@ -132,7 +147,7 @@ static size_t list_direct(struct lt_block *out)
     size_t count = 0;
 
     for (const atomic_bool *used = lt_direct.used, *end = used + LT_COUNT(lt_direct.used);
-         lt_direct.is_used && (used = memchr(used, true, (size_t)(end - used))); used++) {
+         lt_direct.pieces && (used = memchr(used, true, (size_t)(end - used))); used++) {
         size_t group = (size_t)(used - lt_direct.used) * LT_SLOTS_IN_GROUP;
 
         for (size_t slot = group; slot < group + LT_SLOTS_IN_GROUP; slot++) {
@@ -154,7 +169,7 @@ size_t lt_blocks_count(void)
 void lt_blocks_move(struct lt_block *out)
 {
     out += list_direct(out);
-    if (lt_direct.is_used)
+    if (lt_direct.pieces)
         lt_advise(lt_direct.slots, LT_SLOTS * sizeof *lt_direct.slots, MADV_DONTNEED);
     lt_shards_move(out);
 }

@@ -47,7 +47,7 @@ struct lt_direct {
     struct lt_slot *slots;
     atomic_bool open; /* to new blocks */
     uint8_t forks;
-    atomic_bool is_used; /* any group */
+    _Atomic uint64_t pieces; /* those that are writable */
     /* Reading a page that was never written would cost a fault. */
     atomic_bool used[LT_SLOTS / LT_SLOTS_IN_GROUP];
 };
