@@ -62,8 +62,8 @@ def c_ares():
     return [out / "bin/arestest", "--gtest_filter=-*Live*"], options
 
 
-# For each suite, the fewest tests that it must show. Then patterns for the problem, kind, test and cause of the findings
-# that are true, and of those that are deliberate. docs/reference/first-reports.md says what each is.
+# For each suite, the fewest tests that it must show. Then patterns for the problem, kind, test and cause of the
+# findings that are true, and of those that are deliberate. docs/reference/first-reports.md says what each is.
 LABELS = {
     tornado: (
         1100,

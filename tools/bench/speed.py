@@ -6,7 +6,9 @@ import shutil
 import subprocess
 from typing import Callable, Optional
 
-from measure import LEAKTRAIL, LOADS, PYTHON, Cost, compiled, count_instructions, measure, preload, print_heading, print_row
+from measure import (
+    LEAKTRAIL, LOADS, PYTHON, Cost, compiled, count_instructions, measure, preload, print_heading, print_row,
+)
 
 SMALL_TEST = "def test_{0}():\n    assert sorted(str(n) for n in range({0} % 50))[:1] in ([], ['0'])\n"
 NUMPY = "core/tests/test_numeric.py core/tests/test_ufunc.py lib/tests/test_function_base.py ma/tests/test_extras.py"

@@ -134,20 +134,22 @@ def test_the_brief_printer_is_followed_and_its_output_unchanged(rules, expected,
     assert report.process.stdout == execute(rules, UNTIMED, *options, env=variables).stdout
 
 
-@pytest.mark.parametrize("options", [[], ["--gtest_color=yes"], ["--gtest_repeat=2"], ["--gtest_filter=*.Passes"]], ids=str)
+@pytest.mark.parametrize(
+    "options", [[], ["--gtest_color=yes"], ["--gtest_repeat=2"], ["--gtest_filter=*.Passes"]], ids=str
+)
 def test_brief_output_is_unchanged_for_every_outcome(options):
     command = [built(HERE / "outcomes.cc", "-lgtest_main", "-lgtest"), UNTIMED, "--gtest_brief=1", *options]
     report, native = record(*command), execute(*command)
     assert (report.process.stdout, report.process.returncode) == (native.stdout, native.returncode)
     outcomes = {name: report.tests[name]["outcome"] for name in names(report)}
-    assert outcomes.items() <= {"A.Passes": "passed", "A.Fails": "failed", "A.Skips": "skipped", "N/P.Fails/0": "failed"}.items()
+    expected = {"A.Passes": "passed", "A.Fails": "failed", "A.Skips": "skipped", "N/P.Fails/0": "failed"}
+    assert outcomes.items() <= expected.items()
     assert len(outcomes) == (1 if "filter" in str(options) else 4)
 
 
 def test_a_program_that_only_passes_the_brief_option_on_sees_it():
-    assert record("sh", "-c", 'echo "$1 $GTEST_BRIEF"', "-", "--gtest_brief", env={"GTEST_BRIEF": "1"}).process.stdout == (
-        "--gtest_brief 1\n"
-    )
+    report = record("sh", "-c", 'echo "$1 $GTEST_BRIEF"', "-", "--gtest_brief", env={"GTEST_BRIEF": "1"})
+    assert report.process.stdout == "--gtest_brief 1\n"
 
 
 def test_without_progress_lines_the_binary_is_one_test(rules, expected):

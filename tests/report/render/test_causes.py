@@ -95,7 +95,9 @@ class T(unittest.TestCase):
 """
 
 
-@pytest.mark.parametrize("runner", [[*PYTEST, "-p", "no:unraisableexception"], [PYTHON, "-m", "unittest"]], ids=["pytest", "unittest"])
+@pytest.mark.parametrize(
+    "runner", [[*PYTEST, "-p", "no:unraisableexception"], [PYTHON, "-m", "unittest"]], ids=["pytest", "unittest"]
+)
 def test_a_release_by_the_collector_or_at_shutdown_says_so(runner):
     write("test_it.py", RELEASES)
     record(*runner, "test_it.py")

@@ -363,5 +363,6 @@ def test_the_settings_hold_for_the_plugin_wherever_a_test_goes():
         "def test_leak():\n    os.dup(0)\n",
     )
     done = execute("pytest", "--leaktrail", "-q", "-rA")
-    assert done.returncode == 1 and re.findall(r"^(?:FAILED|ERROR) \S+::(\w+)", done.stdout, re.MULTILINE) == ["test_leak"]
+    assert done.returncode == 1
+    assert re.findall(r"^(?:FAILED|ERROR) \S+::(\w+)", done.stdout, re.MULTILINE) == ["test_leak"]
     assert execute("python", "-c", "import leaktrail; leaktrail.allow").returncode == 0

@@ -44,7 +44,8 @@ def allow(*kinds: str, reason: str | None = None) -> Iterator[None]:
         return
     if not _are_kinds(kinds):
         raise ValueError(
-            f"leaktrail.allow takes the kinds that `leaktrail --version` lists, not {kinds}. Give a reason with reason=."
+            f"leaktrail.allow takes the kinds that `leaktrail --version` lists, not {kinds}. "
+            "Give a reason with reason=."
         )
     _begin(_encode(",".join(kinds)), _encode(str(reason or "")))
     try:
