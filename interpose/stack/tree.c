@@ -19,7 +19,7 @@ static uint64_t forks;
 lt_ref lt_tree_add(const uint64_t *frames, unsigned count)
 {
     static uint64_t hashes[LT_MAX_DEEP_FRAMES + 1], words[LT_MAX_DEEP_FRAMES];
-    unsigned shared = count - 1;
+    size_t shared = (size_t)count - 1;
 
     if (!count || stored++ < PLAIN_STACKS)
         return lt_ledger_append_array(LT_STACK, frames, count * sizeof *frames);
@@ -28,7 +28,7 @@ lt_ref lt_tree_add(const uint64_t *frames, unsigned count)
         hashes[outer] = lt_mix(hashes[outer - 1], frames[count - outer]);
     while (shared && trunks[hashes[shared] % TRUNKS].hash != hashes[shared])
         shared--;
-    unsigned own = count - shared;
+    size_t own = count - shared;
     memcpy(words, frames, own * sizeof *frames);
     if (shared)
         words[own] = LT_LINK(trunks[hashes[shared] % TRUNKS].stack, shared);

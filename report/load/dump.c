@@ -59,7 +59,7 @@ size_t dump_frames(const struct dump *dump, lt_ref stack, const uint64_t **frame
     if (!*whole) {
         uint64_t *end = *whole = memory_allocate((parts.own + parts.shared) * sizeof *end);
 
-        for (size_t left = parts.own + parts.shared; left;) {
+        for (size_t left = parts.own + parts.shared; record && left;) {
             struct lt_stack_parts next = lt_stack_parts(record);
 
             end = mempcpy(end, record->words + next.own + next.shared - left,

@@ -75,7 +75,8 @@ struct debug_info *debug_file_open(const struct lt_module_record *record, struct
         dwfl_report_end(session, NULL, NULL) != 0)
         return NULL;
     Dwarf *dwarf = dwfl_module_getdwarf(module, &unused);
-    double limit = asks ? strtod(getenv(TIMEOUT), NULL) : 0;
+    const char *timeout = asks ? getenv(TIMEOUT) : NULL;
+    double limit = timeout ? strtod(timeout, NULL) : 0;
     if (!dwarf && limit > 0 && (double)(nanoseconds(CLOCK_MONOTONIC) - began) / 1e9 >= limit) {
         is_offline = true;
         remark_add(warnings,
