@@ -75,6 +75,11 @@ static bool least_rise(const struct series *series, const struct group *group, s
         if (!is_rise(rise))
             return false;
         rise = (struct rise){rise.count / round->span, MAX(rise.bytes, 0) / round->span};
+        /* Python's memory may have only two such rounds. A dictionary's table can appear in one, and be
+         * enlarged in the next. */
+        if (any && group->example->source.flags & LT_CHANGE_OF_PYTHON && !group->example->source.type &&
+            !rise.count != !least->count)
+            return false;
         /* What is behind an object varies a little from round to round, and may do so upwards a few times. */
         if (any && group->example->source.type && (!rise.count || !least->count) &&
             rise.bytes != least->bytes)

@@ -332,3 +332,26 @@ def test_types(): make()
 """,
     )
     assert repeated(*PYTEST).failing == []
+
+
+TABLES = """
+import collections, ctypes
+kept, table, rounds = [None] * 9, {}, collections.Counter()
+buffer = ctypes.c_void_p()
+resize = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)(("PyMem_Realloc", ctypes.pythonapi))
+def test_warms_the_runner_up(): pass
+def test_a_table_appears_and_is_enlarged_once():
+    rounds[0] += 1
+    if rounds[0] <= 5:
+        kept[rounds[0]] = [None]
+    for key in range({6: 3, 7: 8}.get(rounds[0], 0)):
+        table[key] = None
+def test_a_buffer_is_enlarged_each_time():
+    rounds[1] += 1
+    buffer.value = resize(buffer, 1000 * rounds[1] ** 2)
+"""
+
+
+def test_a_block_that_appears_in_the_last_rounds_has_not_grown_each_time():
+    write("test_it.py", TABLES)
+    assert repeated(*PYTEST).brief() == [("growth", "heap", "test_it.py::test_a_buffer_is_enlarged_each_time", 1)]
