@@ -335,10 +335,11 @@ def test_types(): make()
 
 
 TABLES = """
-import collections, ctypes
+import atexit, collections, ctypes
 kept, table, rounds = [None] * 9, {}, collections.Counter()
-buffer = ctypes.c_void_p()
-resize = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)(("PyMem_Realloc", ctypes.pythonapi))
+blocks = (ctypes.c_void_p * 9)()
+allocate = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t)(("PyMem_Malloc", ctypes.pythonapi))
+atexit.register(lambda: [ctypes.pythonapi.PyMem_Free(ctypes.c_void_p(block)) for block in blocks])
 def test_warms_the_runner_up(): pass
 def test_a_table_appears_and_is_enlarged_once():
     rounds[0] += 1
@@ -346,12 +347,12 @@ def test_a_table_appears_and_is_enlarged_once():
         kept[rounds[0]] = [None]
     for key in range({6: 3, 7: 8}.get(rounds[0], 0)):
         table[key] = None
-def test_a_buffer_is_enlarged_each_time():
+def test_a_larger_block_appears_each_time():
     rounds[1] += 1
-    buffer.value = resize(buffer, 1000 * rounds[1] ** 2)
+    blocks[rounds[1]] = allocate(40 * rounds[1])
 """
 
 
 def test_a_block_that_appears_in_the_last_rounds_has_not_grown_each_time():
     write("test_it.py", TABLES)
-    assert repeated(*PYTEST).brief() == [("growth", "heap", "test_it.py::test_a_buffer_is_enlarged_each_time", 1)]
+    assert repeated(*PYTEST).brief() == [("growth", "heap", "test_it.py::test_a_larger_block_appears_each_time", 1)]
