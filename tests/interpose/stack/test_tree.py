@@ -75,5 +75,7 @@ def test_an_extensions_frames_behind_the_interpreters_still_tell_blocks_apart():
     build_copy(HERE / "through_python.c", "-shared", "-fPIC", "-O0", name="library.c", output="library.so")
     script = write("script.py", "import ctypes\nctypes.PyDLL('./library.so').lose_two()\n")
     report = record(PYTHON, script, env={"PYTHONMALLOC": "malloc"})
-    sites = sorted((finding["site"].split(" < ")[1], finding["bytes"] // 1000) for finding in report.failing)
+    # From 3.12 on, the interpreter loses blocks of its own.
+    lost = [finding for finding in report.failing if "lose_two" in finding["site"]]
+    sites = sorted((finding["site"].split(" < ")[1], finding["bytes"] // 1000) for finding in lost)
     assert sites == [("lose_first", 1), ("lose_second", 2)]

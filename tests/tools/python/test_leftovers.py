@@ -1,6 +1,7 @@
 """asyncio's tasks and transports, executors, and who holds a handle that a Python test left."""
 
 import pathlib
+import sys
 
 import pytest
 
@@ -17,7 +18,8 @@ def test_what_is_left_and_what_is_owned():
     by_test = {(f["test"].split("::")[-1], f["kind"]): f for f in report.failing}
     assert "running sleep" in by_test["test_task_on_a_shared_loop", "py_task"]["detail"]
     assert by_test["test_executor_left", "py_executor"]["held_by"] == ["pytest_leftovers.kept[…]"]
-    assert by_test["test_socket_in_a_task", "fd"]["held_by"][-1].endswith("hold()")
+    holder = "hold()" if sys.version_info >= (3, 11) else "hold().cr_frame"  # which is an object of its own there
+    assert by_test["test_socket_in_a_task", "fd"]["held_by"][-1].endswith(holder)
     assert "nobody closed its asyncio transport" in by_test["test_transport_on_its_own_loop", "fd"]["detail"]
 
 

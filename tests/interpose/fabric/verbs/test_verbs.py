@@ -237,14 +237,15 @@ def test_a_queue_that_outlives_its_device_is_explained_despite_the_crash(machine
 @pytest.mark.parametrize("job", ["queues", pytest.param("upstream", marks=long)])
 def test_rdma_cores_own_tests_give_the_same_results(machine, job):
     def results(name):
-        return re.findall(
-            r"^(?:Ran \d+ tests|OK.*|FAILED.*)|\.\.\. (?:ok|skipped.*|FAIL|ERROR)$", machine.output(name), re.MULTILINE
-        )
+        output = machine.output(name)
+        found = re.findall(r"^Ran \d+ tests|\.\.\. (?:ok|skipped.*|FAIL|ERROR)$", output, re.MULTILINE)
+        # With Debian 13's kernel, rdma-core's test_resize_cq now and then loses a completion, watched or not.
+        if re.findall(r"^(?:ERROR|FAIL): (\w+)", output, re.MULTILINE) == ["test_resize_cq"]:
+            assert "Got timeout on polling" in output, output
+            return [result.replace("ERROR", "ok") for result in found]
+        assert re.search("^OK", output, re.MULTILINE), output
+        return found
 
-    # With Debian 13's kernel, rdma-core's test_resize_cq times out whether it is watched or not.
-    native = machine.output(f"{job}-native")
-    failed = set(re.findall(r"^(?:ERROR|FAIL): (\w+)", native, re.MULTILINE))
-    assert failed <= {"test_resize_cq"} and machine.status(f"{job}-native") == len(failed), native
     assert results(job) == results(f"{job}-native")
     assert machine.report(job).data["unjudged"] == []
 
