@@ -66,7 +66,7 @@ def test_cpythons_own_tests_give_the_same_results(module):
     def results(process):
         # A child that has become another user may not be able to read the library, and the loader says so.
         output = re.sub(r"ERROR: ld\.so: .*\n", "", process.stderr)
-        # A fork just after a thread was joined may warn, in the middle of its test's line.
+        # A fork that races with a thread's end may warn, in the middle of its test's line.
         output = re.sub(r"(?<=\.\.\. )(?:.*DeprecationWarning: This process .* is multi-threaded.*\n.*\n)+", "", output)
         return re.findall(
             r"^(?:FAIL: .*|ERROR: .*|Ran \d+ tests|OK.*|FAILED \(.*)|\.\.\. (?:ok|skipped.*)$",
