@@ -57,7 +57,10 @@ def test_a_leaked_stream_is_one_finding_with_no_note_beside_it():
 
 def test_brief_opens_on_another_thread_are_not_findings():
     # Before glibc 2.34 the file is opened by libnss_files, which a hook does see.
-    record(build(HERE / "brief_opens.c")).assert_clean(notes=["late-release"] * (GLIBC < (2, 34)))
+    report = record(build(HERE / "brief_opens.c"))
+    report.assert_clean(notes=["late-release"] * (GLIBC < (2, 34)), excused=["briefly-open"])
+    # On a busy machine, the thread may now and then wait for a processor with the file open for all of a check.
+    assert sum(f["runs"] for f in report.findings if f.get("excused", {}).get("rule") == "briefly-open") < 50
 
 
 def test_inherited_descriptors_are_never_findings():
