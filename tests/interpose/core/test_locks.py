@@ -7,9 +7,10 @@ import pytest
 from support.harness import built, execute, record
 
 HERE = pathlib.Path(__file__).parent
+BY_BLOCKING = [pytest.param(name, marks=pytest.mark.slow) for name in ("park in real time", "park once", "cancel")]
 
 
-@pytest.mark.parametrize("case", ["fork", "park", "park in real time", "park once", "cancel", "jump", "trim"])
+@pytest.mark.parametrize("case", ["fork", "park", "jump", "trim", *BY_BLOCKING])
 def test_threads_and_handlers_never_strand_a_lock(case):
     program = built(HERE / "locks.c")
     assert execute(program, case).returncode == 0

@@ -39,6 +39,7 @@ def assert_each_path_is_whole(report):
         assert names == [*turns, "lose_all", "main"]
 
 
+@pytest.mark.slow
 def test_linked_stacks_read_as_whole_ones_in_dumps_and_packs():
     assert_each_path_is_whole(record(built(HERE / "branches.c", "-O0")))
     for dump in sorted(pathlib.Path("dumps").glob("*.ltdump"), key=lambda path: path.stat().st_size)[-2:]:

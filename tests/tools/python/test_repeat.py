@@ -353,6 +353,7 @@ def test_a_larger_block_appears_each_time():
 """
 
 
+@pytest.mark.slow
 def test_a_block_that_appears_in_the_last_rounds_has_not_grown_each_time():
     write("test_it.py", TABLES)
     assert repeated(*PYTEST).brief() == [("growth", "heap", "test_it.py::test_a_larger_block_appears_each_time", 1)]
