@@ -7,7 +7,7 @@
  *   the allocator, only calls the real function.
  * - Signals wait meanwhile: a handler that jumps away or parks the thread would strand our lock. They are
  *   blocked, or on hot paths put off by a flag that life/handlers.c looks at. The heap's common path does
- * neither, since malloc itself does not survive such a handler.
+ *   neither, since malloc itself does not survive such a handler.
  * - Make the real call outside the guard, since it may block, be cancelled or call back. The allocator's
  *   functions are the exception: what they map must not be recorded.
  * * Hold no lock and no descriptor across lt_leave().

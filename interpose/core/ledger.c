@@ -254,6 +254,13 @@ const void *lt_ledger_at(lt_ref ref)
     return NULL;
 }
 
+const char *lt_ledger_text(lt_ref ref)
+{
+    const struct lt_string_record *string = lt_ledger_at(ref);
+
+    return string ? string->text : NULL;
+}
+
 bool lt_ledger_visit(void (*visit)(const struct lt_record *, void *), void *context)
 {
     uint64_t at = sizeof *lt_ledger;

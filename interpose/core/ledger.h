@@ -26,6 +26,8 @@ bool lt_ledger_knows(const char *text);
 
 /* The record that a reference stands for, or NULL. */
 const void *lt_ledger_at(lt_ref ref);
+/* The text of a string record, or NULL. */
+const char *lt_ledger_text(lt_ref ref);
 
 /* Passes each record to `visit`. Returns false if the program has overwritten one. */
 bool lt_ledger_visit(void (*visit)(const struct lt_record *, void *), void *context);

@@ -36,13 +36,6 @@ static uint64_t add_name(uint64_t key, const char *path)
     return lt_hash(key, name, strlen(name));
 }
 
-static const char *text_at(lt_ref ref)
-{
-    const struct lt_string_record *string = lt_ledger_at(ref);
-
-    return string ? string->text : "";
-}
-
 /* Addresses and directories differ between runs. A program may be given a new name for each too. */
 static uint64_t key_of(const struct lt_stack_record *stack, const char *call)
 {
@@ -54,8 +47,9 @@ static uint64_t key_of(const struct lt_stack_record *stack, const char *call)
 
         if (LT_FRAME_TAG(lt_frame_at(stack, i)) == LT_FRAME_PYTHON) {
             const struct lt_python_frame_record *frame = lt_ledger_at((lt_ref)value);
+            const char *file = frame ? lt_ledger_text(frame->file) : NULL;
 
-            key = frame ? lt_mix(add_name(key, text_at(frame->file)), frame->line) : key;
+            key = frame ? lt_mix(add_name(key, file ? file : ""), frame->line) : key;
         } else if (object) {
             key = lt_mix(add_name(key, object->l_name), value - object->l_addr);
         }

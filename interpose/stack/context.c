@@ -26,20 +26,13 @@ const struct lt_stack_record *lt_stack_record_at(lt_ref ref)
     return (const struct lt_stack_record *)record;
 }
 
-static const char *text_at(lt_ref ref)
-{
-    const struct lt_string_record *string = lt_ledger_at(ref);
-
-    return string ? string->text : NULL;
-}
-
 static bool starts_python_test(uint64_t frame)
 {
     const struct lt_python_frame_record *record =
         LT_FRAME_TAG(frame) == LT_FRAME_PYTHON ? lt_ledger_at((lt_ref)LT_FRAME_VALUE(frame)) : NULL;
 
-    return record && (lt_known(LT_BY_PYTHON_FILE, text_at(record->file), LT_IS_TEST_STARTER) ||
-                      lt_known(LT_BY_PYTHON_FUNCTION, text_at(record->function), LT_IS_TEST_STARTER));
+    return record && (lt_known(LT_BY_PYTHON_FILE, lt_ledger_text(record->file), LT_IS_TEST_STARTER) ||
+                      lt_known(LT_BY_PYTHON_FUNCTION, lt_ledger_text(record->function), LT_IS_TEST_STARTER));
 }
 
 static enum reach reach_of(const struct lt_stack_record *stack)

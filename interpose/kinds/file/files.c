@@ -35,9 +35,9 @@ static bool enter(void)
 
 static bool has_trait(enum lt_known_subject subject, lt_ref name)
 {
-    const struct lt_string_record *string = lt_ledger_at(name);
+    const char *text = lt_ledger_text(name);
 
-    return string && lt_known(subject, string->text, LT_IS_FILE_MAKER);
+    return text && lt_known(subject, text, LT_IS_FILE_MAKER);
 }
 
 static bool is_called_by_python_maker(void)
