@@ -24,20 +24,35 @@ static int protection_at(const struct lt_image *image, uintptr_t address)
     return protection;
 }
 
-void lt_patch(const struct lt_image *image, uintptr_t *word, uintptr_t value)
+void lt_patch_each(const struct lt_image *image, uintptr_t *const *words, size_t count, uintptr_t value)
 {
-    uintptr_t page = (uintptr_t)word & -lt_page_size();
-    int protection = protection_at(image, (uintptr_t)word);
-    /* Another library may have left a read-only page writable for its own patches, as UCX does. */
-    bool writable = protection & PROT_WRITE || lt_writable(word);
+    uintptr_t start = UINTPTR_MAX, end = 0;
 
-    if (!writable && !lt_protect(page, lt_page_size(), protection | PROT_WRITE)) {
+    if (!count)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        uintptr_t page = (uintptr_t)words[i] & -lt_page_size();
+
+        start = page < start ? page : start;
+        end = page < end ? end : page + lt_page_size();
+    }
+    int protection = protection_at(image, (uintptr_t)*words);
+    /* Another library may have left a read-only page writable for its own patches, as UCX does. */
+    bool writable = protection & PROT_WRITE || (count == 1 && lt_writable(*words));
+
+    if (!writable && !lt_protect(start, end - start, protection | PROT_WRITE)) {
         lt_ledger_trouble(LT_TROUBLE_BINDING, errno, image->map->l_name);
         return;
     }
-    __atomic_store_n(word, value, __ATOMIC_RELEASE);
+    for (size_t i = 0; i < count; i++)
+        __atomic_store_n(words[i], value, __ATOMIC_RELEASE);
     if (!writable)
-        lt_protect(page, lt_page_size(), protection);
+        lt_protect(start, end - start, protection);
+}
+
+void lt_patch(const struct lt_image *image, uintptr_t *word, uintptr_t value)
+{
+    lt_patch_each(image, &word, 1, value);
 }
 
 static const char *name_of(const struct link_map *map, const Elf64_Rela *entry)

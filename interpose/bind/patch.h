@@ -4,6 +4,8 @@
 
 /* Stores a word in a loaded object, even in a read-only part. A failure is noted in the ledger. */
 void lt_patch(const struct lt_image *image, uintptr_t *word, uintptr_t value);
+/* The same for several words in one segment of our own. */
+void lt_patch_each(const struct lt_image *image, uintptr_t *const *words, size_t count, uintptr_t value);
 
 struct lt_redirection {
     uintptr_t real, hooked;

@@ -74,7 +74,7 @@ static void note_library(const char *name)
 
     if (*name != '/' && lt_current_directory(directory, sizeof directory - 1))
         directory[strlen(directory)] = '/';
-    if (!(library = keep(directory, name)))
+    if (!(library = keep(*name == '/' ? "" : directory, name)))
         return;
     lists[list_count++] = (struct list){"LD_PRELOAD", library};
     lists[list_count++] = (struct list){lt_asan_variable, lt_asan_option};

@@ -22,6 +22,8 @@ static struct lt_index_table *enlarged(const struct lt_index_table *old)
 
     if (!table)
         return NULL;
+    if (old && size * sizeof table->slots[0] > lt_page_size())
+        lt_populate(table, size * sizeof table->slots[0]);
     table->mask = size - 1;
     for (size_t i = 0; old && i <= old->mask; i++)
         if (old->slots[i].key)

@@ -104,8 +104,12 @@ bool lt_options_read(void)
         return false;
     lt_options.job = lt_job_read(variable);
     read_run(variable("LEAKTRAIL_RUN"));
-    if ((value = variable("LEAKTRAIL_TEST")))
-        lt_format(lt_options.test, sizeof lt_options.test, "%s", value);
+    if ((value = variable("LEAKTRAIL_TEST"))) {
+        static char test[LT_MAX_STRING + 1];
+
+        lt_format(test, sizeof test, "%s", value);
+        lt_options.test = test;
+    }
     value = variable("LEAKTRAIL_KINDS");
     if (lt_kinds_parse(&lt_options.kinds, value ? value : "*"))
         lt_options.invalid = *entry_for("LEAKTRAIL_KINDS");

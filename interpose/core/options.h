@@ -13,8 +13,7 @@ enum lt_unwinder {
 };
 
 struct lt_options {
-    char directory[PATH_MAX - 128]; /* absolute */
-    char test[LT_MAX_STRING + 1];
+    const char *test; /* or NULL */
     struct lt_kind_set kinds;
     struct lt_limits limits;
     unsigned repeat;           /* how many rounds count, or zero */
@@ -28,7 +27,8 @@ struct lt_options {
     bool made_run;
     struct lt_job job;
     enum lt_unwinder unwinder;
-    const char *invalid; /* the variable that makes no sense, if there is one */
+    const char *invalid;            /* the variable that makes no sense, if there is one */
+    char directory[PATH_MAX - 128]; /* absolute; last, since most of it is never touched */
 };
 
 extern struct lt_options lt_options;

@@ -4,13 +4,14 @@
 
 enum {
     GRAIN = 16,
-    LARGEST = 1024,
-    SLAB = 64 * 1024
+    LARGEST = 4200, /* a page and a header */
+    FIRST_SLAB = 16 * 1024,
+    LARGEST_SLAB = 64 * 1024,
 };
 
-static void *spare[LARGEST / GRAIN + 1];
+static void *spare[LARGEST / GRAIN + 2];
 static char *slab;
-static size_t slab_left;
+static size_t slab_left, slab_size;
 
 static void *pages(size_t size)
 {
@@ -36,9 +37,10 @@ void *lt_alloc(size_t size)
     }
     if (slab_left < size) {
         slab_left = 0;
-        if (!(slab = pages(SLAB)))
+        slab_size = !slab_size ? FIRST_SLAB : slab_size < LARGEST_SLAB ? 2 * slab_size : slab_size;
+        if (!(slab = pages(slab_size)))
             return NULL;
-        slab_left = SLAB;
+        lt_populate(slab, slab_left = slab_size);
     }
     slab_left -= size;
     slab += size;

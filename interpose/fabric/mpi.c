@@ -143,27 +143,36 @@ static void complete_many(struct lt_call *call)
     "MPI_" #name, LT_CREATES, LT_MPI_##kind, LT_INT_OUT(position),                                           \
         .identify = made, .wide = (position) >= LT_ARGUMENTS,                                                \
         .sharing = LT_MPI_##kind == LT_MPI_GROUP ? LT_REFERENCED : LT_UNIQUE
-#define MAKES(name, kind, position) {MAKER(name, kind, position)},
+#define MAKES(name, kind, position) HOOK(MAKER(name, kind, position))
+#define DUPLICATES(name, position) HOOK(MAKER(name, REQUEST, position), .after = record_communicator)
 #define FREES(name, kind)                                                                                    \
-    {"MPI_" #name, LT_DESTROYS, LT_MPI_##kind, .identify = freed, .refusal = error_code},
+    HOOK("MPI_" #name, LT_DESTROYS, LT_MPI_##kind, .identify = freed, .refusal = error_code)
 #define COMPLETES(name, array)                                                                               \
-    {"MPI_" #name, LT_WORKS_FOR, LT_MPI_REQUEST, .around = (array) ? complete_many : complete_one},
-/* It makes no handle, but what it acquires is MPI's own. */
-#define SETS_UP(name)                                                                                        \
-    {                                                                                                        \
-        "MPI_" #name, LT_CREATES, .kind = LT_MPI_COMM                                                        \
-    }
+    HOOK("MPI_" #name, LT_WORKS_FOR, LT_MPI_REQUEST, .around = (array) ? complete_many : complete_one)
+#define SETS_UP(name) HOOK("MPI_" #name, LT_CREATES, .kind = LT_MPI_COMM)
 
-static const struct lt_hook hooks[] = {
+enum {
+    ROWS = 0
+#define HOOK(...) +1 /* NOLINT(bugprone-macro-parentheses) */
 #include "fabric/mpi_hooks.def"
-    {MAKER(Comm_idup, REQUEST, 2), .after = record_communicator},
-    {MAKER(Comm_idup_with_info, REQUEST, 3), .after = record_communicator},
-    SETS_UP(Init),
-    SETS_UP(Init_thread),
-    SETS_UP(Finalize),
+#undef HOOK
 };
+
+static struct lt_hook hooks[ROWS];
+
+/* As data, the rows would have to be relocated in every process. */
+static void fill(void)
+{
+    struct lt_hook *row = hooks;
+
+    if (row->name)
+        return;
+#define HOOK(...) *row++ = (struct lt_hook){__VA_ARGS__};
+#include "fabric/mpi_hooks.def"
+#undef HOOK
+}
 
 /* A profiling tool defines the MPI_ names itself, and calls the PMPI_ ones, as Fortran's bindings do. */
 static const char *const spellings[] = {"P%s", "%s_c", "P%s_c", NULL};
 
-const struct lt_hook_table lt_mpi_hooks = {hooks, LT_COUNT(hooks), .spellings = spellings};
+const struct lt_hook_table lt_mpi_hooks = {hooks, ROWS, fill, spellings};

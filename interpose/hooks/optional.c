@@ -13,6 +13,7 @@ void lt_optional_hooks_start(void)
 {
     const struct link_map *own = lt_own_dso();
     struct lt_redirection absent[LT_COUNT(names)];
+    uintptr_t *values[LT_COUNT(names)];
     struct lt_image image;
     size_t count = 0;
 
@@ -23,8 +24,9 @@ void lt_optional_hooks_start(void)
 
         if (!symbol)
             continue;
+        values[count] = &symbol->st_value;
         absent[count++] = (struct lt_redirection){own->l_addr + symbol->st_value, 0, .name = names[i]};
-        lt_patch(&image, &symbol->st_value, 0); /* the loader skips a symbol without a value */
     }
+    lt_patch_each(&image, values, count, 0); /* the loader skips a symbol without a value */
     lt_redirect_everywhere(absent, count);
 }

@@ -237,12 +237,11 @@ void lt_crash_hide_handler(struct sigaction *action, const struct sigaction *pro
         *action = *program_action;
 }
 
-void lt_crash_wrap_action(int number)
+static void wrap_action(int number)
 {
-    int saved_errno = errno;
     struct sigaction action = {0};
 
-    if (is_recording() && LT_LIBC(sigaction)(number, NULL, &action) == 0 && !is_ours(&action)) {
+    if (LT_LIBC(sigaction)(number, NULL, &action) == 0 && !is_ours(&action)) {
         program_actions[number] = action;
         if (action.sa_handler == SIG_DFL) {
             install_fatal(number);
@@ -252,6 +251,14 @@ void lt_crash_wrap_action(int number)
             LT_LIBC(sigaction)(number, &action, NULL);
         }
     }
+}
+
+void lt_crash_wrap_action(int number)
+{
+    int saved_errno = errno;
+
+    if (is_recording())
+        wrap_action(number);
     errno = saved_errno;
 }
 
@@ -268,7 +275,7 @@ void lt_crash_start(void)
 {
     for (int number = 1; number < NSIG; number++)
         if (lt_crash_watches(number))
-            lt_crash_wrap_action(number);
+            wrap_action(number);
 }
 
 void lt_crash_check_exit(int status)

@@ -63,7 +63,7 @@ static bool open_ledger(uint32_t flags, int32_t parent_pid)
     if (!*program)
         lt_program_path(program, sizeof program);
     lt_ledger->program = lt_ledger_string(*program ? program : program_invocation_name);
-    if (*lt_options.test)
+    if (lt_options.test)
         lt_ledger->test = lt_ledger_string(lt_options.test);
 
     lt_thread_record();

@@ -106,11 +106,14 @@ uintptr_t lt_dynamic_value(const struct link_map *map, Elf64_Sxword tag)
 }
 
 /* The loader adds the bias to these entries, except where the section is read-only, as in the vDSO. */
+static void *with_bias(const struct link_map *map, uintptr_t value)
+{
+    return (void *)(value && value < map->l_addr ? value + map->l_addr : value);
+}
+
 void *lt_dynamic_address(const struct link_map *map, Elf64_Sxword tag)
 {
-    uintptr_t value = lt_dynamic_value(map, tag);
-
-    return (void *)(value && value < map->l_addr ? value + map->l_addr : value);
+    return with_bias(map, lt_dynamic_value(map, tag));
 }
 
 struct symbols {
@@ -137,6 +140,9 @@ static uint32_t search_gnu_hash(struct symbols *symbols, const uint32_t *table, 
 
     for (const char *c = name; *c; c++)
         hash = hash * 33 + (unsigned char)*c;
+    /* Most names are absent, and the filter says so from fewer pages. */
+    if (table[2] && !(((const uint64_t *)(table + 4))[hash / 64 & (table[2] - 1)] >> hash % 64 & 1))
+        return 0;
     if (!bucket_count || (index = buckets[hash % bucket_count]) < first || !index)
         return 0;
     for (;; index++) {
@@ -175,17 +181,28 @@ static uint32_t search_sysv_hash(struct symbols *symbols, const uint32_t *table,
 
 Elf64_Sym *lt_find_version(const struct link_map *map, const char *name, unsigned old)
 {
-    struct symbols symbols = {lt_dynamic_address(map, DT_SYMTAB), lt_dynamic_address(map, DT_STRTAB),
-                              lt_dynamic_address(map, DT_VERSYM), old};
-    const uint32_t *table;
+    struct symbols symbols = {.old = old};
+    const uint32_t *gnu_table = NULL, *sysv_table = NULL;
     uint32_t index = 0;
 
+    for (const Elf64_Dyn *entry = map->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag == DT_SYMTAB)
+            symbols.entries = with_bias(map, entry->d_un.d_val);
+        else if (entry->d_tag == DT_STRTAB)
+            symbols.names = with_bias(map, entry->d_un.d_val);
+        else if (entry->d_tag == DT_VERSYM)
+            symbols.versions = with_bias(map, entry->d_un.d_val);
+        else if (entry->d_tag == DT_GNU_HASH)
+            gnu_table = with_bias(map, entry->d_un.d_val);
+        else if (entry->d_tag == DT_HASH)
+            sysv_table = with_bias(map, entry->d_un.d_val);
+    }
     if (!symbols.entries || !symbols.names)
         return NULL;
-    if ((table = lt_dynamic_address(map, DT_GNU_HASH)))
-        index = search_gnu_hash(&symbols, table, name);
-    else if ((table = lt_dynamic_address(map, DT_HASH)))
-        index = search_sysv_hash(&symbols, table, name);
+    if (gnu_table)
+        index = search_gnu_hash(&symbols, gnu_table, name);
+    else if (sysv_table)
+        index = search_sysv_hash(&symbols, sysv_table, name);
     return index ? &symbols.entries[index] : NULL;
 }
 

@@ -24,7 +24,7 @@ void *lt_resolve(void *_Atomic *slot, const char *name, bool libc_only);
     __extension__({                                                                                          \
         static void *_Atomic slot;                                                                           \
         void *known_ = atomic_load_explicit(&slot, memory_order_relaxed);                                    \
-        (__typeof__(name) *)(known_ ? known_ : lt_resolve(&slot, #name, libc_only));                         \
+        (__typeof__(name) *)(LT_UNLIKELY(!known_) ? lt_resolve(&slot, #name, libc_only) : known_);           \
     })
 
 /* The definition that the program would have reached without us, another preload's perhaps. */

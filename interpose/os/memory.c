@@ -82,6 +82,14 @@ bool lt_advise(void *pages, size_t size, int advice)
     return syscall(SYS_madvise, pages, size, advice) == 0;
 }
 
+void lt_populate(void *memory, size_t size)
+{
+    const int populate_write = 23; /* from Linux 5.14 on */
+    uintptr_t start = (uintptr_t)memory & -lt_page_size();
+
+    lt_advise((void *)start, (uintptr_t)memory + size - start, populate_write);
+}
+
 bool lt_protect(uintptr_t pages, size_t size, int protection)
 {
     return syscall(SYS_mprotect, pages, size, protection) == 0;

@@ -14,6 +14,8 @@
 
 #include "format/format.h"
 
+#define LT_INLINE __attribute__((always_inline)) static inline
+#define LT_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define LT_COUNT(array) (sizeof(array) / sizeof *(array))
 #define LT_MILLISECOND UINT64_C(1000000)
 
@@ -49,6 +51,9 @@ void *lt_map_closed(size_t size);
 void lt_map_over(void *pages, size_t size);
 void lt_unmap(void *pages, size_t size);
 bool lt_advise(void *pages, size_t size, int advice);
+/* For memory that will soon be used all over. One call is much cheaper than a fault for each page, and a page
+ * that is read before it is written takes two. */
+void lt_populate(void *memory, size_t size);
 bool lt_protect(uintptr_t pages, size_t size, int protection);
 /* Sets address space aside for lt_map(), for when the program has run out. */
 void lt_reserve_memory(void);
