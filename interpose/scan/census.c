@@ -5,8 +5,8 @@
 #include "core/index.h"
 #include "core/ledger.h"
 #include "kinds/heap/heap.h"
+#include "kinds/heap/sort.h"
 #include "kinds/python/objects.h"
-#include "scan/nodes.h"
 #include "stack/context.h"
 
 enum {
@@ -27,7 +27,8 @@ struct member {
 struct census {
     struct lt_series *series;
     struct member *members, *pending, *root;
-    struct lt_nodes by_address; /* each one's `site` is its index in `members` */
+    struct lt_block *by_address; /* each one's `site` is its index in `members` */
+    size_t count;
     struct lt_block heap_pending[MAX_HEAP_DEPTH];
     size_t heap_pending_count;
 };
@@ -37,8 +38,8 @@ static struct lt_index seen; /* heap blocks during a census, and objects while r
 static struct member *member_at(const struct census *census, uintptr_t address)
 {
     address += address % 8 == 7; /* 3.12 points a byte before the values of an object's attributes */
-    size_t after = address % 8 ? 0 : lt_nodes_after(&census->by_address, address);
-    const struct lt_block *node = after ? &census->by_address.items[after - 1] : NULL;
+    size_t after = address % 8 ? 0 : lt_blocks_after(census->by_address, 0, census->count, address);
+    const struct lt_block *node = after ? &census->by_address[after - 1] : NULL;
     struct member *member = node ? &census->members[node->site] : NULL;
 
     if (!member || member->object.is_exempt)
@@ -172,7 +173,7 @@ static void count_members(struct census *census, struct lt_python_block *table, 
         if (!block->address)
             continue;
         census->members[count] = (struct member){block, .object = lt_python_object_in(block)};
-        census->by_address.items[count] = (struct lt_block){block->address, block->size, (uint32_t)count};
+        census->by_address[count] = (struct lt_block){block->address, block->size, (uint32_t)count};
         order[count] = (struct lt_block){
             .address = (uint64_t)census->members[count].object.is_recycled << 32 | block->sequence,
             .site = (uint32_t)count};
@@ -180,8 +181,8 @@ static void count_members(struct census *census, struct lt_python_block *table, 
 
         claim_heap_block(census, block->address, &large);
     }
-    lt_nodes_sort(census->by_address.items, census->by_address.count = count);
-    lt_nodes_sort(order, count);
+    lt_sort_blocks(census->by_address, census->count = count);
+    lt_sort_blocks(order, count);
     /* An object's id() goes with the object. A class has one as its key among its base's subclasses. */
     for (struct member *member = census->members; member < census->members + count; member++) {
         struct member *named = member->object.value ? member_at(census, member->object.value) : NULL;
@@ -212,8 +213,8 @@ void lt_census_take(struct lt_series *series)
     census.series = series;
 
     if ((census.members = lt_alloc(size))) {
-        census.by_address.items = (struct lt_block *)(census.members + used + 1);
-        count_members(&census, table, slots, census.by_address.items + used + 1);
+        census.by_address = (struct lt_block *)(census.members + used + 1);
+        count_members(&census, table, slots, census.by_address + used + 1);
         lt_free(census.members, size);
     }
     lt_python_blocks_unlock();

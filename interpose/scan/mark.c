@@ -4,6 +4,7 @@
 #include "core/pool.h"
 #include "kinds/heap/annotations.h"
 #include "kinds/heap/heap.h"
+#include "kinds/heap/sort.h"
 #include "os/libc.h"
 #include "record/globals.h"
 #include "scan/nodes.h"
@@ -51,7 +52,7 @@ static size_t node_at(uintptr_t address)
 {
     if (!lt_within(bounds, address))
         return nodes.count;
-    size_t after = lt_nodes_after_quickly(&nodes, address);
+    size_t after = lt_nodes_after(&nodes, address);
     uint64_t offset = address - nodes.items[after - 1].address;
     return offset == 0 || offset < nodes.items[after - 1].size ? after - 1 : nodes.count;
 }
@@ -338,7 +339,7 @@ static bool find_leaders(void)
     for (size_t node = 0; node < nodes.count; node++)
         if (marks[node] == UNSEEN)
             order[count++] = (struct lt_block){.address = leader_order(node), .site = (uint32_t)node};
-    lt_nodes_sort(order, count);
+    lt_sort_blocks(order, count);
     for (size_t i = 0; i < count; i++) {
         uint32_t node = order[i].site;
 

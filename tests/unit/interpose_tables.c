@@ -4,7 +4,9 @@
 #include "core/pool.h"
 #include "kinds/fd/table.h"
 #include "kinds/heap/direct_table.h"
+#include "kinds/heap/sort.h"
 #include "kinds/mapping/tree.h"
+#include "scan/nodes.h"
 
 enum {
     PAGES = 500,
@@ -56,19 +58,27 @@ static bool same_block(struct lt_block a, struct lt_block b)
     return a.address == b.address && a.size == b.size && a.site == b.site;
 }
 
-static void heap_blocks_survive_eviction_from_the_direct_table(void)
+/* Three windows, whose blocks are dense enough to be evicted together. */
+static uintptr_t dense_address(size_t key)
+{
+    return block_address(key / 3 * 100 + key % 3);
+}
+
+static void heap_blocks_survive_eviction_from_the_direct_table(uintptr_t (*address_of)(size_t key))
 {
     static struct lt_block model[KEYS], listed[KEYS];
     size_t live = 0;
 
+    memset(model, 0, sizeof model);
     for (uint32_t step = 1; step <= STEPS; step++) {
         size_t key = next_random() % KEYS;
-        uintptr_t address = block_address(key);
+        uintptr_t address = address_of(key);
         struct lt_block found;
 
         CHECK(lt_block_find(address, &found) == (model[key].address != 0));
         if (model[key].address) {
             CHECK(same_block(found, model[key]));
+            CHECK(!lt_block_find(address ^ 16, &found));
             CHECK(lt_block_remove(address, &found, (struct lt_freeing){0}) && same_block(found, model[key]));
             CHECK(!lt_block_remove(address, &found, (struct lt_freeing){0}));
             model[key].address = 0;
@@ -84,12 +94,40 @@ static void heap_blocks_survive_eviction_from_the_direct_table(void)
     CHECK(lt_blocks_count() == live);
     lt_blocks_move(listed);
     lt_blocks_unlock();
-    for (size_t key = 0; key < KEYS; key++) {
-        size_t at = 0;
+    for (size_t at = 1; at < live; at++)
+        CHECK(listed[at - 1].address < listed[at].address);
+    for (size_t key = 0; key < KEYS; key++)
+        CHECK(!model[key].address ||
+              same_block(listed[lt_blocks_after(listed, 0, live, model[key].address) - 1], model[key]));
+}
 
-        while (model[key].address && at < live && !same_block(listed[at], model[key]))
-            at++;
-        CHECK(at < live);
+static void nodes_are_sorted_and_found_however_they_are_spread(size_t count, unsigned spread_bits)
+{
+    static struct lt_block items[KEYS];
+    static bool is_seen[KEYS];
+    struct lt_nodes nodes = {.items = items, .count = count};
+
+    for (uint32_t at = 0; at < count; at++) {
+        items[at] =
+            (struct lt_block){PAGE + (next_random() % 1000 << next_random() % spread_bits), .site = at};
+        is_seen[at] = false;
+    }
+    lt_sort_blocks(items, count);
+    CHECK(lt_nodes_index(&nodes));
+    for (size_t at = 0; at < count; at++) {
+        CHECK(!is_seen[items[at].site] && (!at || items[at - 1].address <= items[at].address));
+        is_seen[items[at].site] = true;
+    }
+    for (size_t at = 0; at < count; at += 1 + count / 200) {
+        const uintptr_t start = items[at].address, addresses[] = {start - 1, start, start + 1, start * 3 / 2};
+
+        for (size_t i = 0; i < LT_COUNT(addresses); i++) {
+            size_t after = 0;
+
+            while (after < count && items[after].address <= addresses[i])
+                after++;
+            CHECK(lt_nodes_after(&nodes, addresses[i]) == after);
+        }
     }
 }
 
@@ -151,7 +189,11 @@ int main(void)
     lt_direct_enable();
     a_freed_block_says_who_freed_it(40);
     a_freed_block_says_who_freed_it(1 << 20);
-    heap_blocks_survive_eviction_from_the_direct_table();
+    heap_blocks_survive_eviction_from_the_direct_table(block_address);
+    heap_blocks_survive_eviction_from_the_direct_table(dense_address);
+    for (size_t count = 1; count < KEYS; count *= 3)
+        for (unsigned spread_bits = 1; spread_bits <= 37; spread_bits += 12)
+            nodes_are_sorted_and_found_however_they_are_spread(count, spread_bits);
     mappings_are_found_by_address();
     descriptors_are_listed_in_order_and_never_move();
     lt_leave_locked();

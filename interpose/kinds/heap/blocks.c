@@ -8,7 +8,9 @@
 #include "kinds/heap/shards.h"
 
 enum {
-    PIECES = 64 /* in which the table is made writable */
+    SAMPLE = 16, /* slots */
+    DENSE = 5,   /* live blocks in those */
+    PIECES = 64  /* in which the table is made writable */
 };
 
 struct lt_direct lt_direct;
@@ -59,6 +61,35 @@ static bool use_group(size_t slot)
     return true;
 }
 
+static bool is_live_in(union lt_entry entry, uintptr_t window)
+{
+    return entry.live && entry.window == window;
+}
+
+/* A growing heap would evict a window's blocks one by one. Where they are dense, this moves the rest of their
+ * group at once. */
+static void evict_if_dense(size_t slot, uintptr_t address)
+{
+    size_t end = (slot | (LT_SLOTS_IN_GROUP - 1)) + 1, live = 0;
+    union lt_entry first = lt_entry_in(slot);
+
+    if (!first.live || lt_entry_is_for(first, address) || slot + SAMPLE > end)
+        return;
+    for (size_t at = slot; at < slot + SAMPLE; at++)
+        live += is_live_in(lt_entry_in(at), first.window);
+    if (live < DENSE)
+        return;
+    uintptr_t locked = lt_entry_block(first, slot).address;
+    lt_shard_lock(locked);
+    for (; slot < end; slot++) {
+        union lt_entry entry = lt_entry_in(slot);
+
+        if (is_live_in(entry, first.window) && lt_entry_replace(slot, entry, (union lt_entry){0}))
+            lt_shard_insert_dense(lt_entry_block(entry, slot));
+    }
+    lt_shard_unlock(locked);
+}
+
 struct lt_block lt_block_insert(struct lt_block block)
 {
     size_t slot = lt_slot_number(block.address);
@@ -81,6 +112,7 @@ struct lt_block lt_block_insert(struct lt_block block)
             lt_shard_unlock(other.address);
         if (done)
             return evicts ? displaced : other;
+        evict_if_dense(slot, block.address);
     }
 }
 
@@ -124,13 +156,8 @@ bool lt_block_find_freed(uintptr_t address, struct lt_block *block, struct lt_fr
 bool lt_block_find_around(uintptr_t address, struct lt_block *block)
 {
     for (uintptr_t back = address % 16; back < 1 << LT_DIRECT_SIZE_BITS && back <= address; back += 16) {
-        size_t slot = lt_slot_number(address - back);
-        union lt_entry entry = lt_entry_in(slot);
-
-        if (entry.live && lt_entry_is_for(entry, address - back) && back + 1 < entry.size_plus_one) {
-            *block = lt_entry_block(entry, slot);
+        if (lt_block_find(address - back, block) && back < block->size)
             return true;
-        }
     }
     return lt_shard_find_around(address, block);
 }
@@ -168,8 +195,9 @@ size_t lt_blocks_count(void)
 
 void lt_blocks_move(struct lt_block *out)
 {
-    out += list_direct(out);
+    size_t count = list_direct(out);
+
     if (lt_direct.pieces)
         lt_advise(lt_direct.slots, LT_SLOTS * sizeof *lt_direct.slots, MADV_DONTNEED);
-    lt_shards_move(out);
+    lt_shards_move(out, count);
 }

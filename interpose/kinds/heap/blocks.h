@@ -40,5 +40,5 @@ void lt_blocks_lock(void);
 void lt_blocks_unlock(void);
 /* These need lt_blocks_lock(). */
 size_t lt_blocks_count(void);
-/* Empties the table as it goes, so that the blocks are never in memory twice. */
+/* Sorts by address. It empties the table as it goes, so that the blocks are never in memory twice. */
 void lt_blocks_move(struct lt_block *out);

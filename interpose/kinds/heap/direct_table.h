@@ -54,36 +54,37 @@ struct lt_direct {
 
 extern struct lt_direct lt_direct;
 
-/* Threads' arenas lie at round addresses, and this spreads them out. */
-static inline size_t lt_window_shift(uintptr_t window)
+/* Threads' arenas lie at round addresses, and this spreads them out, by whole groups. */
+LT_INLINE size_t lt_window_shift(uintptr_t window)
 {
-    return (uint32_t)window * UINT32_C(0x9e3779b9) >> (32 - LT_SLOT_BITS);
+    return (uint32_t)window * UINT32_C(0x9e3779b9) >> (32 - LT_SLOT_BITS) & -LT_SLOTS_IN_GROUP;
 }
 
-static inline size_t lt_slot_number(uintptr_t address)
+LT_INLINE size_t lt_slot_number(uintptr_t address)
 {
     return ((address >> LT_GRAIN_BITS) + lt_window_shift(address >> (LT_GRAIN_BITS + LT_SLOT_BITS))) %
            LT_SLOTS;
 }
 
-static inline bool lt_slot_is_used(size_t slot)
+LT_INLINE bool lt_slot_is_used(size_t slot)
 {
     return atomic_load_explicit(&lt_direct.used[slot / LT_SLOTS_IN_GROUP], memory_order_relaxed);
 }
 
-static inline union lt_entry lt_entry_in(size_t slot)
+LT_INLINE union lt_entry lt_entry_in(size_t slot)
 {
-    return (union lt_entry){
-        lt_slot_is_used(slot) ? atomic_load_explicit(&lt_direct.slots[slot].entry, memory_order_relaxed) : 0};
+    return (union lt_entry){LT_UNLIKELY(!lt_slot_is_used(slot))
+                                ? 0
+                                : atomic_load_explicit(&lt_direct.slots[slot].entry, memory_order_relaxed)};
 }
 
-static inline bool lt_entry_is_for(union lt_entry entry, uintptr_t address)
+LT_INLINE bool lt_entry_is_for(union lt_entry entry, uintptr_t address)
 {
     return entry.word && entry.window == address >> (LT_GRAIN_BITS + LT_SLOT_BITS) &&
            (uintptr_t)entry.odd << 4 == address % (1 << LT_GRAIN_BITS);
 }
 
-static inline struct lt_block lt_entry_block(union lt_entry entry, size_t slot)
+LT_INLINE struct lt_block lt_entry_block(union lt_entry entry, size_t slot)
 {
     uintptr_t grain = (slot - lt_window_shift(entry.window)) % LT_SLOTS;
 
@@ -93,10 +94,10 @@ static inline struct lt_block lt_entry_block(union lt_entry entry, size_t slot)
 }
 
 /* An empty entry if the block does not belong in this table. */
-static inline union lt_entry lt_entry_for(uintptr_t address, size_t size, uint32_t site)
+LT_INLINE union lt_entry lt_entry_for(uintptr_t address, size_t size, uint32_t site)
 {
-    if (size >= (1 << LT_DIRECT_SIZE_BITS) - 1 || address % 16 ||
-        !atomic_load_explicit(&lt_direct.open, memory_order_relaxed))
+    if (LT_UNLIKELY(size >= (1 << LT_DIRECT_SIZE_BITS) - 1) || LT_UNLIKELY(address % 16) ||
+        LT_UNLIKELY(!atomic_load_explicit(&lt_direct.open, memory_order_relaxed)))
         return (union lt_entry){0};
     return (union lt_entry){.live = 1,
                             .size_plus_one = size + 1,
@@ -106,7 +107,7 @@ static inline union lt_entry lt_entry_for(uintptr_t address, size_t size, uint32
 }
 
 /* Fails if another thread has changed the slot. */
-static inline bool lt_entry_replace(size_t slot, union lt_entry old, union lt_entry new)
+LT_INLINE bool lt_entry_replace(size_t slot, union lt_entry old, union lt_entry new)
 {
     if (!lt_single_threaded())
         return atomic_compare_exchange_strong(&lt_direct.slots[slot].entry, &old.word, new.word);
@@ -114,23 +115,25 @@ static inline bool lt_entry_replace(size_t slot, union lt_entry old, union lt_en
     return true;
 }
 
-/* So that the slot arrives while the stack is walked. gcc drops a call that only prefetches. */
-__attribute__((always_inline)) static inline void lt_direct_prefetch(const void *address)
+/* So that the slot arrives while the stack is hashed. */
+LT_INLINE void lt_direct_prefetch(const void *address)
 {
     __builtin_prefetch(lt_direct.slots + lt_slot_number((uintptr_t)address), 1);
 }
 
 /* The common case of lt_block_insert(). Returns false, with nothing done, in any other. */
-static inline bool lt_direct_insert(uintptr_t address, size_t size, uint32_t site)
+LT_INLINE bool lt_direct_insert(uintptr_t address, size_t size, uint32_t site)
 {
     size_t slot = lt_slot_number(address);
     union lt_entry new = lt_entry_for(address, size, site), old = lt_entry_in(slot);
 
-    return new.word &&lt_slot_is_used(slot) && !old.live &&lt_entry_replace(slot, old, new);
+    if (LT_UNLIKELY(!new.word) || LT_UNLIKELY(!lt_slot_is_used(slot)) || LT_UNLIKELY(old.live))
+        return false;
+    return lt_entry_replace(slot, old, new);
 }
 
 /* Returns the block's entry, or an empty one if the block is not here. */
-static inline union lt_entry lt_direct_remove(uintptr_t address, struct lt_freeing freeing)
+LT_INLINE union lt_entry lt_direct_remove(uintptr_t address, struct lt_freeing freeing)
 {
     size_t slot = lt_slot_number(address);
     union lt_entry old = lt_entry_in(slot), freed = old;
@@ -140,7 +143,8 @@ static inline union lt_entry lt_direct_remove(uintptr_t address, struct lt_freei
                                       .forks = lt_direct.forks};
 
     freed.live = 0;
-    if (!old.live || !lt_entry_is_for(old, address) || !lt_entry_replace(slot, old, freed))
+    if (LT_UNLIKELY(!old.live) || LT_UNLIKELY(!lt_entry_is_for(old, address)) ||
+        LT_UNLIKELY(!lt_entry_replace(slot, old, freed)))
         return (union lt_entry){0};
     atomic_store_explicit(&lt_direct.slots[slot].freeing, packed.word, memory_order_relaxed);
     return old;

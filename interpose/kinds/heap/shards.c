@@ -1,11 +1,12 @@
 #include "kinds/heap/shards.h"
 
 #include "core/ledger.h"
+#include "kinds/heap/regions.h"
+#include "kinds/heap/sort.h"
 
 enum {
     SHARDS = 64,
     REMEMBERED = 1024, /* freed blocks, in each shard */
-    REGION_BITS = 22   /* a thread's blocks lie close together, so threads seldom meet in a shard */
 };
 
 _Static_assert(sizeof(struct lt_block) == 16, "two words a block");
@@ -15,6 +16,7 @@ static struct shard {
     _Alignas(64) lt_mutex mutex;
     size_t count, capacity;
     struct lt_block *slots;
+    struct lt_region *regions;
     size_t freed_count;
     struct freed {
         struct lt_block block;
@@ -22,9 +24,10 @@ static struct shard {
     } * freed;
 } shards[SHARDS];
 
+/* A thread's blocks lie close together, so threads seldom meet in a shard. */
 static struct shard *shard_of(uintptr_t address)
 {
-    return &shards[lt_mix(0, address >> REGION_BITS) % SHARDS];
+    return &shards[lt_mix(0, address >> LT_REGION_BITS) % SHARDS];
 }
 
 static size_t home(const struct shard *shard, uintptr_t address)
@@ -86,9 +89,17 @@ void lt_shard_insert(struct lt_block block, struct lt_block *displaced)
     if (shard->count * 5 >= shard->capacity * 4 && !grow(shard))
         return;
     struct lt_block *slot = &shard->slots[probe(shard, block.address)];
-    *displaced = *slot;
+    *displaced = slot->address ? *slot : lt_region_remove(&shard->regions, block.address);
+    shard->count += !slot->address;
     *slot = block;
-    shard->count += !displaced->address;
+}
+
+void lt_shard_insert_dense(struct lt_block block)
+{
+    struct shard *shard = shard_of(block.address);
+
+    if (!(shard->freed || grow(shard)) || !lt_region_insert(&shard->regions, block))
+        lt_shard_insert(block, &(struct lt_block){0});
 }
 
 /* Moves later entries back into the gap, so that no probe stops short. */
@@ -108,21 +119,22 @@ static void close_gap(struct shard *shard, size_t gap)
 bool lt_shard_remove(uintptr_t address, struct lt_block *removed, struct lt_freeing freeing)
 {
     struct shard *shard = shard_of(address);
-    bool found = false;
 
     lt_shard_mutex_lock(&shard->mutex);
-    if (shard->count) {
+    *removed = lt_region_remove(&shard->regions, address);
+    if (!removed->address && shard->count) {
         size_t at = probe(shard, address);
 
         *removed = shard->slots[at];
-        if ((found = removed->address != 0)) {
+        if (removed->address) {
             close_gap(shard, at);
             shard->count--;
-            shard->freed[shard->freed_count++ % REMEMBERED] = (struct freed){*removed, freeing};
         }
     }
+    if (removed->address)
+        shard->freed[shard->freed_count++ % REMEMBERED] = (struct freed){*removed, freeing};
     lt_shard_mutex_unlock(&shard->mutex);
-    return found;
+    return removed->address != 0;
 }
 
 bool lt_shard_find(uintptr_t address, struct lt_block *block)
@@ -130,7 +142,9 @@ bool lt_shard_find(uintptr_t address, struct lt_block *block)
     struct shard *shard = shard_of(address);
 
     lt_shard_mutex_lock(&shard->mutex);
-    *block = shard->count ? shard->slots[probe(shard, address)] : (struct lt_block){0};
+    *block = lt_region_find(&shard->regions, address);
+    if (!block->address && shard->count)
+        *block = shard->slots[probe(shard, address)];
     lt_shard_mutex_unlock(&shard->mutex);
     return block->address != 0;
 }
@@ -190,19 +204,37 @@ size_t lt_shards_count(void)
     size_t count = 0;
 
     for (size_t i = 0; i < SHARDS; i++)
-        count += shards[i].count;
+        count += shards[i].count + lt_regions_count(shards[i].regions);
     return count;
 }
 
-void lt_shards_move(struct lt_block *out)
+/* NULL if no shard has a region. */
+static struct lt_region **highest_region(void)
 {
+    struct shard *highest = shards;
+
+    for (struct shard *shard = shards; shard < shards + SHARDS; shard++)
+        if (lt_regions_highest(shard->regions) > lt_regions_highest(highest->regions))
+            highest = shard;
+    return highest->regions ? &highest->regions : NULL;
+}
+
+void lt_shards_move(struct lt_block *out, size_t others)
+{
+    struct lt_block *last = out + others, *end = last + lt_shards_count();
+
     for (struct shard *shard = shards; shard < shards + SHARDS; shard++) {
         for (size_t i = 0; i < shard->capacity; i++)
             if (shard->slots[i].address)
-                *out++ = shard->slots[i];
+                *last++ = shard->slots[i];
+        if (!shard->capacity)
+            continue;
         if (shard->capacity * sizeof *out > lt_page_size())
             lt_unmap(shard->slots, shard->capacity * sizeof *out);
         shard->slots = NULL;
         shard->count = shard->capacity = 0;
     }
+    lt_sort_blocks(out, (size_t)(last - out));
+    for (struct lt_region **list; (list = highest_region());)
+        lt_regions_merge_highest(list, out, &last, &end);
 }

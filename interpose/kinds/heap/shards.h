@@ -8,6 +8,8 @@ void lt_shard_lock(uintptr_t address);
 void lt_shard_unlock(uintptr_t address);
 /* Needs lt_shard_lock(). `displaced` gets what was there. */
 void lt_shard_insert(struct lt_block block, struct lt_block *displaced);
+/* The same for one of many that come from the direct table side by side, and so displace nothing. */
+void lt_shard_insert_dense(struct lt_block block);
 
 bool lt_shard_remove(uintptr_t address, struct lt_block *removed, struct lt_freeing freeing);
 bool lt_shard_find(uintptr_t address, struct lt_block *block);
@@ -16,4 +18,5 @@ bool lt_shard_find_around(uintptr_t address, struct lt_block *block);
 void lt_shards_forget_freed(void);
 
 size_t lt_shards_count(void);
-void lt_shards_move(struct lt_block *out);
+/* `out` has `others` blocks already, in any order. */
+void lt_shards_move(struct lt_block *out, size_t others);

@@ -7,8 +7,17 @@
 
 enum {
     THREADS = 4,
+#ifdef DENSE /* the blocks are so small that they are moved many at a time */
+    PLACES = 3000000,
+    SWAPS = 750000,
+    SIZES = 40,
+    FOR_EACH_LARGE = 5000,
+#else
     PLACES = 250000,
-    SWAPS = 250000
+    SWAPS = 250000,
+    SIZES = 600,
+    FOR_EACH_LARGE = 50,
+#endif
 };
 
 static size_t *_Atomic places[PLACES];
@@ -18,7 +27,8 @@ static void *swap_blocks(void *seed)
     unsigned state = (unsigned)(uintptr_t)seed;
 
     for (int i = 0; i < SWAPS; i++) {
-        size_t size = rand_r(&state) % 50 ? 8 + rand_r(&state) % 600 : 4085 + rand_r(&state) % 20;
+        size_t size =
+            rand_r(&state) % FOR_EACH_LARGE ? 8 + rand_r(&state) % SIZES : 4085 + rand_r(&state) % 20;
         size_t *block = atomic_exchange(&places[rand_r(&state) % PLACES], NULL);
 
         if (rand_r(&state) % 4) {

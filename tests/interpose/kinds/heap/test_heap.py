@@ -45,8 +45,9 @@ def test_random_calls_agree_with_larger_pages():
 
 
 @pytest.mark.parametrize("killed", [False, True])
-def test_threads_that_free_each_others_blocks_in_a_large_heap_are_counted_exactly(killed):
-    report = record(build(HERE / "crowded_heap.c"), env={"KILLED": "1"} if killed else {})
+@pytest.mark.parametrize("blocks", ["SPARSE", pytest.param("DENSE", marks=pytest.mark.slow)])
+def test_threads_that_free_each_others_blocks_in_a_large_heap_are_counted_exactly(killed, blocks):
+    report = record(build(HERE / "crowded_heap.c", f"-D{blocks}"), env={"KILLED": "1"} if killed else {})
     if killed:
         (process,) = judge("postmortem", "dumps").data["processes"]
     else:
