@@ -21,8 +21,7 @@ static struct binding {
 #define MORE_PARAMETERS uintptr_t j, uintptr_t k, uintptr_t l, uintptr_t m, uintptr_t o
 
 /* A function with fewer arguments ignores the rest, which are whatever its caller left in their places. */
-__attribute__((always_inline)) static inline uintptr_t call_bound(PARAMETERS, const uintptr_t *more,
-                                                                  unsigned number, void *caller)
+LT_INLINE uintptr_t call_bound(PARAMETERS, const uintptr_t *more, unsigned number, void *caller)
 {
     atomic_thread_fence(memory_order_acquire); /* the caller read our address after the binding was made */
     struct lt_call call = {.hook = bindings[number].hook,

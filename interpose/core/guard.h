@@ -85,7 +85,7 @@ bool lt_wipe_if_forked(void);
 
 static inline bool lt_may_record(void)
 {
-    return *lt_recording && !(__builtin_expect(lt_lacks_wipe, 0) && lt_wipe_if_forked());
+    return *lt_recording && !(LT_UNLIKELY(lt_lacks_wipe) && lt_wipe_if_forked());
 }
 
 /* Whether the program has ever set a signal handler. Until then, and with one thread, signals need not wait.
@@ -133,7 +133,7 @@ static inline bool lt_enter_quickly(void)
 /* Makes signals wait at no cost, where the program's handlers allow that. */
 static inline void lt_put_off_signals(void)
 {
-    if (__builtin_expect(lt_must_block, 0))
+    if (LT_UNLIKELY(lt_must_block))
         lt_hold_signals();
     lt_self.deferring = true;
 }
@@ -181,17 +181,22 @@ static inline void lt_keep_errno(void)
     lt_self.saved_errno = errno;
 }
 
-static inline void lt_leave(void)
+static inline void lt_leave_errno_alone(void)
 {
     LT_ASSERT(lt_self.busy, "the guard is left twice");
     LT_ASSERT(!lt_self.lock_depth && !lt_self.shards_held, "the guard is left with a lock held");
     LT_ASSERT(!lt_open_files, "the guard is left with a descriptor open");
-    errno = lt_self.saved_errno;
     atomic_signal_fence(memory_order_seq_cst);
     lt_self.busy = false;
     lt_self.deferring = false;
-    if (lt_self.pending)
+    if (LT_UNLIKELY(lt_self.pending))
         lt_catch_up();
+}
+
+static inline void lt_leave(void)
+{
+    errno = lt_self.saved_errno;
+    lt_leave_errno_alone();
 }
 
 void lt_lock(void);

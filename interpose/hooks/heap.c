@@ -6,8 +6,7 @@
 #include "hooks/optional.h"
 #include "kinds/heap/annotations.h"
 #include "kinds/heap/bad_free.h"
-#include "kinds/heap/direct_table.h"
-#include "kinds/heap/heap.h"
+#include "kinds/heap/hot_path.h"
 #include "kinds/mapping/registered.h"
 #include "os/libc.h"
 #include "record/owner.h"
@@ -31,7 +30,7 @@ static inline void note(enum lt_heap_call call)
 /* The allocator may abort or fault, and the program's handler must then run as it would without us. */
 static inline void before_real_call(void)
 {
-    if (__builtin_expect(lt_self.deferring, 0))
+    if (LT_UNLIKELY(lt_self.deferring))
         lt_release_signals();
     errno = lt_self.saved_errno;
 }
@@ -51,7 +50,7 @@ static inline bool enter(enum lt_heap_call call)
 /* For a hook that has entered the guard. */
 static inline bool fails(bool entered, enum lt_heap_call call)
 {
-    if (__builtin_expect(!lt_provoking, 1) || !entered)
+    if (!lt_provoking || !entered)
         return false;
     bool is_failed = lt_provoke_decide(LT_HEAP, lt_heap_call_name(call), "ENOMEM");
     before_real_call();
@@ -63,7 +62,7 @@ static inline bool fails(bool entered, enum lt_heap_call call)
 static inline void record_block(void *block, size_t size, const char *call, struct lt_stack *stack)
 {
     lt_heap_allocated(block, size, call, stack);
-    if (__builtin_expect(lt_self.lsan_disabled, 0))
+    if (LT_UNLIKELY(lt_self.lsan_disabled))
         lt_block_ignore((uintptr_t)block);
 }
 
@@ -106,42 +105,78 @@ static inline void forget_old_pointers(void *block, size_t from, size_t size, st
             words[at] = 0;
 }
 
-/* `error` says why there is no block. */
-__attribute__((always_inline)) static inline void *allocated(bool entered, void *block, size_t size,
-                                                             enum lt_heap_call call, int error)
+/* The same without a branch for each word. The allocator's headers have touched a small block's pages. */
+static inline void forget_in_small_block(void *block, size_t size)
 {
-    if (entered) {
-        lt_keep_errno();
-        lt_direct_prefetch(block);
-        if (block) {
-            struct lt_stack *stack = lt_stack_of_block(size);
+    typedef uint64_t two_words __attribute__((vector_size(16), aligned(8)));
+    uint64_t *last = (uint64_t *)block + size / 8 - 1;
 
-            if (call != LT_REALLOC && call != LT_CALLOC)
-                forget_old_pointers(block, 0, size, stack);
-            record_block(block, size, lt_heap_call_name(call), stack);
-        } else {
-            lt_shortage(LT_HEAP, lt_heap_call_name(call), error ? error : errno, size);
-        }
-        leave();
-    } else if (lt_heap_tracked) {
-        lt_bad_free_allow(block);
+    for (two_words *at = block, *end = at + size / 16; at < end; at++)
+        *at &= ~((((*at - LOWEST_ADDRESS) >> 48) - 1) >> 16);
+    if (size >= 8)
+        *last &= ~((((*last - LOWEST_ADDRESS) >> 48) - 1) >> 16);
+}
+
+/* `frame` is the hook's, and `error` says why there is no block. */
+__attribute__((noinline)) static void record_and_leave(const uintptr_t *frame, void *block, size_t size,
+                                                       enum lt_heap_call call, int error)
+{
+    lt_keep_errno();
+    if (block) {
+        struct lt_stack *stack = lt_stack_of_block(frame, size);
+
+        if (call != LT_REALLOC && call != LT_CALLOC)
+            forget_old_pointers(block, 0, size, stack);
+        record_block(block, size, lt_heap_call_name(call), stack);
+    } else {
+        lt_shortage(LT_HEAP, lt_heap_call_name(call), error ? error : errno, size);
     }
+    leave();
+}
+
+LT_INLINE void *allocated(bool entered, void *block, size_t size, enum lt_heap_call call, int error)
+{
+    if (entered)
+        record_and_leave(__builtin_frame_address(0), block, size, call, error);
+    else if (lt_heap_tracked)
+        lt_bad_free_allow(block);
     return block;
 }
 
-LT_EXPORT void *malloc(size_t size)
+LT_INLINE void *allocated_hot(void *block, size_t size, enum lt_heap_call call)
+{
+    if (LT_UNLIKELY(!block) || LT_UNLIKELY(!lt_hot_allocated(__builtin_frame_address(0), block, size)))
+        return allocated(true, block, size, call, 0);
+    if (call == LT_MALLOC)
+        forget_in_small_block(block, size);
+    lt_hot_leave();
+    return block;
+}
+
+__attribute__((noinline)) static void *malloc_cold(size_t size)
 {
     bool entered = enter(LT_MALLOC);
 
     return allocated(entered, fails(entered, LT_MALLOC) ? NULL : REAL(malloc)(size), size, LT_MALLOC, 0);
 }
 
-LT_EXPORT void *calloc(size_t count, size_t size)
+LT_EXPORT void *malloc(size_t size)
+{
+    return lt_hot_enter(LT_MALLOC) ? allocated_hot(REAL(malloc)(size), size, LT_MALLOC) : malloc_cold(size);
+}
+
+__attribute__((noinline)) static void *calloc_cold(size_t count, size_t size)
 {
     bool entered = enter(LT_CALLOC);
 
     return allocated(entered, fails(entered, LT_CALLOC) ? NULL : REAL(calloc)(count, size), count * size,
                      LT_CALLOC, 0);
+}
+
+LT_EXPORT void *calloc(size_t count, size_t size)
+{
+    return lt_hot_enter(LT_CALLOC) ? allocated_hot(REAL(calloc)(count, size), count * size, LT_CALLOC)
+                                   : calloc_cold(count, size);
 }
 
 LT_EXPORT void *memalign(size_t alignment, size_t size)
@@ -218,7 +253,7 @@ LT_EXPORT void *realloc(void *old, size_t size)
     }
     if (size && fails(true, LT_REALLOC))
         return allocated(true, NULL, size, LT_REALLOC, 0);
-    struct lt_stack *stack = lt_stack_of_block(size);
+    struct lt_stack *stack = lt_stack_of_block(__builtin_frame_address(0), size);
     if (old && !lt_heap_freeing(old, &record, stack, true))
         return release_unknown(old, size, true);
     before_real_call();
@@ -256,7 +291,7 @@ LT_EXPORT int setenv(const char *name, const char *value, int replace)
     return result;
 }
 
-LT_EXPORT void free(void *block)
+__attribute__((noinline)) static void free_cold(void *block, uintptr_t return_address)
 {
     struct lt_block record = {0};
 
@@ -269,8 +304,7 @@ LT_EXPORT void free(void *block)
         }
         return;
     }
-    lt_direct_prefetch(block);
-    lt_ref caller = lt_options.free_stacks ? 0 : lt_stack_of_caller((uintptr_t)__builtin_return_address(0));
+    lt_ref caller = lt_options.free_stacks ? 0 : lt_stack_of_caller(return_address);
     if ((caller && lt_heap_freeing_small(block, caller)) ||
         lt_heap_freeing(block, &record, lt_stack_native(), false)) {
         before_real_call();
@@ -283,19 +317,41 @@ LT_EXPORT void free(void *block)
     }
 }
 
-/* C23 has these. An allocator that defines them would release blocks behind our back. */
-void free_sized(void *block, size_t size)
+LT_EXPORT void free(void *block)
+{
+    uintptr_t caller = (uintptr_t)__builtin_return_address(0);
+
+    if (block && lt_hot_enter(LT_FREE)) {
+        bool is_recorded = lt_hot_freeing(block, caller);
+
+        if (is_recorded)
+            REAL(free)(block);
+        lt_hot_leave();
+        if (is_recorded)
+            return;
+    }
+    free_cold(block, caller);
+}
+
+static void free_as_the_program_does(void *block)
 {
     static void (*_Atomic programs_free)(void *); /* ours, unless its allocator comes before us */
 
-    (void)size;
     if (!programs_free)
         programs_free = (void (*)(void *))lt_symbol_from(lt_first_dso(), "free");
     programs_free(block);
 }
 
+/* C23 has these. An allocator that defines them would release blocks behind our back. */
+void free_sized(void *block, size_t size)
+{
+    (void)size;
+    free_as_the_program_does(block);
+}
+
 void free_aligned_sized(void *block, size_t alignment, size_t size)
 {
     (void)alignment;
-    free_sized(block, size);
+    (void)size;
+    free_as_the_program_does(block);
 }

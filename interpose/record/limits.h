@@ -17,6 +17,6 @@ void lt_limits_spend(enum lt_kind kind, uint64_t bytes);
 /* Call inside the guard, once an acquisition has been recorded. */
 static inline void lt_limits_charge(enum lt_kind kind, uint64_t bytes)
 {
-    if (__builtin_expect(atomic_load_explicit(&lt_limits_on, memory_order_relaxed), false))
+    if (LT_UNLIKELY(atomic_load_explicit(&lt_limits_on, memory_order_relaxed)))
         lt_limits_spend(kind, bytes);
 }

@@ -12,7 +12,7 @@ bool lt_provoke_decide(enum lt_kind kind, const char *call, const char *error);
 /* Whether the call is to fail, with what `error` names. Runs inside the guard, without the lock. */
 static inline bool lt_provoked_inside(enum lt_kind kind, const char *call, const char *error)
 {
-    return __builtin_expect(lt_provoking, 0) && lt_provoke_decide(kind, call, error);
+    return LT_UNLIKELY(lt_provoking) && lt_provoke_decide(kind, call, error);
 }
 
 /* The same from outside the guard. If the call is to fail, this sets errno to `number`. */
@@ -20,7 +20,7 @@ bool lt_provoked_outside(enum lt_kind kind, const char *call, const char *error,
 
 /* For a hook: LT_FAILS(LT_FD, "socket", EMFILE) ? -1 : REAL(socket)(...) */
 #define LT_FAILS(kind, call, error)                                                                          \
-    (__builtin_expect(lt_provoking, 0) && lt_provoked_outside(kind, call, #error, error))
+    (LT_UNLIKELY(lt_provoking) && lt_provoked_outside(kind, call, #error, error))
 
 /* Returns the flags for a new ledger. */
 uint32_t lt_provoke_start(void);

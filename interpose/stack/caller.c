@@ -6,6 +6,10 @@ _Atomic uint64_t lt_callers[1 << LT_CALLER_INDEX_BITS];
 
 lt_ref lt_caller_learn(uintptr_t address)
 {
+    static atomic_bool is_populated;
+
+    if (!atomic_exchange(&is_populated, true))
+        lt_populate(lt_callers, sizeof lt_callers);
     unsigned tag = lt_module_tag(address - 1);
     lt_ref ref =
         tag == LT_FRAME_HOOK ? 0 : lt_stack_store(&(uint64_t){LT_FRAME(tag, LT_FRAME_VALUE(address))}, 1);

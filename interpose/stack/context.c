@@ -15,6 +15,10 @@ enum reach {
     TOO_SHORT,
 };
 
+enum {
+    SET_SIZE = 4 * LT_MAX_DEEP_FRAMES
+};
+
 static struct lt_index contexts;
 
 const struct lt_stack_record *lt_stack_record_at(lt_ref ref)
@@ -41,31 +45,38 @@ static enum reach reach_of(const struct lt_stack_record *stack)
 
     if (count != LT_MAX_FRAMES && count != LT_MAX_DEEP_FRAMES)
         return FAR_ENOUGH;
-    while (count-- > 0)
+    while (lt_python_is_loaded() && count-- > 0)
         if (starts_python_test(lt_frame_at(stack, count)))
             return FAR_ENOUGH;
     return TOO_SHORT;
 }
 
-static bool is_among(uint64_t frame, const uint64_t *frames, size_t count)
+/* Returns false if the set has it already. */
+static bool add_to_set(uint64_t *set, uint64_t frame)
 {
-    while (count && frames[count - 1] != frame)
-        count--;
-    return count > 0;
+    size_t at = lt_index_home(frame) % SET_SIZE;
+
+    while (set[at] && set[at] != frame)
+        at = (at + 1) % SET_SIZE;
+    bool is_new = !set[at];
+    set[at] = frame;
+    return is_new;
 }
 
 /* Recursion repeats its frames, so with each of them once, even a very deep stack is short. The arrays are
  * static since the thread's stack may be nearly used up. */
 static lt_ref outer_frames(const struct lt_stack_record *stack)
 {
-    static uint64_t native[LT_MAX_STEPS], inner[LT_MAX_DEEP_FRAMES], outer[LT_MAX_DEEP_FRAMES];
+    static uint64_t native[LT_MAX_STEPS], seen[SET_SIZE], outer[LT_MAX_DEEP_FRAMES];
     static uintptr_t positions[LT_MAX_STEPS];
     struct lt_python_cursor python = {.trusts_hash = true};
     struct lt_trace trace = {UINT_MAX, .limit = LT_MAX_STEPS, .frames = native, .positions = positions};
     unsigned count = 0;
 
     lt_lock();
-    size_t inner_count = lt_frames_of(stack, inner);
+    memset(seen, 0, sizeof seen);
+    for (size_t inner = lt_frames_of(stack, outer); inner-- > 0;)
+        add_to_set(seen, outer[inner]);
     if (lt_python_is_loaded() && lt_python_code_address())
         trace.hidden_tag = lt_module_tag(lt_python_code_address());
     lt_walk(&trace);
@@ -76,7 +87,7 @@ static lt_ref outer_frames(const struct lt_stack_record *stack)
                              ? LT_FRAME(LT_FRAME_PYTHON, lt_python_take_frame(&python))
                              : native[at++];
 
-        if (is_among(frame, inner, inner_count) || is_among(frame, outer, count))
+        if (!add_to_set(seen, frame))
             continue;
         outer[count++] = frame;
         if (starts_python_test(frame))

@@ -20,20 +20,20 @@ enum {
 
 static _Atomic uint64_t cache[1 << INDEX_BITS];
 
-atomic_uint lt_quick_hash_generation;
+const uint64_t lt_quick_hash_weights[] = {0x9e3779b97f4a7c15, 0xbf58476d1ce4e5bb, 0x94d049bb133111eb,
+                                          0xd6e8feb86659fd93};
 
-#define STIR(x) (((x) ^ (x) >> 29) * UINT64_C(0xbf58476d1ce4e5b9))
-#define WEIGHT(n) (STIR(STIR((n)*UINT64_C(0x9e3779b97f4a7c15))) | 1)
-#define GROUP(n) WEIGHT((n)*4 + 1), WEIGHT((n)*4 + 2), WEIGHT((n)*4 + 3), WEIGHT((n)*4 + 4)
-
-const uint64_t lt_quick_hash_weights[] = {GROUP(0), GROUP(1), GROUP(2), GROUP(3), GROUP(4), GROUP(5),
-                                          GROUP(6), GROUP(7), GROUP(8), GROUP(9), GROUP(10)};
-
+/* It keeps errno, for the heap's hot path. */
 __attribute__((noinline, cold)) static uint64_t fill(uintptr_t ip)
 {
+    static atomic_bool is_populated;
+    int saved_errno = errno;
     union rule rule = lt_rule_at(ip);
     uint64_t word = ip >> INDEX_BITS << RULE_BITS | (rule.tag == LT_FRAME_HOOK ? OWN : 0);
 
+    if (!atomic_exchange(&is_populated, true))
+        lt_populate(cache, sizeof cache);
+    errno = saved_errno;
     /* Generated code may be replaced unseen. */
     if (!rule.tag)
         return UNUSUAL;
@@ -63,7 +63,7 @@ static inline uint64_t rule_for(uintptr_t ip)
 {
     uint64_t word = atomic_load_explicit(&cache[ip % LT_COUNT(cache)], memory_order_relaxed);
 
-    if (__builtin_expect(word >> RULE_BITS != ip >> INDEX_BITS || !word, false))
+    if (LT_UNLIKELY(word >> RULE_BITS != ip >> INDEX_BITS || !word))
         return ip ? fill(ip) : LAST;
     return word;
 }
@@ -73,7 +73,7 @@ static inline bool step(struct cursor *cursor, uint64_t rule, uintptr_t end)
 {
     uintptr_t slot = rule >> BP_SLOT_SHIFT & 0xff;
 
-    if (__builtin_expect(rule & FROM_BP, false)) {
+    if (LT_UNLIKELY(rule & FROM_BP)) {
         uintptr_t bp = *cursor->saved_bp;
 
         if (bp < cursor->sp || bp > end || bp & 7)
@@ -105,7 +105,7 @@ uint64_t lt_quick_hash_near_interpreter(const uintptr_t *frame, struct lt_range 
 {
     struct cursor cursor = cursor_at(frame);
     uintptr_t end = lt_self.stack.end;
-    uint64_t sum = lt_quick_hash_generation;
+    uint64_t sum = 0;
     unsigned run = 0; /* of the interpreter's frames */
 
     for (unsigned depth = 0; depth < LT_MAX_FRAMES; depth++) {
@@ -135,7 +135,7 @@ bool lt_stack_layout_find(const uintptr_t *frame, struct lt_stack_layout *layout
         uint64_t rule = rule_for(cursor.ip);
 
         layout->offsets[count++] = (uint16_t)((const uintptr_t *)cursor.sp - 1 - frame);
-        if (__builtin_expect(rule & (FROM_BP | LAST | OWN | UNUSUAL), false)) {
+        if (LT_UNLIKELY(rule & (FROM_BP | LAST | OWN | UNUSUAL))) {
             if (rule & LAST)
                 break;
             if (rule & UNUSUAL || (rule & OWN && ++wanted > LT_MAX_OFFSETS))
@@ -159,6 +159,7 @@ bool lt_stack_layout_find(const uintptr_t *frame, struct lt_stack_layout *layout
     for (unsigned i = 0; i < link_count; i++)
         layout->offsets[count++] = links[i];
     layout->count = (uint8_t)count;
+    layout->hash = lt_hash(layout->returns, layout->offsets, count * sizeof *layout->offsets) | 1;
     return true;
 }
 
@@ -166,5 +167,4 @@ void lt_quick_hash_forget(void)
 {
     for (size_t i = 0; i < LT_COUNT(cache); i++)
         atomic_store_explicit(&cache[i], 0, memory_order_relaxed);
-    lt_quick_hash_generation++;
 }

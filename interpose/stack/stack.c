@@ -15,7 +15,7 @@
 #include "stack/trace.h"
 #include "stack/tree.h"
 
-static struct lt_index stacks, small_block_stacks;
+static struct lt_index stacks, copies, small_block_stacks;
 
 struct lt_stack lt_no_stack;
 atomic_bool lt_spares_interpreter;
@@ -73,10 +73,9 @@ static enum lt_cut cut_of(const uint64_t *frames, unsigned count)
     return last < 0 ? LT_CUT_IF_TRACKED : last >= LT_MAX_FRAMES / 2 ? LT_CUT_IN_LIBRARY : LT_NOT_CUT;
 }
 
-static inline bool needs_more_frames(const struct lt_stack *stack)
+static bool needs_more_frames(const struct lt_stack *stack)
 {
-    return stack && __builtin_expect(stack->cut, LT_NOT_CUT) &&
-           (stack->cut == LT_CUT_IN_LIBRARY || lt_self.owner.frame);
+    return stack && stack->cut && (stack->cut == LT_CUT_IN_LIBRARY || lt_self.owner.frame);
 }
 
 /* A stack is known by its 64-bit hash. With another `variant`, the same frames get a record of their own. */
@@ -121,6 +120,28 @@ __attribute__((noinline)) static struct lt_stack *walk_in_full(void)
     return native_from(NULL);
 }
 
+/* Each lane of threads has its own copy of a stack, and so its own heap site. */
+static struct lt_stack *for_lane(struct lt_stack *stack)
+{
+    if (!stack || !lt_self.lane)
+        return stack;
+    uint64_t key = (uintptr_t)stack * LT_LANES + lt_self.lane;
+
+    lt_lock();
+    struct lt_stack *copy = (struct lt_stack *)lt_index_get(&copies, key);
+    if (!copy && (copy = lt_alloc(sizeof *copy))) {
+        *copy = (struct lt_stack){stack->ref, .cut = stack->cut, .caller = stack->caller};
+        lt_index_put(&copies, key, (uintptr_t)copy);
+    }
+    lt_unlock();
+    return copy;
+}
+
+static struct lt_stack *walk_for_lane(void)
+{
+    return for_lane(walk_in_full());
+}
+
 __attribute__((noinline)) static struct lt_stack *checked(struct lt_stack *quick)
 {
     const struct lt_stack *full = walk_in_full();
@@ -130,19 +151,16 @@ __attribute__((noinline)) static struct lt_stack *checked(struct lt_stack *quick
     return quick;
 }
 
-static inline struct lt_stack *walk_from(const uintptr_t *frame)
-{
-    if (LT_QUICK_WALK && lt_options.unwinder == LT_UNWIND_RULES)
-        return lt_stack_cached(frame, walk_in_full);
-    if (LT_QUICK_WALK && lt_options.unwinder == LT_UNWIND_CHECK)
-        return checked(lt_stack_cached(frame, walk_in_full));
-    return walk_in_full();
-}
-
 struct lt_stack *lt_stack_from(const uintptr_t *frame)
 {
-    struct lt_stack *stack = walk_from(frame);
+    struct lt_stack *stack;
 
+    if (!LT_QUICK_WALK || lt_options.unwinder == LT_UNWIND_LIBUNWIND)
+        stack = walk_in_full();
+    else if (!(stack = lt_stack_guess(frame)))
+        stack = lt_stack_search(frame, walk_for_lane);
+    if (LT_QUICK_WALK && lt_options.unwinder == LT_UNWIND_CHECK)
+        stack = checked(stack);
     return needs_more_frames(stack) ? walk_deep() : stack;
 }
 
@@ -202,7 +220,7 @@ static void pair_with_native(struct lt_stack *stack, const struct lt_stack *nati
     lt_unlock();
 }
 
-struct lt_stack *lt_stack_of_large_block(void)
+static struct lt_stack *of_large_block(void)
 {
     struct lt_stack *stack = lt_stack_with_python();
 
@@ -216,7 +234,7 @@ __attribute__((noinline)) static struct lt_stack *learn_small_block(struct lt_st
                                                                     bool has_python)
 {
     struct lt_python_cursor python = {.trusts_hash = true};
-    struct lt_stack *merged = native, *own;
+    struct lt_stack *merged = native;
 
     if (native && has_python)
         merged = with_python_frames(&python, NULL, LT_MAX_FRAMES, native->ref);
@@ -225,36 +243,71 @@ __attribute__((noinline)) static struct lt_stack *learn_small_block(struct lt_st
     if (!merged || (has_python && merged->ref == native->ref))
         return native;
     lt_lock();
-    if (has_python)
+    if (has_python) {
         pair_with_native(merged, native, LT_SMALL_BLOCK_STACK);
-    /* As in the cache, each lane has a copy, and so its own heap site. */
-    if ((own = lt_alloc(sizeof *own))) {
-        *own = (struct lt_stack){merged->ref, .caller = native->caller};
-        lt_index_put(&small_block_stacks, key, (uintptr_t)own);
+        merged->caller = native->caller;
     }
+    if ((merged = for_lane(merged)))
+        lt_index_put(&small_block_stacks, key, (uintptr_t)merged);
     lt_unlock();
-    return own;
+    return merged;
+}
+
+/* Zero if the whole native stack counts, or if lt_walk() is needed. Inside a watched library, the frames
+ * beyond the interpreter's tell whose the block is. */
+static inline uint64_t hash_near_interpreter(const uintptr_t *frame, bool has_python, uintptr_t evaluator)
+{
+    return LT_QUICK_WALK && lt_options.unwinder == LT_UNWIND_RULES && !lt_self.owner.frame &&
+                   (has_python || (lt_python_layout() && lt_within(lt_interpreter_range, frame[1]))) &&
+                   lt_within(lt_self.stack, (uintptr_t)(frame + 2))
+               ? lt_quick_hash_near_interpreter(frame, lt_interpreter_range, evaluator)
+               : 0;
+}
+
+static inline uint64_t small_block_key(uint64_t python, uint64_t native)
+{
+    return lt_mix(python + lt_self.lane, native) | 1;
+}
+
+struct lt_stack *lt_stack_known_in_python(const uintptr_t *frame)
+{
+    uintptr_t evaluator;
+    uint64_t python = lt_python_hash_frames(&evaluator),
+             native = hash_near_interpreter(frame, python, evaluator);
+
+    if (LT_UNLIKELY(lt_spares_interpreter))
+        return NULL;
+    if (LT_UNLIKELY(!native))
+        return python ? NULL : lt_stack_guess(frame);
+    return (struct lt_stack *)lt_index_get(&small_block_stacks, small_block_key(python, native));
 }
 
 struct lt_stack *lt_stack_in_python_from(const uintptr_t *frame)
 {
     uintptr_t evaluator;
-    uint64_t python = lt_python_hash_frames(&evaluator), key = 0;
+    uint64_t python = lt_python_hash_frames(&evaluator),
+             key = hash_near_interpreter(frame, python, evaluator);
     struct lt_stack *native = NULL, *known;
 
-    /* Inside a watched library, the frames beyond the interpreter's tell whose the block is. */
-    if (LT_QUICK_WALK && lt_options.unwinder == LT_UNWIND_RULES && lt_python_layout() &&
-        !lt_self.owner.frame && (python || lt_within(lt_interpreter_range, frame[1])) &&
-        lt_within(lt_self.stack, (uintptr_t)(frame + 2)))
-        key = lt_quick_hash_near_interpreter(frame, lt_interpreter_range, evaluator);
     if (!key && (!(native = lt_stack_from(frame)) || !python))
         return native;
-    key = lt_mix(python + lt_self.lane, key ? key : native->ref) | 1;
+    key = small_block_key(python, key ? key : native->ref);
     if ((known = (struct lt_stack *)lt_index_get(&small_block_stacks, key)))
         return known;
     if (!native && needs_more_frames(native = walk_in_full()))
         native = walk_deep();
     return learn_small_block(native, key, python);
+}
+
+struct lt_stack *lt_stack_of_block(const uintptr_t *frame, size_t size)
+{
+    if (size >= LT_LARGE_BLOCK)
+        return of_large_block();
+    if (!lt_python_is_loaded())
+        return lt_stack_from(frame);
+    struct lt_stack *stack = lt_stack_in_python_from(frame);
+    return lt_spares_interpreter && stack && lt_within(lt_interpreter_range, stack->caller) ? &lt_no_stack
+                                                                                            : stack;
 }
 
 lt_ref lt_stack_store(const uint64_t *frames, unsigned count)
@@ -268,6 +321,8 @@ bool lt_stacks_prune(const struct link_map *loaded)
 {
     if (!lt_modules_prune(loaded))
         return false;
+    lt_index_clear(&lt_stacks_by_hash);
+    lt_index_clear(&small_block_stacks);
     lt_quick_hash_forget();
     lt_walk_forget_rules();
     return true;
@@ -276,9 +331,10 @@ bool lt_stacks_prune(const struct link_map *loaded)
 void lt_stacks_after_fork(void)
 {
     lt_index_abandon(&stacks);
+    lt_index_abandon(&copies);
+    lt_index_abandon(&lt_stacks_by_hash);
     lt_index_abandon(&small_block_stacks);
     lt_tree_after_fork();
-    lt_stack_cache_after_fork();
     lt_modules_after_fork();
     lt_walk_after_fork();
     lt_python_after_fork();

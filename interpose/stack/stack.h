@@ -26,6 +26,7 @@ struct lt_stack {
     atomic_bool has_native;                 /* a record gives its native form */
     uint8_t cut;                            /* an lt_cut */
     _Atomic uint8_t reach;                  /* belongs to context.c */
+    bool has_older_sites;                   /* belongs to kinds/heap/heap.c */
     _Atomic uint32_t bytes_cleared;         /* belongs to hooks/heap.c */
     uintptr_t caller;                       /* where the hooked function was called from */
     struct lt_heap_site *_Atomic heap_site; /* the one last used; belongs to kinds/heap/heap.c */
@@ -35,7 +36,7 @@ struct lt_stack {
 struct lt_stack *lt_stack_from(const uintptr_t *frame);
 
 /* Native frames only. NULL if recording has stopped. */
-__attribute__((always_inline)) static inline struct lt_stack *lt_stack_native(void)
+LT_INLINE struct lt_stack *lt_stack_native(void)
 {
     struct lt_stack *stack = lt_stack_from(__builtin_frame_address(0));
 
@@ -53,27 +54,19 @@ extern struct lt_stack lt_no_stack;
 /* Whether the small blocks that Python's interpreter allocates get that. */
 extern atomic_bool lt_spares_interpreter;
 
-struct lt_stack *lt_stack_of_large_block(void);
+/* For a heap block. `frame` is as above. */
+struct lt_stack *lt_stack_of_block(const uintptr_t *frame, size_t size);
+/* The same for a small one, if that has been seen and is quick to tell. Otherwise NULL. It keeps errno. */
+struct lt_stack *lt_stack_known_in_python(const uintptr_t *frame);
 /* The stack with Python frames, for what is acquired too often to walk each time. `frame` is as above. */
 struct lt_stack *lt_stack_in_python_from(const uintptr_t *frame);
 
-__attribute__((always_inline)) static inline struct lt_stack *lt_stack_in_python(void)
+LT_INLINE struct lt_stack *lt_stack_in_python(void)
 {
     struct lt_stack *stack = lt_stack_in_python_from(__builtin_frame_address(0));
 
     __asm__ volatile("" : "+r"(stack));
     return stack;
-}
-
-__attribute__((always_inline)) static inline struct lt_stack *lt_stack_of_block(size_t size)
-{
-    if (size >= LT_LARGE_BLOCK)
-        return lt_stack_of_large_block();
-    if (!lt_python_is_loaded())
-        return lt_stack_native();
-    struct lt_stack *stack = lt_stack_in_python();
-    return lt_spares_interpreter && stack && lt_within(lt_interpreter_range, stack->caller) ? &lt_no_stack
-                                                                                            : stack;
 }
 
 /* For frames that are not the calling thread's. Returns zero if recording has stopped. */

@@ -98,7 +98,7 @@ static inline uintptr_t slot_address(int slot, uintptr_t base, uintptr_t cfa)
     return (slot < 0 ? cfa : base - 8) + (uintptr_t)slot * 8;
 }
 
-__attribute__((always_inline)) static inline bool step(struct cursor *cursor, union rule rule)
+LT_INLINE bool step(struct cursor *cursor, union rule rule)
 {
     uintptr_t base = rule.step == STEP_SP ? cursor->sp : cursor->bp, cfa = base + (uintptr_t)rule.cfa_offset;
     uintptr_t bp_address = rule.bp_slot ? slot_address(rule.bp_slot, base, cfa) : 0, ip = cursor->link;
@@ -129,7 +129,7 @@ __attribute__((always_inline)) static inline bool step(struct cursor *cursor, un
     return cursor->ip != 0;
 }
 
-__attribute__((always_inline)) static inline union rule rule_at(uintptr_t ip)
+LT_INLINE union rule rule_at(uintptr_t ip)
 {
     union rule rule = {.word = lt_index_get(&rules, ip)};
 
@@ -158,7 +158,7 @@ static struct cursor interrupted(const ucontext_t *context, struct lt_trace *tra
     return cursor;
 }
 
-__attribute__((always_inline)) static inline struct cursor here(void)
+LT_INLINE struct cursor here(void)
 {
     struct lt_registers registers = {0};
 

@@ -20,7 +20,7 @@ void lt_bad_close_used(int fd, const char *call);
 /* Takes the result of a call on the descriptor, and returns it. */
 static inline long lt_fd_used(int fd, const char *call, long result)
 {
-    if (__builtin_expect(result == -1, 0) && errno == EBADF)
+    if (LT_UNLIKELY(result == -1) && errno == EBADF)
         lt_bad_close_used(fd, call);
     return result;
 }

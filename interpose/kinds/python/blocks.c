@@ -146,8 +146,7 @@ static struct lt_python_block forget(const struct context *context, const void *
     return block;
 }
 
-__attribute__((always_inline)) static inline void *note(const struct context *context, void *address,
-                                                        size_t size)
+LT_INLINE void *note(const struct context *context, void *address, size_t size)
 {
     unsigned round = atomic_load_explicit(&current_round, memory_order_relaxed);
 

@@ -85,6 +85,10 @@ def test_the_quick_walk_tells_apart_stacks_that_differ_in_any_one_frame():
     assert {finding["site"] for finding in quick.failing} == {finding["site"] for finding in checked.failing}
 
 
+def test_the_quick_walk_tells_apart_neighbouring_calls_in_many_threads():
+    assert record(*case(WALKS, "neighbouring_calls"), env=CHECKED).data["unjudged"] == []
+
+
 @pytest.mark.slow
 def test_return_addresses_left_over_in_unused_room_do_not_pass_for_a_stack():
     """Three sizes of frame in random order, and room that alloca leaves as it was, under the same top frames."""

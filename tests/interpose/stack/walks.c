@@ -68,6 +68,35 @@ CASE(one_frame_differs)
         plain(40, i % 40);
 }
 
+static NOINLINE void lose_one(void)
+{
+    use(malloc(100));
+}
+
+static pthread_barrier_t all_started;
+
+/* The calls' return addresses are as few bytes apart as the threads' lanes are. */
+static void *call_side_by_side(void *unused)
+{
+    free(use(malloc(1)));
+    pthread_barrier_wait(&all_started);
+    lose_one();
+    lose_one();
+    lose_one();
+    return use(unused);
+}
+
+CASE(neighbouring_calls)
+{
+    pthread_t threads[12];
+
+    pthread_barrier_init(&all_started, NULL, 12);
+    for (int i = 0; i < 12; i++)
+        threads[i] = start_thread(call_side_by_side, NULL);
+    for (int i = 0; i < 12; i++)
+        pthread_join(threads[i], NULL);
+}
+
 static void (*volatile frames[5])(int);
 static unsigned choices;
 
