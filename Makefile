@@ -95,13 +95,15 @@ $(BUILD)/obj/settings $(BUILD)/obj/bpf: FORCE
 	@mkdir -p $(@D)
 	@echo '$(SETTINGS)' | cmp -s - $@ || echo '$(SETTINGS)' >$@
 
+# An object's list of headers must hold however BUILD is spelled next time.
+DEPENDS = -MMD -MP -MT '$$(BUILD)/obj/$(<:.c=.o)'
 $(BUILD)/obj/interpose/%.o: interpose/%.c $(BUILD)/obj/settings
 	@mkdir -p $(@D)
-	$(CC) $(CPPFLAGS) $(CFLAGS) $(LIBRARY_FLAGS) -MMD -MP -c $< -o $@
+	$(CC) $(CPPFLAGS) $(CFLAGS) $(LIBRARY_FLAGS) $(DEPENDS) -c $< -o $@
 
 $(BUILD)/obj/report/%.o: report/%.c $(BUILD)/obj/settings
 	@mkdir -p $(@D)
-	$(CC) $(CPPFLAGS) $(CFLAGS) $(COMMAND_FLAGS) -MMD -MP -c $< -o $@
+	$(CC) $(CPPFLAGS) $(CFLAGS) $(COMMAND_FLAGS) $(DEPENDS) -c $< -o $@
 
 # The assembler includes the page's parts, so the compiler does not list them.
 $(filter $(BUILD)/obj/report/render/html%,$(COMMAND_OBJECTS)): $(wildcard report/render/html/*)
