@@ -27,7 +27,7 @@ def machine(tmp_path_factory):
         machine.add(name, LEAKTRAIL, "run", "-o", f"/tmp/{name}", "--format", "json", "--", *command, watched=False)
 
     for mode in "busy", "idle", "id":
-        machine.add(mode, hangs, mode, options=["--timeout", "4"])
+        machine.add(mode, hangs, mode, options=["--timeout", "10"])  # set-up is slow in an emulated machine
     machine.add("register", *SHORT_OF_LOCKED, exhaust, "register")
     run_in("fills-up", "size=256k", exhaust, "fill")
     run_in("full-for-child", "size=1m", "sh", "-c", f"cat /dev/zero >/tmp/full-for-child/x; {exhaust} fill; true")
