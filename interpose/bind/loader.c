@@ -48,7 +48,7 @@ static void bind_library(const struct link_map *library, const struct lt_hook_ta
 
     if (!lt_image_of(library, &image))
         return;
-    if (table->fill)
+    if (table->fill && !table->hooks->name)
         table->fill();
     for (const struct lt_hook *hook = table->hooks; hook < table->hooks + table->count; hook++) {
         if (hook->versions != LT_OLD_VERSIONS && (symbol = lt_find_symbol(library, hook->name)))

@@ -192,8 +192,6 @@ static void fill(void)
 {
     struct lt_hook *row = exported;
 
-    if (row->name)
-        return;
 #define HOOK(...) *row++ = (struct lt_hook){__VA_ARGS__};
 #include "fabric/cuda_hooks.def"
 #undef HOOK

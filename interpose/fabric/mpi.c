@@ -165,8 +165,6 @@ static void fill(void)
 {
     struct lt_hook *row = hooks;
 
-    if (row->name)
-        return;
 #define HOOK(...) *row++ = (struct lt_hook){__VA_ARGS__};
 #include "fabric/mpi_hooks.def"
 #undef HOOK

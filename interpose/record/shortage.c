@@ -95,10 +95,8 @@ static lt_ref stack_for(enum lt_kind kind, uint64_t bytes)
 
     if (kind != LT_MAPPING && (kind != LT_HEAP || bytes >= LT_LARGE_BLOCK))
         return lt_stack_merged();
-    return (stack =
-                kind == LT_HEAP ? lt_stack_of_block(__builtin_frame_address(0), bytes) : lt_stack_native())
-               ? stack->ref
-               : 0;
+    stack = kind == LT_HEAP ? lt_stack_of_block(__builtin_frame_address(0), bytes) : lt_stack_native();
+    return stack ? stack->ref : 0;
 }
 
 void lt_shortage(enum lt_kind kind, const char *call, int error, uint64_t bytes)

@@ -168,12 +168,13 @@ static const struct lt_heap_site *current_site(struct lt_stack *stack, const cha
 
 void lt_heap_allocated(void *address, size_t size, const char *call, struct lt_stack *stack)
 {
-    const struct lt_heap_site *site;
+    bool is_judged = stack && stack != &lt_no_stack && !lt_within(loader, stack->caller);
+    const struct lt_heap_site *site = is_judged ? current_site(stack, call) : NULL;
 
-    if (stack && (stack == &lt_no_stack || lt_within(loader, stack->caller)))
-        lt_heap_restore((struct lt_block){(uintptr_t)address, size, LOADER_SITE});
-    else if (stack && (site = current_site(stack, call)))
-        lt_heap_restore((struct lt_block){(uintptr_t)address, size, site->number});
+    if (site && lt_direct_insert((uintptr_t)address, size, site->number))
+        count(site->member.total, size, 1);
+    else if (site || (stack && !is_judged))
+        lt_heap_restore((struct lt_block){(uintptr_t)address, size, site ? site->number : LOADER_SITE});
     lt_limits_charge(LT_HEAP, size);
 }
 

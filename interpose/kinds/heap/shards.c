@@ -224,11 +224,11 @@ void lt_shards_move(struct lt_block *out, size_t others)
     struct lt_block *last = out + others, *end = last + lt_shards_count();
 
     for (struct shard *shard = shards; shard < shards + SHARDS; shard++) {
+        if (!shard->capacity)
+            continue; /* without a write, which would cost a short process a page fault */
         for (size_t i = 0; i < shard->capacity; i++)
             if (shard->slots[i].address)
                 *last++ = shard->slots[i];
-        if (!shard->capacity)
-            continue;
         if (shard->capacity * sizeof *out > lt_page_size())
             lt_unmap(shard->slots, shard->capacity * sizeof *out);
         shard->slots = NULL;
